@@ -1,0 +1,1 @@
+"""Timings beside the fastest peer. ``python -m benchmarks`` runs them all."""

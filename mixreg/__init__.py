@@ -1,0 +1,56 @@
+"""Cluster analysis and model-based classification with R's numbers, many times faster.
+
+Importing this package loads no numerical library: estimators come from the registry on first use.
+"""
+
+from typing import TYPE_CHECKING
+
+from mixreg import registry as registry
+from mixreg.descriptions.command import Command as Command
+from mixreg.descriptions.covariance import CovarianceModel as CovarianceModel
+from mixreg.descriptions.method import Method as Method
+from mixreg.descriptions.pairwise import Linkage as Linkage
+from mixreg.descriptions.pairwise import Metric as Metric
+from mixreg.descriptions.twin import Case as Case
+from mixreg.descriptions.twin import Field as Field
+from mixreg.descriptions.twin import RTwin as RTwin
+from mixreg.errors import InputError as InputError
+from mixreg.errors import MixregError as MixregError
+from mixreg.errors import PluginError as PluginError
+from mixreg.hookspecs import hookimpl as hookimpl
+from mixreg.references import resolve as _resolve
+
+_LAZY = {
+    "Clusterer": "mixreg.base:Clusterer",
+    "Estimator": "mixreg.base:Estimator",
+    "RRandom": "mixreg.rrandom:RRandom",
+    "Summary": "mixreg.summary:Summary",
+    "datasets": "mixreg.datasets",
+    "read_table": "mixreg.tables:read_table",
+}
+
+if TYPE_CHECKING:
+    from mixreg import datasets as datasets
+    from mixreg.base import Clusterer as Clusterer
+    from mixreg.base import Estimator as Estimator
+    from mixreg.rrandom import RRandom as RRandom
+    from mixreg.summary import Summary as Summary
+    from mixreg.tables import read_table as read_table
+
+    __version__: str
+else:
+    # Hidden from type checkers, so that they flag a misspelt name.
+    def __getattr__(name):
+        if name == "__version__":
+            return _resolve("importlib.metadata:version")("mixreg")
+        if name in _LAZY:
+            return _resolve(_LAZY[name])
+        # Estimators have capitals. Other names, such as a submodule's, must not load the plugins.
+        if name != name.lower() and name in registry.methods:
+            method = registry.methods[name]
+            if method.name == name:
+                return _resolve(method.estimator)
+        raise AttributeError(f"module 'mixreg' has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *_LAZY, *(method.name for method in registry.methods)})

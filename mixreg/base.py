@@ -1,0 +1,216 @@
+"""What every estimator shares: reading its data, cluster numbers, the summary and plots."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from mixreg.arrays import Floats, Ints
+from mixreg.errors import InputError
+from mixreg.inputs import as_frame, has_column_names, numeric_values
+from mixreg.references import Reference, resolve
+from mixreg.rmath import centre_and_scale
+from mixreg.settings import choice
+from mixreg.summary import Summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    # scikit-learn ships no types, and an untyped base class would hide misspelt attributes.
+    class BaseEstimator:
+        def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+        def set_params(self, **params: Any) -> Self: ...
+        def __sklearn_tags__(self) -> Any: ...
+
+    class ClusterMixin:
+        def fit_predict(self, X: Any, y: Any = None, **arguments: Any) -> Ints: ...
+
+    class ClassifierMixin:
+        def score(self, X: Any, y: Any, sample_weight: Any = None) -> float: ...
+else:
+    from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin
+
+__all__ = ["ClassifierMixin", "Clusterer", "Estimator", "cluster_numbers"]
+
+
+class Estimator(BaseEstimator):
+    """A scikit-learn estimator with a summary and plots.
+
+    Attributes
+    ----------
+    data_ : the columns that were used, in their original units, on the input's index.
+    constant_columns_ : the names of the columns that were left out for having one value.
+    center_, scale_ : what ``standardize=True`` subtracts and divides by; otherwise None.
+    """
+
+    plots: ClassVar[Mapping[str, Reference]] = {}
+    """Each kind of plot, the default first, as a function ``draw(fit, figure, **options)``."""
+
+    data_: pd.DataFrame
+    constant_columns_: list[str]
+    center_: Floats | None
+    scale_: Floats | None
+    n_features_in_: int
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to the rows of ``X``."""
+        raise NotImplementedError
+
+    def summary(self) -> Summary:
+        """The result as facts and tables. Subclasses add to this one."""
+        check_is_fitted(self)
+        summary = Summary(type(self).__name__)
+        summary.facts["Rows"], summary.facts["Columns"] = self.data_.shape
+        if self.constant_columns_:
+            names = ", ".join(self.constant_columns_)
+            summary.notes.append(f"Left out for having one value in every row: {names}.")
+        if self.scale_ is not None:
+            summary.notes.append("The columns were standardised to z-scores.")
+        return summary
+
+    def row_results(self) -> pd.DataFrame:
+        """What the fit says about each row of the input, in order."""
+        check_is_fitted(self)
+        return pd.DataFrame(index=self.data_.index)
+
+    def plot_kinds(self) -> list[str]:
+        """The plots that suit this fit, the default first."""
+        return list(self.plots)
+
+    def plot(
+        self, kind: str | None = None, *, figure: "Figure | None" = None, **options: Any
+    ) -> "Figure":
+        """Draw one of `plot_kinds` on a new pyplot figure, or on ``figure``, and return it."""
+        from mixreg.plots.style import drawing_on
+
+        check_is_fitted(self)
+        kind = choice("kind", self.plot_kinds()[0] if kind is None else kind, self.plots)
+        with drawing_on(figure) as figure:
+            resolve(self.plots[kind])(self, figure, **options)
+        return figure
+
+    def read_training(
+        self,
+        X: Any,
+        *,
+        standardize: bool = False,
+        allow_gaps: bool = False,
+        keep_constant: bool = False,
+        min_rows: int = 2,
+    ) -> Floats:
+        """For ``fit``: check a numeric table, remember its columns, and return its n x d values."""
+        frame = as_frame(X)
+        values = numeric_values(frame, allow_gaps=allow_gaps)
+        if len(values) < min_rows:
+            raise InputError(
+                f"{type(self).__name__} needs at least {min_rows} rows, "
+                f"and the table has {len(values)} (n_samples = {len(values)})."
+            )
+        varies = _varying_columns(values) | (keep_constant and not standardize)
+        if not varies.any():
+            raise InputError("Every column has one value in all rows, so the rows do not differ.")
+        self.remember_columns(X, frame, np.flatnonzero(varies))
+        if not varies.all():
+            values = np.ascontiguousarray(values[:, varies])
+        if standardize:
+            self.center_, self.scale_ = centre_and_scale(values)
+        return self.to_model_units(values)
+
+    def read_new(self, X: Any, *, allow_gaps: bool = False) -> Floats:
+        """For ``predict``: the values of new rows, prepared as the training rows were."""
+        return self.to_model_units(numeric_values(self.match_columns(X), allow_gaps=allow_gaps))
+
+    def remember_columns(self, X: Any, frame: pd.DataFrame, used: Ints) -> None:
+        """Record the table ``frame = as_frame(X)``, and the positions of the columns in use."""
+        self.n_features_in_ = frame.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if has_column_names(X):
+            self.feature_names_in_ = np.array(frame.columns, dtype=object)
+        self.used_columns_ = used
+        self.constant_columns_ = [str(name) for name in frame.columns.delete(used.tolist())]
+        self.data_ = frame.iloc[:, used] if self.constant_columns_ else frame.copy(deep=False)
+        self.center_ = self.scale_ = None
+
+    def match_columns(self, X: Any) -> pd.DataFrame:
+        """The columns in use, found by name if both tables have names, or else by position."""
+        check_is_fitted(self)
+        frame = as_frame(X)
+        if has_column_names(X) and hasattr(self, "feature_names_in_"):
+            names = list(self.feature_names_in_[self.used_columns_])
+            if missing := [name for name in names if name not in frame.columns]:
+                raise InputError(
+                    f"The table lacks {', '.join(map(repr, missing))}, which the fit used. "
+                    f"Its columns are {', '.join(map(repr, frame.columns))}."
+                )
+            return frame[names]
+        if frame.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. Give the columns that were fitted."
+            )
+        return frame.iloc[:, self.used_columns_] if self.constant_columns_ else frame
+
+    def to_model_units(self, values: Floats) -> Floats:
+        """Apply the fit's standardisation, if any."""
+        if self.center_ is None or self.scale_ is None:
+            return values
+        return (values - self.center_) / self.scale_
+
+    def to_data_units(self, values: Floats) -> Floats:
+        """Undo `to_model_units`."""
+        if self.center_ is None or self.scale_ is None:
+            return values
+        return values * self.scale_ + self.center_
+
+
+class Clusterer(ClusterMixin, Estimator):
+    """An estimator that puts each row in a cluster.
+
+    Attributes
+    ----------
+    labels_ : the cluster of each row, from 0, with -1 for noise, as scikit-learn needs.
+    clusters_ : the same as a categorical Series that counts from 1, with 0 for noise, as R does.
+    """
+
+    labels_: Ints
+    clusters_: pd.Series
+
+    def set_labels(
+        self, labels: Ints, n_clusters: int | None = None, index: pd.Index | None = None
+    ) -> None:
+        """For ``fit``: set `labels_` and `clusters_`, on the index of `data_` by default."""
+        self.labels_ = labels
+        self.clusters_ = cluster_numbers(
+            labels, self.data_.index if index is None else index, n_clusters
+        )
+
+    def row_results(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        results = self.clusters_.to_frame()
+        if hasattr(self, "uncertainty_"):
+            results["uncertainty"] = np.asarray(self.uncertainty_)
+        return results
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        sizes = self.clusters_.value_counts(sort=False).rename("rows")
+        summary.tables["Clusters"] = sizes.to_frame()
+        return summary
+
+
+def cluster_numbers(labels: Ints, index: pd.Index, n_clusters: int | None = None) -> pd.Series:
+    """Labels from 0 (noise -1) as the categorical Series that people see: from 1 (noise 0)."""
+    first = 0 if labels.min() < 0 else 1
+    last = int(labels.max()) + 1 if n_clusters is None else n_clusters
+    numbers = pd.Categorical.from_codes(labels + 1 - first, pd.RangeIndex(first, last + 1))
+    return pd.Series(numbers, index=index, name="cluster")
+
+
+def _varying_columns(values: Floats) -> Any:
+    """Which columns have two values. The first rows nearly always settle it."""
+    varies = np.fmin.reduce(values[:64]) < np.fmax.reduce(values[:64])
+    for j in np.flatnonzero(~varies):
+        varies[j] = np.fmin.reduce(values[:, j]) < np.fmax.reduce(values[:, j])
+    return varies

@@ -1,0 +1,46 @@
+"""Finds the subcommand and turns errors into messages. It imports no numerical library."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+import mixreg
+from mixreg import registry
+from mixreg.errors import MixregError
+from mixreg.notices import notice
+from mixreg.references import resolve
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line. The status is 0 when done, 1 if a check failed, 2 for bad input."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    command = _parser().parse_args(words[:1] or ["--help"]).command
+    try:
+        status = int(resolve(registry.commands[command].run)(words[1:]))
+        sys.stdout.flush()
+    except MixregError as error:
+        notice(f"error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        notice("interrupted")
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python flushes once more on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {each.name:<14}{each.description}" for each in registry.commands)
+    parser = argparse.ArgumentParser(
+        prog="mixreg",
+        usage="mixreg COMMAND [options]",
+        description="Cluster analysis and model-based classification with R's numbers.",
+        epilog=f"commands:\n{listing}\n\nTry: mixreg fit mclust faithful",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", metavar="COMMAND", help="see below; each has its own --help")
+    parser.add_argument("--version", action="version", version=f"mixreg {mixreg.__version__}")
+    return parser

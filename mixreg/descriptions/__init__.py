@@ -1,0 +1,1 @@
+"""What hooks return: plain records that import nothing heavy."""

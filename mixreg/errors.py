@@ -1,0 +1,13 @@
+"""The errors that mixreg raises on purpose. The command line shows them without a traceback."""
+
+
+class MixregError(Exception):
+    """Base of every error whose message is written for the user."""
+
+
+class InputError(MixregError, ValueError):
+    """Data or settings that cannot be used. The message gives the place, cause and remedy."""
+
+
+class PluginError(MixregError):
+    """A plugin is broken or breaks its contract."""

@@ -1,0 +1,135 @@
+"""The door for in-memory tables: whatever comes in leaves as a frame or a checked float array."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_numeric_dtype
+from sklearn.utils import check_array
+
+from mixreg.arrays import Floats
+from mixreg.errors import InputError
+
+LARGEST_VALUE = 1e150  # Sums of squares must not overflow.
+_NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+
+
+def has_column_names(table: Any) -> bool:
+    """Whether ``table`` is a frame whose columns are named by text."""
+    return hasattr(table, "columns") and all(isinstance(name, str) for name in table.columns)
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A pandas view of a frame, series or 2-D array. An array's columns are V1, V2, ..."""
+    if isinstance(table, pd.Series):
+        frame = table.to_frame("V1" if table.name is None else table.name)
+    elif isinstance(table, pd.DataFrame):
+        frame = table
+    elif has_column_names(table):
+        frame = pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
+    else:
+        if isinstance(table, np.ma.MaskedArray):
+            table = np.ma.filled(table.astype(np.float64), np.nan)
+        try:
+            array = check_array(table, dtype=None, ensure_all_finite=False)
+        except ValueError as error:
+            raise InputError(f"The data must be a table of rows and columns. {error}") from None
+        names = [f"V{j + 1}" for j in range(array.shape[1])]
+        frame = pd.DataFrame(array, columns=names, copy=False)
+    if frame.empty:
+        rows, columns = frame.shape
+        raise InputError(f"The table is empty: {rows} rows and {columns} columns.")
+    if not frame.columns.is_unique:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"Two columns are named {name!r}. Rename or drop one of them.")
+    return frame
+
+
+def numeric_values(frame: pd.DataFrame, *, allow_gaps: bool = False) -> Floats:
+    """The frame's numbers, row-major and writable as kernels expect. Never write to them."""
+    objects = [name for name, dtype in frame.dtypes.items() if not _holds_numbers(dtype)]
+    if objects:
+        frame = frame.copy(deep=False)
+        for name in objects:
+            frame[name] = _numbers_among_objects(frame[name])
+    values = np.ascontiguousarray(frame.to_numpy(np.float64, na_value=np.nan))
+    if not -LARGEST_VALUE < values.min() <= values.max() < LARGEST_VALUE:
+        _refuse_unusable_cells(frame, values, allow_gaps)
+    return _writable_view(values)
+
+
+def sample_weights(weights: Any, n_rows: int) -> Floats:
+    """Checked frequency weights: a weight of 2 counts as two rows."""
+    try:
+        values = np.array(weights, dtype=np.float64)
+    except ValueError as error:
+        raise InputError(f"sample_weight must hold numbers: {error}.") from None
+    if values.shape != (n_rows,):
+        raise InputError(
+            f"sample_weight has shape {values.shape}; give one weight for each of {n_rows} rows."
+        )
+    if len(bad := np.flatnonzero(~np.isfinite(values) | (values < 0))):
+        raise InputError(
+            f"sample_weight is {values[bad[0]]} in row {bad[0] + 1}. "
+            "Weights must be finite and not negative."
+        )
+    if not values.any():
+        raise InputError("Every sample weight is zero. At least one must be above zero.")
+    return values
+
+
+def describe_row(index: pd.Index, position: int) -> str:
+    """'row 3', counting from 1, with the row's name if it has one."""
+    plain = isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
+    return f"row {position + 1}" + ("" if plain else f" ({index[position]})")
+
+
+def _holds_numbers(dtype: Any) -> bool:
+    if isinstance(dtype, pd.CategoricalDtype) or is_complex_dtype(dtype):
+        return False
+    return is_numeric_dtype(dtype) or is_bool_dtype(dtype)
+
+
+def _numbers_among_objects(column: pd.Series) -> Floats:
+    if column.dtype == object:
+        if infer_dtype(column) in _NUMBER_KINDS:
+            return column.to_numpy(np.float64, na_value=np.nan)
+        for value in column:
+            if isinstance(value, dict | list | set | tuple):
+                float(value)  # type: ignore[arg-type]  # Python's TypeError, as scikit-learn expects.
+    suspects = (column.notna() & pd.to_numeric(column, errors="coerce").isna()).to_numpy()
+    position = int(suspects.argmax() if suspects.any() else column.notna().to_numpy().argmax())
+    kind = "text" if isinstance(column.iloc[position], str) else f"{column.dtype} values"
+    raise InputError(
+        f"Column {column.name!r} holds {kind}, not numbers: '{column.iloc[position]}' in "
+        f"{describe_row(column.index, position)}. Drop the column, or convert it to numbers."
+    )
+
+
+def _refuse_unusable_cells(frame: pd.DataFrame, values: Floats, allow_gaps: bool) -> None:
+    gaps = np.isnan(values)
+    too_large = np.abs(values) >= LARGEST_VALUE
+    if too_large.any():
+        row, column = np.argwhere(too_large)[0]
+        raise InputError(
+            f"Column {frame.columns[column]!r} holds {values[row, column]} in "
+            f"{describe_row(frame.index, row)}. Values must be finite and below "
+            f"{LARGEST_VALUE:g} in size: correct the cell, or drop the row."
+        )
+    if not allow_gaps:
+        row, column = np.argwhere(gaps)[0]
+        raise InputError(
+            f"Column {frame.columns[column]!r} has a missing value (NaN) in "
+            f"{describe_row(frame.index, row)}; {gaps.any(axis=1).sum()} of {len(values)} rows "
+            "have gaps. This method needs complete rows: fill the gaps, or drop those rows."
+        )
+
+
+def _writable_view(values: Floats) -> Floats:
+    """pandas hands out read-only views, for which Numba would compile every kernel again."""
+    view = values.view()
+    try:
+        view.flags.writeable = True
+    except ValueError:
+        return values.copy()
+    return view

@@ -1,0 +1,1 @@
+"""Shared parts of plots. Importing this package imports no plotting library."""

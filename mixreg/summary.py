@@ -1,0 +1,62 @@
+"""A result as facts and tables, shown as text, in a notebook or in a report."""
+
+from dataclasses import dataclass, field
+from html import escape
+
+import pandas as pd
+
+MAX_ROWS = 60
+
+
+@dataclass
+class Summary:
+    """What `summary()` returns. Every string is plain text."""
+
+    title: str
+    headline: str = ""
+    """The result in one or two sentences of plain words."""
+    facts: dict[str, object] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """One line each: what was left out, and where the result differs from R's."""
+    methods: str = ""
+    """A paragraph for the methods section of a paper."""
+    references: list[str] = field(default_factory=list)
+    """The works that `methods` cites."""
+
+    def __str__(self) -> str:
+        width = max(map(len, self.facts), default=0)
+        blocks = [
+            f"{self.title}\n{'=' * len(self.title)}",
+            self.headline,
+            "\n".join(f"{name:<{width}}  {shown(value)}" for name, value in self.facts.items()),
+            *(
+                f"{name}\n{table.to_string(float_format=shown, na_rep='', max_rows=MAX_ROWS)}"
+                for name, table in self.tables.items()
+            ),
+            "\n".join(f"Note: {note}" for note in self.notes),
+        ]
+        return "\n\n".join(block for block in blocks if block)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        facts = "".join(
+            f"<tr><th>{escape(name)}</th><td>{escape(shown(value))}</td></tr>"
+            for name, value in self.facts.items()
+        )
+        tables = "".join(
+            f"<h4>{escape(name)}</h4>"
+            + table.to_html(float_format=shown, na_rep="", max_rows=MAX_ROWS, border=0)
+            for name, table in self.tables.items()
+        )
+        notes = "".join(f"<p><em>Note:</em> {escape(note)}</p>" for note in self.notes)
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><h3>{escape(self.title)}</h3>'
+            f"<p>{escape(self.headline)}</p><table>{facts}</table>{tables}{notes}</div>"
+        )
+
+
+def shown(value: object) -> str:
+    """Floats to seven significant digits, as R prints them."""
+    return f"{value:.7g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,49 @@
+import numpy as np
+
+from mixreg import lanes
+from mixreg.compiled import kernel
+
+
+@kernel()
+def elementwise(x, y):
+    out = np.empty((5, len(x)))
+    sums = np.zeros(lanes.PARTS)
+    total, least = 0.0, np.inf
+    for i in range(0, len(x), lanes.WIDTH):
+        a, b = lanes.load(x, i), lanes.load(y, i)
+        lanes.store(lanes.exp(a), out, 0, i)
+        lanes.store(lanes.log(b), out, 1, i)
+        lanes.store((a * b + 2 - a) / b, out, 2, i)
+        lanes.store(lanes.if_less(a, 0.0, lanes.sqrt(b), lanes.absolute(1.0 - a)), out, 3, i)
+        lanes.store(lanes.maximum(lanes.minimum(a, 3), -3), out, 4, i)
+        lanes.add_products(a, a, sums, 0)
+        total += lanes.total(a)
+        least = min(least, lanes.smallest(a))
+    return out, sums.sum(), total, least
+
+
+def test_lanes_agree_with_numpy():
+    rng = np.random.default_rng(0)
+    x = np.concatenate([rng.uniform(-689, 700, 3200), rng.normal(size=3200)])
+    y = np.exp(rng.permutation(x) / 2)
+    out, squares, total, least = elementwise(x, y)
+    np.testing.assert_allclose(out[0], np.exp(x), rtol=5e-16)
+    np.testing.assert_allclose(out[1], np.log(y), rtol=5e-16)
+    np.testing.assert_array_equal(out[2], (x * y + 2 - x) / y)
+    np.testing.assert_array_equal(out[3], np.where(x < 0, np.sqrt(y), np.abs(1 - x)))
+    np.testing.assert_array_equal(out[4], np.clip(x, -3, 3))
+    np.testing.assert_allclose([squares, total], [x @ x, x.sum()], rtol=1e-12)
+    assert least == x.min()
+
+
+def test_exp_is_zero_far_below_zero():
+    x = np.repeat([-690.0, -800.0, -1e300, -np.inf], 8)
+    assert not elementwise(x, np.ones(32))[0][0].any()
+
+
+def test_strips_hold_columns_of_rows():
+    values = np.arange(70.0).reshape(35, 2)
+    strips = lanes.to_strips(values, padding=-1)
+    assert strips.shape == (2, 2, 32)
+    assert strips[0, 1].tolist() == values[:32, 1].tolist()
+    assert strips[1, 0, :4].tolist() == [64, 66, 68, -1]
