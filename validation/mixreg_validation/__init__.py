@@ -1,0 +1,1 @@
+"""Checks mixreg against real R. Everything that touches rpy2 is here."""
