@@ -1,0 +1,268 @@
+"""Relates classes to other variables, correcting for rows that were assigned to the wrong class.
+
+With D[k, s] the probability that a member of class k is assigned to s, BCH weights a row by its
+row of D⁻¹ (Bolck, Croon and Hagenaars 2004), and ML treats the assigned class as an indicator
+with error rates D (Vermunt 2010). Standard errors are the sandwich of all three steps' equations.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+
+from mixreg.arrays import Bools, Floats
+from mixreg.errors import InputError
+from mixreg.inference import logit, variables
+from mixreg.inference.wald import interval_table, standard_errors, wald_test
+from mixreg.limits import require_memory
+from mixreg.settings import choice
+
+METHODS = ("BCH", "ML")
+REFERENCES = (
+    "Bolck, A., Croon, M. and Hagenaars, J. (2004). Estimating latent structure models with "
+    "categorical variables: one-step versus three-step estimators. Political Analysis 12, 3-27.",
+    "Vermunt, J. K. (2010). Latent class modeling with covariates: two improved three-step "
+    "approaches. Political Analysis 18, 450-469.",
+)
+_MOST_ITERATIONS = 5000
+
+
+@dataclass
+class StepThree:
+    """Estimates with standard errors and 95% intervals, and a Wald test for each variable."""
+
+    estimates: pd.DataFrame
+    tests: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return "\n\n".join([self.estimates.to_string(), self.tests.to_string(), *self.notes])
+
+
+class ThreeStep:
+    """The rows of a fitted mixture, each assigned to its most probable class.
+
+    ``posteriors`` is n x K, and ``index`` labels its rows. ``weights`` count rows, unless
+    ``sampling_weights``. ``first_step(c)`` takes an n x K array and returns, for each row, how
+    much one more copy of it would change Σ c·posteriors by moving the mixture's parameters.
+    Without it those parameters count as known, and intervals are too short for blurred classes.
+    """
+
+    def __init__(
+        self,
+        posteriors: Floats,
+        weights: Floats | None = None,
+        *,
+        index: pd.Index | None = None,
+        sampling_weights: bool = False,
+        first_step: Callable[[Floats], Floats] | None = None,
+    ) -> None:
+        n, self.n_classes = posteriors.shape
+        if self.n_classes < 2:
+            raise InputError("Three-step analysis compares classes, and the model has only one.")
+        self.posteriors, self.first_step = posteriors, first_step
+        self.index = pd.RangeIndex(n) if index is None else index
+        self.weights = np.ones(n) if weights is None else weights
+        self.sampling_weights = sampling_weights
+        self.assigned = posteriors.argmax(axis=1)
+        joint = (posteriors.T * self.weights) @ np.eye(self.n_classes)[self.assigned]
+        if np.linalg.cond(joint) > 1e10:
+            raise InputError(
+                f"Class {joint.sum(axis=0).argmin() + 1} is the most probable class of no row, or "
+                "cannot be told from another, so three-step analysis fails. Fit fewer classes."
+            )
+        self.sizes = joint.sum(axis=1)
+        self.error_rates: Floats = joint / self.sizes[:, None]
+
+    def covariates(self, covariates: Any, method: str = "ML") -> StepThree:
+        """The log-odds of each class against the first. Rows with a gap are left out."""
+        by_likelihood = choice("method", method, METHODS) == "ML"
+        frame = variables.beside(covariates, self.index, "covariates")
+        rows = variables.present(frame) & (self.weights > 0)
+        levels = logit.covariate_levels(frame, rows)
+        raw, weights = logit.design_matrix(frame[rows], levels), self.weights[rows]
+        transform = logit.whitener(raw, weights, levels)
+        design, assigned, shares = raw @ transform, self.assigned[rows], weights / weights.sum()
+
+        def state(flat: Floats, rates: Floats = self.error_rates) -> tuple[Floats, Floats]:
+            priors = logit.class_priors(design, flat.reshape(self.n_classes - 1, -1))
+            return priors, _memberships(rates, assigned, priors if by_likelihood else None)
+
+        def residuals(flat: Floats, rates: Floats = self.error_rates) -> Floats:
+            priors, members = state(flat, rates)
+            return (members - priors)[:, 1:]
+
+        def loss(flat: Floats) -> tuple[float, Floats]:
+            priors, members = state(flat)
+            if by_likelihood:
+                fit = np.log((priors * self.error_rates.T[assigned]).sum(axis=1) + 1e-300)
+            else:
+                fit = (members * np.log(priors + 1e-300)).sum(axis=1)
+            return -shares @ fit, ((priors - members)[:, 1:].T * shares @ design).ravel()
+
+        def hessian(flat: Floats) -> Floats:
+            priors, members = state(flat)
+            lost = logit.curvature(design, members, shares) if by_likelihood else 0
+            return logit.curvature(design, priors, shares) - lost
+
+        start = np.zeros((self.n_classes - 1) * design.shape[1])
+        limits: Any = {"gtol": 1e-10, "maxiter": 200}
+        found = minimize(loss, start, jac=True, hess=hessian, method="trust-exact", options=limits)
+        if not by_likelihood and np.abs(found.jac).max() > 1e-6:
+            raise InputError(
+                "BCH has no solution: its weights give a class a negative share at some values "
+                "of the covariates. Use the ML method."
+            )
+        tables = logit.coefficient_tables(
+            found.x.reshape(self.n_classes - 1, -1),
+            self._covariance(residuals, found.x, rows, design),
+            transform,
+            levels,
+            logit.undetermined(hessian(found.x) * weights.sum(), transform),
+        )
+        tables[1]["rows"] = int(rows.sum())
+        return StepThree(*tables, logit.undetermined_notes(tables[0]))
+
+    def outcomes(self, outcomes: Any, method: str = "BCH") -> StepThree:
+        """Each class's mean of a measurement, or its share in each category of anything else.
+
+        Outcomes are taken one at a time, each on the rows that have it. ML takes a measurement
+        to be normal within classes, unless it has two values.
+        """
+        by_likelihood = choice("method", method, METHODS) == "ML"
+        frame = variables.beside(outcomes, self.index, "outcomes")
+        tables, tests = zip(
+            *(self._outcome(column, by_likelihood) for _, column in frame.items()), strict=True
+        )
+        return StepThree(
+            pd.concat(tables), pd.DataFrame(list(tests), frame.columns.rename("outcome"))
+        )
+
+    def _outcome(self, column: pd.Series, by_likelihood: bool) -> tuple[pd.DataFrame, Any]:
+        rows = variables.present(column.to_frame()) & (self.weights > 0)
+        outcome = _Outcome(column, rows)
+        assigned, weights, features = self.assigned[rows], self.weights[rows], outcome.features
+        if len(absent := np.setdiff1d(np.arange(self.n_classes), assigned)):
+            raise InputError(
+                f"No row of class {absent[0] + 1} has a value of {column.name!r}, so the classes "
+                "cannot be compared on it. Leave it out."
+            )
+
+        # A class's parameters are its share, then its means of the features.
+        def members(table: Floats, rates: Floats) -> Floats:
+            joint = table[:, 0] * outcome.densities(table[:, 1:]) if by_likelihood else None
+            return _memberships(rates, assigned, joint)
+
+        def estimate(memberships: Floats) -> Floats:
+            counted = memberships.T * weights
+            sizes = counted.sum(axis=1, keepdims=True)
+            return np.hstack([sizes / weights.sum(), counted @ features / sizes])
+
+        def residuals(flat: Floats, rates: Floats) -> Floats:
+            table = flat.reshape(self.n_classes, -1)
+            each = members(table, rates)[:, :, None]
+            parts = [each - table[:, :1], each * (features[:, None, :] - table[:, 1:])]
+            return np.concatenate(parts, axis=2).reshape(len(features), -1)
+
+        table = estimate(_memberships(self.error_rates, assigned, self.sizes[None]))
+        for _ in range(_MOST_ITERATIONS):
+            previous, table = table, estimate(members(table, self.error_rates))
+            if np.abs(table - previous).max() < 1e-11:
+                break
+        covariance = self._covariance(residuals, table.ravel(), rows, np.ones((len(weights), 1)))
+
+        places = np.arange(table.size).reshape(table.shape).T[1 : 1 + len(outcome.labels)]
+        index = pd.MultiIndex.from_product(
+            [[column.name], outcome.labels, range(1, self.n_classes + 1)],
+            names=["outcome", "value", "class"],
+        )
+        estimates = outcome.centre + outcome.scale * table.ravel()[places.ravel()]
+        errors = outcome.scale * standard_errors(covariance)[places.ravel()]
+        free = places[: max(1, len(places) - 1)]  # The last category's share follows.
+        identity = np.eye(table.size)
+        contrasts = (identity[free[:, 1:]] - identity[free[:, :1]]).reshape(-1, table.size)
+        test = wald_test(contrasts @ table.ravel(), contrasts @ covariance @ contrasts.T)
+        return interval_table(estimates, errors, index), test | {"rows": len(weights)}
+
+    def _covariance(
+        self,
+        residuals: Callable[[Floats, Floats], Floats],
+        estimates: Floats,
+        rows: Bools,
+        design: Floats,
+    ) -> Floats:
+        """For estimates that solve Σ w·residuals(estimates, error rates) ⊗ design = 0."""
+        size, weighted = len(estimates), design * self.weights[rows, None]
+        needed = 32 * len(rows) * (size + self.error_rates.size)
+        require_memory(needed, "Three-step analysis", "Use fewer rows or variables.")
+
+        def total(point: Floats) -> Floats:
+            rates = point[size:].reshape(self.error_rates.shape)
+            return (residuals(point[:size], rates).T @ weighted).ravel()
+
+        point = np.concatenate([estimates, self.error_rates.ravel()])
+        steps = 1e-6 * np.eye(len(point))
+        slopes = np.array([(total(point + step) - total(point - step)) / 2e-6 for step in steps])
+        influence = self._influence_on_rates @ slopes[size:]
+        own = residuals(estimates, self.error_rates)[:, :, None] * design[:, None, :]
+        influence[rows] += own.reshape(len(design), size)
+        influence = influence @ np.linalg.pinv(slopes[:size])
+        return np.asarray(influence.T * self.weights ** (1 + self.sampling_weights) @ influence)
+
+    @cached_property
+    def _influence_on_rates(self) -> Floats:
+        """n x K²: the change in each error rate from one more copy of a row."""
+        columns = []
+        for k, s in np.ndindex(self.n_classes, self.n_classes):
+            deviations = ((self.assigned == s) - self.error_rates[k, s]) / self.sizes[k]
+            columns.append(self.posteriors[:, k] * deviations)
+            if self.first_step is not None:
+                loadings = np.zeros(self.posteriors.shape)
+                loadings[:, k] = self.weights * deviations
+                columns[-1] += self.first_step(loadings)
+        return np.column_stack(columns)
+
+
+class _Outcome:
+    """An outcome as features whose class means settle its distribution."""
+
+    def __init__(self, column: pd.Series, rows: Bools) -> None:
+        self.name, self.centre, self.scale = column.name, 0.0, 1.0
+        n_values = column[rows].nunique()
+        if n_values < 2:
+            raise InputError(f"Outcome {self.name!r} does not vary in the rows used. Leave it out.")
+        self.is_normal = variables.holds_numbers(column) and n_values > 2
+        if self.is_normal:
+            values = variables.measurements(column)[rows]
+            self.centre, self.scale, self.labels = values.mean(), values.std(), ["mean"]
+            self.features = ((values[:, None] - self.centre) / self.scale) ** [1, 2]
+        else:
+            categories = variables.find_categories(column, rows)
+            codes = variables.category_codes(column[rows], categories)
+            self.labels = [str(category) for category in categories]
+            self.features = np.eye(len(categories))[codes]
+
+    def densities(self, means: Floats) -> Floats:
+        """n x K, up to a factor for each row."""
+        if not self.is_normal:
+            return np.asarray(self.features @ means.T)
+        variances = means[:, 1:] - means[:, :1] ** 2
+        if variances.min() < 1e-5:
+            raise InputError(
+                f"Outcome {self.name!r} has next to no spread in class {variances.argmin() + 1}, "
+                "so the ML method's normal model fails. Use BCH, or make the column categorical."
+            )
+        logs = -0.5 * ((self.features[:, 0] - means[:, :1]) ** 2 / variances + np.log(variances))
+        return np.asarray(np.exp(np.maximum(logs - logs.max(axis=0), -600)).T)
+
+
+def _memberships(rates: Floats, assigned: Any, joint: Floats | None) -> Floats:
+    """n x K: BCH weights, or posteriors given the assigned class and the ``joint`` densities."""
+    if joint is None:
+        return np.asarray(np.linalg.inv(rates)[assigned])
+    products = joint * rates.T[assigned]
+    return np.asarray(products / products.sum(axis=1, keepdims=True))

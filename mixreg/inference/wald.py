@@ -1,0 +1,37 @@
+"""Intervals and tests from estimates and their covariance matrix."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, ndtr, ndtri
+
+from mixreg.arrays import Floats
+
+Z_95 = float(ndtri(0.975))
+
+
+def interval_table(estimates: Floats, errors: Floats, index: pd.Index) -> pd.DataFrame:
+    """Estimates with standard errors and 95% intervals."""
+    margin = Z_95 * errors
+    columns = {"estimate": estimates, "se": errors}
+    return pd.DataFrame(columns | {"lower": estimates - margin, "upper": estimates + margin}, index)
+
+
+def two_sided_p(estimates: Floats, errors: Floats) -> Floats:
+    """The normal p-values for the hypotheses that each is zero."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(2 * ndtr(-np.abs(estimates / errors)))
+
+
+def wald_test(estimates: Floats, covariance: Floats) -> dict[str, float]:
+    """The chi-squared test that all of ``estimates`` are zero."""
+    errors = standard_errors(covariance)
+    statistic = np.nan
+    if errors.size and (errors > 0).all():
+        z, correlation = estimates / errors, covariance / np.outer(errors, errors)
+        statistic = float(z @ np.linalg.pinv(correlation, hermitian=True) @ z)
+    return {"Wald": statistic, "df": len(estimates), "p": float(chdtrc(len(estimates), statistic))}
+
+
+def standard_errors(covariance: Floats) -> Floats:
+    """The roots of the diagonal, which rounding may have left just below zero."""
+    return np.asarray(np.sqrt(np.maximum(np.diag(covariance), 0)))
