@@ -1,0 +1,1 @@
+"""Classifiers: discriminant analysis, class distances, neighbours, SIMCA and mixtures."""

@@ -1,0 +1,17 @@
+"""The classifiers and their R twins."""
+
+import mixreg
+from mixreg import Method
+
+
+def _classifier(name: str, module: str, description: str, k: str | None = None) -> Method:
+    estimator = f"mixreg_classify.{module}:{name}"
+    return Method(name, estimator, kind="classifier", k_parameter=k, description=description)
+
+
+@mixreg.hookimpl
+def mixreg_methods() -> list[Method]:
+    return [
+        _classifier("LDA", "lda", "linear discriminant analysis"),
+        _classifier("QDA", "qda", "quadratic discriminant analysis"),
+    ]

@@ -1,0 +1,1 @@
+"""What every classifier shares, a plugin's included: the base class, and validation."""

@@ -1,0 +1,28 @@
+"""Principal components, by the quickest route that keeps their digits."""
+
+import numpy as np
+
+from mixreg.arrays import Floats
+
+_SAFE_RATIO = 1e-6  # An eigenvalue of a product matrix is wrong by about 1e-16 of the largest.
+_NEGLIGIBLE = 1e-24
+
+
+def principal_axes(centred: Floats, most: int) -> tuple[Floats, Floats]:
+    """Every variance above zero, falling, and the axes of up to ``most`` of them: d x A."""
+    n, d = centred.shape
+    squares, axes = np.linalg.eigh(centred.T @ centred if n > d else centred @ centred.T)
+    most = min(most, n - 1, d)
+    squares, axes = squares[::-1][: n - 1], axes[:, ::-1][:, :most]
+    if not squares[most - 1] > _SAFE_RATIO * squares[0]:
+        square = np.linalg.qr(centred if n > d else centred.T, mode="r")
+        _, singular, rows = np.linalg.svd(square)
+        squares, axes = singular[: n - 1] ** 2, rows[:most].T
+    squares = squares[squares > _NEGLIGIBLE * squares[0]]
+    axes = axes[:, : len(squares)]
+    if n <= d:
+        axes = (axes.T @ centred).T / np.sqrt(squares[: axes.shape[1]])
+        if axes.size and squares[axes.shape[1] - 1] < _SAFE_RATIO * squares[0]:
+            axes = np.linalg.qr(axes)[0]  # The product left traces of large axes in small ones.
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    return squares / (n - 1), np.ascontiguousarray(axes * signs)

@@ -1,0 +1,81 @@
+"""What linear and quadratic discriminant analysis share."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixreg import Summary
+from mixreg.arrays import Floats, Ints
+from mixreg.rrandom import Seed, random_stream
+from mixreg.settings import choice
+from mixreg_classify.covariances import Classes
+from mixreg_classify.per_class import class_priors
+from mixreg_classify.posterior import PosteriorClassifier
+from mixreg_classify.ties import draw_winners
+
+_NEAR_TIE = 1e-5
+
+
+class Discriminant(PosteriorClassifier):
+    """Gaussian classes.
+
+    Attributes
+    ----------
+    priors_ : the prior probability of each class.
+    means_ : the class means, classes x ``variables_``.
+    """
+
+    priors: Any
+    method: str
+    r_compat: bool
+    random_state: Seed
+
+    def leave_one_out(self) -> pd.DataFrame | None:
+        """Each row's class and posteriors without it, in closed form, with the priors held.
+
+        None with ``pca`` or ``stepwise``, which must be refitted: use `mixreg.cross_validate`.
+        """
+        variables = self._training_variables()
+        if self._is_reduced():
+            return None
+        return self._table(self._held_out_posteriors(variables), self.data_.index)
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        summary.tables["Classes"]["prior"] = self.priors_
+        means = pd.DataFrame(self.means_.T, self.variables_, self.class_index())
+        summary.tables["Class means"] = means
+        if not self.r_compat and len(self.classes_) > 1:
+            top = np.sort(self._posteriors(self._training_variables()), axis=1)[:, -2:]
+            if n_tied := int((top[:, 0] >= top[:, 1] * (1 - _NEAR_TIE)).sum()):
+                summary.notes.append(
+                    f"Rows whose best classes nearly tie: {n_tied}. They go to the more probable "
+                    "class, where R would draw one at random."
+                )
+        return summary
+
+    def _read_classes(self, X: Any, y: Any, *, own_covariances: bool) -> Classes:
+        variables = self._read(X, y, own_covariances=own_covariances)
+        classes = Classes(variables, self.class_codes_, self.class_sizes_)
+        self.priors_ = class_priors(self.priors, self.classes_, self.class_sizes_)
+        self.means_ = classes.means
+        return classes
+
+    def _lost_per_class(self) -> int:
+        """The degrees of freedom that a covariance's divisor gives up for each mean."""
+        return int(choice("method", self.method, ["moment", "mle"]) == "moment")
+
+    def _priors_in_words(self) -> str:
+        if self.priors is None:
+            return "prior probabilities equal to the classes' shares of the rows"
+        return f"prior probabilities of {', '.join(f'{prior:.3g}' for prior in self.priors_)}"
+
+    def _held_out_posteriors(self, variables: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _winners(self, posteriors: Floats) -> Ints:
+        if not self.r_compat:
+            return super()._winners(posteriors)
+        slack = _NEAR_TIE * posteriors.max(axis=1)
+        return draw_winners(posteriors, slack, random_stream(self.random_state), from_zero=False)

@@ -1,0 +1,201 @@
+"""Linear discriminant analysis."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import TransformerTags
+from sklearn.utils.validation import check_is_fitted
+
+from mixreg import InputError, Summary
+from mixreg.arrays import Floats
+from mixreg.inputs import as_frame, numeric_values
+from mixreg.rrandom import Seed
+from mixreg.settings import positive_number, whole_number
+from mixreg_classify import citations
+from mixreg_classify.covariances import REMEDY
+from mixreg_classify.discriminant import Discriminant
+from mixreg_classify.distances import posteriors, squared_distances
+from mixreg_classify.held_out import leave_out_of_pooled
+from mixreg_classify.per_class import class_position
+
+
+@dataclass(frozen=True)
+class DiscriminantFunction:
+    """A row's score is Σ weight × value. Above ``threshold``, the first class is more probable."""
+
+    classes: tuple[Any, Any]
+    weights: pd.Series
+    threshold: float
+    scores: pd.Series
+
+
+class LDA(Discriminant):
+    """Linear discriminant analysis: Gaussian classes with one covariance, as R's ``MASS::lda``.
+
+    priors : The prior probability of each class in sorted order, or "equal" (default: the
+        classes' shares of the rows).
+    n_coordinates : Classify on this many discriminant coordinates (default: all).
+    method : The covariance's divisor: "moment" (unbiased) or "mle".
+    tol : Directions whose standard deviation within classes is below this share of the
+        columns' are collinear, and are left out.
+    {reduction}
+    r_compat : Draw near-ties at random and refuse small units, as R does.
+    random_state : The seed for those draws, and for the folds on the command line.
+
+    Attributes
+    ----------
+    scaling_ : the coefficients of the discriminant coordinates, ``variables_`` x coordinates.
+    singular_values_ : each coordinate's ratio of standard deviations between and within classes.
+    trace_shares_ : each coordinate's share of the variance between classes.
+    """
+
+    plots: ClassVar = {
+        "coordinates": "mixreg_classify.plots:coordinates",
+        "function": "mixreg_classify.plots:function_scores",
+        "weights": "mixreg_classify.plots:function_weights",
+        "regions": "mixreg_classify.plots:regions",
+    }
+
+    def __init__(
+        self,
+        *,
+        priors: Any = None,
+        n_coordinates: int | None = None,
+        method: str = "moment",
+        tol: float = 1e-4,
+        pca: int | None = None,
+        stepwise: bool = False,
+        max_variables: int | None = None,
+        standardize: bool = False,
+        n_jobs: int | None = None,
+        r_compat: bool = False,
+        random_state: Seed = 1,
+    ) -> None:
+        self.priors = priors
+        self.n_coordinates = n_coordinates
+        self.method = method
+        self.tol = tol
+        self.pca = pca
+        self.stepwise = stepwise
+        self.max_variables = max_variables
+        self.standardize = standardize
+        self.n_jobs = n_jobs
+        self.r_compat = r_compat
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to the rows of ``X``, whose classes are ``y``."""
+        if (tol := positive_number("tol", self.tol)) >= 1:
+            raise InputError(f"tol must be below 1, not {tol}.")
+        classes = self._read_classes(X, y, own_covariances=False)
+        self.whitener_ = classes.pooled_whitener(
+            self._divisor(), self.variables_, tol, r_compat=self.r_compat
+        )
+        self.grand_mean_ = self.priors_ @ self.means_
+        shares = len(self.data_) * self.priors_ / (len(self.classes_) - self._lost_per_class())
+        between = np.sqrt(shares)[:, None] * (self.means_ - self.grand_mean_) @ self.whitener_.T
+        _, singular, axes = np.linalg.svd(between, full_matrices=False)
+        count = min(int((singular > tol * singular[0]).sum()), len(self.classes_) - 1)
+        if not count:
+            raise InputError("The class means are identical, so no direction separates them.")
+        self.trace_shares_ = singular[:count] ** 2 / (singular[:count] ** 2).sum()
+        self.singular_values_ = singular[:count]
+        if self.n_coordinates is not None:
+            count = min(count, whole_number("n_coordinates", self.n_coordinates))
+        self.scaling_ = (axes[:count] @ self.whitener_).T
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The discriminant coordinates of each row."""
+        return np.asarray((self.variables_of(X) - self.grand_mean_) @ self.scaling_)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Fit, and return the discriminant coordinates of the training rows."""
+        return self.fit(X, y).transform(X)
+
+    def discriminant_function(self, first: Any, second: Any, X: Any = None) -> DiscriminantFunction:
+        """The weights Σ⁻¹(μ_first − μ_second) on the columns, and the scores of the rows of ``X``.
+
+        ``X`` defaults to the training rows.
+        """
+        check_is_fitted(self)
+        a, b = (class_position("first and second", each, self.classes_) for each in (first, second))
+        on_variables = self.whitener_.T @ (self.whitener_ @ (self.means_[a] - self.means_[b]))
+        weights = self._weights_on_columns(on_variables)
+        # The variables have an origin of their own after standardising or PCA.
+        origin = self._reduce(self.to_model_units(np.zeros((1, len(weights)))))[0]
+        midpoint = (self.means_[a] + self.means_[b]) / 2 - origin
+        rows = self.data_ if X is None else self.match_columns(X)
+        return DiscriminantFunction(
+            (self.classes_[a], self.classes_[b]),
+            pd.Series(weights, self.data_.columns, name="weight"),
+            float(midpoint @ on_variables - np.log(self.priors_[a] / self.priors_[b])),
+            pd.Series(numeric_values(rows) @ weights, rows.index, name="score"),
+        )
+
+    def predictions(self, X: Any) -> pd.DataFrame:
+        scores = pd.DataFrame(self.transform(X), as_frame(X).index, self._coordinate_names())
+        return pd.concat([super().predictions(X), scores], axis=1)
+
+    def leave_one_out(self) -> pd.DataFrame | None:
+        check_is_fitted(self)
+        # The closed form knows nothing of coordinates that are dropped.
+        exact = self.scaling_.shape[1] == len(self.singular_values_)
+        spare_rows = len(self.data_) - len(self.classes_) > len(self.whitener_)
+        return super().leave_one_out() if exact and spare_rows else None
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        names = self._coordinate_names()
+        summary.title = "Linear discriminant analysis"
+        summary.headline = (
+            f"{len(self.classes_)} classes on {len(self.variables_)} variables. The first "
+            f"discriminant coordinate carries {self.trace_shares_[0]:.1%} of their separation."
+        )
+        summary.tables["Coefficients"] = pd.DataFrame(self.scaling_, self.variables_, names)
+        separation = {"singular value": self.singular_values_, "share of trace": self.trace_shares_}
+        summary.tables["Coordinates"] = pd.DataFrame(separation)[: len(names)].set_axis(names)
+        if n_collinear := len(self.variables_) - len(self.whitener_):
+            summary.notes.append(
+                f"The variables are collinear, so their covariance is singular. Directions "
+                f"without variance within the classes were left out: {n_collinear}. {REMEDY}"
+            )
+        if not self.r_compat and self._smallest_deviation() < self.tol:
+            summary.notes.append("R would refuse variables in units as small as these.")
+        summary.methods += (
+            "The rows were classified by linear discriminant analysis (Fisher 1936; Venables and "
+            f"Ripley 2002), with {self._priors_in_words()}."
+        )
+        summary.references = [citations.FISHER, citations.MASS]
+        return summary
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags()
+        return tags
+
+    def _coordinate_names(self) -> list[str]:
+        return [f"LD{k + 1}" for k in range(self.scaling_.shape[1])]
+
+    def _smallest_deviation(self) -> float:
+        residuals = self._training_variables() - self.means_[self.class_codes_]
+        return float(np.sqrt(np.einsum("ij,ij->j", residuals, residuals).min() / len(residuals)))
+
+    def _divisor(self) -> int:
+        return len(self.data_) - len(self.classes_) * self._lost_per_class()
+
+    def _posteriors(self, variables: Floats) -> Floats:
+        distances = squared_distances(variables, self.means_, self.scaling_.T[None], self.n_jobs)
+        return posteriors(distances, np.log(self.priors_))
+
+    def _held_out_posteriors(self, variables: Floats) -> Floats:
+        distances, between = (
+            squared_distances(rows, self.means_, self.whitener_[None], self.n_jobs)
+            for rows in (variables, self.means_)
+        )
+        leave_out_of_pooled(
+            distances, self.class_codes_, self.class_sizes_, self._divisor(), between
+        )
+        return posteriors(distances, np.log(self.priors_))

@@ -1,0 +1,106 @@
+"""Quadratic discriminant analysis."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from mixreg import Summary
+from mixreg.arrays import Floats, Ints
+from mixreg.rrandom import Seed
+from mixreg_classify import citations
+from mixreg_classify.discriminant import Discriminant
+from mixreg_classify.distances import posteriors, squared_distances
+from mixreg_classify.held_out import leave_out_of_own
+
+
+class QDA(Discriminant):
+    """Quadratic discriminant analysis: each class has its own covariance, as R's ``MASS::qda``.
+
+    priors : The prior probability of each class in sorted order, or "equal" (default: the
+        classes' shares of the rows).
+    method : The covariances' divisors: "moment" (unbiased) or "mle".
+    {reduction}
+    r_compat : Draw near-ties at random, as R does.
+    random_state : The seed for those draws, and for the folds on the command line.
+
+    Attributes
+    ----------
+    whiteners_ : for each class, the lower triangular W with W Σ Wᵀ = I.
+    log_determinants_ : ln det Σ for each class.
+    """
+
+    plots: ClassVar = {
+        "classes": "mixreg_classify.plots:classes",
+        "regions": "mixreg_classify.plots:regions",
+    }
+
+    def __init__(
+        self,
+        *,
+        priors: Any = None,
+        method: str = "moment",
+        pca: int | None = None,
+        stepwise: bool = False,
+        max_variables: int | None = None,
+        standardize: bool = False,
+        n_jobs: int | None = None,
+        r_compat: bool = False,
+        random_state: Seed = 1,
+    ) -> None:
+        self.priors = priors
+        self.method = method
+        self.pca = pca
+        self.stepwise = stepwise
+        self.max_variables = max_variables
+        self.standardize = standardize
+        self.n_jobs = n_jobs
+        self.r_compat = r_compat
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to the rows of ``X``, whose classes are ``y``."""
+        classes = self._read_classes(X, y, own_covariances=True)
+        names = self.class_index().tolist()
+        self.whiteners_ = classes.own_whiteners(self._divisors(), names, self.variables_)
+        diagonals = np.abs(self.whiteners_.diagonal(axis1=1, axis2=2))
+        self.log_determinants_ = -2 * np.log(diagonals).sum(axis=1)
+        return self
+
+    def leave_one_out(self) -> pd.DataFrame | None:
+        check_is_fitted(self)
+        spare_rows = self.class_sizes_.min() > len(self.variables_) + 1
+        return super().leave_one_out() if spare_rows else None
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        summary.title = "Quadratic discriminant analysis"
+        summary.headline = (
+            f"{len(self.classes_)} classes on {len(self.variables_)} variables, "
+            "each class with its own covariance."
+        )
+        summary.tables["Classes"]["log determinant"] = self.log_determinants_
+        summary.methods += (
+            "The rows were classified by quadratic discriminant analysis (Venables and Ripley "
+            f"2002), with {self._priors_in_words()}."
+        )
+        summary.references = [citations.MASS]
+        return summary
+
+    def _divisors(self) -> Ints:
+        return self.class_sizes_ - self._lost_per_class()
+
+    def _log_weights(self) -> Floats:
+        return np.asarray(np.log(self.priors_) - self.log_determinants_ / 2)
+
+    def _posteriors(self, variables: Floats) -> Floats:
+        distances = squared_distances(variables, self.means_, self.whiteners_, self.n_jobs)
+        return posteriors(distances, self._log_weights())
+
+    def _held_out_posteriors(self, variables: Floats) -> Floats:
+        distances = squared_distances(variables, self.means_, self.whiteners_, self.n_jobs)
+        leave_out_of_own(
+            distances, self.class_codes_, self.class_sizes_, self._divisors(), variables.shape[1]
+        )
+        return posteriors(distances, self._log_weights())

@@ -1,0 +1,130 @@
+"""Fewer variables than columns: principal components first, stepwise selection, or both."""
+
+from typing import Any
+
+import numpy as np
+
+from mixreg import InputError, Summary
+from mixreg.arrays import Floats, Ints
+from mixreg.classification.classifier import Classifier
+from mixreg.settings import whole_number
+from mixreg_classify import stepwise
+from mixreg_classify.components import principal_axes
+from mixreg_classify.covariances import Classes
+
+_HELP = """
+    pca : Classify on this many principal components of the training rows, in place of the columns.
+    stepwise : Choose the variables (or components) stepwise, by Wilks' lambda.
+    max_variables : The most variables that stepwise selection may keep.
+    standardize : Turn the columns into z-scores first.
+    n_jobs : The number of threads (default: all cores).
+    """
+
+
+class ReducingClassifier(Classifier):
+    """A classifier whose ``fit`` includes the reduction, so that validation repeats it.
+
+    Attributes
+    ----------
+    variables_ : the names of the columns or components that the classes are modelled on.
+    pca_mean_, pca_axes_, pca_variance_share_ : the projection (columns x components), or None.
+    selected_ : the positions that stepwise selection kept, in order of entry, or None.
+    """
+
+    pca: int | None
+    stepwise: bool
+    max_variables: int | None
+    standardize: bool
+    n_jobs: int | None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__doc__:
+            cls.__doc__ = cls.__doc__.replace("\n    {reduction}\n", _HELP.rstrip(" "))
+
+    def variables_of(self, X: Any) -> Floats:
+        """The values of `variables_` in the rows of ``X``."""
+        return self._reduce(self.read_new(X))
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        steps = ["The columns were standardised to z-scores."] if self.standardize else []
+        if self.pca_axes_ is not None:
+            count, share = self.pca_axes_.shape[1], f"{self.pca_variance_share_:.4%}"
+            summary.facts["Principal components"] = f"{count} ({share} of the variance)"
+            steps.append(f"The data were reduced to their first {count} principal components.")
+        if self.selected_ is not None:
+            summary.facts["Variables chosen stepwise"] = ", ".join(self.variables_)
+            steps.append(
+                f"Stepwise selection by Wilks' lambda (p ≤ {stepwise.TO_ENTER} to enter, with "
+                f"Bonferroni's correction; p > {stepwise.TO_STAY} to leave) kept "
+                f"{len(self.selected_)} of the variables."
+            )
+        summary.methods = "".join(f"{step} " for step in steps)
+        return summary
+
+    def _read(self, X: Any, y: Any, *, own_covariances: bool, min_classes: int = 2) -> Floats:
+        """Read the training rows and labels, fit the reduction, and return the variables."""
+        values = self.read_training(X, standardize=self.standardize)
+        codes = self.read_labels(X, y, min_classes=min_classes)
+        self.pca_mean_: Floats | None = None
+        self.pca_axes_: Floats | None = None
+        self.pca_variance_share_: float | None = None
+        self.selected_: Ints | None = None
+        if self.pca is None:
+            self.variables_ = [str(name) for name in self.data_.columns.tolist()]
+        else:
+            values = self._fit_components(values, whole_number("pca", self.pca))
+        if not isinstance(self.stepwise, bool | np.bool_):
+            raise InputError("stepwise is True or False. To limit the count, add max_variables.")
+        if self.stepwise:
+            self.selected_ = self._select(values[codes >= 0], codes[codes >= 0], own_covariances)
+            self.variables_ = [self.variables_[j] for j in self.selected_]
+            return values.take(self.selected_, axis=1)
+        if self.max_variables is not None:
+            raise InputError("max_variables limits stepwise selection: add stepwise (--stepwise).")
+        return values
+
+    def _fit_components(self, values: Floats, count: int) -> Floats:
+        self.pca_mean_ = np.einsum("ij->j", values) / len(values)
+        centred = values - self.pca_mean_
+        variances, self.pca_axes_ = principal_axes(centred, count)
+        if len(variances) < count:
+            raise InputError(
+                f"pca is {count}, and these rows have {len(variances)} principal components "
+                f"(n_samples = {len(values)}, n_features = {values.shape[1]}). Ask for fewer."
+            )
+        self.pca_variance_share_ = float(variances[:count].sum() / variances.sum())
+        self.variables_ = [f"PC{a + 1}" for a in range(count)]
+        return centred @ self.pca_axes_
+
+    def _select(self, values: Floats, codes: Ints, own_covariances: bool) -> Ints:
+        sizes = self.class_sizes_
+        if len(sizes) < 2:
+            raise InputError("Stepwise selection needs at least 2 classes, and there is 1 class.")
+        degrees = sizes.min() - 1 if own_covariances else sizes.sum() - len(sizes)
+        most = max(1, degrees // 2)  # A covariance needs spare rows to be of any use.
+        if self.max_variables is not None:
+            most = min(most, whole_number("max_variables", self.max_variables))
+        return np.array(stepwise.choose_variables(Classes(values, codes, sizes), most))
+
+    def _reduce(self, values: Floats) -> Floats:
+        if self.pca_axes_ is not None:
+            values = (values - self.pca_mean_) @ self.pca_axes_
+        return values if self.selected_ is None else values.take(self.selected_, axis=1)
+
+    def _training_variables(self) -> Floats:
+        return self.variables_of(self.training_table())
+
+    def _is_reduced(self) -> bool:
+        return self.pca_axes_ is not None or self.selected_ is not None
+
+    def _weights_on_columns(self, weights: Floats) -> Floats:
+        """The same linear function of the variables, as weights on the columns in their units."""
+        if self.selected_ is not None:
+            n_candidates = (self.data_ if self.pca_axes_ is None else self.pca_axes_).shape[1]
+            chosen, weights = weights, np.zeros(n_candidates)
+            weights[self.selected_] = chosen
+        if self.pca_axes_ is not None:
+            weights = self.pca_axes_ @ weights
+        return weights if self.scale_ is None else weights / self.scale_
