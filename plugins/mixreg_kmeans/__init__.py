@@ -1,0 +1,1 @@
+"""k-means clustering and colour quantisation."""

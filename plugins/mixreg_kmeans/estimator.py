@@ -1,0 +1,184 @@
+"""The k-means estimator."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from mixreg.arrays import Floats, Ints
+from mixreg.base import Clusterer
+from mixreg.errors import InputError
+from mixreg.inputs import sample_weights
+from mixreg.parallel import thread_count
+from mixreg.references import Reference
+from mixreg.rmath import centre_and_scale
+from mixreg.rrandom import Seed, random_stream
+from mixreg.settings import choice, whole_number
+from mixreg.summary import Summary
+from mixreg_kmeans import classic, wording
+from mixreg_kmeans.rows import nearest_centres
+from mixreg_kmeans.runs import Partition
+from mixreg_kmeans.search import Plan, best_partition, repeated
+
+
+class KMeans(Clusterer):
+    """k-means: the clusters with the least sum of squared distances to their means.
+
+    Parameters
+    ----------
+    n_clusters : the number of clusters.
+    algorithm : Hartigan-Wong, Lloyd (or Forgy) or MacQueen. By default, Lloyd's passes and
+        Hartigan's moves until no single row's move helps; Hartigan-Wong under `r_compat`.
+    n_init : the number of starts, of which the best is kept. By default 10; 1 under `r_compat`.
+    max_iter : the most iterations of one start. By default 10,000; 10 under `r_compat`.
+    init : k-means++ (the default), random rows (random, the default under `r_compat`), or, in
+        Python, a table of starting centres in the units of the data.
+    standardize : cluster the z-scores of the columns.
+    r_compat : use the defaults, starts and arithmetic of R's kmeans, and give its result.
+    random_state : the seed, as in R's set.seed.
+    n_jobs : the number of threads; by default every core. The result does not depend on it.
+
+    Attributes
+    ----------
+    cluster_centers_, initial_centers_ : k x d, where the best run ended and began. Like the sums
+        of squares, they are in z-scores under ``standardize``; see `to_data_units`.
+    withinss_, inertia_ : the sum of squares of each cluster, and their total.
+    betweenss_, totss_ : the sum of squares between the clusters, and about the grand mean.
+    cluster_weights_ : the total weight of each cluster; without weights, its number of rows.
+    n_iter_, converged_ : how the best run ended.
+    algorithm_, init_, n_init_ : the settings in force.
+    """
+
+    plots: ClassVar[Mapping[str, Reference]] = {
+        "clusters": "mixreg_kmeans.plots:clusters",
+        "profiles": "mixreg_kmeans.plots:profiles",
+        "steps": "mixreg_kmeans.plots:steps",
+    }
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        *,
+        algorithm: str | None = None,
+        n_init: int | None = None,
+        max_iter: int | None = None,
+        init: Any = None,
+        standardize: bool = False,
+        r_compat: bool = False,
+        random_state: Seed = 1,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.algorithm = algorithm
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.init = init
+        self.standardize = standardize
+        self.r_compat = r_compat
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of ``X``. A weight of 2 counts as two rows."""
+        values = self.read_training(
+            X, standardize=self.standardize and sample_weight is None, keep_constant=self._keeps
+        )
+        self.sample_weight_ = None
+        weights = np.ones(len(values))
+        if sample_weight is not None:
+            self.sample_weight_ = weights = sample_weights(sample_weight, len(values))
+            if self.standardize:
+                values = self._weighted_z_scores(values, weights)
+        plan = self._plan()
+        self._keep(best_partition(values, weights, plan), weights, plan)
+        for problem in wording.problems(self):
+            warnings.warn(problem, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """The nearest centre to each row, counting from 0."""
+        return nearest_centres(self.read_new(X), self.cluster_centers_, self.n_jobs)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the sum of squared distances to the nearest centres, so that higher is better."""
+        values = self.read_new(X)
+        nearest = self.cluster_centers_[nearest_centres(values, self.cluster_centers_, self.n_jobs)]
+        weights = 1.0 if sample_weight is None else sample_weights(sample_weight, len(values))
+        return -float((((values - nearest) ** 2).sum(axis=1) * weights).sum())
+
+    def summary(self) -> Summary:
+        return wording.described(self, super().summary())
+
+    @property
+    def _keeps(self) -> bool:
+        """R keeps a constant column, which has no z-scores."""
+        return self.r_compat and not self.standardize
+
+    def _weighted_z_scores(self, values: Floats, weights: Floats) -> Floats:
+        if self.r_compat:
+            self.center_, scale = centre_and_scale(repeated(values, weights))
+        else:
+            self.center_ = weights @ values / weights.sum()
+            scale = np.sqrt(weights @ (values - self.center_) ** 2 / max(1, weights.sum() - 1))
+        self.scale_ = np.where(np.ptp(values[weights > 0], axis=0) > 0, scale, 1.0)
+        return self.to_model_units(values)
+
+    def _plan(self) -> Plan:
+        usual: dict[str, Any] = (
+            {"algorithm": "Hartigan-Wong", "n_init": 1, "max_iter": 10, "init": "random"}
+            if self.r_compat
+            else {"algorithm": None, "n_init": 10, "max_iter": 10_000, "init": "k-means++"}
+        )
+        algorithm, n_init, max_iter, init = (
+            value if getattr(self, name) is None else getattr(self, name)
+            for name, value in usual.items()
+        )
+        k, n_init = whole_number("n_clusters", self.n_clusters), whole_number("n_init", n_init)
+        if isinstance(init, str):
+            init = choice("init", init, ["k-means++", "random"])
+        else:
+            init, n_init = self.read_centres(init), 1
+        if algorithm is not None:
+            algorithm = choice("algorithm", algorithm, classic.ALGORITHMS).replace("Forgy", "Lloyd")
+        max_iter, stream = whole_number("max_iter", max_iter), random_stream(self.random_state)
+        n_jobs = thread_count(self.n_jobs)
+        return Plan(k, algorithm, init, n_init, max_iter, bool(self.r_compat), stream, n_jobs)
+
+    def read_centres(self, table: Any) -> Floats:
+        """Check starting centres that are given in the units of the data, and convert them."""
+        try:
+            centres = self.read_new(table).copy()
+        except InputError as error:
+            raise InputError(f"The starting centres cannot be used. {error}") from None
+        if len(centres) != self.n_clusters:
+            raise InputError(
+                f"There are {len(centres)} starting centres for {self.n_clusters} clusters. "
+                f"Give one row for each cluster, or set n_clusters={len(centres)}."
+            )
+        if len(np.unique(centres, axis=0)) < len(centres):
+            raise InputError("Two of the starting centres are the same. Give distinct ones.")
+        return centres
+
+    def _keep(self, best: Partition, weights: Floats, plan: Plan) -> None:
+        run, labels = best
+        sizes = np.bincount(labels, weights, plan.k)
+        order = np.arange(plan.k)
+        if not plan.r_compat and isinstance(plan.init, str):
+            # Largest first, so that a partition has the same numbers whichever start found it.
+            order = np.lexsort([*run.centres.T[::-1], -sizes])
+            labels = order.argsort()[labels]
+        self.set_labels(labels, plan.k)
+        self.cluster_centers_, self.initial_centers_ = run.centres[order], run.start[order]
+        self.cluster_weights_, self.withinss_ = sizes[order], run.withinss[order]
+        centres, sizes = run.centres[sizes > 0], sizes[sizes > 0]
+        offsets = centres - centres[0]
+        offsets -= (sizes / sizes.sum()) @ offsets
+        self.betweenss_ = float(sizes @ (offsets**2).sum(axis=1))
+        self.inertia_ = run.inertia
+        self.totss_ = self.inertia_ + self.betweenss_
+        self.n_iter_, self.converged_ = run.n_iter, run.converged
+        self.algorithm_ = plan.algorithm or "Lloyd-Hartigan"
+        self.init_ = plan.init if isinstance(plan.init, str) else "given"
+        self.n_init_ = plan.n_init

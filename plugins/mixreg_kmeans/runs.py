@@ -1,0 +1,42 @@
+"""What every algorithm shares: the result of one start, and work cut into short pieces."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mixreg.arrays import Floats, Ints
+from mixreg.parallel import stop_if_cancelled
+
+STEPS_PER_CALL = 2**26
+"""Arithmetic steps in one kernel call, which Ctrl-C cannot interrupt."""
+
+
+class Run(NamedTuple):
+    """Where one start ended."""
+
+    start: Floats
+    centres: Floats
+    withinss: Floats
+    n_iter: int
+    converged: bool
+
+    @property
+    def inertia(self) -> float:
+        """The total of `withinss`, in extended precision as R adds it."""
+        return float(self.withinss.cumsum(dtype=np.longdouble)[-1])
+
+
+class Partition(NamedTuple):
+    """A run, with the cluster of every row."""
+
+    run: Run
+    labels: Ints
+
+
+def spans(n_items: int, steps_each: int) -> Iterator[tuple[int, int]]:
+    """Consecutive ranges of items, each short enough for one kernel call."""
+    length = max(1, STEPS_PER_CALL // steps_each)
+    for first in range(0, n_items, length):
+        stop_if_cancelled()
+        yield first, min(first + length, n_items)
