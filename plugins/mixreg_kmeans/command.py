@@ -1,0 +1,53 @@
+"""``mixreg quantize``: a picture in k colours, or a sheet that compares several k."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from mixreg.cli.options import parse_value
+from mixreg.errors import InputError
+from mixreg.settings import whole_numbers
+
+_MOST_PANELS = 24
+
+
+def run(words: Sequence[str]) -> int:
+    options = _parser().parse_args(words)
+    given = parse_value(",".join(word.strip(", ") for word in options.k))
+    counts = whole_numbers("-k", given)
+    if len(counts) > _MOST_PANELS:
+        raise InputError(f"A sheet holds at most {_MOST_PANELS} values of k, not {len(counts)}.")
+
+    # Imported late, so that --help is quick.
+    from mixreg_kmeans import pictures
+    from mixreg_kmeans.colours import quantize
+
+    image = pictures.read(options.image)
+    pictures.check_destination(options.out, options.image, image)
+    panels, captions = [pictures.panel(image)], ["original"]
+    for k in counts:
+        result = quantize(
+            image, k, n_init=options.n_init, random_state=options.seed, n_jobs=options.n_jobs
+        )
+        n_colours = len(result.palette)
+        panels.append(pictures.panel(result.image))
+        captions.append(f"{n_colours} colour{'s' * (n_colours != 1)}")
+        print(f"k = {k}: {captions[-1]}, mean squared error {result.error:.1f}", flush=True)
+    pictures.write(pictures.sheet(panels, captions) if counts[1:] else result.image, options.out)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mixreg quantize",
+        usage="mixreg quantize IMAGE -k K [K ...] -o OUT [options]",
+        description="Reduce a picture to k colours by k-means.",
+    )
+    add = parser.add_argument
+    add("image", metavar="IMAGE", type=Path, help="a picture, such as a JPEG or PNG file")
+    add("-k", nargs="+", required=True, help="the number of colours; several (2,3,10) give a sheet")
+    add("-o", "--out", type=Path, required=True, help="the file to write: .png, .tif, .webp, .jpg")
+    add("--n-init", type=int, default=1, metavar="N", help="the number of starts (default: 1)")
+    add("--seed", type=int, default=1, metavar="N", help="the random seed (default: 1)")
+    add("--n-jobs", type=int, metavar="N", help="the number of threads (default: every core)")
+    return parser
