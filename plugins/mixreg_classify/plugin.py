@@ -14,4 +14,7 @@ def mixreg_methods() -> list[Method]:
     return [
         _classifier("LDA", "lda", "linear discriminant analysis"),
         _classifier("QDA", "qda", "quadratic discriminant analysis"),
+        _classifier("Mahalanobis", "mahalanobis", "class distances, with tests of membership"),
+        _classifier("SIMCA", "simca", "a PCA model of each class", k="n_components"),
+        _classifier("KNN", "knn", "the nearest neighbours' vote", k="n_neighbors"),
     ]

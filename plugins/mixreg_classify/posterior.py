@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from mixreg import Summary
 from mixreg.arrays import Floats, Ints
@@ -20,10 +19,8 @@ class PosteriorClassifier(ReducingClassifier):
         """The probability of each of ``classes_`` for each row."""
         return self._posteriors(self.variables_of(X))
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The most probable class of each row."""
-        winners = self._winners(self.predict_proba(X))
-        return self.classes_[winners]
+    def class_codes_at(self, variables: Floats) -> Ints:
+        return self._winners(self._posteriors(variables))
 
     def predictions(self, X: Any) -> pd.DataFrame:
         return self._table(self.predict_proba(X), as_frame(X).index)
@@ -31,7 +28,7 @@ class PosteriorClassifier(ReducingClassifier):
     def summary(self) -> Summary:
         summary = super().summary()
         labelled = self.class_codes_ >= 0
-        winners = self._winners(self._posteriors(self._training_variables()[labelled]))
+        winners = self.class_codes_at(self._training_variables())[labelled]
         errors = int((winners != self.class_codes_[labelled]).sum())
         summary.facts["Training errors (optimistic)"] = errors
         return summary

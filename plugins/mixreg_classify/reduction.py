@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
@@ -41,6 +42,15 @@ class ReducingClassifier(Classifier):
         super().__init_subclass__(**options)
         if cls.__doc__:
             cls.__doc__ = cls.__doc__.replace("\n    {reduction}\n", _HELP.rstrip(" "))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class of each row."""
+        codes = self.class_codes_at(self.variables_of(X))
+        return self.classes_[codes]
+
+    def class_codes_at(self, variables: Floats) -> Ints:
+        """For rows of values of `variables_`, the predicted positions in ``classes_``."""
+        raise NotImplementedError
 
     def variables_of(self, X: Any) -> Floats:
         """The values of `variables_` in the rows of ``X``."""

@@ -1,0 +1,147 @@
+"""Who votes for a row: its k nearest training rows and, as in R, those that tie with the k-th."""
+
+import math
+
+import numpy as np
+
+from mixreg import lanes
+from mixreg.arrays import Floats, Ints
+from mixreg.compiled import kernel
+from mixreg.lanes import WIDTH
+from mixreg.parallel import map_threads, thread_count
+
+NEAR_TIE = 1 + 1e-4
+"""Squared distances within this factor tie."""
+_SPARE_PLACES = 32
+_PRODUCTS_AT_ONCE = 2**31
+_TREE_UP_TO_COLUMNS = 8
+
+
+def count_votes(
+    strips: Floats, codes: Ints, rows: Floats | None, k: int, n_jobs: int | None
+) -> tuple[Floats, Ints]:
+    """The votes for each class, and the winner: among equals, the class with the nearest voter.
+
+    ``strips`` holds the training rows. With no ``rows``, each of them is judged by the others.
+    """
+    own = rows is None
+    if rows is None:
+        rows = _training_rows(strips, len(codes))
+    skips = np.arange(len(rows)) if own else np.full(len(rows), -1)
+    votes = np.zeros((len(rows), codes.max() + 1))
+    winners = np.full(len(rows), -1)
+    if rows.shape[1] <= _TREE_UP_TO_COLUMNS and min(len(rows), len(codes) // 4 // k) > 500:
+        _vote_by_tree(
+            _training_rows(strips, len(codes)), codes, rows, skips, k, votes, winners, n_jobs
+        )
+
+    def vote(block: Ints, places: int) -> None:
+        distances, voters = np.empty((len(block), places)), np.empty((len(block), places), np.int64)
+        counts = _shortlists(strips, len(codes), rows[block], skips[block], k, distances, voters)
+        _tally(block, voters, counts, codes, votes, winners)
+
+    # The second round is for rows with more ties than the first had places for.
+    for places in (2 * k + _SPARE_PLACES, len(codes) + 1):
+        open_rows = np.flatnonzero(winners < 0)
+        step = min(256, _PRODUCTS_AT_ONCE // strips.size, 2**21 // places)
+        threads = thread_count(n_jobs) if len(open_rows) * strips.size > 2**23 else 1
+        step = max(1, min(step, -(-len(open_rows) // threads)))
+        blocks = [open_rows[start : start + step] for start in range(0, len(open_rows), step)]
+        map_threads(lambda block, places=places: vote(block, places), blocks, threads, "Neighbours")  # type: ignore[misc]
+    return votes, winners
+
+
+def _training_rows(strips: Floats, n: int) -> Floats:
+    return strips.transpose(0, 2, 1).reshape(-1, strips.shape[1])[:n]
+
+
+def _vote_by_tree(
+    training: Floats,
+    codes: Ints,
+    rows: Floats,
+    skips: Ints,
+    k: int,
+    votes: Floats,
+    winners: Ints,
+    n_jobs: int | None,
+) -> None:
+    """Settle the rows whose k-th neighbour is clear of the next; ties need R's own order."""
+    from scipy.spatial import KDTree
+
+    tree, own = KDTree(training, 16, balanced_tree=False), int(skips[0] >= 0)
+    step = 1 + 2**14 // k
+
+    def vote(start: int) -> None:
+        block = np.arange(start, min(start + step, len(rows)))
+        distances, voters = tree.query(rows[block], list(range(1, k + own + 2)))
+        clear = distances[:, -1] > NEAR_TIE * distances[:, -2]
+        block, voters = block[clear], voters[clear, :-1]
+        voters = voters[voters != skips[block, None]].reshape(len(block), k)
+        _tally(block, voters, np.full(len(block), k), codes, votes, winners)
+
+    map_threads(vote, range(0, len(rows), step), n_jobs, "Neighbours")
+
+
+@kernel()
+def _shortlists(
+    strips: Floats, n: int, rows: Floats, skips: Ints, k: int, distances: Floats, voters: Ints
+) -> Ints:
+    """Fill each row's voters, nearest first, and return their number: 0 if they do not fit.
+
+    R's list has 2k − 1 places. When full it drops its last entry, but gains a place for one that
+    ties exactly with the k-th. Sums are plain and in order, so that the ties are R's.
+    """
+    m, d = rows.shape
+    counts, places = np.zeros(m, np.int64), np.zeros(m, np.int64)
+    reach, found = np.empty(m), np.empty(WIDTH)
+    for i in range(m):
+        places[i], reach[i] = 2 * k - 1, math.inf
+    stage = d if d < 14 else (3 * d + 4) // 5  # Most strips are out of reach by this column.
+    for s in range(len(strips)):
+        for i in range(m):
+            squares = lanes.full(0.0)
+            for j in range(stage):
+                gap = lanes.load(strips, s, j) - rows[i, j]
+                squares += gap * gap
+            if lanes.smallest(squares) > reach[i]:
+                continue
+            for j in range(stage, d):
+                gap = lanes.load(strips, s, j) - rows[i, j]
+                squares += gap * gap
+            if lanes.smallest(squares) > reach[i]:
+                continue
+            lanes.store(squares, found, 0)
+            for lane in range(min(WIDTH, n - s * WIDTH)):
+                if found[lane] > reach[i] or s * WIDTH + lane == skips[i]:
+                    continue
+                place = count = counts[i]
+                while place > 0 and distances[i, place - 1] > found[lane]:
+                    distances[i, place] = distances[i, place - 1]
+                    voters[i, place] = voters[i, place - 1]
+                    place -= 1
+                distances[i, place], voters[i, place] = found[lane], s * WIDTH + lane
+                count += 1
+                if count >= k:
+                    reach[i] = NEAR_TIE * distances[i, k - 1]
+                    while distances[i, count - 1] > reach[i]:
+                        count -= 1
+                if count > places[i] and distances[i, count - 1] == distances[i, k - 1]:
+                    places[i] += 1
+                counts[i] = min(count, places[i])
+                if counts[i] == distances.shape[1]:
+                    counts[i], reach[i] = 0, -1.0
+    return counts
+
+
+@kernel()
+def _tally(
+    block: Ints, voters: Ints, counts: Ints, codes: Ints, votes: Floats, winners: Ints
+) -> None:
+    for i in range(len(block)):
+        row, most = block[i], 0.0
+        for place in range(counts[i]):
+            votes[row, codes[voters[i, place]]] += 1
+        for place in range(counts[i]):
+            g = codes[voters[i, place]]
+            if votes[row, g] > most:
+                winners[row], most = g, votes[row, g]
