@@ -27,12 +27,42 @@ _LAZY = {
     "Summary": "mixreg.summary:Summary",
     "datasets": "mixreg.datasets",
     "read_table": "mixreg.tables:read_table",
+    "Classifier": "mixreg.classification.classifier:Classifier",
+    "cross_validate": "mixreg.classification.validation:cross_validate",
+    "validate_on_test": "mixreg.classification.validation:validate_on_test",
+    "Validation": "mixreg.classification.result:Validation",
+    "adjusted_rand": "mixreg.assessment.indices:adjusted_rand",
+    "calinski_harabasz": "mixreg.assessment.indices:calinski_harabasz",
+    "cross_table": "mixreg.assessment.indices:cross_table",
+    "silhouette": "mixreg.assessment.indices:silhouette",
+    "assess": "mixreg.assessment.overview:assess",
+    "compare": "mixreg.assessment.comparison:compare",
+    "elbow": "mixreg.assessment.choosing_k:elbow",
+    "gap_statistic": "mixreg.assessment.choosing_k:gap_statistic",
+    "profiles": "mixreg.assessment.profiles:profiles",
+    "stability": "mixreg.assessment.resampling:stability",
+    "write_report": "mixreg.report.page:write_report",
 }
 
 if TYPE_CHECKING:
     from mixreg import datasets as datasets
+    from mixreg.assessment.choosing_k import elbow as elbow
+    from mixreg.assessment.choosing_k import gap_statistic as gap_statistic
+    from mixreg.assessment.comparison import compare as compare
+    from mixreg.assessment.indices import adjusted_rand as adjusted_rand
+    from mixreg.assessment.indices import calinski_harabasz as calinski_harabasz
+    from mixreg.assessment.indices import cross_table as cross_table
+    from mixreg.assessment.indices import silhouette as silhouette
+    from mixreg.assessment.overview import assess as assess
+    from mixreg.assessment.profiles import profiles as profiles
+    from mixreg.assessment.resampling import stability as stability
     from mixreg.base import Clusterer as Clusterer
     from mixreg.base import Estimator as Estimator
+    from mixreg.classification.classifier import Classifier as Classifier
+    from mixreg.classification.result import Validation as Validation
+    from mixreg.classification.validation import cross_validate as cross_validate
+    from mixreg.classification.validation import validate_on_test as validate_on_test
+    from mixreg.report.page import write_report as write_report
     from mixreg.rrandom import RRandom as RRandom
     from mixreg.summary import Summary as Summary
     from mixreg.tables import read_table as read_table

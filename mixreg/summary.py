@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 from html import escape
+from typing import Any
 
 import pandas as pd
 
 MAX_ROWS = 60
+MAX_COLUMNS = 30
 
 
 @dataclass
@@ -24,16 +26,22 @@ class Summary:
     references: list[str] = field(default_factory=list)
     """The works that `methods` cites."""
 
+    def extend(self, other: "Summary") -> None:
+        """Add everything that ``other`` says, under this title."""
+        self.headline = f"{self.headline} {other.headline}".strip()
+        self.methods = f"{self.methods} {other.methods}".strip()
+        self.facts = {**self.facts, **other.facts}
+        self.tables = {**self.tables, **other.tables}
+        self.notes = list(dict.fromkeys([*self.notes, *other.notes]))
+        self.references = list(dict.fromkeys([*self.references, *other.references]))
+
     def __str__(self) -> str:
         width = max(map(len, self.facts), default=0)
         blocks = [
             f"{self.title}\n{'=' * len(self.title)}",
             self.headline,
             "\n".join(f"{name:<{width}}  {shown(value)}" for name, value in self.facts.items()),
-            *(
-                f"{name}\n{table.to_string(float_format=shown, na_rep='', max_rows=MAX_ROWS)}"
-                for name, table in self.tables.items()
-            ),
+            *(f"{name}\n{table.to_string(**_LAYOUT)}" for name, table in self.tables.items()),
             "\n".join(f"Note: {note}" for note in self.notes),
         ]
         return "\n\n".join(block for block in blocks if block)
@@ -46,8 +54,7 @@ class Summary:
             for name, value in self.facts.items()
         )
         tables = "".join(
-            f"<h4>{escape(name)}</h4>"
-            + table.to_html(float_format=shown, na_rep="", max_rows=MAX_ROWS, border=0)
+            f"<h4>{escape(name)}</h4>" + table.to_html(**_LAYOUT, border=0)
             for name, table in self.tables.items()
         )
         notes = "".join(f"<p><em>Note:</em> {escape(note)}</p>" for note in self.notes)
@@ -57,6 +64,28 @@ class Summary:
         )
 
 
+class Summarised:
+    """A result that prints as its summary, in a terminal or a notebook."""
+
+    def summary(self) -> Summary:
+        """The result as facts and tables."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
 def shown(value: object) -> str:
     """Floats to seven significant digits, as R prints them."""
     return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+_LAYOUT: dict[str, Any] = {
+    "float_format": shown,
+    "na_rep": "",
+    "max_rows": MAX_ROWS,
+    "max_cols": MAX_COLUMNS,
+}

@@ -1,8 +1,10 @@
 """Finds the subcommand and turns errors into messages. It imports no numerical library."""
 
 import argparse
+import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 import mixreg
@@ -16,8 +18,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line. The status is 0 when done, 1 if a check failed, 2 for bad input."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = _parser().parse_args(words[:1] or ["--help"]).command
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Names may be in any script.
     try:
-        status = int(resolve(registry.commands[command].run)(words[1:]))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: notice(f"warning: {message}")
+            status = int(resolve(registry.commands[command].run)(words[1:]))
         sys.stdout.flush()
     except MixregError as error:
         notice(f"error: {error}")

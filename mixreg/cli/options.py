@@ -9,32 +9,64 @@ from typing import Any
 from mixreg import Method
 
 _MAX_RANGE = 10_000
+_CONSTANTS = {"None": None, "True": True, "False": False}
 
 
 def add_estimator_options(parser: argparse.ArgumentParser, method: Method, estimator: type) -> None:
-    """One option for each constructor argument. Those not given are absent from the result."""
+    """One option for each constructor argument. `given_settings` reads them back."""
     helps = _parameter_help(estimator)
     group = parser.add_argument_group(f"options of {method.name}")
-    for name, parameter in inspect.signature(estimator).parameters.items():
-        flags = ["--" + name.replace("_", "-")]
+    destinations = {}
+    for name, parameter in _named_parameters(estimator).items():
+        # A setting may share its name with one of the command's own options.
+        taken = _flag(name) in parser._option_string_actions or name in ("method", "data")
+        destinations[name] = f"{method.name.lower()}_{name}" if taken else name
+        flags = [_flag(destinations[name])]
         if name == method.k_parameter:
             flags.insert(0, "-k")
-        if name == "random_state":
+        if name == "random_state" and "seed" not in _named_parameters(estimator):
             flags.insert(0, "--seed")
         text = helps.get(name, "")
         settings: dict[str, Any] = {"type": parse_value, "metavar": "VALUE"}
         if isinstance(parameter.default, bool):
             settings = {"action": argparse.BooleanOptionalAction}
-        elif parameter.default not in (None, parameter.empty):
+        elif parameter.default is not None and parameter.default is not parameter.empty:
             text += f" (default: {parameter.default})"
         group.add_argument(
             *flags,
-            dest=name,
+            dest=destinations[name],
             default=argparse.SUPPRESS,
             required=parameter.default is parameter.empty,
             help=text.replace("%", "%%"),
             **settings,
         )
+    parser.set_defaults(setting_destinations=destinations)
+
+
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    """The constructor arguments that the command line gives."""
+    given = vars(options)
+    return {name: given[at] for name, at in options.setting_destinations.items() if at in given}
+
+
+def add_column_options(parser: argparse.ArgumentParser, estimator: Any) -> None:
+    """One option that names columns for each keyword of ``fit`` after X and y."""
+    for name in column_keywords(estimator):
+        flag = "--weights" if name == "sample_weight" else _flag(name)
+        if flag not in parser._option_string_actions:
+            text = "the column of row weights" if flag == "--weights" else f"the columns of {name}"
+            count = None if flag == "--weights" else "+"
+            parser.add_argument(flag, dest=name, nargs=count, metavar="COLUMN", help=text)
+
+
+def column_keywords(estimator: Any) -> list[str]:
+    """The keywords of ``fit`` that take a value for each row, other than the labels."""
+    after_data = list(_named_parameters(estimator.fit).values())[2:]
+    return [
+        each.name
+        for each in after_data
+        if each.name != "y" and (each.default is None or each.default is each.empty)
+    ]
 
 
 def parse_value(text: str) -> Any:
@@ -47,6 +79,8 @@ def parse_value(text: str) -> Any:
         if not 0 <= last - first < _MAX_RANGE:
             raise argparse.ArgumentTypeError(f"{text} must rise, by less than {_MAX_RANGE:,}")
         return list(range(first, last + 1))
+    if text in _CONSTANTS:
+        return _CONSTANTS[text]
     for number in (int, float):
         with suppress(ValueError):
             return number(text)
@@ -57,3 +91,12 @@ def _parameter_help(estimator: type) -> dict[str, str]:
     """The ``name : text`` entries of the docstring, with their indented continuation lines."""
     entries = re.findall(r"^(\w+) : (.*(?:\n {4}.*)*)", inspect.getdoc(estimator) or "", re.M)
     return {name: " ".join(text.replace("`", "").split()) for name, text in entries}
+
+
+def _named_parameters(function: Any) -> dict[str, inspect.Parameter]:
+    parameters = inspect.signature(function).parameters
+    return {n: p for n, p in parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

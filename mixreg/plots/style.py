@@ -1,14 +1,17 @@
 """One look for every plot: a cluster keeps its colour, and users' text stays text."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import matplotlib as mpl
-import numpy as np
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from mixreg.arrays import Ints
+from mixreg.assessment.estimators import sample_rows
 
 MAX_POINTS = 5000
 NOISE_COLOUR = "#999999"
@@ -18,6 +21,11 @@ _COLOURS = (
     *("#332288", "#999933", "#882255", "#000000", "#44AA99"),
 )
 _MARKERS = "os^DvP<X>"
+# matplotlib's own font has no Chinese, Japanese or Korean. These come with common systems.
+_FALLBACK_FONTS = (
+    *("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic"),
+    *("PingFang SC", "Apple SD Gothic Neo", "Arial Unicode MS"),
+)
 _STYLE: Any = {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
 
 
@@ -31,26 +39,36 @@ def cluster_marker(number: int) -> str:
     return _MARKERS[(number - 1) % len(_MARKERS)] if number else "."
 
 
-def literal(text: object) -> str:
-    """A user's text, escaped so that matplotlib does not read it as a formula."""
-    return str(text).replace("$", r"\$")
+def literal(text: object, longest: int = 80) -> str:
+    """A user's text on one line, escaped so that matplotlib does not read it as a formula."""
+    line = re.sub(r"[\x00-\x1f\x7f]", " ", str(text))
+    return (line if len(line) <= longest else line[: longest - 1] + "…").replace("$", r"\$")
 
 
 def rows_to_draw(figure: Figure, n_rows: int, limit: int = MAX_POINTS) -> Ints:
     """Every row, or a fixed random sample of them, which the figure then mentions."""
-    if n_rows <= limit:
-        return np.arange(n_rows)
-    figure.supxlabel(f"A random {limit:,} of {n_rows:,} rows are drawn.", fontsize="small")
-    return np.sort(np.random.default_rng(0).choice(n_rows, limit, replace=False))
+    if n_rows > limit:
+        figure.supxlabel(f"A random {limit:,} of {n_rows:,} rows are drawn.", fontsize="small")
+    return sample_rows(n_rows, limit)
 
 
 @contextmanager
 def drawing_on(figure: Figure | None) -> Iterator[Figure]:
     """Apply the style, to a new pyplot figure if none is given."""
-    with mpl.rc_context(_STYLE):
+    with mpl.rc_context(_STYLE | {"font.family": _font_families()}):
         if figure is None:
             import matplotlib.pyplot as plt
 
             figure = plt.figure()
         figure.set_layout_engine("constrained")
         yield figure
+
+
+def _font_families() -> list[str]:
+    return list(dict.fromkeys([*mpl.rcParams["font.family"], *_installed_fallbacks()]))
+
+
+@cache
+def _installed_fallbacks() -> list[str]:
+    installed = set(font_manager.get_font_names())
+    return [name for name in _FALLBACK_FONTS if name in installed]

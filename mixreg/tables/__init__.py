@@ -1,18 +1,6 @@
-"""Reading tables from files."""
+"""Tables from files, and the choice of their columns."""
 
-from pathlib import Path
-
-import pandas as pd
-
-from mixreg import datasets
-from mixreg.errors import InputError
-
-
-def read_table(source: str | Path) -> pd.DataFrame:
-    """Read a CSV file, or a bundled data set by its name."""
-    if not Path(source).exists() and source in datasets.names():
-        return datasets.load(str(source))
-    try:
-        return pd.read_csv(Path(source), float_precision="round_trip")
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {source}: {error}") from error
+from mixreg.tables.reading import read_source as read_source
+from mixreg.tables.reading import read_table as read_table
+from mixreg.tables.source import Format as Format
+from mixreg.tables.source import Source as Source

@@ -1,0 +1,1 @@
+"""How good a clustering is, and what its clusters are like."""

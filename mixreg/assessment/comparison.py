@@ -1,0 +1,228 @@
+"""Several methods over a range of k, in one table, with a recommendation."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import pdist, squareform
+
+from mixreg import registry
+from mixreg.arrays import Bools, Floats
+from mixreg.assessment import citations, structure
+from mixreg.assessment.choosing_k import least_cluster
+from mixreg.assessment.contenders import Contender, contenders
+from mixreg.assessment.estimators import copy_of, sample_rows, standardized
+from mixreg.assessment.indices import adjusted_rand, calinski_harabasz, silhouette_widths
+from mixreg.assessment.recommendation import recommend
+from mixreg.assessment.resampling import best_jaccard, bootstrap_samples
+from mixreg.errors import InputError
+from mixreg.inputs import as_frame, numeric_values
+from mixreg.parallel import map_threads
+from mixreg.references import resolve
+from mixreg.rrandom import Seed, random_stream
+from mixreg.settings import whole_number, whole_numbers
+from mixreg.summary import Summarised, Summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LEAST_ROWS = 8
+_LOPSIDED_SPREADS = 10
+
+
+@dataclass(repr=False)
+class Comparison(Summarised):
+    """What `compare` returns."""
+
+    table: pd.DataFrame
+    """A row for each method and k."""
+    clusters: pd.DataFrame
+    """The clusters of the compared rows, with a column for each row of `table`."""
+    method: str | None
+    """The recommended method, or None if no clusters were found."""
+    k: int
+    """The recommended number of clusters: 1 if none were found."""
+    reason: str
+    estimator: Any
+    """The recommendation as an unfitted estimator, or None."""
+    n_resamples: int
+    notes: list[str]
+
+    def agreement(self, k: int | None = None) -> pd.DataFrame:
+        """The adjusted Rand index of each pair of methods, by default at the recommended k."""
+        ks = self.table.index.unique("k")
+        k = max(self.k, ks.min()) if k is None else k
+        if k not in ks:
+            raise InputError(f"k = {k} was not compared. Choose from: {', '.join(map(str, ks))}.")
+        return _agreement(self.clusters.xs(k, axis=1, level="k"))  # type: ignore[arg-type]
+
+    def summary(self) -> Summary:
+        shown = self.table.drop(columns="outliers").dropna(axis=1, how="all")
+        shown = shown.round(2).round({"calinski_harabasz": 1, "bic": 1, "excess": 1})
+        k = max(self.k, self.table.index.unique("k").min())
+        ks, methods = self.table.index.unique("k"), ", ".join(self.table.index.unique("method"))
+        return Summary(
+            "Comparison of methods",
+            self.reason,
+            tables={
+                "Methods and numbers of clusters (higher is better, for BIC too)": shown,
+                f"Agreement at k = {k} (adjusted Rand)": self.agreement().round(2),
+            },
+            notes=list(self.notes),
+            methods=f"Clusterings by {methods} were compared for k = {ks.min()} to {ks.max()}, by "
+            "mean silhouette width (Rousseeuw 1987), by their agreement (adjusted Rand index; "
+            f"Hubert and Arabie 1985), and by Jaccard stability in {self.n_resamples} bootstrap "
+            "samples (Hennig 2007). The presence of clusters was judged against simulated normal "
+            "data of the same covariance, and against independent unimodal variables.",
+            references=[citations.SILHOUETTE, citations.ADJUSTED_RAND, citations.STABILITY],
+        )
+
+    def plot(self, *, figure: "Figure | None" = None) -> "Figure":
+        """Draw silhouette and stability over k on a new pyplot figure, or on ``figure``."""
+        from mixreg.plots.assessment import draw_comparison
+        from mixreg.plots.style import drawing_on
+
+        with drawing_on(figure) as figure:
+            draw_comparison(self.table, figure)
+        return figure
+
+
+def compare(
+    X: Any,
+    k: Any = range(2, 7),
+    *,
+    methods: Any = None,
+    standardize: bool = False,
+    n_resamples: int = 20,
+    max_rows: int = 2000,
+    random_state: Seed = 1,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Try linkages, k-means and mixtures for each ``k``, and recommend one or none.
+
+    ``methods`` names the registered clusterers to try. Of more than ``max_rows`` rows, a fixed
+    random sample is compared.
+    """
+    frame = as_frame(X)
+    values, notes = _comparable(frame, standardize)
+    rows = sample_rows(len(values), whole_number("max_rows", max_rows, LEAST_ROWS))
+    if len(rows) < len(values):
+        notes.append(
+            f"The methods were compared on a random {len(rows):,} of {len(values):,} rows."
+        )
+        values = values[rows]
+    most = min(len(values) // 3, len(np.unique(values, axis=0)))
+    ks = [count for count in whole_numbers("k", k) if 2 <= count <= most]
+    if not ks:
+        raise InputError(f"Give a k from 2 to {most}: this table has too few rows for more.")
+    stream = random_stream(random_state)
+    settings = {"random_state": stream.seed, "n_jobs": n_jobs}
+    samples = bootstrap_samples(len(values), n_resamples, stream)
+
+    with warnings.catch_warnings(action="ignore"):
+        tried = list(contenders(methods, **settings))
+        for contender in tried:
+            contender.fit(values, ks)
+            notes += contender.notes
+        fitted = {contender.name: contender for contender in tried if contender.numbers}
+        if not fitted:
+            raise InputError(" ".join(["No method could be fitted.", *notes]))
+        clusters = pd.DataFrame(
+            {(name, k): each.numbers[k] for name, each in fitted.items() for k in each.numbers},
+            frame.index[rows],
+        ).rename_axis(columns=["method", "k"])
+        table = _scores(values, clusters, fitted)
+        table["stability"] = _stability(values, list(fitted.values()), samples, n_jobs)
+        k_means = resolve(registry.methods["KMeans"].estimator)(n_init=3, **settings)
+        excess = structure.excess_tightness(k_means, values, ks, stream.generator(), n_jobs)
+        table["excess"] = excess[table.index.get_level_values("k")].to_numpy()
+
+    choice, reason = recommend(table, fitted, len(values))
+    name, count = choice or (None, 1)
+    estimator = None
+    if name is not None:
+        estimator = copy_of(fitted[name].estimators[count], standardize=standardize)
+    return Comparison(table, clusters, name, count, reason, estimator, n_resamples, notes)
+
+
+def _comparable(frame: pd.DataFrame, standardize: bool) -> tuple[Floats, list[str]]:
+    values, notes = numeric_values(frame), []
+    if len(values) < LEAST_ROWS:
+        raise InputError(f"A comparison needs {LEAST_ROWS} rows, and the table has {len(values)}.")
+    varies = np.ptp(values, axis=0) > 0
+    if not varies.any():
+        raise InputError("Every column has one value in all rows, so the rows do not differ.")
+    if not varies.all():
+        names = ", ".join(map(str, frame.columns[~varies]))
+        notes.append(f"Left out for having one value in every row: {names}.")
+        values = np.ascontiguousarray(values[:, varies])
+    if standardize:
+        return standardized(values), [*notes, "The columns were standardised to z-scores."]
+    spreads = values.std(axis=0)
+    if spreads.max() > _LOPSIDED_SPREADS * spreads.min():
+        notes.append(
+            f"{frame.columns[varies][spreads.argmax()]} varies {spreads.max() / spreads.min():,.0f} "
+            f"times as much as {frame.columns[varies][spreads.argmin()]}, and weighs that much "
+            "more in distances. If the units differ, use standardize=True (--standardize)."
+        )
+    return values, notes
+
+
+def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]) -> pd.DataFrame:
+    distances = squareform(pdist(values))
+    agreements = {
+        k: _agreement(clusters.xs(k, axis=1, level="k"))  # type: ignore[arg-type]
+        for k in clusters.columns.unique("k")
+    }
+    rows = []
+    for name, k in clusters.columns:
+        numbers, contender = fitted[name].numbers[k], fitted[name]
+        sizes = np.bincount(numbers, minlength=k + 1)[1:]
+        split = len(np.unique(numbers)) > 1
+        rows.append(
+            {
+                "model": contender.estimators[k].models if contender.bic else "",
+                "smallest": sizes.min(),
+                "outliers": sizes.min() < least_cluster(len(values)),
+                "silhouette": silhouette_widths(distances, numbers, "precomputed").mean()
+                if split
+                else np.nan,
+                "calinski_harabasz": calinski_harabasz(values, numbers) if split else np.nan,
+                "bic": contender.bic.get(k, np.nan),
+                "agreement": agreements[k][name].drop(name).max(),
+            }
+        )
+    return pd.DataFrame(rows, clusters.columns)
+
+
+def _agreement(clusters: pd.DataFrame) -> pd.DataFrame:
+    square = np.eye(clusters.shape[1])
+    for i, j in combinations(range(len(square)), 2):
+        square[i, j] = square[j, i] = adjusted_rand(clusters.iloc[:, i], clusters.iloc[:, j])
+    return pd.DataFrame(square, clusters.columns, clusters.columns).rename_axis(columns=None)
+
+
+def _stability(
+    values: Floats, fitted: Sequence[Contender], samples: Sequence[Bools], n_jobs: int | None
+) -> list[float]:
+    """The mean Jaccard similarity of each clustering's weakest cluster."""
+
+    def similarities(rows: Bools) -> dict[tuple[str, int], Floats]:
+        return {
+            (each.name, k): best_jaccard(each.numbers[k], rows, again)
+            for each in fitted
+            for k, again in each.refit(values[rows], list(each.numbers)).items()
+        }
+
+    found = map_threads(similarities, samples, n_jobs, "Bootstrap")
+    return [
+        pd.DataFrame([sample[each.name, k] for sample in found if (each.name, k) in sample])
+        .mean()
+        .min()
+        for each in fitted
+        for k in each.numbers
+    ]

@@ -1,0 +1,119 @@
+"""The methods that `compare` tries. The registry and each estimator's settings say how."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mixreg import registry
+from mixreg.arrays import Floats, Ints
+from mixreg.assessment.estimators import (
+    copy_of,
+    fitted_numbers,
+    input_tag,
+    numbers_of,
+    settings_of,
+    with_k,
+)
+from mixreg.errors import InputError
+from mixreg.references import resolve
+from mixreg.settings import one_or_several
+
+USUAL_METHODS = ("HClust", "KMeans", "Mclust")
+LINKAGES = ("ward.D2", "complete", "average", "single")
+SLOW_MODELS = ("EVE", "VVE")
+WIDE_COLUMNS = 10
+
+
+@dataclass
+class Contender:
+    """One method, with an estimator for each k that it could fit."""
+
+    name: str
+    template: Any
+    estimators: dict[int, Any] = field(default_factory=dict)
+    numbers: dict[int, Ints] = field(default_factory=dict)
+    bic: dict[int, float] = field(default_factory=dict)
+    """For a mixture, the best BIC of each k, 1 included. Higher is better."""
+    uncertainty: dict[int, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def fit(self, values: Floats, ks: Sequence[int]) -> None:
+        """Cluster ``values`` for each k. A failure is a note, and costs the others nothing."""
+        try:
+            searches = "models" in settings_of(self.template)
+            self.estimators = (
+                self._best_models(values, ks)
+                if searches
+                else {k: with_k(self.template, k) for k in ks}
+            )
+            self.numbers = self.refit(values, list(self.estimators), self.uncertainty)
+        except Exception as error:
+            self.notes.append(f"{self.name} could not be fitted: {error}")
+            return
+        if missing := [str(k) for k in ks if k not in self.numbers]:
+            self.notes.append(f"{self.name} has no fit for k = {', '.join(missing)}.")
+
+    def refit(
+        self, values: Floats, ks: Sequence[int], uncertainty: dict[int, float] | None = None
+    ) -> dict[int, Ints]:
+        """Cluster numbers for each k that can be fitted. A tree is built once."""
+        if hasattr(self.template, "cut"):
+            tree = copy_of(self.template).fit(values)
+            return {k: numbers_of(tree.cut(k=k)) for k in ks if k <= len(values)}
+        found = {}
+        for k in ks:
+            fit = copy_of(self.estimators[k])
+            try:
+                found[k] = fitted_numbers(fit, values)
+            except ValueError:
+                continue
+            if uncertainty is not None and hasattr(fit, "uncertainty_"):
+                uncertainty[k] = float(np.mean(fit.uncertainty_))
+        return found
+
+    def _best_models(self, values: Floats, ks: Sequence[int]) -> dict[int, Any]:
+        search = with_k(self.template, [1, *ks])
+        if values.shape[1] > WIDE_COLUMNS:
+            models = [m.name for m in registry.covariance_models if len(m.name) > 1]
+            search = copy_of(search, models=[name for name in models if name not in SLOW_MODELS])
+            self.notes.append(
+                f"With more than {WIDE_COLUMNS} columns, the slow mixture models "
+                f"{' and '.join(SLOW_MODELS)} are left out."
+            )
+        table = search.fit(values).bic_table_.dropna(how="all")
+        self.bic = table.max(axis=1).to_dict()
+        best = table.idxmax(axis=1).drop(1, errors="ignore")
+        return {k: copy_of(with_k(self.template, k), models=model) for k, model in best.items()}
+
+
+def contenders(methods: Any, **settings: Any) -> Iterator[Contender]:
+    """The ``methods`` that are named; by default the usual three, and any that plugins add."""
+    if methods is None:
+        chosen = [
+            method
+            for method in registry.methods
+            if method.name in USUAL_METHODS
+            or registry.methods.provider(method.name) != registry.BUILT_IN
+        ]
+    else:
+        chosen = [registry.methods[name] for name in one_or_several("methods", methods)]
+    for method in dict.fromkeys(chosen):
+        estimator = None
+        if method.kind == "clusterer" and method.k_parameter:
+            try:
+                estimator = copy_of(
+                    resolve(method.estimator)(**{method.k_parameter: 2}), **settings
+                )
+            except Exception:  # A plugin that was not asked for must not stop the comparison.
+                if methods is not None:
+                    raise
+        if estimator is None or input_tag(estimator, "categorical"):
+            if methods is not None:
+                raise InputError(f"{method.name} does not split numeric data into k clusters.")
+        elif "linkage" in settings_of(estimator) and hasattr(estimator, "cut"):
+            for linkage in LINKAGES:
+                yield Contender(f"{method.name} {linkage}", copy_of(estimator, linkage=linkage))
+        else:
+            yield Contender(method.name, estimator)

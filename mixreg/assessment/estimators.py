@@ -1,0 +1,138 @@
+"""One way to ask things of any estimator, whether it is ours or a plain scikit-learn one."""
+
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixreg import registry
+from mixreg.arrays import Floats, Ints
+from mixreg.base import cluster_numbers
+from mixreg.errors import InputError
+from mixreg.inputs import as_frame, numeric_values
+from mixreg.rmath import centre_and_scale
+
+
+def settings_of(estimator: Any) -> dict[str, Any]:
+    """The constructor's arguments."""
+    if hasattr(estimator, "get_params"):
+        return dict(estimator.get_params(deep=False))
+    names = inspect.signature(type(estimator)).parameters
+    return {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
+
+
+def copy_of(estimator: Any, **changes: Any) -> Any:
+    """An unfitted copy, with those of the ``changes`` that it has a setting for."""
+    settings = settings_of(estimator)
+    return type(estimator)(**{name: changes.get(name, old) for name, old in settings.items()})
+
+
+def input_tag(estimator: Any, name: str) -> bool:
+    """One of scikit-learn's input tags, such as ``string`` or ``allow_nan``."""
+    tagged = hasattr(estimator, "__sklearn_tags__")
+    return tagged and bool(getattr(estimator.__sklearn_tags__().input_tags, name))
+
+
+def takes_distances(estimator: Any) -> bool:
+    """Whether the estimator's table is a square matrix of dissimilarities."""
+    return getattr(estimator, "metric", None) == "precomputed" or input_tag(estimator, "pairwise")
+
+
+def k_parameter(estimator: Any) -> str | None:
+    """The setting that holds the number of clusters."""
+    name, settings = type(estimator).__name__, settings_of(estimator)
+    registered = registry.methods[name].k_parameter if name in registry.methods else None
+    return next((k for k in (registered, "n_clusters", "n_components") if k in settings), None)
+
+
+def with_k(estimator: Any, k: int | list[int]) -> Any:
+    """An unfitted copy that looks for ``k`` clusters."""
+    if (name := k_parameter(estimator)) is None:
+        raise InputError(f"{type(estimator).__name__} has no setting for the number of clusters.")
+    return copy_of(estimator, **{name: k})
+
+
+def as_chosen(fit: Any) -> Any:
+    """An unfitted copy that keeps the number of clusters and the model that a search chose."""
+    chosen = {"models": fit.model_name_} if hasattr(fit, "model_name_") else {}
+    if (name := k_parameter(fit)) and hasattr(fit, f"{name}_"):
+        chosen[name] = getattr(fit, f"{name}_")
+    return copy_of(fit, **chosen)
+
+
+def fitted_table(fit: Any, X: Any) -> pd.DataFrame:
+    """``X``, or else the table that the fit remembers."""
+    if X is None and not hasattr(fit, "data_"):
+        raise InputError(f"Fit the {type(fit).__name__} first, and give its table as X.")
+    return as_frame(fit.data_ if X is None else X)
+
+
+def clusters_of(fit: Any, data: pd.DataFrame) -> pd.Series:
+    """The cluster of each row of the table that was fitted: from 1, 0 for noise, or missing."""
+    if isinstance(getattr(fit, "clusters_", None), pd.Series):
+        return on_rows(fit.clusters_, data.index)  # type: ignore[no-any-return]
+    if not hasattr(fit, "labels_") and not hasattr(fit, "predict"):
+        raise InputError(
+            f"{type(fit).__name__} has no labels_ or predict. Is it a fitted clusterer?"
+        )
+    labels = np.asarray(fit.labels_ if hasattr(fit, "labels_") else fit.predict(data))
+    if labels.shape != (len(data),):
+        raise InputError(f"The fit has {len(labels)} rows, and the table has {len(data)}.")
+    if labels.dtype.kind not in "iuf":
+        labels = pd.factorize(labels, sort=True)[0]
+    return cluster_numbers(np.maximum(labels.astype(np.int64), -1), data.index)
+
+
+def on_rows(results: Any, index: pd.Index) -> Any:
+    """A fit's results on every row of the table, with gaps for any row that it left out."""
+    return results.set_axis(index) if len(results) == len(index) else results.reindex(index)
+
+
+def numbers_of(clusters: pd.Series) -> Ints:
+    """Cluster numbers as an array, with 0 for noise and for rows that were left out."""
+    numbers = np.append(np.asarray(clusters.cat.categories, np.int64), 0)
+    return numbers[clusters.cat.codes.to_numpy()]  # type: ignore[no-any-return]
+
+
+def fitted_numbers(estimator: Any, data: Any, **arguments: Any) -> Ints:
+    """Fit ``estimator``, and return `numbers_of` its clusters."""
+    estimator.fit(data, **arguments)
+    return numbers_of(clusters_of(estimator, as_frame(data)))
+
+
+def partitions(estimator: Any, data: Any, ks: Iterable[int]) -> dict[int, Ints]:
+    """Cluster numbers for each k. A tree is built once and cut many times."""
+    ks = list(ks)
+    tree = with_k(estimator, max(ks)).fit(data) if hasattr(estimator, "cut") else None
+
+    def partition(k: int) -> Ints:
+        if k == 1:
+            return np.ones(len(data), np.int64)
+        return (
+            fitted_numbers(with_k(estimator, k), data)
+            if tree is None
+            else numbers_of(tree.cut(k=k))
+        )
+
+    return {k: partition(k) for k in ks}
+
+
+def standardized(values: Floats) -> Floats:
+    """Z-scores, with zeros for a constant column."""
+    centre, scale = centre_and_scale(values)
+    return (values - centre) / np.where(scale > 0, scale, 1)
+
+
+def model_values(estimator: Any, X: Any) -> Floats:
+    """The numbers of ``X`` in the units in which ``estimator`` clusters them."""
+    values = numeric_values(as_frame(X))
+    return standardized(values) if getattr(estimator, "standardize", False) else values
+
+
+def sample_rows(n_rows: int, most: int) -> Ints:
+    """Every position, or a fixed random sample of them, in order."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))

@@ -1,0 +1,145 @@
+"""Numbers that say how compact and separate clusters are, and how well two clusterings agree."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from sklearn import config_context, metrics
+
+from mixreg.arrays import Floats, Ints
+from mixreg.assessment.estimators import sample_rows
+from mixreg.errors import InputError
+from mixreg.inputs import as_frame, numeric_values
+from mixreg.settings import whole_number
+from mixreg.summary import Summarised, Summary
+
+SILHOUETTE_ROWS = 5000
+MOST_CELLS = 10**6
+
+
+def silhouette(
+    X: Any, clusters: Any, *, metric: str = "euclidean", max_rows: int = SILHOUETTE_ROWS
+) -> pd.Series:
+    """Each row's silhouette width, from -1 (misplaced) to 1; the mean judges the clustering.
+
+    ``metric`` is one of scikit-learn's, or "precomputed". Of more than ``max_rows`` rows, a fixed
+    random sample is measured, and the result holds just those.
+    """
+    frame = as_frame(X)
+    codes = cluster_codes(clusters, len(frame))
+    rows = sample_rows(len(frame), whole_number("max_rows", max_rows, 2))
+    values = numeric_values(frame.iloc[rows, rows] if metric == "precomputed" else frame.iloc[rows])
+    widths = silhouette_widths(values, codes[rows], metric)
+    return pd.Series(widths, frame.index[rows], name="silhouette")
+
+
+def silhouette_widths(values: Floats, codes: Ints, metric: str = "euclidean") -> Floats:
+    """(b − a) / max(a, b), for mean distances a to a row's own cluster and b to the next."""
+    n_clusters = len(np.unique(codes))
+    if n_clusters < 2:
+        raise InputError("Silhouettes need at least two clusters.")
+    if n_clusters == len(codes):
+        return np.zeros(len(codes))
+    if metric == "euclidean":
+        values = values - values.mean(axis=0)  # scikit-learn's x·x − 2x·y + y·y cancels otherwise.
+    with config_context(working_memory=16, assume_finite=True):
+        return np.asarray(metrics.silhouette_samples(values, codes, metric=metric))
+
+
+def calinski_harabasz(X: Any, clusters: Any) -> float:
+    """Variance between clusters over variance within them. Higher is better."""
+    values = numeric_values(as_frame(X))
+    codes = cluster_codes(clusters, len(values))
+    if not 1 < codes.max() + 1 < len(values):
+        raise InputError("Calinski-Harabasz needs at least two clusters, and fewer than the rows.")
+    return float(metrics.calinski_harabasz_score(values, codes))
+
+
+def within_squares(values: Floats, numbers: Ints) -> float:
+    """The sum of squared distances from rows to the means of their clusters."""
+    members = (values[numbers == number] for number in np.flatnonzero(np.bincount(numbers)))
+    return float(sum(((rows - rows.mean(axis=0)) ** 2).sum() for rows in members))
+
+
+def adjusted_rand(first: Any, second: Any) -> float:
+    """Agreement of two labellings of the same rows: 1 if they are alike, about 0 by chance."""
+    codes = cluster_codes(first, len(first))
+    return float(metrics.adjusted_rand_score(codes, cluster_codes(second, len(first))))
+
+
+def cluster_codes(clusters: Any, n_rows: int) -> Ints:
+    """Any labels as numbers from 0."""
+    labels = one_per_row(clusters, n_rows)
+    if labels.hasnans:
+        raise InputError(f"Row {labels.isna().argmax() + 1} has no label. Leave such rows out.")
+    return pd.factorize(labels)[0].astype(np.int64)
+
+
+def one_per_row(labels: Any, n_rows: int) -> pd.Series:
+    """Labels as a Series on positions, since they match rows by position."""
+    if np.shape(labels) != (n_rows,):
+        raise InputError(f"Give one label for each of {n_rows} rows, not {np.shape(labels)}.")
+    return pd.Series(labels).reset_index(drop=True)
+
+
+@dataclass(repr=False)
+class CrossTable(Summarised):
+    """Known labels against clusters."""
+
+    counts: pd.DataFrame
+    """A row for each label, and a column for each cluster."""
+    matching: dict[Any, Any]
+    """The label of each cluster, in the one-to-one matching that gets the most rows right."""
+    errors: int
+    adjusted_rand: float
+    n_rows: int
+    """The rows that have both a label and a cluster."""
+
+    def summary(self) -> Summary:
+        pairs = ", ".join(f"{cluster} = {label}" for cluster, label in self.matching.items())
+        return Summary(
+            "Known labels against clusters",
+            f"With the best matching of clusters to labels, {self.errors:,} of {self.n_rows:,} "
+            f"rows ({self.errors / self.n_rows:.1%}) are misplaced.",
+            {"Best matching": pairs, "Errors": self.errors, "Adjusted Rand": self.adjusted_rand},
+            {"Known labels against clusters": self.counts},
+        )
+
+
+def cross_table(labels: Any, clusters: Any, *, noise: Any = None) -> CrossTable:
+    """Count known ``labels`` by cluster. The ``noise`` cluster is matched to no label."""
+    found = one_per_row(clusters, len(clusters))
+    known = one_per_row(labels, len(found))
+    both = known.notna() & found.notna()
+    if not both.any():
+        raise InputError("No row has both a known label and a cluster.")
+    (rows, names), (columns, numbers) = (pd.factorize(s[both], sort=True) for s in (known, found))
+    if len(names) * len(numbers) > MOST_CELLS:
+        raise InputError(
+            f"{len(names):,} labels by {len(numbers):,} clusters is too large a table. "
+            "The labels should be groups, not names or measurements."
+        )
+    counts = contingency(rows, columns)
+    matchable = counts * np.array([number != noise for number in numbers])
+    pairs = [
+        (j, i) for j, i in zip(*linear_sum_assignment(matchable.T, maximize=True), strict=True)
+    ]
+    return CrossTable(
+        pd.DataFrame(
+            counts,
+            pd.Index(list(names), name=known.name or "label"),
+            pd.Index(list(numbers), name="cluster"),
+        ),
+        {numbers.tolist()[j]: names.tolist()[i] for j, i in pairs if matchable[i, j]},
+        len(rows) - int(sum(matchable[i, j] for j, i in pairs)),
+        float(metrics.adjusted_rand_score(rows, columns)),
+        len(rows),
+    )
+
+
+def contingency(first: Ints, second: Ints, weights: Floats | None = None) -> Any:
+    """How many rows have each pair of numbers."""
+    shape = int(first.max()) + 1, int(second.max()) + 1
+    return np.bincount(first * shape[1] + second, weights, shape[0] * shape[1]).reshape(shape)

@@ -1,0 +1,209 @@
+"""Everything that can be said about one clustering without fitting it again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mixreg.arrays import Floats, Ints
+from mixreg.assessment import citations, indices
+from mixreg.assessment.estimators import (
+    clusters_of,
+    fitted_table,
+    input_tag,
+    numbers_of,
+    sample_rows,
+    takes_distances,
+)
+from mixreg.assessment.profiles import Profiles, profiles
+from mixreg.base import Estimator
+from mixreg.inputs import numeric_values
+from mixreg.references import resolve
+from mixreg.settings import choice
+from mixreg.summary import Summarised, Summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Kaufman and Rousseeuw's reading of the mean silhouette.
+_STRENGTHS = (
+    (0.70, "well separated"),
+    (0.50, "reasonably separated"),
+    (0.25, "weakly separated: they touch or overlap"),
+    (-np.inf, "hardly separated by distance"),
+)
+_PLOTS = {
+    "boxes": "mixreg.plots.profiles:draw_boxes",
+    "profile": "mixreg.plots.profiles:draw_profile",
+    "map": "mixreg.plots.assessment:draw_map",
+    "silhouette": "mixreg.plots.assessment:draw_silhouette",
+}
+
+
+@dataclass(repr=False)
+class Assessment(Summarised):
+    """What `assess` returns. A part that does not apply to the fit is None."""
+
+    data: pd.DataFrame
+    clusters: pd.Series
+    scale: Floats | None = None
+    """What the fit divided the columns by."""
+    projection: Callable[[], pd.DataFrame] | None = None
+    """The fit's own way to place the rows in two dimensions."""
+    profiles: Profiles | None = None
+    silhouettes: pd.DataFrame | None = None
+    """The cluster and silhouette width of each row that was measured."""
+    calinski_harabasz: float | None = None
+    cross_table: indices.CrossTable | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def silhouette(self) -> float | None:
+        """The mean silhouette width."""
+        return None if self.silhouettes is None else float(self.silhouettes["silhouette"].mean())
+
+    def scalars(self) -> dict[str, float]:
+        """The indices by name."""
+        found = {"silhouette": self.silhouette, "calinski_harabasz": self.calinski_harabasz}
+        if self.cross_table:
+            found["adjusted_rand"] = self.cross_table.adjusted_rand
+            found["errors"] = self.cross_table.errors
+        return {name: value for name, value in found.items() if value is not None}
+
+    def summary(self) -> Summary:
+        summary = Summary("Assessment", notes=list(self.notes))
+        if self.silhouettes is not None and self.silhouette is not None:
+            summary.headline = f"The clusters are {strength(self.silhouette)}."
+            summary.facts["Mean silhouette"] = self.silhouette
+            by_cluster = self.silhouettes.groupby("cluster")["silhouette"]
+            summary.tables["Silhouette by cluster"] = pd.DataFrame(
+                {"mean": by_cluster.mean(), "below 0": by_cluster.agg(lambda s: (s < 0).sum())}
+            )
+            summary.methods = "Separation was measured by silhouette widths (Rousseeuw 1987)."
+            summary.references.append(citations.SILHOUETTE)
+        if self.calinski_harabasz is not None:
+            summary.facts["Calinski-Harabasz"] = self.calinski_harabasz
+        if self.profiles:
+            summary.extend(self.profiles.summary())
+        if self.cross_table:
+            summary.extend(self.cross_table.summary())
+            summary.methods += (
+                " Agreement with the known labels was measured by the adjusted Rand index "
+                "(Hubert and Arabie 1985)."
+            )
+            summary.references.append(citations.ADJUSTED_RAND)
+        return summary
+
+    def plot_kinds(self) -> list[str]:
+        """The plots that suit this clustering, the default first."""
+        n_numeric = len(self.profiles.means) if self.profiles else 0
+        suits = [n_numeric > 0, n_numeric > 1, n_numeric > 1, self.silhouettes is not None]
+        return [kind for kind, suitable in zip(_PLOTS, suits, strict=True) if suitable]
+
+    def plot(
+        self, kind: str = "boxes", *, figure: "Figure | None" = None, **options: Any
+    ) -> "Figure":
+        """Draw one of `plot_kinds` on a new pyplot figure, or on ``figure``, and return it."""
+        from mixreg.plots.style import drawing_on
+
+        draw = resolve(_PLOTS[choice("kind", kind, self.plot_kinds())])
+        with drawing_on(figure) as figure:
+            draw(self, figure, **options)
+        return figure
+
+
+def strength(mean_silhouette: float) -> str:
+    """A mean silhouette in words."""
+    words = next(words for least, words in _STRENGTHS if mean_silhouette > least)
+    return f"{words} (mean silhouette {mean_silhouette:.2f})"
+
+
+def assess(fit: Any, X: Any = None, *, labels: Any = None, sample_weight: Any = None) -> Assessment:
+    """Profiles, silhouettes and Calinski-Harabasz of a fitted clusterer, against any ``labels``.
+
+    ``X`` is the table that was fitted. mixreg's own estimators remember it.
+    """
+    data = fitted_table(fit, X)
+    return assess_clusters(fit, data, clusters_of(fit, data), labels, sample_weight)
+
+
+def assess_clusters(
+    fit: Any,
+    data: pd.DataFrame,
+    clusters: pd.Series,
+    labels: Any,
+    weights: Any,
+    scale: Floats | None = None,
+) -> Assessment:
+    """`assess`, for a fit that saw ``data`` divided by ``scale``, if that is given."""
+    if isinstance(fit, Estimator):
+        weights = getattr(fit, "sample_weight_", None) if weights is None else weights
+        scale = fit.scale_ if scale is None else scale[fit.used_columns_]
+        if data.shape[1] > len(fit.used_columns_):
+            data = data.iloc[:, fit.used_columns_]
+    result = Assessment(data, clusters, scale, getattr(fit, "projection", None))
+    if labels is not None:
+        result.cross_table = indices.cross_table(labels, clusters, noise=0)
+        if n_left := len(data) - result.cross_table.n_rows:
+            result.notes.append(
+                f"Rows with no label or cluster are not in the cross-table: {n_left:,}."
+            )
+    if not takes_distances(fit):
+        items = (
+            data.astype("category")
+            if input_tag(fit, "categorical") and not _has_metric(fit)
+            else data
+        )
+        result.profiles = profiles(items, clusters, sample_weight=weights)
+    if weights is not None:
+        result.notes.append("The profiles use the weights; other assessments count each row once.")
+    numbers = numbers_of(clusters)
+    if np.count_nonzero(np.bincount(numbers)[1:]) > 1:
+        _measure_separation(fit, result, numbers)
+    return result
+
+
+def _has_metric(fit: Any) -> bool:
+    return hasattr(fit, "dissimilarities")
+
+
+def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> None:
+    data, usable = result.data, numbers > 0
+    values = None
+    if result.profiles and len(result.profiles.means) == data.shape[1]:
+        values = numeric_values(data, allow_gaps=True)
+        values = values if result.scale is None else values / result.scale
+        complete = usable & ~np.isnan(values).any(axis=1)
+        if 1 < np.count_nonzero(np.bincount(numbers[complete])) < complete.sum():
+            kept: Any = slice(None) if complete.all() else complete
+            result.calinski_harabasz = indices.calinski_harabasz(values[kept], numbers[kept])
+        usable = usable if _has_metric(fit) else complete
+    elif not _has_metric(fit) and not takes_distances(fit):
+        return
+    rows = np.flatnonzero(usable)[sample_rows(int(usable.sum()), indices.SILHOUETTE_ROWS)]
+    if len(np.unique(numbers[rows])) < 2:
+        return
+    if (
+        values is None
+        or (_has_metric(fit) and fit.metric != "euclidean")
+        or np.isnan(values[rows]).any()
+    ):
+        square = fit.dissimilarities(rows) if _has_metric(fit) else data.iloc[rows, rows].to_numpy()
+        widths = indices.silhouette_widths(square, numbers[rows], "precomputed")
+    else:
+        widths = indices.silhouette_widths(values[rows], numbers[rows])
+        if getattr(fit, "metric", "euclidean") != "euclidean":
+            result.notes.append("The silhouettes use Euclidean distances.")
+    result.silhouettes = pd.DataFrame(
+        {"cluster": numbers[rows], "silhouette": widths}, data.index[rows]
+    )
+    if len(rows) < usable.sum():
+        result.notes.append(
+            f"Silhouettes are those of a random {len(rows):,} of {usable.sum():,} rows."
+        )
+    if not usable.all():
+        result.notes.append(
+            f"Noise and rows with gaps have no silhouette: {(~usable).sum():,} rows."
+        )

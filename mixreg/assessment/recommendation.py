@@ -1,0 +1,96 @@
+"""Which row of a comparison to recommend, and why."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from mixreg.assessment.choosing_k import least_cluster
+from mixreg.assessment.contenders import Contender
+from mixreg.assessment.overview import strength
+from mixreg.assessment.resampling import STABLE
+from mixreg.assessment.structure import CONVINCING
+
+Choice = tuple[str, int]
+
+_PATTERN = 0.6  # Hennig: below this, a cluster should not be trusted.
+_VERY_STABLE = 0.85
+_DECISIVE_BIC = 10
+_CLEAR_UNCERTAINTY = 0.03
+_SAME_CLUSTERS = 0.9
+_TIE = 0.005
+
+
+def recommend(
+    table: pd.DataFrame, fitted: Mapping[str, Contender], n_rows: int
+) -> tuple[Choice | None, str]:
+    """The recommended method and k, or None if there are no clusters, and the reason."""
+    real = table[~table["outliers"] & table["silhouette"].notna()]
+    compact, mixture = _most_compact(real), _clear_mixture(real, fitted)
+    # Silhouettes tend to merge near neighbours, so a mixture that another method confirms leads.
+    if mixture and (not compact or table.loc[mixture, "agreement"] >= _SAME_CLUSTERS):  # type: ignore[operator]
+        choice = mixture
+        why = "It has the best BIC of the mixtures, and few rows are in doubt"
+    elif compact:
+        choice = compact
+        kind = "stable" if table.loc[choice, "stability"] >= STABLE else "fairly stable"  # type: ignore[operator]
+        why = (
+            f"It has the highest silhouette of the {kind} clusterings, and the data are more "
+            "tightly grouped than structureless data of the same shape"
+        )
+    else:
+        return None, _why_none(table, real) + _outlier_remark(table, None, n_rows)
+    row = table.loc[choice]
+    model = f" ({row['model']})" if row["model"] else ""
+    return choice, (
+        f"Recommended: {choice[1]} clusters by {choice[0]}{model}. {why}. The clusters are "
+        f"{strength(float(row['silhouette']))}, and the weakest has a bootstrap stability of "
+        f"{row['stability']:.2f}.{_outlier_remark(table, choice, n_rows)}"
+    )
+
+
+def _most_compact(real: pd.DataFrame) -> Choice | None:
+    convincing = real[real["excess"] >= CONVINCING]
+    for least in (STABLE, _PATTERN):
+        stable = convincing[convincing["stability"] >= least]
+        if len(stable):
+            best = stable[stable["silhouette"] >= stable["silhouette"].max() - _TIE]
+            name, k = best["stability"].idxmax()  # type: ignore[misc]
+            return str(name), int(k)  # type: ignore[has-type]
+    return None
+
+
+def _clear_mixture(real: pd.DataFrame, fitted: Mapping[str, Contender]) -> Choice | None:
+    """A mixture whose components hardly overlap. It finds long clusters that distances miss."""
+    for name, contender in fitted.items():
+        bic = contender.bic
+        k = max(bic, key=bic.__getitem__, default=1)
+        if (
+            (name, k) in real.index
+            and bic[k] > bic.get(1, bic[k]) + _DECISIVE_BIC
+            and contender.uncertainty.get(k, 1) <= _CLEAR_UNCERTAINTY
+            and real["stability"][name, k] >= _VERY_STABLE
+        ):
+            return name, k
+    return None
+
+
+def _why_none(table: pd.DataFrame, real: pd.DataFrame) -> str:
+    if (real["excess"] >= CONVINCING).any():
+        return "Found no clusters that come back when the rows are resampled."
+    if (table["excess"] >= CONVINCING).any():
+        return "Found no clusters: the splits that stand out only cut off a few rows."
+    return (
+        "Found no clusters: every method splits the data, as it must, but no more tightly than "
+        "it splits structureless data of the same shape."
+    )
+
+
+def _outlier_remark(table: pd.DataFrame, choice: Choice | None, n_rows: int) -> str:
+    best = table.sort_values("silhouette", ascending=False, kind="stable").iloc[:1]
+    (name, k), smallest = best.index[0], best["smallest"].iloc[0]
+    if (name, k) == choice or not best["outliers"].iloc[0]:
+        return ""
+    return (
+        f" The highest silhouette of all ({name}, k = {k}) was passed over: its smallest group "
+        f"has {smallest} row{'s' * int(smallest != 1)}, and a cluster needs {least_cluster(n_rows)}."
+    )

@@ -1,0 +1,74 @@
+"""Whether a table has clusters at all: are they tighter than those found in a single cloud?
+
+No one kind of cloud will do. Against a normal one, flat or skewed data look clustered; against
+independent columns, correlated data do. Clusters must beat both.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import isotonic_regression
+
+from mixreg.arrays import Floats
+from mixreg.assessment.estimators import with_k
+from mixreg.parallel import map_threads
+
+N_REFERENCES = 15
+CONVINCING = 3.0
+"""The least `excess_tightness` that counts as clusters."""
+_FEW_VALUES = 12
+
+Cloud = Callable[[np.random.Generator], Floats]
+
+
+def excess_tightness(
+    k_means: Any, values: Floats, ks: Sequence[int], random: np.random.Generator, n_jobs: int | None
+) -> pd.Series:
+    """For each k, by how many standard deviations log(within SS / total SS) of ``k_means`` lies
+    below its mean in structureless clouds: the lesser of the two kinds."""
+
+    def log_shares(table: Floats) -> Any:
+        within = [with_k(k_means, k).fit(table).inertia_ for k in ks]
+        return np.log(np.maximum(within / (len(table) * table.var(axis=0).sum()), 1e-12))
+
+    observed, scores = log_shares(values), []
+    for cloud in (normal_cloud(values), independent_cloud(values)):
+        tables = [cloud(random) for _ in range(N_REFERENCES)]
+        found = np.array(map_threads(log_shares, tables, n_jobs, "Structureless references"))
+        scores.append((found.mean(axis=0) - observed) / (found.std(axis=0, ddof=1) + 1e-9))
+    return pd.Series(np.min(scores, axis=0), list(ks))
+
+
+def normal_cloud(values: Floats) -> Cloud:
+    """Normal rows with the data's covariance, along its principal axes."""
+    spreads = np.linalg.svd(values - values.mean(axis=0), compute_uv=False)
+    return lambda random: random.standard_normal((len(values), len(spreads))) * spreads
+
+
+def independent_cloud(values: Floats) -> Cloud:
+    """Independent columns, each with the one-peaked distribution that is nearest to its own."""
+    pools = np.column_stack([one_peaked(column) for column in values.T])
+    return lambda random: np.take_along_axis(
+        pools, random.integers(len(pools), size=pools.shape), 0
+    )
+
+
+def one_peaked(column: Floats) -> Floats:
+    """Sorted values like ``column``'s whose spacings first shrink and then grow (Grenander).
+
+    A rating scale is left as it is: the gaps between its steps are not valleys.
+    """
+    ordered = np.sort(column)
+    spacings = np.diff(ordered)
+    if np.count_nonzero(spacings) < _FEW_VALUES:
+        return ordered
+
+    def peaked_at(peak: int) -> Floats:
+        falling = isotonic_regression(spacings[:peak], increasing=False).x
+        steps = np.concatenate([ordered[:1], falling, isotonic_regression(spacings[peak:]).x])
+        return np.cumsum(steps)
+
+    candidates = map(peaked_at, np.linspace(1, len(spacings) - 1, 12).astype(int))
+    return min(candidates, key=lambda fitted: float(np.abs(fitted - ordered).sum()))

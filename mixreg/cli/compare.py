@@ -1,0 +1,88 @@
+"""``mixreg compare``: several methods on one table."""
+
+import argparse
+from collections.abc import Sequence
+
+import pandas as pd
+
+from mixreg.assessment.comparison import Comparison, compare
+from mixreg.assessment.estimators import settings_of, standardized
+from mixreg.assessment.indices import adjusted_rand
+from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, with_remedy
+from mixreg.cli.options import parse_value
+from mixreg.cli.results import add_result_options, check_destination, deliver
+from mixreg.errors import InputError
+from mixreg.inputs import numeric_values
+from mixreg.report.outcome import Outcome, Plot, outcome_of
+from mixreg.report.rows import write_csv
+
+RESULT_FILES = ("clusters.csv", "report.html", "comparison.csv")
+
+
+def run(words: Sequence[str]) -> int:
+    options = _parser().parse_args(words)
+    check_destination(options, RESULT_FILES)
+    data = prepare(read_data(options), options)
+    names = ("k", "methods", "standardize", "n_resamples", "random_state", "n_jobs")
+    settings = {name: getattr(options, name) for name in names}
+    try:
+        result = compare(data.X, **settings)
+    except InputError as error:
+        raise with_remedy(str(error)) from error
+    if data.labels is not None:
+        known = data.labels.loc[result.clusters.index].dropna()
+        if known.empty:
+            raise InputError(f"Column {known.name!r} holds no labels.")
+        found = result.clusters.loc[known.index]
+        result.table["labels"] = [adjusted_rand(known, found[key]) for key in found]
+        result.notes.append(f"The column 'labels' is the adjusted Rand index with {known.name}.")
+
+    table = result.table.reset_index()
+    values = {
+        "n_rows": len(data.X),
+        "columns": list(data.X.columns),
+        **{name: getattr(result, name) for name in ("method", "k", "reason")},
+        "table": table.to_dict("records"),
+    }
+    rows = pd.DataFrame({"cluster": pd.Categorical([1]).repeat(len(data.X))}, data.X.index)
+    outcome = Outcome(result.summary(), rows, values, settings, [Plot("Comparison", result.plot)])
+    if options.out is not None and result.estimator is not None:
+        _add_recommended(outcome, result, data, options.standardize)
+    more = {"comparison.csv": lambda path: write_csv(path, dict(table.items()))}
+    deliver(outcome, data, options, more)
+    return 0
+
+
+def _add_recommended(outcome: Outcome, result: Comparison, data: Prepared, scaled: bool) -> None:
+    """Fit the recommendation to every row, for the files."""
+    z_scores = None
+    if scaled and "standardize" not in settings_of(result.estimator):
+        z_scores = pd.DataFrame(standardized(numeric_values(data.X)), data.X.index, data.X.columns)
+    result.estimator.fit(data.X if z_scores is None else z_scores)
+    chosen = outcome_of(
+        result.estimator, data.X, "clusterer", z_scores=z_scores, labels=data.labels
+    )
+    chosen.summary.headline = ""
+    outcome.summary.extend(chosen.summary)
+    outcome.rows = chosen.rows
+    outcome.plots += chosen.plots
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mixreg compare",
+        usage="%(prog)s DATA [options]",
+        description="Try linkages, k-means and mixtures over a range of k, and recommend one.",
+    )
+    add_data_options(parser)
+    add = parser.add_argument_group("the comparison").add_argument
+    add("-k", type=parse_value, default="2-6", help="the numbers of clusters (default: 2-6)")
+    add(
+        "--methods", nargs="+", metavar="METHOD", help="default: hclust kmeans mclust, and plugins'"
+    )
+    add("--standardize", action="store_true", help="compare on the z-scores of the columns")
+    add("--n-resamples", type=int, default=20, metavar="B", help="bootstrap samples (default: 20)")
+    add("--seed", dest="random_state", type=int, default=1, metavar="N", help="default: 1")
+    add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
+    add_result_options(parser, RESULT_FILES)
+    return parser

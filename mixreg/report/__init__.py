@@ -1,0 +1,1 @@
+"""Results out: the report page and the table of rows."""

@@ -1,0 +1,149 @@
+"""Everything there is to show about a fit, gathered in the same way for any estimator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixreg.assessment.estimators import clusters_of, on_rows, settings_of
+from mixreg.assessment.overview import Assessment, assess_clusters
+from mixreg.references import resolve
+from mixreg.summary import Summary
+
+_TITLES = {"bic": "BIC", "icl": "ICL"}
+_ASSESSMENT_PLOTS = {
+    "boxes": ("Box plots", "Each box holds the middle half of a cluster; its line is the median."),
+    "profile": ("Profiles", "Cluster means, in standard deviations from the mean of all rows."),
+    "map": ("The clusters in two dimensions", ""),
+    "silhouette": (
+        "Silhouettes",
+        "Near 1, a row is well placed. Below 0, another cluster is nearer.",
+    ),
+}
+
+
+@dataclass
+class Plot:
+    """A plot that has not been drawn yet."""
+
+    title: str
+    draw: Callable[..., object]
+    """Takes the keyword ``figure``."""
+    caption: str = ""
+
+
+@dataclass
+class Outcome:
+    """A result, for printing, JSON, clusters.csv and the report."""
+
+    summary: Summary
+    rows: pd.DataFrame
+    values: dict[str, Any]
+    """What --json prints."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    plots: list[Plot] = field(default_factory=list)
+
+
+def drawing(reference: str, subject: Any) -> Callable[..., object]:
+    """A `Plot.draw` for ``draw(subject, figure)``, which is imported only if it is called."""
+    return lambda figure: resolve(reference)(subject, figure)
+
+
+def outcome_of(
+    fit: Any,
+    data: pd.DataFrame,
+    kind: str,
+    *,
+    z_scores: pd.DataFrame | None = None,
+    labels: Any = None,
+    weights: Any = None,
+) -> Outcome:
+    """Describe a fit to ``data``, or to its ``z_scores``. ``kind`` is as in `mixreg.Method`."""
+    rows = pd.DataFrame(index=data.index)
+    if hasattr(fit, "row_results"):
+        rows = on_rows(fit.row_results(), data.index)
+    used = getattr(fit, "data_", None)
+    columns = used.columns if isinstance(used, pd.DataFrame) else data.columns
+    scalars = {
+        name[:-1]: value
+        for name, value in vars(fit).items()
+        if name.endswith("_") and not name.startswith("_") and np.isscalar(value)
+    }
+    values = {**scalars, "n_rows": len(data), "columns": list(map(str, columns)), "sizes": []}
+    summary = _own_summary(fit, data, scalars)
+    outcome = Outcome(summary, rows, values, settings_of(fit), _own_plots(fit))
+    if z_scores is not None:
+        summary.notes.append("The columns were standardised to z-scores.")
+        summary.methods = f"The variables were standardised to z-scores. {summary.methods}"
+    if kind == "classifier":
+        sizes = getattr(fit, "class_sizes_", None)
+        values["sizes"] = list(
+            pd.Series(labels).value_counts().sort_index() if sizes is None else sizes
+        )
+    elif kind == "clusterer":
+        fitted = data if z_scores is None else z_scores
+        _add_clusters(outcome, fit, fitted)
+        scale = None if z_scores is None else data.std().replace(0, 1).to_numpy()
+        assessment = assess_clusters(fit, data, outcome.rows["cluster"], labels, weights, scale)
+        summary.extend(assessment.summary())
+        values.update({**assessment.scalars(), **scalars})
+        outcome.plots += _assessment_plots(fit, assessment)
+    return outcome
+
+
+def _own_summary(fit: Any, data: pd.DataFrame, scalars: dict[str, Any]) -> Summary:
+    name = type(fit).__name__
+    summary = fit.summary() if callable(getattr(fit, "summary", None)) else None
+    if not isinstance(summary, Summary):
+        facts = {"Rows": len(data), "Columns": data.shape[1], **scalars}
+        summary = Summary(name, facts={k: v for k, v in facts.items() if k != "n_features_in"})
+    if not summary.methods:
+        rows, columns = data.shape
+        summary.methods = f"{name} was fitted to {rows:,} observations of {columns} variables."
+    return summary
+
+
+def _add_clusters(outcome: Outcome, fit: Any, fitted: pd.DataFrame) -> None:
+    clusters, summary = clusters_of(fit, fitted), outcome.summary
+    outcome.rows["cluster"] = clusters.array
+    outcome.rows = outcome.rows[["cluster", *outcome.rows.columns.drop("cluster")]]
+    if not hasattr(fit, "row_results") and hasattr(fit, "predict_proba"):
+        outcome.rows["uncertainty"] = 1 - np.max(np.asarray(fit.predict_proba(fitted)), axis=1)
+    sizes = clusters.value_counts(sort=False).rename("rows")
+    real = sizes.drop(0, errors="ignore")
+    outcome.values["sizes"] = real.tolist()
+    if len(real) < len(sizes):
+        outcome.values["n_noise"] = int(sizes.loc[0])
+    if not summary.tables:
+        summary.tables["Clusters"] = sizes.to_frame()
+    if not summary.headline:
+        noise = f", and left {sizes.loc[0]:,} as noise" if len(real) < len(sizes) else ""
+        summary.headline = (
+            f"{summary.title} found {len(real)} cluster{'s' * (len(real) != 1)} in "
+            f"{len(clusters):,} rows{noise}."
+        )
+
+
+def _own_plots(fit: Any) -> list[Plot]:
+    kinds = fit.plot_kinds() if hasattr(fit, "plot_kinds") else []
+    return [
+        Plot(_TITLES.get(kind, kind.replace("_", " ").capitalize()), partial(fit.plot, kind))
+        for kind in kinds
+    ]
+
+
+def _assessment_plots(fit: Any, assessment: Assessment) -> list[Plot]:
+    """Those that the estimator does not draw in its own way."""
+    own = set(fit.plot_kinds() if hasattr(fit, "plot_kinds") else ())
+    drawn = {kind.removesuffix("s") for kind in own} | own
+    scattered = own & {"clusters", "classification"} and assessment.data.shape[1] <= 2
+    if scattered or "projection" in own:
+        drawn.add("map")
+    return [
+        Plot(title, partial(assessment.plot, kind), caption)
+        for kind, (title, caption) in _ASSESSMENT_PLOTS.items()
+        if kind in assessment.plot_kinds() and kind not in drawn
+    ]

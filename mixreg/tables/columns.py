@@ -1,0 +1,216 @@
+"""Which columns are measurements, which name the rows, and which are set aside."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
+
+from mixreg.errors import InputError
+from mixreg.tables.cells import mistyped_cell
+from mixreg.tables.source import Source, as_text
+
+NAMES_ROWS = "names the rows"
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?id|id[\W_].*|(case|subj|subject|resp|patient|user|sample)id)"
+    r"|.*[a-z](ID|Id)|Unnamed: [\d.]+"
+)
+_COUNTER = re.compile(
+    r"(.*[\W_])?(no|nr|number)\.?|#|index|rows?|rownames|obs|case|subject|participant|respondent"
+    r"|patient|sample|record|serial|code|zip|postcode",
+    re.I,
+)
+_DATE_NAME = re.compile(r"(.*[\W_])?(date|day|datum|dob)([\W_].*)?", re.I)
+_DATE = re.compile(
+    r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}"
+)
+_MOST_LISTED = 12
+
+
+@dataclass
+class Selection:
+    """A table split for fitting."""
+
+    data: pd.DataFrame
+    """The columns to fit. The index holds the rows' names, if they have any."""
+    names: pd.DataFrame
+    """The columns that name the rows."""
+    unused: dict[str, str]
+    """Each other column, and why it is not used."""
+
+    def notes(self) -> list[str]:
+        """What was used and what was not."""
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.unused.items():
+            by_reason.setdefault(reason, []).append(name)
+        unused = "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+        return [
+            f"Columns used: {listed(self.data.columns)}.",
+            *[f"Not used: {unused}."] * bool(unused),
+        ]
+
+
+def listed(names: Iterable[object], most: int = _MOST_LISTED) -> str:
+    """Names with commas between; of many, only the first and last."""
+    words = [str(name) for name in names]
+    if len(words) > most:
+        return f"{', '.join(words[: most - 2])}, ... {words[-1]} ({len(words)} in all)"
+    return ", ".join(words)
+
+
+def find_columns(table: pd.DataFrame, words: Iterable[str]) -> list[str]:
+    """The columns that ``words`` mean: names in any letter case, ``a,b`` and ``first:last``."""
+    names = list(table.columns)
+    spellings = {name.casefold(): name for name in names} | {name: name for name in names}
+
+    def find(word: str) -> list[str]:
+        if found := spellings.get(word) or spellings.get(word.casefold()):
+            return [found]
+        if "," in word:
+            return [name for part in word.split(",") if part for name in find(part.strip())]
+        if word.count(":") == 1:
+            first, last = sorted(names.index(find(end)[0]) for end in word.split(":"))
+            return names[first : last + 1]
+        close = difflib.get_close_matches(word, names, 1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The columns are: {listed(names, 40)}."
+        raise InputError(f"There is no column {word!r}. {hint}")
+
+    return list(dict.fromkeys(name for word in words for name in find(word)))
+
+
+def choose_columns(
+    source: Source,
+    *,
+    columns: Sequence[str] = (),
+    reserved: Mapping[str, str] | None = None,
+    names: str | None = None,
+    text: bool = False,
+    categorical: bool = False,
+) -> Selection:
+    """Split a table for an estimator, which may take ``text`` or want ``categorical`` items.
+
+    ``columns`` overrules every guess. ``reserved`` gives the columns that have another job.
+    """
+    table = source.frame
+    unused = {**({names: NAMES_ROWS} if names else {}), **(reserved or {})}
+    if twice := [name for name in columns if name in unused]:
+        raise InputError(
+            f"Column {twice[0]!r} is in --columns and has another use ({unused[twice[0]]})."
+        )
+    for position, name in enumerate(table.columns):
+        if name in unused or name in columns:
+            continue
+        if _names_rows(table[name], position) and table.shape[1] > 1:
+            unused[name] = NAMES_ROWS
+        elif reason := "not chosen" if columns else _unsuitable(source, name, text or categorical):
+            unused[name] = reason
+    used = list(columns) or [name for name in table.columns if name not in unused]
+    if not used:
+        reasons = listed(f"{name} ({reason})" for name, reason in unused.items())
+        raise InputError(
+            f"{source.name} has no column that this method can use: {reasons}. "
+            "Name the columns with --columns, or check --separator and --header."
+        )
+
+    naming = table[[name for name in table.columns if unused.get(name) == NAMES_ROWS]]
+    index = _made_unique(_row_names(naming, names))
+    if not table.index.equals(pd.RangeIndex(len(table))):
+        heading = str(table.index.name or "name")
+        naming = naming.copy()
+        naming.insert(0, heading + "_" * (heading in naming), table.index.to_flat_index())
+    data = table[used].set_axis(index)
+    for name in used:
+        if categorical or (text and not source.is_scale(name)):
+            data[name] = as_categories(source, name).set_axis(index)
+        if not categorical and (fault := mistyped_cell(table[name].set_axis(index))):
+            raise InputError(f"{fault} Correct it, or leave the column out with --exclude.")
+    return Selection(data, naming.reset_index(drop=True), unused)
+
+
+def as_categories(source: Source, name: str) -> pd.Series:
+    """A column of groups or answers: labels for codes, and all text if some is (1, 2, 3+)."""
+    column = source.categories(name)
+    return column.map(as_text, na_action="ignore") if mistyped_cell(column) else column
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    return is_numeric_dtype(column) and not is_bool_dtype(column)
+
+
+def _names_rows(column: pd.Series, position: int) -> bool:
+    name, n = str(column.name), len(column)
+    if not _holds_numbers(column):
+        if _IDENTIFIER.fullmatch(name):
+            return True
+        if _is_date(column) or (mistyped_cell(column) and not _COUNTER.fullmatch(name)):
+            return False
+        return _distinct_share(column) > (0.5 if n > 20 else 0.99) and column.count() > n / 2
+    head = column.iloc[:1000].dropna()
+    if head.empty or (head % 1 != 0).any():
+        return False
+    if _IDENTIFIER.fullmatch(name):
+        return True
+    if not head.is_unique or column.hasnans or not column.is_unique:
+        return False
+    span = float(column.max()) - float(column.min()) + 1
+    running = column.is_monotonic_increasing and n >= 5 and span == n
+    # In the first column, a numbering is still one after sorting or the removal of some rows.
+    disturbed = (
+        position == 0 and n >= 20 and span <= n * (2 if column.is_monotonic_increasing else 1.1)
+    )
+    return bool(running or disturbed or _COUNTER.fullmatch(name))
+
+
+def _distinct_share(column: pd.Series) -> float:
+    head = column.iloc[:2000].dropna().astype(str)
+    return head.nunique() / max(1, len(head))
+
+
+def _is_date(column: pd.Series) -> bool:
+    head = column.iloc[:100].dropna()
+    if _holds_numbers(column):
+        # A spreadsheet's count of days, from 1954 to 2064.
+        named = _DATE_NAME.fullmatch(str(column.name))
+        return bool(named and len(head) and head.between(20_000, 60_000).all())
+    if column.dtype.kind in "mM" or infer_dtype(head) in ("date", "datetime", "time"):
+        return True
+    return len(head) > 0 and all(_DATE.fullmatch(str(cell)) for cell in head)
+
+
+def _unsuitable(source: Source, name: str, takes_text: bool) -> str | None:
+    column = source.frame[name]
+    if not column.count():
+        return "empty"
+    if _is_date(column):
+        return "dates"
+    if takes_text or mistyped_cell(column):
+        return None
+    if _holds_numbers(column):
+        return None if source.is_scale(name) else "labelled categories"
+    if is_bool_dtype(column):
+        return "true or false"
+    return "categories" if isinstance(column.dtype, pd.CategoricalDtype) else "text"
+
+
+def _row_names(naming: pd.DataFrame, chosen: str | None) -> pd.Index:
+    """The best of the names that the rows have: words, then the table's index, then numbers."""
+    words = [name for name in naming.columns if not _holds_numbers(naming[name])]
+    index = naming.index.to_flat_index()
+    if chosen is None and not is_numeric_dtype(index):
+        return index
+    best = [*filter(None, [chosen]), *words, *naming.columns]
+    return pd.Index(np.asarray(naming[best[0]]), name=best[0]) if best else index
+
+
+def _made_unique(names: pd.Index) -> pd.Index:
+    """Row numbers tell apart the rows whose names are shared or missing."""
+    if names.is_unique and not names.hasnans:
+        return names
+    unclear = names.duplicated(keep=False) | names.isna()
+    words = names.to_numpy(object, copy=True)
+    for row in np.flatnonzero(unclear):
+        words[row] = f"row {row + 1}" if pd.isna(words[row]) else f"{words[row]} (row {row + 1})"
+    return pd.Index(words, name=names.name)

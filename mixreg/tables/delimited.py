@@ -1,0 +1,123 @@
+"""CSV and its relatives: from bytes to a grid of text cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from mixreg.errors import InputError
+from mixreg.tables.cells import is_missing, is_number
+from mixreg.tables.layout import HEAD_ROWS, Grid, table_from
+from mixreg.tables.source import Format, Source
+
+# A longer list makes the guess worse for short Western European files, which are the most common.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+_SEPARATORS = "\t;|,"  # The comma is last, since it may be a decimal mark.
+_HEAD_CHARACTERS = 2**22
+
+
+def read_delimited(data: bytes, form: Format) -> Source:
+    """Read a table from separated text."""
+    decoded = charset_normalizer.from_bytes(
+        data, cp_isolation=[form.encoding] if form.encoding else _ENCODINGS, threshold=1.0
+    ).best()
+    if decoded is None:
+        raise InputError(
+            f"It is not text in {form.encoding or 'a common encoding'}, nor another kind of table "
+            "that mixreg reads. If it is text, name its --encoding."
+        )
+    text = str(decoded)
+    separator = form.separator or _find_separator(text[:_HEAD_CHARACTERS])
+    source = table_from(_even_grid(text, separator) or _uneven_grid(text, separator), form)
+    if not form.encoding and not decoded.encoding.startswith(("utf", "ascii")):
+        source.notes.append(
+            f"The text was read as {decoded.encoding}. If names look wrong, give the --encoding."
+        )
+    return source
+
+
+def _find_separator(head: str) -> str:
+    """The separator that splits the most lines into the same number of fields."""
+    if declared := re.match(r'"?sep=(.)"?\s', head):
+        return declared[1]
+    lines = [line for line in head.splitlines()[:HEAD_ROWS] if line.strip()]
+    if _is_one_column(lines):
+        return ";"
+
+    def even_lines(separator: str) -> int:
+        widths = Counter(len(row) for _, row in islice(_rows(head, separator), HEAD_ROWS))
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    counts = {separator: even_lines(separator) for separator in _SEPARATORS}
+    best = max(counts, key=lambda separator: counts[separator])
+    if 2 * counts[best] < len(lines) and any(map(is_number, " ".join(lines[-2:]).split())):
+        return " " if even_lines(" ") > len(lines) / 2 else best
+    return best
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Whether a heading stands above a number on each line, so that commas are decimal marks."""
+    numbers = [line.strip() for line in lines if is_number(line) or is_missing(line)]
+    heading = lines[: len(lines) - len(numbers)]
+    if not heading or not numbers or any(" " in number for number in numbers):
+        return False
+    return not any(map(is_number, heading)) and not re.search("[,;\t]", heading[-1])
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's cells, with the line on which it starts."""
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(
+        map(str.strip, lines) if separator == " " else lines,
+        delimiter=separator,
+        skipinitialspace=True,
+    )
+    line = 1
+    try:
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"Line {line} may have a quotation mark that never closes: {error}."
+        ) from None
+
+
+def _uneven_grid(text: str, separator: str) -> Grid:
+    numbered = dict(_rows(text, separator))
+    return _grid(list(numbered.values()), list(numbered), separator)
+
+
+def _grid(rows: list[list[str]], lines: list[int], separator: str) -> Grid:
+    cells = pd.DataFrame(rows, index=lines, dtype="string[pyarrow]").fillna("")
+    return Grid(cells, widths=pd.Series(map(len, rows), index=lines), separator=separator)
+
+
+def _even_grid(text: str, separator: str) -> Grid | None:
+    """The same grid many times faster, if all the lines past the first few are regular."""
+    head = list(islice(_rows(text[:_HEAD_CHARACTERS], separator), HEAD_ROWS + 1))
+    if len(head) <= HEAD_ROWS or separator == " " or ('"' in text and f'{separator} "' in text):
+        return None
+    first_line, width = head[-1][0], max(len(row) for _, row in head[-10:-1])
+    names = [str(j) for j in range(width)]
+    with suppress(pa.ArrowInvalid):
+        body = pyarrow.csv.read_csv(
+            pa.py_buffer(text.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=first_line - 1, block_size=2**23),
+            pyarrow.csv.ParseOptions(separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        ).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+        body.columns, body.index = range(width), np.arange(len(body)) + first_line
+        top = _grid([row for _, row in head[:-1]], [line for line, _ in head[:-1]], separator)
+        widths = pd.concat([top.widths, pd.Series(width, index=body.index)])
+        return Grid(pd.concat([top.cells, body]).fillna(""), widths=widths, separator=separator)
+    return None

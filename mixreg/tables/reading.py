@@ -1,0 +1,114 @@
+"""Finds a table's bytes and the reader for them."""
+
+import gzip
+import sys
+import warnings
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import pandas as pd
+
+from mixreg import datasets
+from mixreg.errors import InputError
+from mixreg.limits import require_memory
+from mixreg.notices import notice
+from mixreg.references import resolve
+from mixreg.tables.cells import mistyped_cell
+from mixreg.tables.source import Format, Source
+
+Origin: TypeAlias = str | PathLike[str] | IO[Any]
+
+_TEXT = "mixreg.tables.delimited:read_delimited"
+_WORKBOOK = "mixreg.tables.workbooks:read_workbook"
+_R = "mixreg.tables.typed_files:read_r"
+_SPSS = "mixreg.tables.typed_files:read_spss"
+_STATA = "mixreg.tables.typed_files:read_stata"
+_PARQUET = "mixreg.tables.typed_files:read_parquet"
+# The content comes first: standard input has no suffix, and many an .xls file holds text.
+_BY_FIRST_BYTES = {
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): _WORKBOOK,
+    (b"$FL2", b"$FL3"): _SPSS,
+    (b"<stata_dta>",): _STATA,
+    (b"PAR1\x15",): _PARQUET,
+    (b"X\n\0\0", b"RDX2\n", b"RDX3\n", b"\xfd7zXZ"): _R,
+}
+_BY_SUFFIX = {".dta": _STATA, ".parquet": _PARQUET, ".rds": _R, ".rdata": _R, ".rda": _R}
+_MEMORY_PER_BYTE = 6
+
+
+def read_table(
+    source: Origin,
+    *,
+    sheet: str | int | None = None,
+    header: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    value_labels: bool = True,
+) -> pd.DataFrame:
+    """Read CSV, TSV, Excel, SPSS, Stata, R or Parquet. What was skipped is said on standard error.
+
+    source : a path, an open file, "-" for standard input, or the name of a bundled data set.
+    sheet : the sheet of a workbook or the object in an .RData file, by name or number from 1.
+    header : the line that holds the column names, from 1, or 0 if there is none.
+    separator, decimal, encoding : how a text file is written. Each is found if not given.
+    value_labels : whether SPSS and Stata columns whose values all have labels become categories.
+    """
+    part = None if sheet is None else str(sheet)
+    found = read_source(source, Format(part, header, separator, decimal, encoding))
+    table = found.frame
+    for name in found.value_labels if value_labels else ():
+        if found.is_fully_labelled(name):
+            table[name] = found.categories(name)
+    for note in [*found.notes, *filter(None, (mistyped_cell(table[name]) for name in table))]:
+        notice(note)
+    return table
+
+
+def read_source(origin: Origin, form: Format) -> Source:
+    """`read_table`'s table, with the notes and value labels kept beside it."""
+    if not isinstance(origin, str | PathLike):
+        name = str(getattr(origin, "name", "the stream"))
+        return _read(name, getattr(origin, "buffer", origin).read, form)
+    if origin == "-":
+        return _read("standard input", sys.stdin.buffer.read, form)
+    path = Path(origin).expanduser()
+    bundled = {name.casefold(): name for name in datasets.names()}
+    if not path.is_file() and (known := bundled.get(str(origin).casefold())):
+        return Source(datasets.load(known), known)
+    if not path.exists():
+        raise InputError(
+            f"There is no file {str(origin)!r}, and no bundled data set of that name "
+            f"({', '.join(bundled.values())})."
+        )
+    _require_room(path.stat().st_size)
+    return _read(path.name, path.read_bytes, form)
+
+
+def _read(name: str, fetch: Callable[[], bytes | str], form: Format) -> Source:
+    try:
+        content = fetch()
+        data = content.encode() if isinstance(content, str) else content
+        if data.startswith(b"\x1f\x8b"):
+            _require_room(int.from_bytes(data[-4:], "little"))
+            data = gzip.decompress(data)
+        if not data:
+            raise InputError("It is empty.")
+        readers = [reader for starts, reader in _BY_FIRST_BYTES.items() if data.startswith(starts)]
+        reader = resolve(
+            readers[0] if readers else _BY_SUFFIX.get(Path(name).suffix.lower(), _TEXT)
+        )
+        with warnings.catch_warnings(action="ignore"):
+            source: Source = reader(data, form)
+        if source.frame.empty:
+            raise InputError("It has no rows of data.")
+    except Exception as error:  # Each library has its own errors for a damaged file.
+        raise InputError(f"Cannot read {name}: {error or type(error).__name__}") from error
+    source.name = name
+    return source
+
+
+def _require_room(n_bytes: int) -> None:
+    require_memory(_MEMORY_PER_BYTE * n_bytes, "Reading this file", "Use a part of it.")

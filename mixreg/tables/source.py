@@ -1,0 +1,90 @@
+"""What a reader is told, and what it hands back."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from mixreg.errors import InputError
+
+_SCALE_WORDS = re.compile(
+    r"agree|satisf|likely|important|\b(never|rarely|often|always|very|not at all|low|high|poor)\b",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Format:
+    """What the user says about a file. `mixreg.read_table` describes the fields."""
+
+    sheet: str | None = None
+    header: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.separator is not None and not (
+            len(self.separator) == 1 and self.separator.isascii() and self.separator not in '"\r\n'
+        ):
+            raise InputError(
+                f"separator must be one character such as ';', not {self.separator!r}."
+            )
+        if self.header is not None and self.header < 0:
+            raise InputError(f"header must be a line number, or 0 for none, not {self.header}.")
+
+
+@dataclass
+class Source:
+    """A table, and what its file says beyond the cells."""
+
+    frame: pd.DataFrame
+    """Labelled values are their codes here."""
+    name: str = "the table"
+    notes: list[str] = field(default_factory=list)
+    """What was skipped or assumed in reading."""
+    value_labels: dict[str, Mapping[Any, str]] = field(default_factory=dict)
+    measures: Mapping[str, str] = field(default_factory=dict)
+    """SPSS's level of measurement for each column: nominal, ordinal, scale or unknown."""
+
+    def is_fully_labelled(self, name: str) -> bool:
+        """Whether every value in a column has a label."""
+        labels = self.value_labels.get(name)
+        return bool(labels) and bool(self.frame[name].dropna().isin(list(labels or ())).all())
+
+    def is_scale(self, name: str) -> bool:
+        """Whether a column holds amounts (1 = disagree ... 5 = agree), not codes (3 = Wales)."""
+        if not self.is_fully_labelled(name) or self.measures.get(name) in ("ordinal", "scale"):
+            return True
+        labels = self.value_labels[name]
+        shared = sum(other == labels for other in self.value_labels.values()) > 1
+        return shared or bool(_SCALE_WORDS.search(" ".join(map(str, labels.values()))))
+
+    def categories(self, name: str) -> pd.Series:
+        """A column with labels in place of any codes, in the order of the codes."""
+        column = self.frame[name]
+        if name not in self.value_labels:
+            return column
+        coded = column.astype("category")
+        codes = list(coded.cat.categories)
+        words = [self.value_labels[name].get(code) or as_text(code) for code in codes]
+        if len(set(words)) < len(words):
+            words = [f"{word} ({as_text(code)})" for word, code in zip(words, codes, strict=True)]
+        return coded.cat.rename_categories(words)
+
+
+def as_text(cell: object) -> str:
+    """A cell as its owner typed it: a spreadsheet holds 12 as 12.0."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def chosen_part(names: Sequence[str], sheet: str, noun: str) -> str:
+    """The sheet or R object that ``sheet`` gives by its name, or by its number from 1."""
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    if sheet not in names and sheet not in numbered:
+        raise InputError(f"There is no {noun} {sheet!r}. Choose from: {', '.join(names)}.")
+    return sheet if sheet in names else numbered[sheet]
