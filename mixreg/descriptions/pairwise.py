@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 from mixreg.references import Reference
 
@@ -18,14 +19,37 @@ class Linkage:
     _: KW_ONLY
     aliases: tuple[str, ...] = ()
     description: str = ""
+    squares: Literal["never", "always", "unless r_compat"] = "never"
+    """When ``update`` is given squared distances. Heights are then the roots of its results.
+    With "unless r_compat", a metric that is `Metric.squared` is not squared again."""
+    without_matrix: Reference | None = None
+    """A route that stores no distances: see `mixreg_hclust.matrix_free`."""
+    citation: tuple[str, str] | None = None
+    """The work that a methods section cites: its short form, and its full reference."""
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A dissimilarity between two rows: ``distance(x, y)``, compiled by mixreg."""
+    """A dissimilarity between two rows.
+
+    ``distance(x, y)`` is a plain function of two float arrays that mixreg compiles. A gap arrives
+    as NaN, and a result of NaN says that the two rows cannot be compared.
+    """
 
     name: str
     distance: Reference
     _: KW_ONLY
     aliases: tuple[str, ...] = ()
     description: str = ""
+    prepare: Reference | None = None
+    """``prepare(table, settings)`` returns the float array whose rows ``distance`` compares,
+    given a DataFrame and the estimator's parameters."""
+    sweep: Reference | None = None
+    """The same distance from one row to many, for tables without gaps: see
+    `mixreg_hclust.sweeps`."""
+    mixed: bool = False
+    """Whether ``prepare`` takes text and categories. It then gets the columns unstandardised."""
+    squared: bool = False
+    """Whether the results are squared distances already."""
+    ignores_constants: bool = False
+    """Whether a column with one value adds nothing to the distance between complete rows."""

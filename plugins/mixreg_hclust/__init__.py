@@ -1,0 +1,1 @@
+"""Distances, linkages, and agglomerative and divisive trees."""

@@ -1,0 +1,147 @@
+"""Agglomeration on the matrix of distances, for any linkage, with R's choice among ties.
+
+A cluster is named by its first object. Its *partner* is a nearest cluster among those with a later
+name, and the cluster that is closest to its partner merges next, the earliest on ties. A partner
+is chosen afresh, as the earliest of the nearest, when either of the two has just merged.
+Otherwise it gives way only to a new cluster that is strictly nearer.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import int64
+
+from mixreg import Linkage, PluginError, lanes
+from mixreg.arrays import Floats, Ints
+from mixreg.compiled import kernel
+from mixreg.lanes import WIDTH
+from mixreg.parallel import map_threads
+from mixreg_hclust.distances import row_offsets
+from mixreg_hclust.pointers import INDICES, ROW, UPDATE, driver, pointer
+from mixreg_hclust.prefetch import prefetch
+from mixreg_hclust.tree import TIE, Merges
+
+_UPDATES_AT_ONCE = 2**22
+_LOOK_AHEAD = 24
+
+
+def agglomerate(distances: Floats, n: int, linkage: Linkage) -> Merges:
+    """Merge n objects, overwriting their ``distances`` (see `distances.condensed`)."""
+    update = pointer(linkage.update, UPDATE, f"linkage {linkage.name!r}")
+    offsets = row_offsets(n + _LOOK_AHEAD)
+    offsets[:n] = row_offsets(n)
+    names = np.arange(n + _LOOK_AHEAD)
+    closed = np.where(np.arange(n + WIDTH) < n, 0.0, np.inf)
+    nearest, partners, earliest = np.zeros(n + WIDTH), np.empty(n, np.int64), np.ones(n, np.int64)
+    pairs, heights = np.empty(2 * (n - 1), np.int64), np.empty(n - 1)
+    state = distances, offsets, names, closed, nearest, partners, earliest, np.ones(n)
+    kinds = ROW, INDICES, INDICES, ROW, ROW, INDICES, INDICES, ROW
+    advance = driver(_advance, *kinds, INDICES, ROW, UPDATE, int64, int64)
+    stride = max(1, _UPDATES_AT_ONCE // n)
+
+    def run(first: int) -> int:
+        n_tied = advance(*state, pairs, heights, update, first, min(first + stride, n - 1))
+        if n_tied < 0:
+            raise PluginError(
+                f"The linkage {linkage.name!r} gave a distance that is not a finite number."
+            )
+        return int(n_tied)
+
+    n_tied = sum(map_threads(run, range(0, n - 1, stride), 1, "Merging"))
+    return Merges(pairs.reshape(-1, 2), heights, n_tied)
+
+
+@kernel()
+def _first_smallest(
+    values: Floats, offset: int, closed: Floats, start: int, n: int
+) -> tuple[float, int]:
+    """The least ``values[offset + j]`` for j in ``start:n`` that is not closed, and its first j."""
+    least, where = math.inf, -1
+    for j in range(start, n, WIDTH):
+        low = lanes.smallest(lanes.load(values, offset + j) + lanes.load(closed, j))
+        if low < least:
+            least, where = low, j
+    if where >= 0:
+        while values[offset + where] + closed[where] != least:
+            where += 1
+    return least, where
+
+
+def _advance(
+    distances: Floats,
+    offsets: Ints,
+    names: Ints,
+    closed: Floats,
+    nearest: Floats,
+    partners: Ints,
+    earliest: Ints,
+    sizes: Floats,
+    pairs: Ints,
+    heights: Floats,
+    update: Any,
+    first: int,
+    last: int,
+) -> int:
+    """Make merges ``first:last``. Return how many had a tie, or −1 if ``update`` failed.
+
+    ``names`` lists the open clusters in order, and ``closed`` is 0 for those and ∞ for the rest.
+    ``earliest`` says whether a partner is known to be the earliest of the nearest.
+    """
+    n = len(sizes)
+    if first == 0:
+        for k in range(n):
+            nearest[k], partners[k] = _first_smallest(distances, offsets[k], closed, k + 1, n)
+    n_tied = 0
+    for step in range(first, last):
+        height, a = _first_smallest(nearest, 0, closed, 0, n)
+        b = partners[a]
+        pairs[2 * step], pairs[2 * step + 1], heights[step] = a, b, height
+        closed[b] = math.inf
+        n_a, n_b, row_a, row_b = sizes[a], sizes[b], offsets[a], offsets[b]
+        runner_up, poison = math.inf, 0.0
+
+        place = 0
+        while names[place] < a:
+            k = names[place]
+            ahead = offsets[names[place + _LOOK_AHEAD]]
+            prefetch(distances, ahead + a)
+            prefetch(distances, ahead + b)
+            d_ak, d_bk = distances[offsets[k] + a], distances[offsets[k] + b]
+            distances[offsets[k] + a] = new = update(d_ak, d_bk, height, n_a, n_b, sizes[k])
+            runner_up, poison = min(runner_up, min(d_ak, d_bk)), poison + new * 0
+            lost = (partners[k] == a) | (partners[k] == b)
+            if new < nearest[k] or (lost and new == nearest[k] and earliest[k]):
+                nearest[k], partners[k], earliest[k] = new, a, True
+            elif lost:
+                nearest[k], partners[k] = _first_smallest(distances, offsets[k], closed, k + 1, n)
+                earliest[k] = True
+            elif new == nearest[k] and a < partners[k]:
+                earliest[k] = False
+            place += 1
+
+        place += 1
+        while names[place] < b:
+            k = names[place]
+            prefetch(distances, offsets[names[place + _LOOK_AHEAD]] + b)
+            d_ak, d_bk = distances[row_a + k], distances[offsets[k] + b]
+            distances[row_a + k] = new = update(d_ak, d_bk, height, n_a, n_b, sizes[k])
+            runner_up, poison = min(runner_up, min(d_ak, d_bk)), poison + new * 0
+            if partners[k] == b:
+                nearest[k], partners[k] = _first_smallest(distances, offsets[k], closed, k + 1, n)
+                earliest[k] = True
+            place += 1
+
+        for later in range(place, n - step - 1):
+            names[later] = k = names[later + 1]
+            d_ak, d_bk = distances[row_a + k], distances[row_b + k]
+            distances[row_a + k] = new = update(d_ak, d_bk, height, n_a, n_b, sizes[k])
+            runner_up, poison = min(runner_up, min(d_ak, d_bk)), poison + new * 0
+
+        if poison != 0:  # x·0 is NaN unless x is finite.
+            return -1
+        sizes[a] = n_a + n_b
+        nearest[a], partners[a] = _first_smallest(distances, row_a, closed, a + 1, n)
+        earliest[a] = True
+        n_tied += height > 0 and runner_up <= height * (1 + TIE)
+    return n_tied

@@ -1,0 +1,102 @@
+"""The tables on which trees and distances are compared with R, and the values compared."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import pdist, squareform
+
+from mixreg import Case, RRandom, datasets
+from mixreg.arrays import Floats
+from mixreg_hclust.hierarchy import Hierarchy
+
+
+def likert(n: int = 200, items: int = 5) -> Floats:
+    """Answers from 1 to 5, among whose distances ties abound."""
+    answers = RRandom(1).sample(5, n * items, replace=True)
+    return answers.reshape(items, n).T.astype(np.float64)
+
+
+def with_gaps(table: Floats) -> Floats:
+    """Every third row lacks one value."""
+    holed, rows = table.copy(), np.arange(0, len(table), 3)
+    holed[rows, rows // 3 % table.shape[1]] = np.nan
+    return holed
+
+
+def mixed_table() -> pd.DataFrame:
+    """Numbers, text, ordered and unordered categories and truth values."""
+    crabs = datasets.load("crabs").iloc[::4].reset_index(drop=True)
+    return crabs.assign(
+        sex=crabs["sex"].astype(str),
+        size=pd.cut(crabs["CL"], [0, 25, 26, 26.01, 35, 99], labels=list("abcde")),
+        deep=crabs["BD"] > 15,
+        same=1.0,
+    )
+
+
+def tree_cases() -> list[Case]:
+    iris = datasets.load("iris").drop(columns="Species")
+    arrests = datasets.load("USArrests")
+    return [
+        Case("iris", iris),
+        Case("iris, z-scores", iris, {"standardize": True}),
+        Case("USArrests, Manhattan", arrests, {"metric": "manhattan"}),
+        Case("USArrests, gaps", with_gaps(arrests.to_numpy(np.float64))),
+        Case("Likert", likert()),
+        Case("Likert, z-scores", likert(), {"standardize": True}),
+        Case("Likert, squared", likert(), {"metric": "sqeuclidean"}),
+        Case("Likert, repeated rows", likert(items=3), {"metric": "manhattan"}),
+        Case("Likert, gaps", with_gaps(likert()), {"metric": "manhattan"}),
+        Case("Likert, variables", likert(30, 20), {"variables": True, "standardize": True}),
+        Case("given distances", squareform(pdist(likert(60))), {"metric": "precomputed"}),
+        Case("mixed columns", mixed_table(), {"metric": "gower"}),
+    ]
+
+
+def _tables() -> dict[str, Floats]:
+    noise = RRandom(2).rnorm(40 * 23).reshape(40, 23)
+    zeros = np.column_stack([likert(40, 9) - 2, np.ones(40)])
+    return {"noise": noise, "zeros": zeros, "gaps": with_gaps(noise), "both": with_gaps(zeros)}
+
+
+def dist_cases() -> list[Case]:
+    names = ("euclidean", "sqeuclidean", "manhattan", "maximum", "canberra", "binary")
+    settings: list[dict[str, Any]] = [{"metric": name} for name in names]
+    settings += [{"metric": "minkowski", "p": p} for p in (0.5, 1.0, 2.0, 3.0)]
+    return [
+        Case(", ".join([name, *map(str, options.values())]), table, options)
+        for name, table in _tables().items()
+        for options in settings
+    ]
+
+
+def dist_correlation_cases() -> list[Case]:
+    return [
+        Case(f"{name}, {objects}", table[:, :9], {"metric": "correlation", "variables": variables})
+        for name, table in _tables().items()
+        for objects, variables in (("rows", False), ("variables", True))
+    ]
+
+
+def dist_gower_cases() -> list[Case]:
+    mixed = mixed_table()
+    holes = np.isnan(with_gaps(np.zeros(mixed.shape))) & (mixed.columns != "deep")
+    tables = {"mixed": mixed, "mixed, gaps": mixed.mask(holes), **_tables()}
+    return [Case(name, table, {"metric": "gower"}) for name, table in tables.items()]
+
+
+def tree_fields(fit: Hierarchy) -> dict[str, Any]:
+    return {
+        "merge": fit.merge_,
+        "height": fit.height_,
+        "order": fit.order_,
+        "cuts": fit.cut(range(1, min(10, len(fit.order_)) + 1)).to_numpy(np.int64),
+        "cophenetic_correlation": fit.cophenetic_correlation(),
+        "coefficient": fit.coefficient_,
+        "banner": getattr(fit, "banner_", None),
+    }
+
+
+def distance_fields(fit: Hierarchy) -> dict[str, Any]:
+    return {"distances": squareform(fit.dissimilarities())}

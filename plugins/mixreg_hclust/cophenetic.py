@@ -1,0 +1,78 @@
+"""The height at which each pair of objects first shares a cluster."""
+
+import numpy as np
+import pandas as pd
+
+from mixreg.arrays import Floats, Ints
+from mixreg.compiled import kernel
+from mixreg_hclust.distances import Distances, map_blocks
+from mixreg_hclust.tree import TIE
+
+
+class Cophenetic:
+    """A tree as `Distances`."""
+
+    terms = 1
+
+    def __init__(self, order: Ints, closers: Ints, heights: Floats, names: pd.Index) -> None:
+        self.names = names
+        self._tree = order.argsort(), closers, heights
+
+    def fill(self, first: int, last: int, out: Floats) -> None:
+        _fill(*self._tree, first, last, out)
+
+
+def correlation(one: Distances, other: Distances, n_jobs: int | None) -> float:
+    """Pearson's r over all pairs, a block at a time. NaN if either side does not vary."""
+
+    def moments(first: int, last: int, places: slice) -> tuple[float, ...]:
+        x, y = np.empty((2, places.stop - places.start))
+        one.fill(first, last, x)
+        other.fill(first, last, y)
+        return len(x), *_moments(x, y)
+
+    counts, x, y, xx, yy, xy = np.array(map_blocks(moments, one, n_jobs)).T
+    mean_x, mean_y = np.average(x, weights=counts), np.average(y, weights=counts)
+    x, y = x - mean_x, y - mean_y
+    sd_x = np.sqrt((xx + counts * x * x).sum() / counts.sum())
+    sd_y = np.sqrt((yy + counts * y * y).sum() / counts.sum())
+    if sd_x <= TIE * mean_x or sd_y <= TIE * mean_y:
+        return float("nan")
+    return float(np.clip((xy + counts * x * y).sum() / counts.sum() / sd_x / sd_y, -1, 1))
+
+
+@kernel(fastmath={"reassoc"})
+def _moments(x: Floats, y: Floats) -> tuple[float, float, float, float, float]:
+    """The two means, and the sums of squares and products about them."""
+    sum_x = sum_y = xx = yy = xy = 0.0
+    for i in range(len(x)):
+        sum_x += x[i]
+        sum_y += y[i]
+    mean_x, mean_y = sum_x / len(x), sum_y / len(x)
+    for i in range(len(x)):
+        xx += (x[i] - mean_x) ** 2
+        yy += (y[i] - mean_y) ** 2
+        xy += (x[i] - mean_x) * (y[i] - mean_y)
+    return mean_x, mean_y, xx, yy, xy
+
+
+@kernel()
+def _fill(
+    positions: Ints, closers: Ints, heights: Floats, first: int, last: int, out: Floats
+) -> None:
+    """Two objects meet at the latest merge that closes a gap between their positions."""
+    n = len(positions)
+    by_position = np.empty(n)
+    place = 0
+    for i in range(first, last):
+        latest = 0
+        for position in range(positions[i] + 1, n):
+            latest = max(latest, closers[position - 1])
+            by_position[position] = heights[latest]
+        latest = 0
+        for position in range(positions[i] - 1, -1, -1):
+            latest = max(latest, closers[position])
+            by_position[position] = heights[latest]
+        for j in range(i + 1, n):
+            out[place] = by_position[positions[j]]
+            place += 1

@@ -1,0 +1,112 @@
+"""Agglomerative hierarchical clustering."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mixreg import InputError, Linkage, registry
+from mixreg.limits import require_memory
+from mixreg.summary import Summary
+from mixreg_hclust import wording
+from mixreg_hclust.agglomeration import agglomerate
+from mixreg_hclust.distances import Distances, Rows, condensed, matrix_bytes
+from mixreg_hclust.hierarchy import Hierarchy
+from mixreg_hclust.matrix_free import merges_without_matrix
+from mixreg_hclust.tree import Merges
+
+MOST_ROWS_IN_R = 65_536
+SMALL = 1_000
+"""Up to this many objects, the matrix is as quick as any route without it."""
+
+
+class HClust(Hierarchy):
+    """Agglomerative hierarchical clustering, as R's ``hclust(dist(x))``.
+
+    Parameters
+    ----------
+    n_clusters : the number of clusters to cut the tree into, or several
+    linkage : single (nearest-neighbour), complete (furthest-neighbour), average (between-groups),
+        ward.D2 (ward), ward.D, mcquitty, centroid, median, or a plugin's
+    metric : euclidean, sqeuclidean, manhattan, maximum, minkowski, canberra, binary, correlation,
+        gower (for mixed columns), precomputed (the data are distances), or a plugin's
+    height : cut the tree at this height, or several, instead of into n_clusters
+    p : the power of the minkowski metric
+    standardize : turn each column into z-scores first
+    variables : cluster the columns instead of the rows
+    r_compat : R's result to the last bit, with centroid and median linkage on unsquared distances
+    n_jobs : the number of threads; all cores by default
+
+    Attributes
+    ----------
+    coefficient_ : the agglomerative coefficient. `Hierarchy` lists the other attributes.
+    """
+
+    def __init__(
+        self,
+        n_clusters: Any = 2,
+        *,
+        linkage: str = "complete",
+        metric: str = "euclidean",
+        height: Any = None,
+        p: float = 2.0,
+        standardize: bool = False,
+        variables: bool = False,
+        r_compat: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.linkage = linkage
+        self.metric = metric
+        self.height = height
+        self.p = p
+        self.standardize = standardize
+        self.variables = variables
+        self.r_compat = r_compat
+        self.n_jobs = n_jobs
+
+    def grow(self, source: Distances) -> Merges:
+        linkage, self.squared_inside_ = self._plan(
+            isinstance(source, Rows) and source.metric.squared
+        )
+        self.linkage_ = linkage.name
+        n = len(source.names)
+        refusal = self._refusal(n)
+        merges = None
+        if isinstance(source, Rows) and n > SMALL and not self.r_compat:
+            r_could = refusal is None and n <= MOST_ROWS_IN_R
+            merges = merges_without_matrix(source, linkage, give_up_on_ties=r_could)
+        if merges is None:
+            if refusal is not None:
+                raise refusal
+            merges = agglomerate(condensed(source, self.n_jobs, self.squared_inside_), n, linkage)
+            if self.squared_inside_:
+                merges = replace(merges, heights=np.sqrt(merges.heights))
+        self.ties_as_in_r_ = merges.ties_as_in_r
+        return merges
+
+    def summary(self) -> Summary:
+        return wording.agglomerative(self, super().summary())
+
+    def _plan(self, metric_is_squared: bool) -> tuple[Linkage, bool]:
+        """The linkage, and whether it is to work on the squares of the distances."""
+        # Plain "Ward" means Ward's criterion, which is ward.D if the squares are given.
+        if metric_is_squared and str(self.linkage).casefold() == "ward":
+            return registry.linkages["ward.D"], False
+        linkage = registry.linkages[self.linkage]
+        if linkage.squares == "unless r_compat":
+            return linkage, not (self.r_compat or metric_is_squared)
+        return linkage, linkage.squares == "always"
+
+    def _refusal(self, n: int) -> InputError | None:
+        """Why the matrix of distances cannot be held, if it cannot."""
+        try:
+            require_memory(
+                matrix_bytes(n),
+                f"The matrix of distances between {n:,} objects",
+                'linkage="single" and linkage="ward" need no matrix (with Euclidean distances, no '
+                "gaps and r_compat unset), nor does KMeans. Or cluster a sample of the rows.",
+            )
+        except InputError as refusal:
+            return refusal
+        return None

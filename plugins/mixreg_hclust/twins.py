@@ -1,0 +1,82 @@
+"""The R calls that trees and distances must agree with."""
+
+from mixreg import Field, RTwin
+from mixreg_hclust.linkages import LINKAGES
+
+_DISTANCES = """
+metric <- tolower(options$metric)
+if (metric != "gower") x <- as.matrix(data)
+if (options$standardize && metric != "gower") x <- scale(x)
+if (options$variables) x <- t(x)
+d <- switch(metric,
+    precomputed = as.dist(x),
+    sqeuclidean = dist(x)^2,
+    correlation = as.dist(1 - cor(t(x), use = "pairwise.complete.obs")),
+    gower = {
+        data[] <- lapply(data, function(v) if (is.character(v)) factor(v) else v)
+        suppressWarnings(cluster::daisy(data, "gower"))
+    },
+    dist(x, metric, p = options$p)
+)
+"""
+_HCLUST = "tree <- hclust(d, options$linkage)"
+_DIANA = """
+from_table <- metric %in% c("euclidean", "manhattan")
+fit <- if (from_table) cluster::diana(x, diss = FALSE, metric = metric) else cluster::diana(d)
+tree <- as.hclust(fit)
+more <- list(banner = fit$height, coefficient = fit$dc)
+"""
+_TREE = """
+c(more, list(
+    merge = tree$merge, height = tree$height, order = tree$order - 1L,
+    cuts = cutree(tree, k = seq_len(min(10, length(tree$order)))),
+    cophenetic_correlation = cor(d, cophenetic(tree))
+))
+"""
+_TREE_FIELDS = (
+    *map(Field, ("merge", "height", "order", "cuts")),
+    Field("cophenetic_correlation", 1e-10),
+)
+
+TWINS = [
+    *(
+        RTwin(
+            f"hclust-{linkage.name}",
+            "HClust",
+            f"{_DISTANCES}{_HCLUST}\nmore <- list(){_TREE}",
+            _TREE_FIELDS,
+            options={"linkage": linkage.name},
+            cases="mixreg_hclust.cases:tree_cases",
+            extract="mixreg_hclust.cases:tree_fields",
+            description=f'stats::hclust(method = "{linkage.name}")',
+        )
+        for linkage in LINKAGES
+    ),
+    RTwin(
+        "diana",
+        "Diana",
+        _DISTANCES + _DIANA + _TREE,
+        (*_TREE_FIELDS, Field("banner"), Field("coefficient", 1e-12)),
+        packages=("cluster",),
+        cases="mixreg_hclust.cases:tree_cases",
+        extract="mixreg_hclust.cases:tree_fields",
+        description="cluster::diana",
+    ),
+    *(
+        RTwin(
+            name,
+            "HClust",
+            _DISTANCES + "list(distances = as.vector(d))",
+            (Field("distances", tolerance),),
+            packages=packages,
+            cases=f"mixreg_hclust.cases:{name.replace('-', '_')}_cases",
+            extract="mixreg_hclust.cases:distance_fields",
+            description=description,
+        )
+        for name, tolerance, packages, description in (
+            ("dist", 0.0, (), "stats::dist"),
+            ("dist-correlation", 1e-13, (), "1 - stats::cor"),
+            ("dist-gower", 0.0, ("cluster",), 'cluster::daisy(metric = "gower")'),
+        )
+    ),
+]
