@@ -21,14 +21,14 @@ def squared_distances(
         origins = means.mean(axis=0, keepdims=True)
         targets = ((means - origins) @ whiteners[0].T)[None]
     # A triangular whitener's rows end early.
-    ends = whiteners.shape[2] - whiteners.any(axis=0)[:, ::-1].argmax(axis=1)
-    parameters = [np.require(each, None, "CW") for each in (origins, whiteners, ends, targets)]
+    ends = whiteners.shape[2] - np.abs(whiteners).sum(axis=0)[:, ::-1].astype(bool).argmax(axis=1)
+    origins, maps = origins.copy(), whiteners.copy()  # Row-major and writable, as compiled.
     distances = np.empty((len(values), len(means)))
     step = WIDTH * (1 + _PRODUCTS_AT_ONCE // (WIDTH * (whiteners.size + 32 * values.shape[1])))
 
     def measure(start: int) -> None:
         rows = slice(start, start + step)
-        _measure(values[rows], *parameters, distances[rows])  # type: ignore[call-arg]
+        _measure(values[rows], origins, maps, ends, targets, distances[rows])
 
     map_threads(measure, range(0, len(values), step), n_jobs)
     return distances

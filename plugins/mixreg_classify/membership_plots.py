@@ -29,7 +29,7 @@ def distances(fit: Any, figure: Figure, classes: Any = None, X: Any = None) -> N
     """
     rows, numbers = training_sample(fit, figure)
     chosen = _chosen_models(fit, figure, classes, 4)
-    names = "Distance to " + fit.model_index()
+    names = "Distance to class " + fit.model_index()
     table, new = fit.class_distances(rows).to_numpy(), _new_rows(figure, X)
     if len(chosen) == 1:
         axes = figure.subplots()
@@ -60,13 +60,16 @@ def acceptance(fit: Any, figure: Figure, classes: Any = None, X: Any = None) -> 
         scatter_clusters(axes, np.log1p(both[0][:, m] / units), numbers)
         if new is not None:
             _crosses(axes, np.log1p(both[1][:, m] / units))
-        angles = np.linspace(0, np.pi / 2, 400)[1:-1]
-        rays = np.column_stack([np.cos(angles), np.sin(angles)])
+        slopes = np.geomspace(1e-6, 1e9, 3000)
+        rays = np.column_stack([np.ones_like(slopes), slopes])
         boundary = np.log1p(rays / simca_limits.over_limits(fit.tests_[m], rays * units)[:, None])
-        axes.plot(*boundary.T, **_LIMIT)
+        # The F-test has no limit on T², and a model of full rank none on Q.
+        axes.update_datalim([np.where(boundary.max(axis=0) < 10, boundary.max(axis=0), 0)])
+        axes.autoscale_view()
+        axes.plot(*boundary.T, scalex=False, scaley=False, **_LIMIT)
         axes.set(xlabel="log(1 + T² / mean T²)", ylabel="log(1 + Q / mean Q)")
         axes.set(xlim=(0, None), ylim=(0, None))
-        axes.set_title(f"Model of {literal(fit.model_index()[m])}", size="medium")
+        axes.set_title(f"Model of class {literal(fit.model_index()[m])}", size="medium")
 
 
 def components(fit: Any, figure: Figure) -> None:

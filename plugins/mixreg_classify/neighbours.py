@@ -73,7 +73,7 @@ def _vote_by_tree(
 
     def vote(start: int) -> None:
         block = np.arange(start, min(start + step, len(rows)))
-        distances, voters = tree.query(rows[block], list(range(1, k + own + 2)))
+        distances, voters = map(np.asarray, tree.query(rows[block], k + own + 1))
         clear = distances[:, -1] > NEAR_TIE * distances[:, -2]
         block, voters = block[clear], voters[clear, :-1]
         voters = voters[voters != skips[block, None]].reshape(len(block), k)

@@ -80,29 +80,18 @@ def coordinates(fit: Any, figure: Figure) -> None:
     _pairs(figure, scores, names, chosen, numbers, _wrong(fit, rows, numbers))
 
 
-def regions(fit: Any, figure: Figure, columns: Any = None) -> None:
-    """The class that is predicted over a plane through the mean of the variables."""
+def regions(fit: Any, figure: Figure) -> None:
+    """The class that is predicted at each point, for one or two variables."""
+    if len(fit.variables_) > 2:
+        raise InputError("Regions are drawn for one or two variables. Fit two, or use pca=2.")
     rows, numbers = training_sample(fit, figure)
-    values, names = fit.variables_of(rows), pd.Index(fit.variables_)
-    chosen = chosen_columns(figure, names, columns, 2)[:2]
-    side = int(np.clip(np.sqrt(2**33 / fit.data_.size), 20, _GRID))  # KNN visits every cell.
-    edges = [x.min() + (np.ptp(x) or 1) * np.linspace(-0.05, 1.05, side) for x in values.T[chosen]]
+    values = fit.variables_of(rows)
+    edges = [x.min() + (np.ptp(x) or 1) * np.linspace(-0.05, 1.05, _GRID) for x in values.T]
     mesh = np.column_stack([each.ravel() for each in np.meshgrid(*edges)])
-    codes = []
-    for part in np.array_split(mesh, 1 + len(mesh) * len(names) // 2**22):
-        grid = np.tile(values.mean(axis=0), (len(part), 1))
-        grid[:, chosen] = part
-        codes.append(fit.class_codes_at(grid))
-    axes = figure.subplots()
-    if len(chosen) == 1:
-        histograms(axes, values[:, chosen[0]], numbers)
-    else:
-        scatter_clusters(axes, values[:, chosen], numbers)
-        axes.set_ylabel(literal(names[chosen[1]]))
-    axes.set_xlabel(literal(names[chosen[0]]))
-    n_classes = len(fit.classes_)
+    _pairs(figure, values, pd.Index(fit.variables_), list(range(len(edges))), numbers)
+    axes, n_classes = figure.axes[-1], len(fit.classes_)
     axes.imshow(
-        np.concatenate(codes).reshape(-1, len(edges[0])),
+        fit.class_codes_at(mesh).reshape(-1, _GRID),
         ListedColormap([cluster_colour(g + 1) for g in range(n_classes)]),
         vmin=-0.5,
         vmax=n_classes - 0.5,
@@ -112,8 +101,6 @@ def regions(fit: Any, figure: Figure, columns: Any = None) -> None:
         interpolation="nearest",
         extent=(*edges[0][[0, -1]], *(edges[1][[0, -1]] if edges[1:] else axes.get_ylim())),
     )
-    if len(names) > len(chosen):
-        figure.suptitle("Predicted class, with the other variables at their means", size="medium")
 
 
 def function_scores(fit: Any, figure: Figure, classes: Any = None) -> None:
@@ -150,21 +137,28 @@ def _two_classes(fit: Any, classes: Any) -> list[int]:
 
 def _wrong(fit: Any, rows: pd.DataFrame, numbers: Ints) -> Any:
     if hasattr(fit, "n_neighbors_"):
-        return np.zeros(len(rows), bool)  # Each training row would vote for itself.
+        return None  # Each training row would vote for itself.
     return (fit.class_codes_at(fit.variables_of(rows)) != numbers - 1) & (numbers > 0)
 
 
 def _pairs(
-    figure: Figure, values: Floats, names: pd.Index, chosen: list[int], numbers: Ints, wrong: Any
+    figure: Figure,
+    values: Floats,
+    names: pd.Index,
+    chosen: list[int],
+    numbers: Ints,
+    wrong: Any = None,
 ) -> None:
     if len(chosen) == 1:
         axes = figure.subplots()
         histograms(axes, values[:, chosen[0]], numbers)
         axes.set_xlabel(literal(names[chosen[0]]))
         return
+    wrong = np.zeros(len(values), bool) if wrong is None else wrong
     for axes, pair in pair_panels(figure, names, chosen):
         scatter_clusters(axes, values[:, pair], numbers)
-        axes.scatter(*values[wrong][:, pair].T, s=60, c="none", edgecolors="black", linewidths=0.7)
+        x, y = values[wrong][:, pair].T
+        axes.scatter(x, y, s=60, c="none", edgecolors="black", linewidths=0.7)
     if wrong.any():
         caption = f"Rings mark the errors on the training rows. {figure.get_supxlabel()}"
         figure.supxlabel(caption, fontsize="small")

@@ -1,7 +1,8 @@
 """The classifiers and their R twins."""
 
 import mixreg
-from mixreg import Method
+from mixreg import Method, RTwin
+from mixreg_classify.twins import TWINS
 
 
 def _classifier(name: str, module: str, description: str, k: str | None = None) -> Method:
@@ -18,3 +19,8 @@ def mixreg_methods() -> list[Method]:
         _classifier("SIMCA", "simca", "a PCA model of each class", k="n_components"),
         _classifier("KNN", "knn", "the nearest neighbours' vote", k="n_neighbors"),
     ]
+
+
+@mixreg.hookimpl
+def mixreg_r_twins() -> list[RTwin]:
+    return TWINS

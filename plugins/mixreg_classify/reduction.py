@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
@@ -56,6 +57,10 @@ class ReducingClassifier(Classifier):
         """The values of `variables_` in the rows of ``X``."""
         return self._reduce(self.read_new(X))
 
+    def plot_kinds(self) -> list[str]:
+        check_is_fitted(self)
+        return [kind for kind in self.plots if kind != "regions" or len(self.variables_) <= 2]
+
     def summary(self) -> Summary:
         summary = super().summary()
         steps = ["The columns were standardised to z-scores."] if self.standardize else []
@@ -106,7 +111,7 @@ class ReducingClassifier(Classifier):
             )
         self.pca_variance_share_ = float(variances[:count].sum() / variances.sum())
         self.variables_ = [f"PC{a + 1}" for a in range(count)]
-        return centred @ self.pca_axes_
+        return np.asarray(centred @ self.pca_axes_)
 
     def _select(self, values: Floats, codes: Ints, own_covariances: bool) -> Ints:
         sizes = self.class_sizes_
@@ -119,7 +124,7 @@ class ReducingClassifier(Classifier):
         return np.array(stepwise.choose_variables(Classes(values, codes, sizes), most))
 
     def _reduce(self, values: Floats) -> Floats:
-        if self.pca_axes_ is not None:
+        if self.pca_mean_ is not None and self.pca_axes_ is not None:
             values = (values - self.pca_mean_) @ self.pca_axes_
         return values if self.selected_ is None else values.take(self.selected_, axis=1)
 

@@ -245,7 +245,7 @@ class SIMCA(MembershipClassifier):
             raise InputError("all its rows are the same, so it has no principal components.")
         if self.scale and constant.any():
             raise InputError(
-                f"column {self.data_.columns[constant.argmax()]!r} is constant in it, and cannot "
+                f"column {self.data_.columns[int(constant.argmax())]!r} is constant in it, and cannot "
                 "be scaled. Drop the column, or do not scale."
             )
 
@@ -273,7 +273,7 @@ class SIMCA(MembershipClassifier):
         return self._over_limits(t2_and_q), np.column_stack(p_values)
 
     def _rows(self, m: int) -> Floats:
-        return self.data_.to_numpy(np.float64)[self.class_codes_ == self.modelled_[m]]
+        return self.data_.to_numpy(np.float64).compress(self.class_codes_ == self.modelled_[m], 0)
 
     def _residual_variances(self, m: int, of: int) -> Floats:
         """For each column, the variance of the residuals of class ``of`` under model ``m``."""

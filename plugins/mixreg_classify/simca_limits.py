@@ -144,5 +144,5 @@ def _by_quartiles(values: Floats, whole: bool) -> tuple[float, float]:
         degrees = 100
     else:
         degrees = round(np.exp((1.380948 * np.log(2.68631 / ratio)) ** 1.185785))
-    first, second, third = stats.chi2.ppf([0.25, 0.5, 0.75], degrees)
+    first, second, third = np.asarray(stats.chi2.ppf([0.25, 0.5, 0.75], degrees))
     return degrees / 2 * (median / second + (high - low) / (third - first)), degrees
