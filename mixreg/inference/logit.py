@@ -41,16 +41,16 @@ def terms(levels: Levels) -> list[tuple[Any, str]]:
 def design_matrix(covariates: pd.DataFrame, levels: Levels, strict: bool = True) -> Floats:
     """n x S: an intercept, measurements, and indicators of categories. Gaps are NaN."""
     columns = [np.ones(len(covariates))]
-    for name, found in levels.items():
+    for (_, column), found in zip(covariates.items(), levels.values(), strict=True):
         if found is None:
-            columns.append(measurements(covariates[name]))
+            columns.append(measurements(column))
         else:
-            codes = category_codes(covariates[name], found, strict)
+            codes = category_codes(column, found, strict)
             columns += [np.where(codes < 0, np.nan, codes == c) for c in range(1, len(found))]
     return np.column_stack(columns)
 
 
-def whitener(design: Floats, weights: Floats, levels: Levels) -> Floats:
+def whitener(design: Floats, weights: Floats, levels: Levels | None = None) -> Floats:
     """The S x S matrix T for which ``design @ T`` is orthonormal under the weights' mean.
 
     Fitting on that makes the result independent of the covariates' units and origins.
@@ -63,8 +63,9 @@ def whitener(design: Floats, weights: Floats, levels: Levels) -> Floats:
     own_part = np.zeros(design.shape[1])
     own_part[: len(root)] = np.abs(np.diag(root))
     if len(repeats := np.flatnonzero(own_part <= 1e-7 * np.linalg.norm(centred, axis=0))):
+        term = terms(levels)[repeats[0] - 1][1] if levels else int(repeats[0])
         raise InputError(
-            f"The covariate term {terms(levels)[repeats[0] - 1][1]!r} is determined by the ones "
+            f"The covariate term {term!r} is determined by the ones "
             "before it, so its effect cannot be told from theirs. Leave it out."
         )
     return np.asarray(shift @ np.linalg.inv(root * np.sign(np.diag(root))[:, None]))

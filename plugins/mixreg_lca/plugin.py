@@ -1,0 +1,84 @@
+"""Latent class and latent transition analysis."""
+
+import mixreg
+from mixreg import Field, Method, RTwin
+
+_POLCA = """
+items <- data.frame(lapply(data, function(x) {
+    if (is.factor(x) || (is.numeric(x) && all(x >= 1 & x == round(x), na.rm = TRUE))) x
+    else factor(x, sort(unique(x), method = "radix"))
+}))
+names(items) <- paste0("item", seq_along(items))
+terms <- "1"
+table <- items
+if (!is.null(options$covariates)) {
+    covariates <- data.frame(options$covariates)
+    terms <- names(covariates) <- paste0("covariate", seq_along(covariates))
+    table <- cbind(items, covariates)
+}
+or <- function(value, default) if (is.null(value)) default else value
+formula <- as.formula(sprintf(
+    "cbind(%s) ~ %s", paste(names(items), collapse = ", "), paste(terms, collapse = " + ")
+))
+printed <- capture.output(fit <- poLCA(
+    formula, table, nclass = or(options$n_classes, 2), nrep = or(options$n_init, 1),
+    maxiter = or(options$max_iter, 1000), tol = options$tol,
+    na.rm = or(options$gaps, "drop") == "drop", verbose = FALSE
+))
+# Among several starts that reach one maximum, rounding picks the numbering.
+order <- if (length(fit$attempts) > 1) order(-fit$P) else seq_along(fit$P)
+by_class <- function(tables) do.call(cbind, tables)[order, , drop = FALSE]
+regressed <- length(order) > 1 && terms[1] != "1"
+list(
+    loglik = fit$llik, start_logliks = or(fit$attempts, fit$llik), n_parameters = fit$npar,
+    bic = fit$bic, df = fit$resid.df, G2 = fit$Gsq, X2 = fit$Chisq,
+    classes = match(fit$predclass, order), posteriors = fit$posterior[, order],
+    weights = fit$P[order], weight_errors = fit$P.se[order],
+    item_probabilities = by_class(fit$probs), item_errors = by_class(fit$probs.se),
+    coefficients = if (regressed) c(fit$coeff) else 0,
+    coefficient_errors = if (regressed) c(fit$coeff.se) else 0
+)
+"""
+
+
+@mixreg.hookimpl
+def mixreg_methods() -> list[Method]:
+    return [
+        Method(
+            "LatentClass",
+            "mixreg_lca.latent_class:LatentClass",
+            k_parameter="n_classes",
+            description="Latent class analysis of categorical items",
+        ),
+        Method(
+            "LatentTransition",
+            "mixreg_lca.latent_transition:LatentTransition",
+            k_parameter="n_classes",
+            description="Moves between latent classes over two or more waves",
+        ),
+    ]
+
+
+@mixreg.hookimpl
+def mixreg_r_twins() -> list[RTwin]:
+    exact = "n_parameters", "df", "classes"
+    # EM stops on the log-likelihood, which settles the estimates to about its square root.
+    estimates = "weights", "item_probabilities", "posteriors", "coefficients", "G2", "X2"
+    errors = "weight_errors", "item_errors", "coefficient_errors"
+    return [
+        RTwin(
+            "poLCA",
+            "LatentClass",
+            _POLCA,
+            (
+                *(Field(name, 5e-13) for name in ("loglik", "bic")),
+                Field("start_logliks", 1e-10),
+                *map(Field, exact),
+                *(Field(name, 1e-5) for name in estimates + errors),
+            ),
+            packages=("poLCA",),
+            cases="mixreg_lca.twin:cases",
+            extract="mixreg_lca.twin:extract",
+            description="Latent classes, with and without covariates",
+        )
+    ]

@@ -1,0 +1,96 @@
+"""Whether the data can identify a model, and how well it fits them."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from mixreg.arrays import Floats
+from mixreg.limits import require_memory
+from mixreg_lca.model import CELLS_AT_ONCE, Model
+from mixreg_lca.patterns import Patterns
+
+
+def residual_df(model: Model) -> int:
+    """poLCA's degrees of freedom: min(rows, possible patterns − 1) − parameters."""
+    rows = model.patterns
+    n_cells = math.prod(rows.sizes.tolist()) ** len(rows.answers)
+    return min(round(rows.weights.sum()), n_cells - 1) - model.n_parameters
+
+
+def is_identified(model: Model) -> bool:
+    """Whether each parameter changes the distribution of the answers in a way of its own.
+
+    Counting is not enough: three classes on four binary items have a degree of freedom to spare
+    and are not identified (Goodman 1974). So the scores must also have full rank at a random point.
+    ``model`` has no covariates.
+    """
+    rows = model.patterns
+    if model.n_classes == 1:
+        return True
+    if residual_df(model) < 0:
+        return False
+    asked = rows.answers.max(axis=2) >= 0
+    # Enough items always suffice (Allman, Matias and Rhodes 2009).
+    if asked.sum(axis=1).min() > 2 * math.ceil(math.log2(model.n_classes)):
+        return True
+    generator, n = np.random.default_rng(0), 200 + 5 * model.n_parameters
+    require_memory(32 * n * model.n_parameters, "Checking identification", "Fit fewer classes.")
+    answers = generator.integers(rows.sizes[:, None], size=(*asked.shape, n)).astype(np.int8)
+    answers[~asked] = -1
+    probe = model.on(Patterns(answers, rows.sizes, np.ones(n), np.empty((n, 0))))
+    point = generator.uniform(0.05, 1, probe.edges[-1])
+    point /= np.repeat(np.add.reduceat(point, probe.edges[:-1]), np.diff(probe.edges))
+    scores = np.hstack([part for _, part in probe.scores(point, probe.evaluate(point)[2])])
+    return bool(np.linalg.matrix_rank(scores, rtol=1e-12) >= model.n_parameters)
+
+
+def pattern_statistics(model: Model, row_logliks: Floats) -> dict[str, float]:
+    """G² and X² over the complete rows, for distinct patterns without covariates."""
+    complete = model.patterns.answers.min(axis=(0, 1)) >= 0
+    if not complete.any():
+        return {"G2": math.nan, "X2": math.nan}
+    observed = model.patterns.weights[complete]
+    log_ratios = np.log(observed / observed.sum()) - row_logliks[complete]
+    with np.errstate(over="ignore"):
+        # Σ (o − e)²/e over all cells, seen or not, is Σ o²/e − N.
+        pearson = observed @ np.expm1(log_ratios)
+    return {"G2": float(2 * observed @ log_ratios), "X2": float(pearson)}
+
+
+def pair_residuals(
+    rows: Patterns, profiles: Floats, posteriors: Floats, names: list[object]
+) -> pd.DataFrame:
+    """Pearson's X² of each pair of items' two-way table, the largest per degree of freedom first.
+
+    ``rows`` has one wave, ``profiles`` is classes x categories and ``posteriors`` classes x rows.
+    """
+    n_categories, firsts = profiles.shape[1], rows.edges[:-1]
+    require_memory(48 * n_categories**2, "Comparing all pairs of items", "Use fewer items.")
+    observed = np.zeros((n_categories, n_categories))
+    sizes = np.zeros((len(profiles), len(names), len(names)))  # Of those who answered both.
+    step = max(256, CELLS_AT_ONCE // n_categories)
+    for start in range(0, len(rows), step):
+        part = rows.take(slice(start, start + step))
+        given = part.indicators()[0] * np.sqrt(part.weights)
+        observed += given @ given.T
+        for size, members in zip(sizes, posteriors[:, start : start + step], strict=True):
+            if part.answers.min() >= 0:
+                size += members @ part.weights
+            else:
+                answered = (part.answers[0] >= 0) * np.sqrt(members * part.weights)
+                size += answered @ answered.T
+    expected = np.zeros(observed.shape)
+    for size, profile in zip(sizes, profiles, strict=True):
+        expected += size[np.ix_(rows.owners, rows.owners)] * np.outer(profile, profile)
+    terms = (observed - expected) ** 2 / np.maximum(expected, 1e-300)
+    pearson = np.add.reduceat(np.add.reduceat(terms, firsts), firsts, axis=1)
+    free = np.add.reduceat(np.diag(observed) > 0, firsts, dtype=np.int64) - 1
+    first, second = np.nonzero(np.triu(sizes.sum(axis=0) * np.outer(free, free) > 0, 1))
+    items = pd.Index(names, tupleize_cols=False)
+    table = pd.DataFrame(
+        {"X2": pearson[first, second], "df": free[first] * free[second]},
+        pd.MultiIndex.from_arrays([items[first], items[second]], names=["item", "other"]),
+    )
+    table["residual"] = table["X2"] / table["df"]
+    return table.sort_values("residual", ascending=False, kind="stable")

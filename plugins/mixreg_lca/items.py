@@ -1,0 +1,109 @@
+"""From a user's table to coded answers."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixreg.arrays import Bools, Floats
+from mixreg.errors import InputError
+from mixreg.inference import variables
+from mixreg.inputs import as_frame, sample_weights
+from mixreg_lca.patterns import Answers
+
+# Beyond this many values, a column of fractions, or one that never repeats, is not an item.
+_FEW_VALUES = 12
+
+
+def item_categories(column: pd.Series, rows: Bools, as_in_r: bool = False) -> list[Any]:
+    """The answers given in ``rows``. poLCA also counts the unused codes below the largest."""
+    found = variables.find_categories(column, rows)
+    if len(found) > _FEW_VALUES and not isinstance(column.dtype, pd.CategoricalDtype):
+        fractions = any(isinstance(value, float) for value in found)
+        if fractions or len(found) == column[rows].count():
+            raise InputError(
+                f"Column {column.name!r} has {len(found)} different values, such as "
+                f"{found[0]!r}, like {'a measurement' if fractions else 'an identifier'}. Leave "
+                "it out, group its values, or make it categorical if each is an answer."
+            )
+    if not as_in_r or len(found) < 2:
+        return found
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = pd.Series(pd.Categorical(column.cat.categories, column.cat.categories))
+        upto = np.arange(len(levels)) <= column.cat.codes.to_numpy()[rows].max()
+        return variables.find_categories(levels.rename(column.name), upto)
+    if all(type(value) is int and value > 0 for value in found):
+        if found[-1] > variables.MOST_CATEGORIES:
+            raise InputError(
+                f"Column {column.name!r} holds the code {found[-1]}, so poLCA would give it "
+                f"{found[-1]} categories. Number the answers from 1, and leave gaps empty."
+            )
+        return list(range(1, found[-1] + 1))
+    return found
+
+
+def pooled_categories(
+    columns: Iterable[tuple[Any, pd.Series]], rows: Bools, item: Any
+) -> list[Any]:
+    """The answers to one item in any of its ``columns``, which must be coded alike."""
+    each = {name: (column, item_categories(column, rows)) for name, column in columns}
+    answered = {name: set(found) for name, (_, found) in each.items() if len(found) > 1}
+    for (name, own), (other, theirs) in pairwise(answered.items()):
+        if not own & theirs:
+            raise InputError(
+                f"{name!r} and {other!r} are taken as one item, and have no answer in common. "
+                "Code them alike, or set waves."
+            )
+    pooled = pd.concat([column[rows].drop_duplicates() for column, _ in each.values()])
+    return variables.find_categories(pooled.rename(item), np.ones(len(pooled), bool))
+
+
+def coded(frame: pd.DataFrame, categories: Sequence[list[Any]], strict: bool = True) -> Answers:
+    """Items x rows. Unless ``strict``, an answer outside an item's categories is a gap."""
+    answers = np.empty(frame.shape[::-1], np.int8)
+    for j, ((_, column), own) in enumerate(zip(frame.items(), categories, strict=True)):
+        answers[j] = variables.category_codes(column, own, strict)
+    return answers
+
+
+def split_off(X: Any, **extras: Any) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """The items, and each of ``extras`` that is given: as values, or as names of columns of X.
+
+    A column of X that serves as an extra is no longer an item.
+    """
+    frame, tables, taken = as_frame(X), {}, []
+    for role, given in extras.items():
+        if given is None:
+            continue
+        names = [given] if isinstance(given, str) else given
+        if isinstance(names, list | tuple) and _are_names(names, frame):
+            if unknown := [name for name in names if name not in frame.columns]:
+                raise InputError(f"{role} names {unknown[0]!r}, and the table has no such column.")
+            given = frame[list(names)]
+        tables[role] = table = variables.beside(given, frame.index, role)
+        taken += [name for name in table if name in frame and frame[name].equals(table[name])]
+    if len(set(taken)) == frame.shape[1]:
+        raise InputError(f"No column is left as an item once {', '.join(tables)} are set aside.")
+    return (frame.drop(columns=taken) if taken else frame), tables
+
+
+def one_column(tables: dict[str, pd.DataFrame], role: str) -> pd.Series:
+    """The extra that must be a single column."""
+    if tables[role].shape[1] != 1:
+        raise InputError(f"{role} must be one column, not {tables[role].shape[1]}.")
+    return tables[role].iloc[:, 0]
+
+
+def row_weights(tables: dict[str, pd.DataFrame], n_rows: int) -> Floats:
+    """The checked ``sample_weight``, or ones."""
+    if "sample_weight" not in tables:
+        return np.ones(n_rows)
+    return sample_weights(variables.measurements(one_column(tables, "sample_weight")), n_rows)
+
+
+def _are_names(values: Sequence[Any], frame: pd.DataFrame) -> bool:
+    if not all(isinstance(value, str) for value in values):
+        return False
+    return len(values) != len(frame) or set(values) <= set(frame.columns)

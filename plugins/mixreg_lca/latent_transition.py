@@ -1,0 +1,282 @@
+"""Latent transition analysis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from mixreg.arrays import Bools, Floats, Ints
+from mixreg.errors import InputError
+from mixreg.inputs import as_frame, describe_row, has_column_names
+from mixreg.limits import require_memory
+from mixreg.references import Reference
+from mixreg.rrandom import Seed
+from mixreg.summary import Summary
+from mixreg_lca import items, summaries, uncertainty
+from mixreg_lca.chain_model import ChainModel
+from mixreg_lca.estimator import CategoricalMixture
+from mixreg_lca.patterns import Answers, Patterns
+from mixreg_lca.search import Candidate, Search
+from mixreg_lca.waves import Layout, long_places, wave_order, wide_layout
+
+
+@dataclass(frozen=True)
+class _Places:
+    """The person and wave of each row of a table. A wide row stands for the first wave."""
+
+    people: Ints
+    waves: Ints
+    names: pd.Index
+
+
+class LatentTransition(CategoricalMixture):
+    """Latent transition analysis: how people move between latent classes from wave to wave.
+
+    Parameters
+    ----------
+    n_classes : one number of classes, or several for BIC to choose from. By default the number
+        rises from 1 until BIC has twice failed to improve.
+    waves : for a wide table, the number of waves, the text that begins or ends each wave's
+        column names, or a list of each wave's columns; by default they are read from names such
+        as smoke_1 or w1_smoke. For a long table, the waves in order.
+    equal_items : hold the item probabilities equal across waves, so that a class keeps its meaning.
+    equal_transitions : use one transition matrix for all steps between waves.
+    n_init : random starts, of which the best fifth run to convergence.
+    bootstrap : replicates for the bootstrap likelihood-ratio test of each number of classes
+        against one fewer; 0 for no test.
+    sampling_weights : the weights are survey weights, not counts of people. They are scaled to a
+        mean of 1, and standard errors allow for them.
+    max_iter : the most EM steps from one start.
+    tol : EM stops when the log-likelihood rises by no more than this.
+    random_state : the seed.
+    n_jobs : threads; by default one for each core.
+
+    Attributes
+    ----------
+    waves_ : the waves' names, in order.
+    weights_, weight_errors_ : the classes' shares at the first wave, and their standard errors.
+    prevalences_ : the classes' shares at each wave.
+    transitions_, transition_errors_ : (waves − 1) x from x to.
+    item_probabilities_, item_errors_ : for each item, a table of classes by answers, or of
+        waves and classes by answers.
+    posteriors_ : people x waves x classes.
+    paths_, path_probabilities_ : each person's most likely classes, from 1, and their probability.
+    labels_, clusters_ : a long row's class on that path; a wide row's class at the first wave.
+    """
+
+    plots: ClassVar[Mapping[str, Reference]] = {
+        "transitions": "mixreg_lca.plots:transitions",
+        "profiles": "mixreg_lca.plots:class_profiles",
+        "criteria": "mixreg_lca.plots:criteria",
+    }
+
+    def __init__(
+        self,
+        n_classes: Any = None,
+        *,
+        waves: Any = None,
+        equal_items: bool = True,
+        equal_transitions: bool = False,
+        n_init: int = 100,
+        bootstrap: int = 0,
+        sampling_weights: bool = False,
+        max_iter: int = 10_000,
+        tol: float = 1e-10,
+        random_state: Seed = 1,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_classes = n_classes
+        self.waves = waves
+        self.equal_items = equal_items
+        self.equal_transitions = equal_transitions
+        self.n_init = n_init
+        self.bootstrap = bootstrap
+        self.sampling_weights = sampling_weights
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, id: Any = None, wave: Any = None
+    ) -> Self:
+        """Fit to a wide table, or with ``id`` and ``wave`` to a long one; ``y`` is ignored.
+
+        ``sample_weight``, ``id`` and ``wave`` are values for each row, or the names of columns
+        of ``X``, which are then not items.
+        """
+        settings = self._settings()
+        offered, extras = items.split_off(X, sample_weight=sample_weight, id=id, wave=wave)
+        self.notes_ = []
+        self._find_waves(offered, extras, has_column_names(X))
+        places = self._places(offered.index, extras)
+        row_weights = items.row_weights(extras, len(offered))
+        self._find_items(X, offered, row_weights > 0)
+        answers = self._coded(self.data_, places, strict=False)
+        answered = answers.max(axis=1) >= 0
+        if not answered.any(axis=1).all():
+            empty = self.waves_[int(answered.any(axis=1).argmin())]
+            raise InputError(f"Nobody gave an answer at wave {empty}. Leave that wave out.")
+        weights = _people_weights(row_weights, places, offered.index)
+        if n_silent := int(((weights > 0) & ~answered.any(axis=0)).sum()):
+            self.notes_.append(
+                f"People with no answer were classified but not fitted: {n_silent:,}."
+            )
+        weights = self._counting(weights * answered.any(axis=0), "people")
+        used = np.flatnonzero(weights)
+        self.n_incomplete_ = int((answers.min(axis=(0, 1))[used] < 0).sum())
+        rows, merged = self._patterns(answers, weights).take(used).distinct()
+
+        best = self._keep_search(Search(lambda count: self._model(rows, count), settings))
+        self._keep_estimates(best, merged, weights[used])
+        self.posteriors_, paths, self.path_probabilities_, _ = self._follow(answers)
+        self.paths_ = self._path_table(paths, places)
+        self.set_labels(paths[places.people, places.waves], self.n_classes_)
+        self.uncertainty_ = 1 - self.posteriors_[places.people, places.waves, self.labels_]
+        return self
+
+    def predict(self, X: Any, *, id: Any = None, wave: Any = None) -> Ints:
+        """For new rows, what `labels_` holds. A long table may hold its own id and wave."""
+        answers, places = self._read_new(X, id, wave)
+        return np.asarray(self._follow(answers)[1][places.people, places.waves])
+
+    def predict_proba(self, X: Any, *, id: Any = None, wave: Any = None) -> Floats:
+        """Rows x classes: the probabilities at a long row's wave, or at the first wave."""
+        answers, places = self._read_new(X, id, wave)
+        return np.asarray(self._follow(answers)[0][places.people, places.waves])
+
+    def predict_paths(self, X: Any, *, id: Any = None, wave: Any = None) -> pd.DataFrame:
+        """For new people, what `paths_` holds."""
+        answers, places = self._read_new(X, id, wave)
+        return self._path_table(self._follow(answers)[1], places)
+
+    def score(self, X: Any, y: Any = None, *, id: Any = None, wave: Any = None) -> float:
+        """The mean log-probability of a person's answers."""
+        return float(self._follow(self._read_new(X, id, wave)[0])[3].mean())
+
+    def transition_intervals(self) -> pd.DataFrame:
+        """Each transition probability with its standard error and 95% interval."""
+        check_is_fitted(self)
+        steps, classes = summaries.step_names(self), self._class_numbers()
+        index = pd.MultiIndex.from_product([steps, classes, classes], names=["waves", "from", "to"])
+        estimates, errors = self.transitions_[: len(steps)], self.transition_errors_[: len(steps)]
+        return uncertainty.probability_intervals(estimates.ravel(), errors.ravel(), index)
+
+    def summary(self) -> Summary:
+        return summaries.of_transitions(self, super().summary())
+
+    def row_results(self) -> pd.DataFrame:
+        results = super().row_results()
+        if self.long_columns_ is None:
+            results[[f"class_{wave}" for wave in self.waves_]] = self.paths_.to_numpy()
+            results["path_probability"] = self.path_probabilities_
+        return results
+
+    def plot_kinds(self) -> list[str]:
+        return ["transitions", "profiles", *(["criteria"] if len(self.criteria_) > 1 else [])]
+
+    def _model(self, rows: Patterns, n_classes: int) -> ChainModel:
+        return ChainModel(rows, n_classes, bool(self.equal_items), bool(self.equal_transitions))
+
+    def _find_waves(self, offered: pd.DataFrame, extras: dict[str, Any], named: bool) -> None:
+        self.long_columns_: dict[str, Any] | None = None
+        if ("id" in extras) != ("wave" in extras):
+            raise InputError("A long table needs both id and wave; a wide one needs neither.")
+        if "id" in extras:
+            self.long_columns_ = {r: items.one_column(extras, r).name for r in ("id", "wave")}
+            order = wave_order(items.one_column(extras, "wave"), self.waves)
+            layout: Layout = {wave: {name: name for name in offered} for wave in order}
+        else:
+            layout = wide_layout(list(offered), self.waves, named)
+        self.waves_ = list(layout)
+        self.item_columns_: dict[Any, list[Any]] = {
+            item: [asked.get(item) for asked in layout.values()]
+            for wave in layout.values()
+            for item in wave
+        }
+
+    def _find_items(self, X: Any, offered: pd.DataFrame, used: Bools) -> None:
+        """An item's categories are the answers given at any wave."""
+        self.categories_, listed, kept = {}, [], []
+        for item, columns in self.item_columns_.items():
+            names = [name for name in dict.fromkeys(columns) if name is not None]
+            found = items.pooled_categories(offered[names].items(), used, item)
+            listed += names
+            if len(found) > 1:
+                self.categories_[item] = found
+                kept += names
+        if ignored := [str(name) for name in offered if name not in listed]:
+            self.notes_.append(f"Not in any wave, and left out: {', '.join(ignored)}.")
+        self._remember_items(X, offered[listed], kept)
+        self.item_columns_ = {item: self.item_columns_[item] for item in self.categories_}
+
+    def _places(self, index: pd.Index, extras: dict[str, Any]) -> _Places:
+        if self.long_columns_ is None:
+            return _Places(np.arange(len(index)), np.zeros(len(index), np.int64), index)
+        ids, waves = (items.one_column(extras, role) for role in ("id", "wave"))
+        return _Places(*long_places(ids, waves, self.waves_))
+
+    def _coded(self, frame: pd.DataFrame, places: _Places, strict: bool) -> Answers:
+        shape = len(self.waves_), len(self.categories_), len(places.names)
+        require_memory(6 * float(np.prod(shape)), "Laying out the waves", "Check id and wave.")
+        answers = np.full(shape, -1, np.int8)
+        if self.long_columns_ is not None:
+            by_row = items.coded(frame, list(self.categories_.values()), strict)
+            answers[places.waves, :, places.people] = by_row.T
+            return answers
+        for j, (item, columns) in enumerate(self.item_columns_.items()):
+            asked = [wave for wave, name in enumerate(columns) if name is not None]
+            own = frame[[columns[wave] for wave in asked]]
+            answers[asked, j] = items.coded(own, [self.categories_[item]] * len(asked), strict)
+        return answers
+
+    def _read_new(self, X: Any, id: Any, wave: Any) -> tuple[Answers, _Places]:
+        frame, extras = self._items_of(X), {}
+        if self.long_columns_ is not None:
+            given = {"id": id, "wave": wave}
+            given = {r: self.long_columns_[r] if v is None else v for r, v in given.items()}
+            extras = items.split_off(as_frame(X), **given)[1]
+        places = self._places(frame.index, extras)
+        return self._coded(frame, places, strict=True), places
+
+    def _follow(self, answers: Answers) -> tuple[Floats, Ints, Floats, Floats]:
+        """Each person's posteriors, most likely path, its probability, and log-likelihood."""
+        rows, places = self._patterns(answers).distinct()
+        model = self._model(rows, self.n_classes_)
+        _, logliks, outputs = model.evaluate(self.parameters_)
+        paths, chances = model.likeliest_paths(self.parameters_, outputs)
+        posteriors = model.posteriors(outputs).transpose(2, 0, 1)
+        return posteriors[places], paths[places], chances[places], logliks[places]
+
+    def _path_table(self, paths: Ints, places: _Places) -> pd.DataFrame:
+        return pd.DataFrame(paths + 1, places.names, pd.Index(self.waves_, name="wave"))
+
+    def _keep_estimates(self, best: Candidate[ChainModel], places: Ints, weights: Floats) -> None:
+        model, point, classes = best.model, best.maximum.point, self._class_numbers()
+        errors = self._probability_errors(best, self._covariance(best, places, weights))
+        self.weights_, self.transitions_ = map(np.array, model.chain(point))
+        self.weight_errors_, self.transition_errors_ = map(np.array, model.chain(errors))
+        waves = pd.Index(self.waves_, name="wave")
+        self.prevalences_ = pd.DataFrame(model.prevalences(point), waves, classes)
+        index, unasked = classes, np.zeros((1, 1, 1), bool)
+        if not self.equal_items:
+            index = pd.MultiIndex.from_product([waves, classes])
+            unasked = (model.patterns.answers.max(axis=2) < 0)[:, None, model.patterns.owners]
+        self.item_probabilities_, self.item_errors_ = (
+            self._by_item(np.where(unasked, np.nan, model.profiles(each)), index)
+            for each in (point, errors)
+        )
+
+
+def _people_weights(row_weights: Floats, places: _Places, index: pd.Index) -> Floats:
+    weights = np.empty(len(places.names))
+    weights[places.people] = row_weights
+    if len(odd := np.flatnonzero(weights[places.people] != row_weights)):
+        raise InputError(
+            f"The weight in {describe_row(index, int(odd[0]))} differs from that in the same "
+            "person's other rows. Give each person one weight, such as the panel weight."
+        )
+    return weights

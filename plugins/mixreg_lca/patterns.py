@@ -1,0 +1,116 @@
+"""The distinct rows of a table of answers, packed for the kernels.
+
+Neighbouring items are joined into groups of at most 256 combinations. One byte then names a row's
+answers to a whole group, and one look-up in a table replaces a product over its items.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mixreg import lanes
+from mixreg.arrays import Floats, Ints
+
+Answers: TypeAlias = NDArray[np.int8]
+"""Waves x items x rows. Categories count from 0, and a gap is -1."""
+
+
+class Packed(NamedTuple):
+    """What a kernel reads. Rows of weight 0 pad the last axes to a multiple of `lanes.WIDTH`."""
+
+    cells: NDArray[np.uint8]
+    """Waves x groups x rows."""
+    layout: Ints
+    """For each item: group, first category among all, categories, those and gap, digit value."""
+    weights: Floats
+    design: Floats
+    """Terms x rows; no terms without covariates."""
+    n_cells: int
+    """The combinations in the largest group."""
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Rows of answers with their weights and, if there are covariates, their rows x terms."""
+
+    answers: Answers
+    sizes: Ints
+    """The number of categories of each item."""
+    weights: Floats
+    design: Floats
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: Ints | slice, weights: Floats | None = None) -> Self:
+        """Some rows, with their own weights or the given ones."""
+        weights = self.weights[rows] if weights is None else weights
+        answers = self.answers[..., rows] if isinstance(rows, slice) else self.answers.take(rows, 2)
+        return type(self)(answers, self.sizes, weights, self.design[rows])
+
+    def with_design(self, design: Floats) -> Self:
+        """The same rows with other covariates."""
+        return replace(self, design=design)
+
+    def distinct(self) -> tuple[Self, Ints]:
+        """Equal rows merged and their weights added, and the place of each row among those."""
+        keys, n_keys = np.zeros(len(self), np.int64), 1
+        digits = [(cells[: len(self)], 256) for wave in self.packed.cells for cells in wave]
+        digits += [(pd.factorize(term)[0], len(self)) for term in self.design.T[1:]]
+        for digit, base in digits:
+            if n_keys * base >= 2**63:
+                keys, found = pd.factorize(keys)
+                n_keys = len(found)
+            keys, n_keys = keys * base + digit, n_keys * base
+        places, found = pd.factorize(keys)
+        examples = np.empty(len(found), np.int64)
+        examples[places] = np.arange(len(self))
+        return self.take(examples, np.bincount(places, self.weights)), places
+
+    @cached_property
+    def edges(self) -> Ints:
+        """Where each item's categories begin among those of all items, and where the last end."""
+        return np.concatenate([[0], np.cumsum(self.sizes)])
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The item of each category."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def indicators(self) -> NDArray[np.bool_]:
+        """Waves x categories x rows: whether the row gave that answer."""
+        codes = (np.arange(self.edges[-1]) - self.edges[self.owners]).astype(np.int8)
+        return np.asarray(self.answers[:, self.owners] == codes[:, None])
+
+    @cached_property
+    def packed(self) -> Packed:
+        n_waves, _, n = self.answers.shape
+        padded = -(-n // lanes.WIDTH) * lanes.WIDTH
+        levels = self.sizes + (self.answers.min(axis=(0, 2)) < 0)
+        groups, strides = _grouping(levels.tolist(), min(256, max(16, n // 4)))
+        gap_digits = self.sizes.astype(np.uint8)[:, None]
+        digits = np.minimum(self.answers.view(np.uint8), gap_digits)
+        digits *= np.array(strides, np.uint8)[:, None]
+        cells = np.zeros((n_waves, groups[-1] + 1, padded), np.uint8)
+        for item, group in enumerate(groups):
+            cells[:, group, :n] += digits[:, item]
+        weights, design = np.zeros(padded), np.zeros((self.design.shape[1], padded))
+        weights[:n], design[:, :n] = self.weights, self.design.T
+        layout = np.column_stack([groups, self.edges[:-1], self.sizes, levels, strides])
+        return Packed(cells, layout, weights, design, int((levels * strides).max()))
+
+
+def _grouping(levels: list[int], most_cells: int) -> tuple[list[int], list[int]]:
+    """Each item's group, and the value of its digit there."""
+    groups, strides, group, stride = [], [], -1, most_cells + 1
+    for n_levels in levels:
+        if stride * n_levels > most_cells:
+            group, stride = group + 1, 1
+        groups.append(group)
+        strides.append(stride)
+        stride *= n_levels
+    return groups, strides

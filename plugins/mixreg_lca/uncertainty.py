@@ -1,0 +1,100 @@
+"""Standard errors from the outer product of the rows' scores, as poLCA computes them."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from mixreg.arrays import Floats, Ints
+from mixreg.inference.wald import Z_95, standard_errors
+from mixreg.limits import require_memory
+from mixreg_lca.class_model import ClassModel
+from mixreg_lca.model import Model
+
+MOST_PARAMETERS = 2500
+"""Beyond this the covariance matrix, whose cost is cubic, is not computed."""
+BOUNDARY = 1e-6
+"""A probability this close to 0 or 1 counts as being there."""
+
+
+def pseudo_inverse(matrix: Floats) -> Floats:
+    """Of a symmetric matrix, with the cut-off of R's ``ginv``."""
+    values, vectors = np.linalg.eigh(matrix)
+    kept = np.abs(values) > 2.0**-26 * np.abs(values).max(initial=0)
+    return np.asarray(vectors[:, kept] / values[kept] @ vectors[:, kept].T)
+
+
+def information(model: Model, point: Floats, outputs: Floats, weights: Floats) -> Floats:
+    """Σ w·score·scoreᵀ over the model's rows."""
+    total = np.zeros((int(model.free.sum()),) * 2)
+    for part, scores in model.scores(point, outputs):
+        scores *= np.sqrt(weights[part])
+        total += scores @ scores.T
+    return total
+
+
+def covariance(
+    model: Model, point: Floats, outputs: Floats, squared_weights: Floats | None
+) -> tuple[Floats, Floats]:
+    """The covariance of the log-odds and coefficients, and the information behind it.
+
+    With each pattern's sum of squared sampling weights it is the sandwich.
+    """
+    total = information(model, point, outputs, model.patterns.weights)
+    inverse = pseudo_inverse(total)
+    if squared_weights is None:
+        return inverse, total
+    return inverse @ information(model, point, outputs, squared_weights) @ inverse, total
+
+
+def probability_errors(model: Model, point: Floats, covariance: Floats) -> Floats:
+    """The standard error of each probability in ``point``, by the delta method."""
+    errors = np.empty(model.edges[-1])
+    for run, (start, stop) in enumerate(pairwise(model.edges)):
+        chances, own = point[start:stop], slice(start - run, stop - run - 1)
+        slopes = (np.diag(chances) - np.outer(chances, chances))[:, 1:]
+        errors[start:stop] = standard_errors(slopes @ covariance[own, own] @ slopes.T)
+    return errors
+
+
+def share_errors(model: ClassModel, point: Floats, covariance: Floats) -> Floats:
+    """The standard errors of the mean priors, given the covariance of the coefficients."""
+    rows, priors = model.patterns, model.priors(point, model.patterns)
+    weighted = rows.design * (rows.weights / rows.weights.sum())[:, None]
+    slopes = np.array(
+        [
+            ((own[1:] - priors[:, 1:]).T * priors[:, k] @ weighted).ravel()
+            for k, own in enumerate(np.eye(model.n_classes))
+        ]
+    )
+    return standard_errors(slopes @ covariance @ slopes.T)
+
+
+def probability_intervals(estimates: Floats, errors: Floats, index: pd.Index) -> pd.DataFrame:
+    """95% intervals, symmetric in the log-odds. A probability at 0 or 1 has none."""
+    inside = np.where((estimates > BOUNDARY) & (estimates < 1 - BOUNDARY), estimates, np.nan)
+    margin = Z_95 * errors / (inside * (1 - inside))
+    limits = {"lower": expit(logit(inside) - margin), "upper": expit(logit(inside) + margin)}
+    return pd.DataFrame({"estimate": estimates, "se": errors, **limits}, index)
+
+
+def first_step_influence(
+    model: ClassModel, point: Floats, outputs: Floats, places: Ints
+) -> Callable[[Floats], Floats]:
+    """`ThreeStep`'s ``first_step``, for a model without covariates whose rows are at ``places``."""
+    n, n_classes = len(model.patterns), model.n_classes
+    require_memory(24 * n * len(point), "Three-step analysis", "Use fewer rows or items.")
+    scores = np.hstack([part for _, part in model.scores(point, outputs)])
+    inverse = pseudo_inverse(scores * model.patterns.weights @ scores.T)
+    by_class = scores[: len(scores) - n_classes + 1].reshape(n_classes, -1, n)
+
+    def influence(loadings: Floats) -> Floats:
+        merged = np.array([np.bincount(places, column, n) for column in loadings.T])
+        centred = merged - (outputs * merged).sum(axis=0)
+        for_items, for_shares = by_class @ centred[:, :, None], (outputs * centred).sum(axis=1)
+        slope = np.concatenate([for_items.ravel(), for_shares[1:]])
+        return np.asarray(slope @ inverse @ scores)[places]
+
+    return influence
