@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist
 from mixreg.arrays import Floats, Ints
 from mixreg.assessment.estimators import (
     copy_of,
+    groups_columns,
     model_values,
     partitions,
     sample_rows,
@@ -62,7 +63,7 @@ def best_k(table: pd.DataFrame, n_rows: int) -> int:
             f"{least_cluster(n_rows)} rows, so there is no best one. Give one number, remove "
             f"the outliers, or try another method.\n{table.to_string(na_rep='')}"
         )
-    return int(real["silhouette"].idxmax())
+    return int(real["silhouette"].nlargest(1).index[0])
 
 
 @dataclass(repr=False)
@@ -143,6 +144,6 @@ def _dispersion(values: Floats, numbers: Ints, power: float) -> float:
 
 
 def _coordinates(estimator: Any, X: Any) -> Floats:
-    if takes_distances(estimator):
-        raise InputError("Sums of squares need the measurements, not a matrix of distances.")
+    if takes_distances(estimator) or groups_columns(estimator):
+        raise InputError("Sums of squares need clusters of rows, and those rows' measurements.")
     return model_values(estimator, X)

@@ -163,10 +163,10 @@ def _comparable(frame: pd.DataFrame, standardize: bool) -> tuple[Floats, list[st
     if standardize:
         return standardized(values), [*notes, "The columns were standardised to z-scores."]
     spreads = values.std(axis=0)
-    if spreads.max() > _LOPSIDED_SPREADS * spreads.min():
+    if (ratio := spreads.max() / spreads.min()) > _LOPSIDED_SPREADS:
+        widest, narrowest = frame.columns[varies][[spreads.argmax(), spreads.argmin()]]
         notes.append(
-            f"{frame.columns[varies][spreads.argmax()]} varies {spreads.max() / spreads.min():,.0f} "
-            f"times as much as {frame.columns[varies][spreads.argmin()]}, and weighs that much "
+            f"{widest} varies {ratio:,.0f} times as much as {narrowest}, and weighs that much "
             "more in distances. If the units differ, use standardize=True (--standardize)."
         )
     return values, notes
@@ -174,12 +174,12 @@ def _comparable(frame: pd.DataFrame, standardize: bool) -> tuple[Floats, list[st
 
 def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]) -> pd.DataFrame:
     distances = squareform(pdist(values))
-    agreements = {
+    agreements: dict[Any, pd.DataFrame] = {
         k: _agreement(clusters.xs(k, axis=1, level="k"))  # type: ignore[arg-type]
         for k in clusters.columns.unique("k")
     }
     rows = []
-    for name, k in clusters.columns:
+    for name, k in [(name, k) for name, each in fitted.items() for k in each.numbers]:
         numbers, contender = fitted[name].numbers[k], fitted[name]
         sizes = np.bincount(numbers, minlength=k + 1)[1:]
         split = len(np.unique(numbers)) > 1

@@ -40,6 +40,11 @@ def takes_distances(estimator: Any) -> bool:
     return getattr(estimator, "metric", None) == "precomputed" or input_tag(estimator, "pairwise")
 
 
+def groups_columns(estimator: Any) -> bool:
+    """Whether the estimator clusters the variables, in place of the rows."""
+    return getattr(estimator, "variables", False) is True
+
+
 def k_parameter(estimator: Any) -> str | None:
     """The setting that holds the number of clusters."""
     name, settings = type(estimator).__name__, settings_of(estimator)
@@ -66,11 +71,15 @@ def fitted_table(fit: Any, X: Any) -> pd.DataFrame:
     """``X``, or else the table that the fit remembers."""
     if X is None and not hasattr(fit, "data_"):
         raise InputError(f"Fit the {type(fit).__name__} first, and give its table as X.")
+    if X is None and takes_distances(fit):
+        raise InputError("A fit does not keep its matrix of distances. Give it as X.")
     return as_frame(fit.data_ if X is None else X)
 
 
 def clusters_of(fit: Any, data: pd.DataFrame) -> pd.Series:
     """The cluster of each row of the table that was fitted: from 1, 0 for noise, or missing."""
+    if groups_columns(fit):
+        raise InputError("These clusters are groups of columns, and only rows can be assessed.")
     if isinstance(getattr(fit, "clusters_", None), pd.Series):
         return on_rows(fit.clusters_, data.index)  # type: ignore[no-any-return]
     if not hasattr(fit, "labels_") and not hasattr(fit, "predict"):
@@ -93,7 +102,7 @@ def on_rows(results: Any, index: pd.Index) -> Any:
 def numbers_of(clusters: pd.Series) -> Ints:
     """Cluster numbers as an array, with 0 for noise and for rows that were left out."""
     numbers = np.append(np.asarray(clusters.cat.categories, np.int64), 0)
-    return numbers[clusters.cat.codes.to_numpy()]  # type: ignore[no-any-return]
+    return numbers[clusters.cat.codes.to_numpy()]
 
 
 def fitted_numbers(estimator: Any, data: Any, **arguments: Any) -> Ints:

@@ -139,7 +139,7 @@ def cross_table(labels: Any, clusters: Any, *, noise: Any = None) -> CrossTable:
     )
 
 
-def contingency(first: Ints, second: Ints, weights: Floats | None = None) -> Any:
+def contingency(first: Ints, second: Ints, weights: Any = None) -> Any:
     """How many rows have each pair of numbers."""
     shape = int(first.max()) + 1, int(second.max()) + 1
     return np.bincount(first * shape[1] + second, weights, shape[0] * shape[1]).reshape(shape)

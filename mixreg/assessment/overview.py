@@ -138,7 +138,7 @@ def assess_clusters(
     scale: Floats | None = None,
 ) -> Assessment:
     """`assess`, for a fit that saw ``data`` divided by ``scale``, if that is given."""
-    if isinstance(fit, Estimator):
+    if isinstance(fit, Estimator) and hasattr(fit, "used_columns_") and not takes_distances(fit):
         weights = getattr(fit, "sample_weight_", None) if weights is None else weights
         scale = fit.scale_ if scale is None else scale[fit.used_columns_]
         if data.shape[1] > len(fit.used_columns_):
@@ -151,11 +151,7 @@ def assess_clusters(
                 f"Rows with no label or cluster are not in the cross-table: {n_left:,}."
             )
     if not takes_distances(fit):
-        items = (
-            data.astype("category")
-            if input_tag(fit, "categorical") and not _has_metric(fit)
-            else data
-        )
+        items = data.astype("category") if input_tag(fit, "categorical") else data
         result.profiles = profiles(items, clusters, sample_weight=weights)
     if weights is not None:
         result.notes.append("The profiles use the weights; other assessments count each row once.")
@@ -165,37 +161,26 @@ def assess_clusters(
     return result
 
 
-def _has_metric(fit: Any) -> bool:
-    return hasattr(fit, "dissimilarities")
-
-
 def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> None:
     data, usable = result.data, numbers > 0
-    values = None
-    if result.profiles and len(result.profiles.means) == data.shape[1]:
-        values = numeric_values(data, allow_gaps=True)
-        values = values if result.scale is None else values / result.scale
+    values, distances = _coordinates(result), _distances(fit, data)
+    if values is not None:
         complete = usable & ~np.isnan(values).any(axis=1)
         if 1 < np.count_nonzero(np.bincount(numbers[complete])) < complete.sum():
             kept: Any = slice(None) if complete.all() else complete
             result.calinski_harabasz = indices.calinski_harabasz(values[kept], numbers[kept])
-        usable = usable if _has_metric(fit) else complete
-    elif not _has_metric(fit) and not takes_distances(fit):
-        return
+        usable = usable if distances else complete
     rows = np.flatnonzero(usable)[sample_rows(int(usable.sum()), indices.SILHOUETTE_ROWS)]
     if len(np.unique(numbers[rows])) < 2:
         return
-    if (
-        values is None
-        or (_has_metric(fit) and fit.metric != "euclidean")
-        or np.isnan(values[rows]).any()
-    ):
-        square = fit.dissimilarities(rows) if _has_metric(fit) else data.iloc[rows, rows].to_numpy()
-        widths = indices.silhouette_widths(square, numbers[rows], "precomputed")
-    else:
+    if distances is not None:
+        widths = indices.silhouette_widths(distances(rows), numbers[rows], "precomputed")
+    elif values is not None:
         widths = indices.silhouette_widths(values[rows], numbers[rows])
         if getattr(fit, "metric", "euclidean") != "euclidean":
             result.notes.append("The silhouettes use Euclidean distances.")
+    else:
+        return
     result.silhouettes = pd.DataFrame(
         {"cluster": numbers[rows], "silhouette": widths}, data.index[rows]
     )
@@ -204,6 +189,26 @@ def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> None:
             f"Silhouettes are those of a random {len(rows):,} of {usable.sum():,} rows."
         )
     if not usable.all():
-        result.notes.append(
-            f"Noise and rows with gaps have no silhouette: {(~usable).sum():,} rows."
-        )
+        result.notes.append(f"Noise and rows with gaps have no silhouette: {(~usable).sum():,}.")
+
+
+def _coordinates(result: Assessment) -> Floats | None:
+    """The rows in the units in which they were clustered, if they are all numbers."""
+    if result.profiles is None or len(result.profiles.means) < result.data.shape[1]:
+        return None
+    values = numeric_values(result.data, allow_gaps=True)
+    return values if result.scale is None else values / result.scale
+
+
+def _distances(fit: Any, data: pd.DataFrame) -> Callable[[Ints], Floats] | None:
+    """The fit's own dissimilarities among some of the rows, if it has any."""
+    if not takes_distances(fit):
+        return getattr(fit, "dissimilarities", None)
+    if data.shape[0] != data.shape[1] or data.iloc[0, 0] > 0:
+        return None  # Similarities, or not a square table.
+
+    def given(rows: Ints) -> Floats:
+        square = data.iloc[rows, rows].to_numpy(np.float64, na_value=0.0)
+        return np.maximum(square, square.T)  # One triangle may be blank.
+
+    return given

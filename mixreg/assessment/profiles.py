@@ -47,9 +47,9 @@ def profiles(X: Any, clusters: Any, *, sample_weight: Any = None) -> Profiles:
     frame = as_frame(X)
     codes, found = pd.factorize(one_per_row(clusters, len(frame)), sort=True)
     names = pd.Index(list(found), name="cluster")
-    weights = np.ones(len(frame), np.int64)
+    weights: Any = np.ones(len(frame), np.int64)
     if sample_weight is not None:
-        weights = sample_weights(sample_weight, len(frame))  # type: ignore[assignment]
+        weights = sample_weights(sample_weight, len(frame))
     means, spreads, shares, separation = {}, {}, {}, {}
     for name, column in frame.items():
         numeric = column.dtype.kind in "iuf"

@@ -26,24 +26,25 @@ def recommend(
     """The recommended method and k, or None if there are no clusters, and the reason."""
     real = table[~table["outliers"] & table["silhouette"].notna()]
     compact, mixture = _most_compact(real), _clear_mixture(real, fitted)
+    scores = table.to_dict("index")
     # Silhouettes tend to merge near neighbours, so a mixture that another method confirms leads.
-    if mixture and (not compact or table.loc[mixture, "agreement"] >= _SAME_CLUSTERS):  # type: ignore[operator]
+    if mixture and (not compact or scores[mixture]["agreement"] >= _SAME_CLUSTERS):
         choice = mixture
         why = "It has the best BIC of the mixtures, and few rows are in doubt"
     elif compact:
         choice = compact
-        kind = "stable" if table.loc[choice, "stability"] >= STABLE else "fairly stable"  # type: ignore[operator]
+        kind = "stable" if scores[choice]["stability"] >= STABLE else "fairly stable"
         why = (
             f"It has the highest silhouette of the {kind} clusterings, and the data are more "
             "tightly grouped than structureless data of the same shape"
         )
     else:
         return None, _why_none(table, real) + _outlier_remark(table, None, n_rows)
-    row = table.loc[choice]
+    row = scores[choice]
     model = f" ({row['model']})" if row["model"] else ""
     return choice, (
         f"Recommended: {choice[1]} clusters by {choice[0]}{model}. {why}. The clusters are "
-        f"{strength(float(row['silhouette']))}, and the weakest has a bootstrap stability of "
+        f"{strength(row['silhouette'])}, and the weakest has a bootstrap stability of "
         f"{row['stability']:.2f}.{_outlier_remark(table, choice, n_rows)}"
     )
 
@@ -54,8 +55,8 @@ def _most_compact(real: pd.DataFrame) -> Choice | None:
         stable = convincing[convincing["stability"] >= least]
         if len(stable):
             best = stable[stable["silhouette"] >= stable["silhouette"].max() - _TIE]
-            name, k = best["stability"].idxmax()  # type: ignore[misc]
-            return str(name), int(k)  # type: ignore[has-type]
+            name, k = best.index[best["stability"].argmax()]
+            return str(name), int(k)
     return None
 
 
@@ -92,5 +93,6 @@ def _outlier_remark(table: pd.DataFrame, choice: Choice | None, n_rows: int) -> 
         return ""
     return (
         f" The highest silhouette of all ({name}, k = {k}) was passed over: its smallest group "
-        f"has {smallest} row{'s' * int(smallest != 1)}, and a cluster needs {least_cluster(n_rows)}."
+        f"has {smallest} row{'s' * int(smallest != 1)}, and a cluster needs "
+        f"{least_cluster(n_rows)}."
     )

@@ -42,9 +42,17 @@ def excess_tightness(
 
 
 def normal_cloud(values: Floats) -> Cloud:
-    """Normal rows with the data's covariance, along its principal axes."""
-    spreads = np.linalg.svd(values - values.mean(axis=0), compute_uv=False)
-    return lambda random: random.standard_normal((len(values), len(spreads))) * spreads
+    """Normal rows, along the principal axes, whose sample covariance is exactly the data's.
+
+    Chance differences in covariance would swamp the differences in shape that are looked for.
+    """
+    spreads = np.linalg.svd(values - values.mean(axis=0), compute_uv=False)[: len(values) - 1]
+
+    def draw(random: np.random.Generator) -> Floats:
+        rows = random.standard_normal((len(values), len(spreads)))
+        return np.asarray(np.linalg.qr(rows - rows.mean(axis=0)).Q * spreads)
+
+    return draw
 
 
 def independent_cloud(values: Floats) -> Cloud:

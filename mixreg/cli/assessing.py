@@ -1,11 +1,14 @@
 """What ``mixreg fit`` says about a fit: the estimator's own account, and the assessments."""
 
 import argparse
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mixreg import Method
+import pandas as pd
+
+from mixreg import InputError, Method
 from mixreg.assessment import citations
-from mixreg.assessment.choosing_k import GAP_ROWS, gap_statistic
+from mixreg.assessment.choosing_k import GAP_ROWS, elbow, gap_statistic
 from mixreg.assessment.estimators import k_parameter, settings_of
 from mixreg.assessment.resampling import stability, stability_summary
 from mixreg.cli.data import Prepared
@@ -44,7 +47,11 @@ def assessed(
     elif method.kind == "clusterer":
         seed = getattr(options, "random_state", 1)
         if fitted.elbow is not None:
-            _add_elbow(outcome, fitted)
+            _add_elbow(outcome, fitted.elbow)
+            _say_how_k_was_chosen(outcome.summary, fitted.elbow)
+        elif hasattr(fitted.fit, "cut") and (ks := _ks_given(fitted)):
+            with suppress(InputError):  # Text, gaps and distances have no sums of squares.
+                _add_elbow(outcome, elbow(fitted.fit, fitted.X, ks))
         if options.gap is not None:
             _add_gap(outcome, fitted, options.gap, seed)
         if options.stability is not None:
@@ -78,27 +85,29 @@ def _add_validation(
             outcome.rows[name] = column.array
 
 
-def _add_elbow(outcome: Outcome, fitted: "Fitted") -> None:
-    assert fitted.elbow is not None
-    among = f"k = {fitted.elbow.index[0]} to {fitted.elbow.index[-1]}"
+def _ks_given(fitted: "Fitted") -> list[int]:
+    if fitted.elbow is not None:
+        return list(fitted.elbow.index)
+    k = settings_of(fitted.fit).get(k_parameter(fitted.fit) or "")
+    return k if isinstance(k, list) else []
+
+
+def _say_how_k_was_chosen(summary: Summary, table: pd.DataFrame) -> None:
+    among = f"k = {table.index[0]} to {table.index[-1]}"
     rule = "the highest mean silhouette, passing over any that only cuts off a few rows"
-    outcome.summary.extend(
-        Summary(
-            "",
-            f"Of {among}, this one has {rule}.",
-            tables={"The number of clusters": fitted.elbow},
-            methods=f"The number of clusters was chosen from {among} as that with {rule}.",
-        )
-    )
-    outcome.values["elbow"] = fitted.elbow.reset_index().to_dict("records")
-    draw = drawing("mixreg.plots.assessment:draw_elbow", fitted.elbow)
+    summary.headline += f" Of {among}, this one has {rule}."
+    summary.methods += f" The number of clusters was chosen from {among} as that with {rule}."
+
+
+def _add_elbow(outcome: Outcome, table: pd.DataFrame) -> None:
+    outcome.summary.tables["The number of clusters"] = table
+    outcome.values["elbow"] = table.reset_index().to_dict("records")
+    draw = drawing("mixreg.plots.assessment:draw_elbow", table)
     outcome.plots.append(Plot("Elbow curve", draw, "A bend, or a peak in silhouette, suggests k."))
 
 
 def _add_gap(outcome: Outcome, fitted: "Fitted", n_references: int, seed: int) -> None:
-    k = settings_of(fitted.fit).get(k_parameter(fitted.fit) or "")
-    tried = fitted.elbow.index if fitted.elbow is not None else k if isinstance(k, list) else []
-    k_max = int(max(tried, default=max(8, len(outcome.values["sizes"]) + 1)))
+    k_max = max(_ks_given(fitted), default=max(8, len(outcome.values["sizes"]) + 1))
     gap = gap_statistic(fitted.fit, fitted.X, k_max, n_references=n_references, random_state=seed)
     summary = gap.summary()
     summary.methods = (

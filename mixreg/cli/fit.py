@@ -134,9 +134,9 @@ def fit_to(method: Method, estimator: Any, data: Prepared, options: argparse.Nam
 
 
 def _k_to_choose_from(method: Method, estimator: Any) -> list[int]:
-    """The range given to -k, unless the estimator searches one itself, as it does by default."""
+    """The range given to -k, unless the estimator takes a range: a search, or a tree's cuts."""
     if method.kind != "clusterer" or method.k_parameter is None:
         return []
     k = getattr(estimator, method.k_parameter, None)
     searches = inspect.signature(type(estimator)).parameters[method.k_parameter].default is None
-    return k if isinstance(k, list) and not searches else []
+    return k if isinstance(k, list) and not (searches or hasattr(estimator, "cut")) else []

@@ -16,7 +16,7 @@ from mixreg.files import written_whole
 from mixreg.notices import notice
 from mixreg.references import resolve
 from mixreg.report.outcome import Outcome
-from mixreg.report.rows import write_rows
+from mixreg.report.rows import write_csv, write_rows
 
 Writer = Callable[[Path], object]
 
@@ -53,9 +53,7 @@ def deliver(
     outcome.summary.notes[:0] = data.notes
     outcome.settings = {"data": data.name, **outcome.settings}
     writers: dict[str, Writer] = {
-        "clusters.csv": lambda path: write_rows(
-            path, data.names, data.rows, data.labels, outcome.rows
-        ),
+        "clusters.csv": lambda path: _write_clusters(path, outcome, data),
         "report.html": lambda path: resolve("mixreg.report.page:write_page")(path, outcome),
         **(more_files or {}),
     }
@@ -67,6 +65,13 @@ def deliver(
         _show(outcome, data, options)
         raise
     _show(outcome, data, options)
+
+
+def _write_clusters(path: Path, outcome: Outcome, data: Prepared) -> None:
+    if outcome.of_columns:
+        write_csv(path, dict(outcome.rows.reset_index(names="column").items()))
+    else:
+        write_rows(path, data.names, data.rows, data.labels, outcome.rows)
 
 
 def _show(outcome: Outcome, data: Prepared, options: argparse.Namespace) -> None:

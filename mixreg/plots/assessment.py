@@ -26,8 +26,9 @@ def draw_map(result: "Assessment", figure: Figure) -> None:
     if points.shape[1] > 2 and result.projection is not None:
         points = on_rows(result.projection(), result.data.index).iloc[rows]
     elif points.shape[1] > 2:
-        scaled = result.scale is not None and len(result.scale) == points.shape[1]
-        points = _principal_components(points / result.scale if scaled else points)
+        if result.scale is not None and len(result.scale) == points.shape[1]:
+            points = points.div(result.scale.tolist())
+        points = _principal_components(points)
     numbers = numbers_of(result.clusters.iloc[rows])
     axes = figure.subplots()
     scatter_clusters(axes, points.to_numpy(), numbers, 26 if len(rows) < 200 else 12)
@@ -45,7 +46,7 @@ def draw_silhouette(result: "Assessment", figure: Figure) -> None:
     for number, widths in groups:
         edges = np.linspace(0, len(widths), min(len(widths), 200) + 1)
         falling = np.sort(widths)[::-1][edges[:-1].astype(int)]
-        colour = cluster_colour(int(number))  # type: ignore[call-overload]
+        colour = cluster_colour(int(number))  # type: ignore[arg-type]
         axes.stairs(falling, top + edges, orientation="horizontal", fill=True, color=colour)
         if len(groups) <= 12 or len(widths) > n_rows / 30:
             ticks[top + len(widths) / 2] = str(number)

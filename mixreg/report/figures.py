@@ -4,6 +4,7 @@ import base64
 import io
 import re
 import warnings
+from typing import Any
 
 import matplotlib as mpl
 from markupsafe import Markup
@@ -18,7 +19,7 @@ _LARGEST_SVG = 500_000
 
 def figure_markup(plot: Plot, salt: str) -> tuple[Markup, float]:
     """The plot and its width in inches. The browser sets the text, so any script shows."""
-    settings = {"svg.fonttype": "none", "svg.hashsalt": salt}
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": salt}
     with (
         drawing_on(Figure((7, 4.5))) as figure,
         mpl.rc_context(settings),

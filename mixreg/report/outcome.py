@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg.assessment.estimators import clusters_of, on_rows, settings_of
+from mixreg.assessment.estimators import clusters_of, groups_columns, on_rows, settings_of
 from mixreg.assessment.overview import Assessment, assess_clusters
 from mixreg.references import resolve
 from mixreg.summary import Summary
@@ -45,6 +45,8 @@ class Outcome:
     """What --json prints."""
     settings: dict[str, Any] = field(default_factory=dict)
     plots: list[Plot] = field(default_factory=list)
+    of_columns: bool = False
+    """Whether `rows` has a line for each column of the data, and not for each row."""
 
 
 def drawing(reference: str, subject: Any) -> Callable[..., object]:
@@ -64,25 +66,29 @@ def outcome_of(
     """Describe a fit to ``data``, or to its ``z_scores``. ``kind`` is as in `mixreg.Method`."""
     rows = pd.DataFrame(index=data.index)
     if hasattr(fit, "row_results"):
-        rows = on_rows(fit.row_results(), data.index)
+        rows = fit.row_results()
+        rows = rows if groups_columns(fit) else on_rows(rows, data.index)
     used = getattr(fit, "data_", None)
-    columns = used.columns if isinstance(used, pd.DataFrame) else data.columns
+    columns = used.columns if isinstance(used, pd.DataFrame) and used.size else data.columns
     scalars = {
         name[:-1]: value
         for name, value in vars(fit).items()
         if name.endswith("_") and not name.startswith("_") and np.isscalar(value)
     }
-    values = {**scalars, "n_rows": len(data), "columns": list(map(str, columns)), "sizes": []}
+    values: dict[str, Any] = dict(scalars)
+    values |= {"n_rows": len(data), "columns": list(map(str, columns)), "sizes": []}
     summary = _own_summary(fit, data, scalars)
     outcome = Outcome(summary, rows, values, settings_of(fit), _own_plots(fit))
     if z_scores is not None:
         summary.notes.append("The columns were standardised to z-scores.")
         summary.methods = f"The variables were standardised to z-scores. {summary.methods}"
     if kind == "classifier":
-        sizes = getattr(fit, "class_sizes_", None)
-        values["sizes"] = list(
-            pd.Series(labels).value_counts().sort_index() if sizes is None else sizes
-        )
+        sizes: Any = getattr(fit, "class_sizes_", None)
+        sizes = pd.Series(labels).value_counts().sort_index() if sizes is None else sizes
+        values["sizes"] = list(sizes)
+    elif groups_columns(fit):
+        outcome.of_columns = True
+        values["sizes"] = rows["cluster"].value_counts(sort=False).tolist()
     elif kind == "clusterer":
         fitted = data if z_scores is None else z_scores
         _add_clusters(outcome, fit, fitted)

@@ -19,11 +19,12 @@ from mixreg.notices import notice
 from mixreg.plots.style import cluster_colour
 from mixreg.report.figures import figure_markup
 from mixreg.report.outcome import Outcome, outcome_of
-from mixreg.summary import MAX_COLUMNS, shown
+from mixreg.summary import shown
 
 MOST_MEMBERS = 500
 MOST_CLUSTERS = 50
 MOST_TABLE_ROWS = 200
+MOST_COLUMNS = 40
 
 
 def write_report(
@@ -101,8 +102,8 @@ def _table(table: pd.DataFrame) -> Markup:
                 float_format=_rounded,
                 na_rep="",
                 max_rows=MOST_TABLE_ROWS,
-                max_cols=MAX_COLUMNS,
-                show_dimensions="truncate",
+                max_cols=MOST_COLUMNS,
+                show_dimensions=len(table) > MOST_TABLE_ROWS or table.shape[1] > MOST_COLUMNS,
                 border=0,
             )
         )

@@ -20,17 +20,17 @@ def write_rows(
 ) -> None:
     """Write every row's number and ``names``, and the ``results`` of the ``used`` rows."""
     everyone = pd.RangeIndex(len(names))
-    own = {"row": pd.Series(np.arange(1, len(names) + 1))}
+    own: dict[object, pd.Series] = {"row": pd.Series(np.arange(1, len(names) + 1))}
     found = results.set_axis(used).reindex(everyone) if len(used) < len(names) else results
-    given = dict(names.items())
+    given: dict[object, pd.Series] = dict(names.items())
     if labels is not None:
         given[labels.name] = labels.convert_dtypes().set_axis(used).reindex(everyone)
     # The user's column of the same name gives way, so that "cluster" is always ours.
-    columns = {
+    columns: dict[object, pd.Series] = {
         **({} if "row" in given else own),
         **{f"{name} (input)" if name in found else name: each for name, each in given.items()},
-        **dict(found.items()),
     }
+    columns.update(found.items())
     write_csv(path, columns)
 
 

@@ -19,7 +19,7 @@ _MISSING_TEXT = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "
 _MISSING_NUMBER = {cell.casefold() for cell in _MISSING_TEXT} | {
     *("none", "missing", "n.a.", "n.a", "-", "--", "–", "—", "..", "...", "#nv", "\\n", "-nan")
 }
-_GAPS = "   '’"  # The spaces and apostrophes that group digits.
+_GAPS = " \u00a0\u2009\u202f'’"  # The spaces and apostrophes that group digits.
 _UNIT = r"^[$€£¥]\s*|\s*[$€£¥%]$"
 _SAMPLE = 500
 
@@ -158,14 +158,16 @@ class _Numbers:
         """For a column that demands none: the other columns' mark."""
         if self.plain is not None and separator == ",":
             return "."
-        if not self.text.str.contains("[.,]").any():
-            return "."
-        if len(evident) == 1:
-            return next(iter(evident))
         unclear = self.text[_matches(self.text, _TWO_WAYS)]
-        # Programs write a fixed number of decimals; digit groups leave small numbers bare.
-        fixed = self.plain is not None and len(unclear) == self.text.count() and separator != ";"
-        if unclear.empty or fixed or (separator == "," and "." in "".join(unclear)):
+        if unclear.empty:
+            return "."
+        # Programs write a fixed number of decimals, but digit groups leave small numbers bare.
+        bare_share = 1 - len(unclear) / self.text.count()
+        if len(evident) == 1:
+            (mark,) = evident
+            if mark not in unclear.iloc[0] or bare_share < 0.5:
+                return mark
+        elif "." in unclear.iloc[0] and (separator == "," or (separator != ";" and not bare_share)):
             return "."
         cell = unclear.iloc[0]
         raise InputError(

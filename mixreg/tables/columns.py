@@ -213,4 +213,4 @@ def _made_unique(names: pd.Index) -> pd.Index:
     words = names.to_numpy(object, copy=True)
     for row in np.flatnonzero(unclear):
         words[row] = f"row {row + 1}" if pd.isna(words[row]) else f"{words[row]} (row {row + 1})"
-    return pd.Index(words, name=names.name)
+    return pd.Series(words, name=names.name).pipe(pd.Index)

@@ -27,9 +27,9 @@ _HEAD_CHARACTERS = 2**22
 
 def read_delimited(data: bytes, form: Format) -> Source:
     """Read a table from separated text."""
-    decoded = charset_normalizer.from_bytes(
-        data, cp_isolation=[form.encoding] if form.encoding else _ENCODINGS, threshold=1.0
-    ).best()
+    encodings = [form.encoding] if form.encoding else _ENCODINGS
+    readings = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0)
+    decoded = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if decoded is None:
         raise InputError(
             f"It is not text in {form.encoding or 'a common encoding'}, nor another kind of table "
@@ -113,7 +113,9 @@ def _even_grid(text: str, separator: str) -> Grid | None:
         body = pyarrow.csv.read_csv(
             pa.py_buffer(text.encode()),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=first_line - 1, block_size=2**23),
-            pyarrow.csv.ParseOptions(separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         ).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
         body.columns, body.index = range(width), np.arange(len(body)) + first_line

@@ -17,6 +17,7 @@ _TOTAL = re.compile(
     r"(grand |column )?(totals?|sum|mean|average)( \w+)?:?|summe|gesamt|totale|totaal|合計|总计",
     re.I,
 )
+_REMARK = re.compile("# |```|sep=")
 _FOOTNOTE = re.compile(r"[#*`]|(sources?|notes?|quelle)\b", re.I)
 
 
@@ -42,7 +43,7 @@ def table_from(grid: Grid, form: Format) -> Source:
     if first is None:
         raise InputError("It has column names, but no rows of data.")
     body = _without_footnotes(cells.loc[first:])
-    names = [""] * cells.shape[1] if header is None else list(cells.loc[header])
+    names = [""] * cells.shape[1] if header is None else [*map(str, cells.loc[header].values)]
     if grid.widths is not None:
         names = _names_for_fields(names, header, body, grid.widths, grid.separator)
     in_use = [j for j, name in enumerate(names) if name or (body[j] != "").any()]
@@ -74,7 +75,7 @@ def _find_header(head: pd.DataFrame, given: int | None) -> tuple[int | None, int
         return given or None, next((line for line in lines if line > given), None)
     text = head.to_numpy(object)
     filled = text != ""
-    top = _first_wide_row(filled, lines)
+    top = _first_wide_row(text, lines)
     numbers, gaps = (np.vectorize(test, otypes=[bool])(text) for test in (is_number, is_missing))
     words = ~numbers & ~gaps
     lower = (top + 1 + len(lines)) // 2 if len(lines) - top > 4 else len(lines) - 1
@@ -94,19 +95,20 @@ def _find_header(head: pd.DataFrame, given: int | None) -> tuple[int | None, int
     return lines[header], lines[end] if end < len(lines) else None
 
 
-def _first_wide_row(filled: Bools, lines: list[int]) -> int:
+def _first_wide_row(text: np.ndarray, lines: list[int]) -> int:
     """Where the table starts. Titles and export details are narrower, or a blank line follows."""
+    filled = text != ""
     counts = filled.sum(axis=1)
     width = int(np.quantile(counts[len(counts) // 3 :], 0.75, method="lower"))
     first_column = filled[-1].argmax()
     wide = (counts > min(width - 1, max(2, width // 2))) | (
         (counts == width - 1) & ~filled[:, first_column]
     )
-    top = int(wide.argmax())
-    if width <= 2:
-        for row in range(top + 1, min(top + 8, len(lines) - 2)):
-            if lines[row] > lines[row - 1] + 1:
-                return row
+    remarks = np.array([bool(_REMARK.match("".join(row))) for row in text]) & (counts == 1)
+    top = int((wide & ~remarks).argmax())
+    for row in range(top + 1, min(top + 8, len(lines) - 2)) if width <= 2 else ():
+        if lines[row] > lines[row - 1] + 1 and not any(map(is_number, text[row])):
+            return row
     return top
 
 
@@ -115,6 +117,8 @@ def _is_heading(cells: np.ndarray, words: Bools, numeric: Bools) -> bool:
     found = cells[numeric & words]
     if any(map(is_number, cells[numeric])) or any(cell[0].isdigit() for cell in found):
         return False
+    if len(cells) > 1 and set(cells) <= {"", "-"}:
+        return True  # The units of quantities that have none.
     # One word alone may be a mistyped cell, which must not cost its row.
     return len(found) > 1 or any(cell[0] in "([" for cell in found)
 
@@ -176,9 +180,9 @@ def _names_for_fields(
         return ["", *names[:-1]]
     needed = max(j + 1 for j in range(width) if names[j] or header is None)
     if (wrong := beyond | (found < needed)).any():
-        line = int(wrong.idxmax())
+        line = int(wrong.index[wrong.to_numpy()][0])
         raise InputError(
-            f"Line {line} ({_shortened(body.loc[line])}) has {found[line]} fields, where the "
+            f"Line {line} ({_shortened(body[wrong].iloc[0])}) has {found[line]} fields, where the "
             f"table has {width}. Add what is missing, or put quotation marks around any value "
             f"that holds {separator!r}."
         )
