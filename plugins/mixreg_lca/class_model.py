@@ -67,7 +67,7 @@ class ClassModel(Model):
             return self, point
         transform = whitener(self.patterns.design, self.patterns.weights)
         rows = self.patterns.with_design(self.patterns.design @ transform)
-        return self.on(rows), self.transformed(point, np.linalg.inv(transform))
+        return self.on(rows), self.transformed(point, np.asarray(np.linalg.inv(transform)))
 
     def transformed(self, point: Floats, transform: Floats) -> Floats:
         """The parameters for a design that, times ``transform``, is this model's."""

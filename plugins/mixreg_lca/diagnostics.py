@@ -15,7 +15,7 @@ def residual_df(model: Model) -> int:
     """poLCA's degrees of freedom: min(rows, possible patterns − 1) − parameters."""
     rows = model.patterns
     n_cells = math.prod(rows.sizes.tolist()) ** len(rows.answers)
-    return min(round(rows.weights.sum()), n_cells - 1) - model.n_parameters
+    return int(min(round(rows.weights.sum()), n_cells - 1)) - model.n_parameters
 
 
 def is_identified(model: Model) -> bool:

@@ -13,7 +13,7 @@ from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import positive_number, whole_number, whole_numbers
 from mixreg_lca import uncertainty
 from mixreg_lca.model import Model
-from mixreg_lca.patterns import Patterns
+from mixreg_lca.patterns import Patterns, summed
 from mixreg_lca.search import Candidate, Search, Settings
 
 MOST_CLASSES = 100
@@ -131,7 +131,7 @@ class CategoricalMixture(Clusterer):
                 "parameters."
             )
             return None
-        squares = np.bincount(places, weights**2) if self.sampling_weights else None
+        squares = summed(weights**2, places) if self.sampling_weights else None
         return uncertainty.covariance(best.model, best.maximum.point, best.outputs, squares)
 
     def _probability_errors(

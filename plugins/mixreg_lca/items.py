@@ -31,9 +31,9 @@ def item_categories(column: pd.Series, rows: Bools, as_in_r: bool = False) -> li
     if not as_in_r or len(found) < 2:
         return found
     if isinstance(column.dtype, pd.CategoricalDtype):
-        levels = pd.Series(pd.Categorical(column.cat.categories, column.cat.categories))
+        levels = pd.Series(pd.Categorical(column.cat.categories, column.cat.categories), name=column.name)
         upto = np.arange(len(levels)) <= column.cat.codes.to_numpy()[rows].max()
-        return variables.find_categories(levels.rename(column.name), upto)
+        return variables.find_categories(levels, upto)
     if all(type(value) is int and value > 0 for value in found):
         if found[-1] > variables.MOST_CATEGORIES:
             raise InputError(
@@ -87,6 +87,16 @@ def split_off(X: Any, **extras: Any) -> tuple[pd.DataFrame, dict[str, pd.DataFra
     if len(set(taken)) == frame.shape[1]:
         raise InputError(f"No column is left as an item once {', '.join(tables)} are set aside.")
     return (frame.drop(columns=taken) if taken else frame), tables
+
+
+def as_categorical(tables: dict[str, pd.DataFrame], names: list[Any]) -> dict[str, pd.DataFrame]:
+    """The extras, with the named columns as categories."""
+    if unknown := [name for name in names if not any(name in each for each in tables.values())]:
+        raise InputError(f"categorical names {unknown[0]!r}, which is no covariate or outcome.")
+    return {
+        role: table.astype({name: "category" for name in names if name in table})
+        for role, table in tables.items()
+    }
 
 
 def one_column(tables: dict[str, pd.DataFrame], role: str) -> pd.Series:

@@ -14,7 +14,7 @@ from mixreg.inference.three_step import METHODS
 from mixreg.inputs import as_frame
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
-from mixreg.settings import choice
+from mixreg.settings import choice, one_or_several
 from mixreg.summary import Summary
 from mixreg_lca import items, summaries, uncertainty
 from mixreg_lca.class_model import ClassModel
@@ -38,6 +38,7 @@ class LatentClass(CategoricalMixture):
     covariate_method : one-step puts the covariates in the model; ML and BCH relate them to the
         classes afterwards, by three-step analysis.
     outcome_method : the three-step correction for outcomes, BCH or ML.
+    categorical : the covariates and outcomes whose numbers are codes of categories.
     sampling_weights : the weights are survey weights, not counts of rows. They are scaled to a
         mean of 1, and standard errors allow for them.
     gaps : use or drop the rows that lack some answers. By default they are used; with r_compat,
@@ -71,6 +72,7 @@ class LatentClass(CategoricalMixture):
         bootstrap: int = 0,
         covariate_method: str = "one-step",
         outcome_method: str = "BCH",
+        categorical: Any = None,
         sampling_weights: bool = False,
         gaps: str | None = None,
         max_iter: int | None = None,
@@ -84,6 +86,7 @@ class LatentClass(CategoricalMixture):
         self.bootstrap = bootstrap
         self.covariate_method = covariate_method
         self.outcome_method = outcome_method
+        self.categorical = categorical
         self.sampling_weights = sampling_weights
         self.gaps = gaps
         self.max_iter = max_iter
@@ -114,6 +117,8 @@ class LatentClass(CategoricalMixture):
         offered, extras = items.split_off(
             X, sample_weight=sample_weight, covariates=covariates, outcomes=outcomes
         )
+        if self.categorical is not None:
+            extras = items.as_categorical(extras, one_or_several("categorical", self.categorical))
         in_model = extras.get("covariates") if method == "one-step" else None
         self.notes_ = []
         answers = self._read_items(X, offered, items.row_weights(extras, len(offered)), in_model)

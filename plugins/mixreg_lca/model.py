@@ -94,7 +94,8 @@ class Model(ABC):
         data = self.patterns.packed
         n_waves, n_groups, n = data.cells.shape
         each_row = 3 + n_groups + len(data.design) + (n_waves > 1) * self.n_classes // 2
-        return 1000 + self.n_classes * n_waves * (n * each_row + 4 * n_groups * data.n_cells)
+        each_wave = int(n * each_row + 4 * n_groups * data.n_cells)
+        return 1000 + self.n_classes * int(n_waves) * each_wave
 
     def profiles(self, point: Floats) -> Floats:
         """Sets x classes x categories of item probabilities; a view."""

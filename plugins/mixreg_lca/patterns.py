@@ -69,7 +69,7 @@ class Patterns:
         places, found = pd.factorize(keys)
         examples = np.empty(len(found), np.int64)
         examples[places] = np.arange(len(self))
-        return self.take(examples, np.bincount(places, self.weights)), places
+        return self.take(examples, summed(self.weights, places)), places
 
     @cached_property
     def edges(self) -> Ints:
@@ -102,6 +102,11 @@ class Patterns:
         weights[:n], design[:, :n] = self.weights, self.design.T
         layout = np.column_stack([groups, self.edges[:-1], self.sizes, levels, strides])
         return Packed(cells, layout, weights, design, int((levels * strides).max()))
+
+
+def summed(values: Floats, places: Ints) -> Floats:
+    """The total of the values at each place."""
+    return np.asarray(np.bincount(places, values), np.float64)
 
 
 def _grouping(levels: list[int], most_cells: int) -> tuple[list[int], list[int]]:

@@ -29,6 +29,7 @@ printed <- capture.output(fit <- poLCA(
 order <- if (length(fit$attempts) > 1) order(-fit$P) else seq_along(fit$P)
 by_class <- function(tables) do.call(cbind, tables)[order, , drop = FALSE]
 regressed <- length(order) > 1 && terms[1] != "1"
+if (length(order) == 1) fit$P.se <- 0
 list(
     loglik = fit$llik, start_logliks = or(fit$attempts, fit$llik), n_parameters = fit$npar,
     bic = fit$bic, df = fit$resid.df, G2 = fit$Gsq, X2 = fit$Chisq,
@@ -62,8 +63,9 @@ def mixreg_methods() -> list[Method]:
 @mixreg.hookimpl
 def mixreg_r_twins() -> list[RTwin]:
     exact = "n_parameters", "df", "classes"
-    # EM stops on the log-likelihood, which settles the estimates to about its square root.
-    estimates = "weights", "item_probabilities", "posteriors", "coefficients", "G2", "X2"
+    # R's rounding moves the iteration at which a gain falls below 1e-10. That leaves the
+    # estimates open to about its square root, and a posterior multiplies several of them.
+    estimates = "weights", "item_probabilities", "coefficients", "G2", "X2"
     errors = "weight_errors", "item_errors", "coefficient_errors"
     return [
         RTwin(
@@ -71,8 +73,8 @@ def mixreg_r_twins() -> list[RTwin]:
             "LatentClass",
             _POLCA,
             (
-                *(Field(name, 5e-13) for name in ("loglik", "bic")),
-                Field("start_logliks", 1e-10),
+                *(Field(name, 1e-11) for name in ("loglik", "bic", "start_logliks")),
+                Field("posteriors", 1e-4),
                 *map(Field, exact),
                 *(Field(name, 1e-5) for name in estimates + errors),
             ),

@@ -58,13 +58,13 @@ def of_classes(fit: "LatentClass", summary: Summary) -> Summary:
     if fit.coefficients_ is not None and fit.covariate_tests_ is not None:
         in_model = fit.covariate_levels_ is not None
         how = "one-step" if in_model else f"three-step {fit.covariate_method.upper()}"
-        summary.tables[f"Covariates: log-odds against class 1 ({how})"] = fit.coefficients_
-        summary.tables["Covariates: Wald tests"] = fit.covariate_tests_
+        summary.tables[f"Covariates: log-odds against class 1 ({how})"] = _short(fit.coefficients_)
+        summary.tables["Covariates: Wald tests"] = _short(fit.covariate_tests_)
         summary.methods += f" Class membership was regressed on covariates ({how} estimation)."
     if fit.outcomes_ is not None and fit.outcome_tests_ is not None:
         how = f"three-step {fit.outcome_method.upper()}"
-        summary.tables[f"Outcomes by class ({how})"] = fit.outcomes_
-        summary.tables["Outcomes: Wald tests of equality"] = fit.outcome_tests_
+        summary.tables[f"Outcomes by class ({how})"] = _short(fit.outcomes_)
+        summary.tables["Outcomes: Wald tests of equality"] = _short(fit.outcome_tests_)
         summary.methods += f" Outcomes were compared between classes ({how} estimation)."
     if "three-step" in summary.methods:
         summary.methods += (
@@ -119,6 +119,11 @@ def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
 def step_names(fit: "LatentTransition") -> list[str]:
     """A name for each distinct transition matrix."""
     return ["each"] if fit.equal_transitions else [f"{a} → {b}" for a, b in pairwise(fit.waves_)]
+
+
+def _short(table: pd.DataFrame) -> pd.DataFrame:
+    """Five significant digits, whatever the units."""
+    return table.map(lambda value: float(f"{value:.5g}") if isinstance(value, float) else value)
 
 
 def _found(fit: "CategoricalMixture") -> str:

@@ -41,6 +41,11 @@ def extract(fit: LatentClass) -> dict[str, Any]:
     """The twin's fields, on the rows that poLCA keeps."""
     order = np.argsort(-fit.weights_) if fit.n_starts_ > 1 else np.arange(fit.n_classes_)
     used, criteria, regression = fit.row_weights_ > 0, fit.criteria_.iloc[0], fit.coefficients_
+    # With several starts rounding picks the reference class too.
+    coefficients = np.ma.masked_array(
+        np.zeros((1, 2)) if regression is None else regression[["estimate", "se"]],
+        regression is not None and fit.n_starts_ > 1,
+    )
     return {
         "loglik": fit.loglik_,
         "start_logliks": fit.start_logliks_,
@@ -53,6 +58,6 @@ def extract(fit: LatentClass) -> dict[str, Any]:
         "weight_errors": fit.weight_errors_[order],
         "item_probabilities": np.hstack(list(fit.item_probabilities_.values()))[order],
         "item_errors": np.hstack(list(fit.item_errors_.values()))[order],
-        "coefficients": 0 if regression is None else regression["estimate"].to_numpy(),
-        "coefficient_errors": 0 if regression is None else regression["se"].to_numpy(),
+        "coefficients": coefficients[:, 0],
+        "coefficient_errors": coefficients[:, 1],
     }

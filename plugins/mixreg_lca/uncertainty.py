@@ -12,6 +12,7 @@ from mixreg.inference.wald import Z_95, standard_errors
 from mixreg.limits import require_memory
 from mixreg_lca.class_model import ClassModel
 from mixreg_lca.model import Model
+from mixreg_lca.patterns import summed
 
 MOST_PARAMETERS = 2500
 """Beyond this the covariance matrix, whose cost is cubic, is not computed."""
@@ -91,7 +92,7 @@ def first_step_influence(
     by_class = scores[: len(scores) - n_classes + 1].reshape(n_classes, -1, n)
 
     def influence(loadings: Floats) -> Floats:
-        merged = np.array([np.bincount(places, column, n) for column in loadings.T])
+        merged = np.array([summed(column, places) for column in loadings.T])
         centred = merged - (outputs * merged).sum(axis=0)
         for_items, for_shares = by_class @ centred[:, :, None], (outputs * centred).sum(axis=1)
         slope = np.concatenate([for_items.ravel(), for_shares[1:]])
