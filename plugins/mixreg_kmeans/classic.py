@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mixreg import lanes
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Floats
 from mixreg.errors import InputError
 from mixreg_kmeans import classic_kernels as kernels
 from mixreg_kmeans.classic_kernels import CLOCK, QUIET_OPTIMAL, QUIET_QUICK
@@ -43,10 +43,12 @@ def macqueen(values: Floats, start: Floats, max_iter: int, r_compat: bool) -> Pa
     if not r_compat:
         _refuse_empty_clusters(sizes)
     columns, n_iter = _by_column(centres), 1
-    while n_iter <= max_iter and sum(
-        kernels.macqueen_pass(values, first, last, labels, columns, sizes)
-        for first, last in spans(len(values), columns.size)
-    ):
+    while n_iter <= max_iter:
+        n_moves = 0
+        for first, last in spans(len(values), columns.size):
+            n_moves += kernels.macqueen_pass(values, first, last, labels, columns, sizes)
+        if n_moves == 0:
+            break
         n_iter += 1
     centres = columns.T[: len(start)].copy()
     withinss = kernels.squares_by_row(values, labels, centres)
@@ -81,18 +83,24 @@ def hartigan_wong(values: Floats, start: Floats, max_iter: int, r_compat: bool) 
         live_until[changed_at > began] = visits_before + n
         return bool(counters[QUIET_QUICK] == n)
 
-    n_iter, converged = 1, False
+    def partition() -> tuple[Floats, Floats]:
+        means, _ = kernels.means(values, homes, k)
+        return means, kernels.squares_by_column(values, homes, means)
+
+    n_iter, converged, withinss = 1, False, np.full(k, np.inf)
     while n_iter <= max_iter:
         if converged := optimal_pass((n_iter - 1) * n):
             break
         finished = quick_stage(n_iter * n)
         converged = finished and k == 2
+        if not (r_compat or converged):
+            # Rounding can send a tied row back and forth for ever, which R reports as a failure.
+            before, (_, withinss) = withinss, partition()
+            converged = bool((before - withinss).sum() <= 0)
         if converged or (r_compat and not finished):
             break
         n_iter += 1
-    centres, _ = kernels.means(values, homes, k)
-    withinss = kernels.squares_by_column(values, homes, centres)
-    return Partition(Run(start, centres, withinss, n_iter, converged), homes)
+    return Partition(Run(start, *partition(), n_iter, converged), homes)
 
 
 ALGORITHMS: dict[str, Algorithm] = {

@@ -6,15 +6,14 @@ from pathlib import Path
 
 from mixreg.cli.options import parse_value
 from mixreg.errors import InputError
-from mixreg.settings import whole_numbers
+from mixreg.settings import one_or_several, whole_numbers
 
 _MOST_PANELS = 24
 
 
 def run(words: Sequence[str]) -> int:
     options = _parser().parse_args(words)
-    given = parse_value(",".join(word.strip(", ") for word in options.k))
-    counts = whole_numbers("-k", given)
+    counts = whole_numbers("-k", [k for word in options.k for k in one_or_several("-k", word)])
     if len(counts) > _MOST_PANELS:
         raise InputError(f"A sheet holds at most {_MOST_PANELS} values of k, not {len(counts)}.")
 
@@ -45,7 +44,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("image", metavar="IMAGE", type=Path, help="a picture, such as a JPEG or PNG file")
-    add("-k", nargs="+", required=True, help="the number of colours; several (2,3,10) give a sheet")
+    add(
+        "-k",
+        nargs="+",
+        required=True,
+        type=lambda word: parse_value(word.strip(", ")),
+        help="the number of colours; several (2,3,10) give a sheet",
+    )
     add("-o", "--out", type=Path, required=True, help="the file to write: .png, .tif, .webp, .jpg")
     add("--n-init", type=int, default=1, metavar="N", help="the number of starts (default: 1)")
     add("--seed", type=int, default=1, metavar="N", help="the random seed (default: 1)")

@@ -4,6 +4,7 @@ Between passes, the few rows near a boundary move one at a time until they settl
 the work of many passes. The loop sees the data only through a function that surveys them.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -17,8 +18,7 @@ from mixreg_kmeans.runs import STEPS_PER_CALL, Run
 
 _ROUNDING = 1e-11
 """A relative change below this is no change."""
-MOST_SWEEPS = 50
-FADE = 0.05
+_MOST_SWEEPS = 50
 _MOST_IDLE_PASSES = 3
 
 
@@ -39,6 +39,8 @@ def descend(
     while True:
         stop_if_cancelled()
         found = survey(centres, sizes)
+        if not math.isfinite(found.tally.sum()):
+            raise InputError("The sum of squares overflows. Scale the columns or the weights down.")
         if not found.tally[:, -2].all():
             _refill_a_cluster(centres, found)
             continue
@@ -47,8 +49,8 @@ def descend(
         settled, improved = _take_means(found.tally, centres, means, sizes, withinss)
         moved, n_moves = means.copy(), 0
         if single_moves:
-            sweeps = max(1, min(MOST_SWEEPS, STEPS_PER_CALL // (found.frontier.size + 1)))
-            n_moves = _move_rows(found.frontier, found.pairs, moved, sizes, sweeps, FADE)
+            sweeps = max(1, min(_MOST_SWEEPS, STEPS_PER_CALL // (found.frontier.size + 1)))
+            n_moves = _move_rows(found.frontier, found.pairs, moved, sizes, sweeps)
         # Far from the origin, rounding can send a tied row back and forth for ever.
         n_idle = 0 if improved else n_idle + 1
         converged = (settled and n_moves == 0) or n_idle == _MOST_IDLE_PASSES
@@ -80,7 +82,7 @@ def _take_means(
         size, squares, shift = tally[c, d], tally[c, d + 1], 0.0
         for j in range(d):
             means[c, j] = centres[c, j] + tally[c, j] / size
-            shift += size * (means[c, j] - centres[c, j]) * (means[c, j] - centres[c, j])
+            shift += size * (means[c, j] - centres[c, j]) ** 2
         if shift > _ROUNDING * _ROUNDING * squares or abs(size - sizes[c]) > _ROUNDING * size:
             settled = False
         squares = squares - shift if squares > shift else 0.0
@@ -91,13 +93,13 @@ def _take_means(
 
 @kernel(fastmath={"reassoc"})
 def _move_rows(
-    frontier: Floats, pairs: Ints, centres: Floats, sizes: Floats, most_sweeps: int, fade: float
+    frontier: Floats, pairs: Ints, centres: Floats, sizes: Floats, most_sweeps: int
 ) -> int:
     """Move each row to the other cluster of its pair whenever that lowers the sum of squares."""
     n, d = len(frontier), centres.shape[1]
     changed_at = np.zeros(len(centres), np.int64)
     clock = n_moves = 0
-    for _ in range(most_sweeps):
+    for sweep in range(most_sweeps):
         n_before = n_moves
         for i in range(n):
             clock += 1
@@ -106,10 +108,8 @@ def _move_rows(
                 continue
             to_home = to_rival = 0.0
             for j in range(d):
-                to_home += (frontier[i, j] - centres[home, j]) * (frontier[i, j] - centres[home, j])
-                to_rival += (frontier[i, j] - centres[rival, j]) * (
-                    frontier[i, j] - centres[rival, j]
-                )
+                to_home += (frontier[i, j] - centres[home, j]) ** 2
+                to_rival += (frontier[i, j] - centres[rival, j]) ** 2
             w = frontier[i, d]
             left, joined = sizes[home] - w, sizes[rival] + w
             cost, saving = to_rival * (sizes[rival] / joined), to_home * (sizes[home] / left)
@@ -121,6 +121,7 @@ def _move_rows(
                 pairs[i, 0], pairs[i, 1] = rival, home
                 changed_at[home] = changed_at[rival] = clock
                 n_moves += 1
-        if n_moves - n_before <= fade * n_moves / (clock // max(n, 1) + 1e-9):
+        # Once the moves dwindle, a pass that renews the frontier gains more than another sweep.
+        if n_moves - n_before <= 0.2 * n_moves / (sweep + 1):
             break
     return n_moves

@@ -83,7 +83,9 @@ class KMeans(Clusterer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of ``X``. A weight of 2 counts as two rows."""
         values = self.read_training(
-            X, standardize=self.standardize and sample_weight is None, keep_constant=self._keeps
+            X,
+            standardize=self.standardize and sample_weight is None,
+            keep_constant=self.r_compat and not self.standardize,
         )
         self.sample_weight_ = None
         weights = np.ones(len(values))
@@ -110,11 +112,6 @@ class KMeans(Clusterer):
 
     def summary(self) -> Summary:
         return wording.described(self, super().summary())
-
-    @property
-    def _keeps(self) -> bool:
-        """R keeps a constant column, which has no z-scores."""
-        return self.r_compat and not self.standardize
 
     def _weighted_z_scores(self, values: Floats, weights: Floats) -> Floats:
         if self.r_compat:

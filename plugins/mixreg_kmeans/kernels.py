@@ -11,6 +11,8 @@ from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH, Lanes
 
 _GRADES = 256
+_WIDEST_MARGIN = 0.5
+"""A row with more is too safe in its cluster to join the frontier."""
 
 
 @kernel(inline="always")
@@ -18,7 +20,7 @@ def _distances(strips: Floats, s: int, centres: Floats, c: int) -> Lanes:
     """Squared distances to centre c, rounded as R rounds them, since that decides its ties."""
     squares = lanes.full(0.0)
     for j in range(strips.shape[1]):
-        difference = lanes.load(strips, s, j) - centres[c, j]
+        difference = centres[c, j] - lanes.load(strips, s, j)
         squares += difference * difference
     return squares
 
@@ -58,7 +60,7 @@ def survey(
         least, nearest = lanes.full(np.inf), lanes.full(0.0)
         for c in range(k):
             distance = _distances(strips, s, centres, c)
-            lanes.store(distance * sizes[c] / (weight + sizes[c]), costs, c)
+            lanes.store(distance * (sizes[c] / (weight + sizes[c])), costs, c)
             nearest = lanes.if_less(distance, least, c, nearest)
             least = lanes.minimum(distance, least)
         lanes.store(nearest, homes, s)
@@ -84,7 +86,9 @@ def survey(
         size = lanes.load(home_sizes, 0)
         margin = 1.0 - lanes.load(squares, 0) / cost * (size / (size - weight))
         # The root gives the finest grades to the smallest margins.
-        grade = lanes.sqrt(lanes.minimum(lanes.maximum(margin, 0.0), 1.0)) * _GRADES
+        grade = (
+            lanes.sqrt(lanes.minimum(lanes.maximum(margin / _WIDEST_MARGIN, 0.0), 1.0)) * _GRADES
+        )
         lanes.store(lanes.if_less(0.0, weight, grade, _GRADES), grades, s)
 
     counts = np.zeros(_GRADES + 1, np.int64)
@@ -107,61 +111,3 @@ def survey(
                 pairs[i, 0], pairs[i, 1] = int(homes[s, lane]), int(rivals[s, lane])
                 i += 1
     return tally, farthest, frontier, pairs
-
-
-@kernel()
-def seed(
-    strips: Floats,
-    weights: Floats,
-    uniforms: Floats,
-    first: int,
-    last: int,
-    centres: Floats,
-    gaps: Floats,
-    potential: Floats,
-) -> None:
-    """Choose centres ``first`` to ``last`` by greedy k-means++, one candidate for each uniform.
-
-    ``gaps`` holds each row's squared distance to the nearest centre, lagging one centre behind so
-    that a round reads the rows once. ``potential`` is the running total of weight × gap by strip.
-    """
-    n_strips, d, n_trials = len(strips), strips.shape[1], uniforms.shape[1]
-    candidates, totals = np.empty((n_trials, d)), np.zeros((n_trials, n_strips + 1))
-    chances = np.empty(WIDTH)
-    for c in range(first, last):
-        n_candidates = n_trials if c else 1
-        for trial in range(n_candidates):
-            point = uniforms[c, trial] * potential[n_strips]
-            s, above = 0, n_strips
-            while above - s > 1:
-                middle = (s + above) // 2
-                s, above = (middle, above) if potential[middle] <= point else (s, middle)
-            chance = lanes.load(weights, s)
-            if c:
-                chance *= lanes.minimum(_distances(strips, s, centres, c - 1), lanes.load(gaps, s))
-            lanes.store(chance, chances, 0)
-            point -= potential[s]
-            drawn = 0
-            for lane in range(WIDTH):
-                if point >= 0 and chances[lane] > 0:
-                    drawn = lane
-                point -= chances[lane]
-            for j in range(d):
-                candidates[trial, j] = strips[s, j, drawn]
-
-        for s in range(n_strips):
-            if c:
-                gap = lanes.minimum(_distances(strips, s, centres, c - 1), lanes.load(gaps, s))
-                lanes.store(gap, gaps, s)
-            for trial in range(n_candidates):
-                gap = lanes.minimum(_distances(strips, s, candidates, trial), lanes.load(gaps, s))
-                totals[trial, s + 1] = totals[trial, s] + lanes.total(gap * lanes.load(weights, s))
-
-        best = 0
-        for trial in range(n_candidates):
-            if totals[trial, n_strips] < totals[best, n_strips]:
-                best = trial
-        for j in range(d):
-            centres[c, j] = candidates[best, j]
-        for s in range(n_strips + 1):
-            potential[s] = totals[best, s]

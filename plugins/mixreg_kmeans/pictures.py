@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps, UnidentifiedImageError
 
 from mixreg.errors import InputError
 from mixreg.files import written_whole
@@ -16,6 +16,10 @@ from mixreg.notices import notice
 FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".webp": "WEBP"}
 """Those that keep every colour and degree of transparency exactly."""
 JPEG_SUFFIXES = (".jpg", ".jpeg")
+_SAVING: dict[str, dict[str, int]] = {
+    "JPEG": {"quality": 95, "subsampling": 0},
+    "WEBP": {"lossless": True},
+}
 _BYTES_PER_PIXEL = 40
 _PANEL_SIDES = 160, 1200
 
@@ -32,7 +36,7 @@ def read(path: Path) -> Image.Image:
             if getattr(image, "is_animated", False) and image.format != "MPO":
                 notice(f"{path} has several frames; the first is used")
             return upright_8_bit(image)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError(
             f"{path} is not a picture that Pillow reads, such as PNG or JPEG."
         ) from None
@@ -112,12 +116,11 @@ def check_destination(path: Path, source: Path, image: Image.Image) -> None:
 def write(image: Image.Image, path: Path) -> None:
     """Save whole or not at all, to a ``path`` that `check_destination` accepts."""
     kind, profile = FORMATS.get(path.suffix.lower(), "JPEG"), image.info.get("icc_profile")
-    options = {"JPEG": {"quality": 95, "subsampling": 0}, "WEBP": {"lossless": True}}.get(kind, {})
     if kind == "JPEG":
         image = image.convert(image.mode.removesuffix("A"))
     try:
         with written_whole(path) as draft:
-            image.save(draft, kind, icc_profile=profile, **options)
+            image.save(draft, kind, icc_profile=profile, **_SAVING.get(kind, {}))
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot write {path}: {getattr(error, 'strerror', '') or error}."

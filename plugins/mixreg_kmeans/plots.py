@@ -16,7 +16,7 @@ from mixreg.plots.scatter import (
     pair_panels,
     scatter_clusters,
 )
-from mixreg.plots.style import cluster_colour, cluster_marker, literal, rows_to_draw
+from mixreg.plots.style import NOISE_COLOUR, cluster_colour, cluster_marker, literal, rows_to_draw
 from mixreg.settings import whole_number
 from mixreg_kmeans.estimator import KMeans
 from mixreg_kmeans.rows import nearest_centres
@@ -39,7 +39,7 @@ def clusters(fit: KMeans, figure: Figure, columns: Any = None) -> None:
     else:
         panels = list(pair_panels(figure, names, shown))
     for axes, pair in panels:
-        _draw_rows(axes, _plane(values, pair), numbers)
+        scatter_clusters(axes, _plane(values, pair), numbers, _size(values))
         _draw_centres(axes, _plane(centres, pair, spread=False))
     _legend(fit, figure)
 
@@ -67,31 +67,38 @@ def steps(
 ) -> None:
     """Lloyd's two steps, assign and move, from the fit's starting centres or from ``start``.
 
-    The steps use every row and column. The last panel shows the fit itself.
+    The steps use the rows that are drawn, and every column. The last panel shows the fit itself.
     """
     pair = chosen_columns(figure, fit.data_.columns, columns, 2)
     if len(pair) > 2:
         raise InputError(f"The steps are drawn in one or two columns, not {len(pair)}.")
-    in_data_units = numeric_values(fit.data_)
-    values, rows = fit.to_model_units(in_data_units), rows_to_draw(figure, len(fit.data_), 2000)
-    weights = np.ones(len(values)) if fit.sample_weight_ is None else fit.sample_weight_
+    rows = rows_to_draw(figure, len(fit.data_), 2000)
+    in_data_units = numeric_values(fit.data_.iloc[rows])
+    values = fit.to_model_units(in_data_units)
+    weights = np.ones(len(rows)) if fit.sample_weight_ is None else fit.sample_weight_[rows]
     first = fit.initial_centers_ if start is None else fit.read_centres(start)
     frames = _lloyd_frames(values, weights, first, whole_number("iterations", iterations))
-    frames.append((f"The fit: {fit.inertia_:.5g}", fit.labels_, fit.cluster_centers_))
+    frames.append(("The fit", fit.labels_[rows], fit.cluster_centers_))
 
-    points, before = _plane(in_data_units[rows], pair), None
+    points, before = _plane(in_data_units, pair), None
     panels = _panels(figure, len(frames), sharex=True, sharey=True)
     for axes, (title, labels, centres) in zip(panels, frames, strict=True):
         now = _plane(fit.to_data_units(centres), pair, spread=False)
-        _draw_rows(axes, points, labels[rows] + 1)
+        if before is None:
+            axes.scatter(points[:, 0], points[:, 1], s=_size(points), color=NOISE_COLOUR, lw=0)
+        else:
+            scatter_clusters(axes, points, labels + 1, _size(points))
+            title += f": {weights @ ((values - centres[labels]) ** 2).sum(axis=1):.5g}"
         if before is not None and "Move" in title:
             axes.plot(*np.stack([before.T, now.T], axis=1), color="black", linewidth=1.2)
-            axes.scatter(*before.T, s=30, color="white", edgecolors="black", zorder=3)
+            axes.scatter(
+                before[:, 0], before[:, 1], s=30, color="white", edgecolors="black", zorder=3
+            )
         _draw_centres(axes, before := now)
         axes.set_title(title, fontsize="medium")
         _name_axes(axes, fit, pair)
         axes.label_outer()
-    heading = "Steps of k-means (Lloyd), with the sum of squares after each"
+    heading = "Steps of k-means (Lloyd), with the sum of squares of these rows"
     figure.suptitle(". ".join(filter(None, [heading, figure.get_suptitle()])), fontsize="medium")
 
 
@@ -102,19 +109,15 @@ def _lloyd_frames(
     labels, k = np.full(len(values), -1), len(centres)
     frames = [("Start", labels, centres)]
 
-    def record(step: str) -> None:
-        squares = weights @ ((values - centres[labels]) ** 2).sum(axis=1)
-        frames.append((f"{step}: {squares:.5g}", labels, centres))
-
     for iteration in range(1, iterations + 1):
         previous, labels = labels, nearest_centres(values, centres)
         if np.array_equal(labels, previous):
             break
-        record(f"{iteration}. Assign")
+        frames.append((f"{iteration}. Assign", labels, centres))
         sizes = np.bincount(labels, weights, k)[:, None]
         sums = np.column_stack([np.bincount(labels, weights * column, k) for column in values.T])
         centres = np.divide(sums, sizes, out=centres.copy(), where=sizes > 0)
-        record(f"{iteration}. Move")
+        frames.append((f"{iteration}. Move", labels, centres))
     return frames
 
 
@@ -144,13 +147,13 @@ def _name_axes(axes: Axes, fit: KMeans, pair: list[int]) -> None:
         axes.set_yticks([])
 
 
-def _draw_rows(axes: Axes, points: Floats, numbers: Ints) -> None:
-    scatter_clusters(axes, points, numbers, size=14 if len(points) <= 500 else 5)
+def _size(points: Floats) -> int:
+    return 18 if len(points) <= 500 else 5
 
 
 def _draw_centres(axes: Axes, centres: Floats) -> None:
     for number, centre in enumerate(centres, start=1):
-        style = {"color": cluster_colour(number), "marker": cluster_marker(number)}
+        style: Any = {"color": cluster_colour(number), "marker": cluster_marker(number)}
         axes.plot(*centre, markersize=10, markeredgecolor="black", zorder=4, **style)
 
 

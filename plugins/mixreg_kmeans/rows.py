@@ -1,6 +1,6 @@
 """One pass over rows, as a function of the centres alone: chunks can be surveyed anywhere."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.parallel import map_threads
-from mixreg_kmeans import kernels
+from mixreg_kmeans import kernels, seeding_kernels
 
 _STEPS_PER_BLOCK = 2**24
-FRONTIER_SHARE = 1 / 8
-LEAST_FRONTIER = 128
+_BLOCKS_AT_ONCE = 256
+"""Each block has its own tally, and with many centres those of all blocks would fill memory."""
+_LEAST_FRONTIER = 128
 
 
 class Survey(NamedTuple):
@@ -29,16 +30,16 @@ class Survey(NamedTuple):
     """For each of those, its cluster and the best other one."""
 
 
-def combine(parts: Sequence[Survey]) -> Survey:
-    """The survey of several chunks together."""
-    if len(parts) == 1:
-        return parts[0]
-    return Survey(
-        np.sum([part.tally for part in parts], axis=0),
-        max((part.farthest for part in parts), key=lambda row: row[-1]),
-        np.concatenate([part.frontier for part in parts]),
-        np.concatenate([part.pairs for part in parts]),
-    )
+def combine(parts: Iterable[Survey]) -> Survey:
+    """The survey of several chunks together, added up in the order given."""
+    tally, farthest, frontiers, pairs = np.zeros(1), [], [], []
+    for part in parts:
+        tally = tally + part.tally
+        farthest.append(part.farthest)
+        frontiers.append(part.frontier)
+        pairs.append(part.pairs)
+    overall = max(farthest, key=lambda row: row[-1])
+    return Survey(tally, overall, np.concatenate(frontiers), np.concatenate(pairs))
 
 
 class Rows(NamedTuple):
@@ -54,18 +55,39 @@ class Rows(NamedTuple):
         padded[: len(weights)] = weights
         return cls(strips, padded.reshape(-1, lanes.WIDTH))
 
-    def survey(self, centres: Floats, sizes: Floats, n_jobs: int | None = 1) -> Survey:
+    def survey(
+        self, centres: Floats, sizes: Floats, n_jobs: int | None = 1, frontier_share: float = 0.2
+    ) -> Survey:
         """One pass, for clusters with these centres and total weights."""
 
         def of_block(block: slice) -> Survey:
             strips, weights = self.strips[block], self.weights[block]
-            n_frontier = max(LEAST_FRONTIER, int(FRONTIER_SHARE * weights.size))
+            n_frontier = max(_LEAST_FRONTIER, int(frontier_share * weights.size))
             return Survey(*kernels.survey(strips, weights, centres, sizes, n_frontier))
 
         blocks = _blocks(len(self.strips), centres, lanes.WIDTH)
         if len(blocks) == 1:
             return of_block(blocks[0])
-        return combine(map_threads(of_block, blocks, n_jobs))
+        return combine(
+            part
+            for first in range(0, len(blocks), _BLOCKS_AT_ONCE)
+            for part in map_threads(of_block, blocks[first : first + _BLOCKS_AT_ONCE], n_jobs)
+        )
+
+    def potentials(
+        self, gaps: Floats, newest: Floats, candidates: Floats, n_jobs: int | None
+    ) -> Floats:
+        """One pass of k-means++, as strips x candidates; see `seeding_kernels.try_candidates`."""
+        totals = np.empty((len(self.strips), len(candidates)))
+
+        def of_block(block: slice) -> None:
+            strips, weights = self.strips[block], self.weights[block]
+            seeding_kernels.try_candidates(
+                strips, weights, gaps[block], newest, candidates, totals[block]
+            )
+
+        map_threads(of_block, _blocks(len(self.strips), candidates, lanes.WIDTH), n_jobs)
+        return totals
 
 
 def nearest_centres(values: Floats, centres: Floats, n_jobs: int | None = 1) -> Ints:

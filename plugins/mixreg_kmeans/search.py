@@ -105,6 +105,8 @@ def _by_classic(values: Floats, ones: Floats, plan: Plan) -> Partition:
 def _starts(values: Floats, distinct: Floats, rows: Callable[[], Rows], plan: Plan) -> list[Floats]:
     if not isinstance(plan.init, str):
         return [plan.init]
+    n_bytes = plan.n_init * (8 * plan.k * values.shape[1] + 2000)
+    require_memory(n_bytes, f"Holding {plan.n_init:,} starts", "Lower n_init.")
     if plan.init == "random":
         return starts.random_rows(values, distinct, plan.k, plan.n_init, plan.stream)
     return starts.spread_rows(rows(), plan.k, plan.n_init, plan.stream, plan.n_jobs)

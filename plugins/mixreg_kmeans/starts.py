@@ -1,17 +1,16 @@
-"""Starting centres. All random numbers are drawn here, in order, before any thread starts."""
+"""Starting centres. All random numbers are drawn here, in order, on the caller's thread."""
 
 import math
 
 import numpy as np
 
 from mixreg.arrays import Floats
-from mixreg.parallel import map_threads
+from mixreg.lanes import WIDTH
 from mixreg.rrandom import RRandom
-from mixreg_kmeans import kernels
+from mixreg_kmeans import seeding_kernels
 from mixreg_kmeans.rows import Rows
-from mixreg_kmeans.runs import spans
 
-TRIALS = 1
+_MOST_STARTS_TOGETHER = 10
 
 
 def random_rows(
@@ -29,15 +28,30 @@ def spread_rows(
     rows: Rows, k: int, n_init: int, stream: RRandom, n_jobs: int | None
 ) -> list[Floats]:
     """Greedy k-means++: each centre is the best of a few rows drawn by squared distance."""
-    n_trials = TRIALS * (2 + int(math.log(k)))
-    by_weight = np.concatenate([[0.0], rows.weights.sum(axis=1).cumsum()])
+    cumulative = rows.weights.cumsum()
+    # The usual 2 + ln k candidates, and more where they help (many centres) and cost little.
+    n_trials = max(2 + int(math.log(k)), min(k // 5, 64 // rows.strips.shape[1]))
+    starts: list[Floats] = []
+    while n_starts := min(_MOST_STARTS_TOGETHER, n_init - len(starts)):
+        drawn = cumulative.searchsorted(stream.runif(n_starts) * cumulative[-1])
+        firsts = np.ascontiguousarray(rows.strips[drawn // WIDTH, :, drawn % WIDTH])
+        uniforms = stream.runif((k - 1) * n_starts * n_trials).reshape(k - 1, n_starts, n_trials)
+        starts.extend(_spread(rows, firsts, uniforms, n_jobs))
+    return starts
 
-    def spread(uniforms: Floats) -> Floats:
-        centres = np.empty((k, rows.strips.shape[1]))
-        gaps, potential = np.full(rows.weights.shape, np.inf), by_weight.copy()
-        for first, last in spans(k, rows.strips.size * n_trials):
-            kernels.seed(*rows, uniforms, first, last, centres, gaps, potential)
-        return centres
 
-    draws = stream.runif(n_init * k * n_trials).reshape(n_init, k, n_trials)
-    return map_threads(spread, list(draws), n_jobs, progress="k-means++")
+def _spread(rows: Rows, firsts: Floats, uniforms: Floats, n_jobs: int | None) -> Floats:
+    """The centres of several starts, as starts x k x d."""
+    (n_strips, d, _), (_, n_starts, n_trials) = rows.strips.shape, uniforms.shape
+    gaps = np.full((n_strips, n_starts, WIDTH), np.inf)
+    potential = np.zeros((n_strips + 1, n_starts))
+    candidates, offsets = np.empty((n_starts * n_trials, d)), n_trials * np.arange(n_starts)
+    centres, by_strip = [firsts], rows.potentials(gaps, firsts, firsts, n_jobs)
+    for draws in uniforms:
+        by_strip.cumsum(axis=0, out=potential[1:])
+        seeding_kernels.draw_candidates(*rows, gaps, centres[-1], potential, draws, candidates)
+        totals = rows.potentials(gaps, centres[-1], candidates, n_jobs)
+        best = offsets + totals.sum(axis=0).reshape(n_starts, n_trials).argmin(axis=1)
+        centres.append(candidates[best])
+        by_strip = totals[:, best]
+    return np.stack(centres, axis=1)

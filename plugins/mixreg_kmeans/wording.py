@@ -79,9 +79,10 @@ def described(fit: "KMeans", summary: Summary) -> Summary:
         summary.notes.append("Means are in the original units, and sums of squares in z-scores.")
     summary.notes += problems(fit)
     if not fit.r_compat:
+        start = "" if fit.init_ == "given" else "makes one start from random rows and "
         summary.notes.append(
-            "R's kmeans makes one start from random rows and stops after 10 iterations, so it can "
-            "give other clusters; r_compat=True (--r-compat) repeats it."
+            f"R's kmeans {start}stops within 10 iterations of its own algorithm, so it can give "
+            "other clusters; r_compat=True (--r-compat) repeats it."
         )
     summary.methods = _methods(fit)
     summary.references = [work for cited, work in _WORKS.items() if cited in summary.methods]

@@ -1,0 +1,78 @@
+"""The inner loops of greedy k-means++, on rows laid out as for `mixreg_kmeans.kernels`."""
+
+import numpy as np
+
+from mixreg import lanes
+from mixreg.arrays import Floats
+from mixreg.compiled import kernel
+from mixreg.lanes import WIDTH, Lanes
+
+
+@kernel(inline="always")
+def _distances(strips: Floats, s: int, points: Floats, p: int) -> Lanes:
+    """Squared distances to point p. R has no such starts to agree with, so steps may fuse."""
+    total = lanes.full(0.0)
+    for j in range(strips.shape[1]):
+        offset = points[p, j] - lanes.load(strips, s, j)
+        total = lanes.fma(offset, offset, total)
+    return total
+
+
+@kernel()
+def draw_candidates(
+    strips: Floats,
+    weights: Floats,
+    gaps: Floats,
+    newest: Floats,
+    potential: Floats,
+    uniforms: Floats,
+    candidates: Floats,
+) -> None:
+    """For each start, one row for each of its uniforms, drawn in proportion to weight × gap.
+
+    A gap is the squared distance to the nearest centre; ``gaps`` does not yet count ``newest``.
+    ``potential`` is the running total of weight × gap over the strips.
+    """
+    (n_strips, d, _), (n_starts, n_trials) = strips.shape, uniforms.shape
+    chances = np.empty(WIDTH)
+    for start in range(n_starts):
+        for trial in range(n_trials):
+            point = uniforms[start, trial] * potential[n_strips, start]
+            s, above = 0, n_strips
+            while above - s > 1:
+                middle = (s + above) // 2
+                s, above = (middle, above) if potential[middle, start] <= point else (s, middle)
+            gap = lanes.minimum(_distances(strips, s, newest, start), lanes.load(gaps, s, start))
+            lanes.store(gap * lanes.load(weights, s), chances, 0)
+            point -= potential[s, start]
+            drawn = 0
+            for lane in range(WIDTH):
+                if point >= 0 and chances[lane] > 0:
+                    drawn = lane
+                point -= chances[lane]
+            for j in range(d):
+                candidates[start * n_trials + trial, j] = strips[s, j, drawn]
+
+
+@kernel()
+def try_candidates(
+    strips: Floats,
+    weights: Floats,
+    gaps: Floats,
+    newest: Floats,
+    candidates: Floats,
+    totals: Floats,
+) -> None:
+    """Bring ``gaps`` up to date, and total weight × gap by strip as if each candidate were added.
+
+    Several starts share the pass, because reading wide rows costs as much as measuring them.
+    """
+    n_trials = len(candidates) // len(newest)
+    for s in range(len(strips)):
+        for start in range(len(newest)):
+            gap = _distances(strips, s, newest, start)
+            lanes.store(lanes.minimum(gap, lanes.load(gaps, s, start)), gaps, s, start)
+            for c in range(start * n_trials, (start + 1) * n_trials):
+                gap = _distances(strips, s, candidates, c)
+                gap = lanes.minimum(gap, lanes.load(gaps, s, start))
+                totals[s, c] = lanes.total(gap * lanes.load(weights, s))
