@@ -17,6 +17,7 @@ from scipy.optimize import minimize
 from mixreg.arrays import Bools, Floats
 from mixreg.errors import InputError
 from mixreg.inference import logit, variables
+from mixreg.inference.blas import one_blas_thread
 from mixreg.inference.wald import interval_table, standard_errors, wald_test
 from mixreg.limits import require_memory
 from mixreg.settings import choice
@@ -78,6 +79,7 @@ class ThreeStep:
         self.sizes = joint.sum(axis=1)
         self.error_rates: Floats = joint / self.sizes[:, None]
 
+    @one_blas_thread()
     def covariates(self, covariates: Any, method: str = "ML") -> StepThree:
         """The log-odds of each class against the first. Rows with a gap are left out."""
         by_likelihood = choice("method", method, METHODS) == "ML"
@@ -127,6 +129,7 @@ class ThreeStep:
         tables[1]["rows"] = int(rows.sum())
         return StepThree(*tables, logit.undetermined_notes(tables[0]))
 
+    @one_blas_thread()
     def outcomes(self, outcomes: Any, method: str = "BCH") -> StepThree:
         """Each class's mean of a measurement, or its share in each category of anything else.
 

@@ -31,7 +31,9 @@ def item_categories(column: pd.Series, rows: Bools, as_in_r: bool = False) -> li
     if not as_in_r or len(found) < 2:
         return found
     if isinstance(column.dtype, pd.CategoricalDtype):
-        levels = pd.Series(pd.Categorical(column.cat.categories, column.cat.categories), name=column.name)
+        levels = pd.Series(
+            pd.Categorical(column.cat.categories, column.cat.categories), name=column.name
+        )
         upto = np.arange(len(levels)) <= column.cat.codes.to_numpy()[rows].max()
         return variables.find_categories(levels, upto)
     if all(type(value) is int and value > 0 for value in found):

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.errors import InputError
 from mixreg.inference import ThreeStep, logit, variables
+from mixreg.inference.blas import one_blas_thread
 from mixreg.inference.three_step import METHODS
 from mixreg.inputs import as_frame
 from mixreg.references import Reference
@@ -43,8 +44,8 @@ class LatentClass(CategoricalMixture):
         mean of 1, and standard errors allow for them.
     gaps : use or drop the rows that lack some answers. By default they are used; with r_compat,
         dropped. Dropped rows are still classified.
-    max_iter : the most EM steps from one start. By default 10000; with r_compat 1000.
-    tol : EM stops when the log-likelihood rises by no more than this.
+    max_iter : the most passes over the data from one start. By default 10000; with r_compat 1000.
+    tol : stop when a step would raise the log-likelihood by no more than this.
     r_compat : give poLCA's defaults, starts, order of classes and result.
     random_state : the seed, as in R's set.seed.
     n_jobs : threads; by default one for each core.
@@ -95,6 +96,7 @@ class LatentClass(CategoricalMixture):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @one_blas_thread()
     def fit(
         self,
         X: Any,
@@ -167,6 +169,7 @@ class LatentClass(CategoricalMixture):
         """The mean of `score_samples`."""
         return float(self.score_samples(X).mean())
 
+    @one_blas_thread()
     def bivariate_residuals(self) -> pd.DataFrame:
         """Each pair of items' misfit. A residual well above 4 suggests local dependence."""
         check_is_fitted(self)
@@ -174,6 +177,7 @@ class LatentClass(CategoricalMixture):
         profiles = ClassModel(rows, self.n_classes_).profiles(self.parameters_)[0]
         return pair_residuals(rows, profiles, self.posteriors_.T, list(self.categories_))
 
+    @one_blas_thread()
     def three_step(self) -> ThreeStep:
         """The rows, classified by their answers alone, ready for covariates and outcomes."""
         check_is_fitted(self)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.errors import InputError
+from mixreg.inference.blas import one_blas_thread
 from mixreg.inputs import as_frame, describe_row, has_column_names
 from mixreg.limits import require_memory
 from mixreg.references import Reference
@@ -49,8 +50,8 @@ class LatentTransition(CategoricalMixture):
         against one fewer; 0 for no test.
     sampling_weights : the weights are survey weights, not counts of people. They are scaled to a
         mean of 1, and standard errors allow for them.
-    max_iter : the most EM steps from one start.
-    tol : EM stops when the log-likelihood rises by no more than this.
+    max_iter : the most passes over the data from one start.
+    tol : stop when a step would raise the log-likelihood by no more than this.
     random_state : the seed.
     n_jobs : threads; by default one for each core.
 
@@ -100,6 +101,7 @@ class LatentTransition(CategoricalMixture):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @one_blas_thread()
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, id: Any = None, wave: Any = None
     ) -> Self:

@@ -64,7 +64,7 @@ class Model(ABC):
         return replace(self, patterns=patterns)
 
     def whitened(self, point: Floats) -> tuple[Self, Floats]:
-        """The same fit, with its design in the form that `step` needs to climb."""
+        """The same fit, with its design in the form that climbing needs."""
         return self, point
 
     @cached_property
@@ -103,7 +103,7 @@ class Model(ABC):
 
     def random_starts(self, generator: np.random.Generator, count: int) -> Floats:
         """Uniform item probabilities, alike at every wave."""
-        require_memory(32 * count * len(self.free), "Holding the starts", "Lower n_init.")
+        require_memory(300 * count * len(self.free), "Holding the starts", "Lower n_init.")
         draws = generator.random((count, self.n_classes, self.patterns.edges[-1])) + 1e-3
         draws /= np.add.reduceat(draws, self.patterns.edges[:-1], 2)[:, :, self.patterns.owners]
         items = np.tile(draws.reshape(count, -1), self.shape[1])

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from mixreg.arrays import Floats
+from mixreg.arrays import Floats, Ints
+from mixreg.compiled import kernel
 from mixreg.errors import InputError
 from mixreg.inference.logit import curvature
 from mixreg.parallel import stop_if_cancelled
 from mixreg.rrandom import RRandom
-from mixreg_lca.acceleration import normalise
 from mixreg_lca.class_model import ClassModel
 from mixreg_lca.starts import Maximum
 from mixreg_lca.steps import class_step
@@ -46,7 +46,7 @@ def _start(model: ClassModel, stream: RRandom) -> Floats:
     shape = int(model.patterns.edges[-1]), model.n_classes
     draws = stream.runif(math.prod(shape)).reshape(shape).T if shape[1] > 1 else np.ones(shape)
     point = np.concatenate([draws.ravel(), model.structural_start(None, 1)[0]])
-    normalise(point, model.edges, point)
+    _normalise(point, model.edges)
     return point
 
 
@@ -64,7 +64,8 @@ def _iterate(model: ClassModel, point: Floats, max_iter: int, tol: float) -> Max
         converged = loglik - last <= tol
         if converged or n_iter == max_iter:
             break
-        normalise(following, edges, point)
+        if not _normalise(following, edges):
+            return None
         if model.n_terms:
             following[edges[-1] :] = 0
         if by_newton:
@@ -74,6 +75,20 @@ def _iterate(model: ClassModel, point: Floats, max_iter: int, tol: float) -> Max
             following[edges[-1] + model.n_terms :] = coefficients.ravel()
         earlier, point, last = point, following, loglik if n_iter else -math.inf
     return Maximum(point, loglik, n_iter, converged, np.array([loglik]), earlier)
+
+
+@kernel()
+def _normalise(counts: Floats, edges: Ints) -> bool:
+    """Turn each set of counts into probabilities. False if a set has nothing to divide."""
+    for run in range(len(edges) - 1):
+        total = 0.0
+        for p in range(edges[run], edges[run + 1]):
+            total += counts[p]
+        if not total > 0:
+            return False
+        for p in range(edges[run], edges[run + 1]):
+            counts[p] /= total
+    return True
 
 
 def _newton_step(model: ClassModel, point: Floats, posteriors: Floats) -> Floats:

@@ -16,13 +16,12 @@ from mixreg_lca.class_model import ClassModel
 from mixreg_lca.model import Model
 from mixreg_lca.patterns import Patterns
 from mixreg_lca.polca import polca_maximum
-from mixreg_lca.starts import Maximum, maximise
+from mixreg_lca.starts import COMPARING_TOL, Maximum, maximise
 
 MOST_SEARCHED = 15
 PATIENCE = 2
 """The open search ends after this many models in a row fail to improve BIC."""
 REPLICATE_STARTS = 20
-REPLICATE_TOL = 1e-4
 
 Fitted = TypeVar("Fitted", bound=Model)
 
@@ -141,7 +140,7 @@ class Search(Generic[Fitted]):
         }
         if not best.converged:
             self.notes.append(
-                f"With {count} classes EM had not converged after {best.n_iter:,} steps. "
+                f"With {count} classes the fit had not converged after {best.n_iter:,} steps. "
                 "Raise max_iter."
             )
         return Candidate(model, replace(best, loglik=loglik), outputs, criteria)
@@ -174,7 +173,7 @@ def _replicate(
         logliks = []
         for (model, fitted), n_random in ((small, 1), (large, REPLICATE_STARTS - 1)):
             starts = np.vstack([fitted, model.random_starts(generator, n_random)])
-            logliks.append(maximise(model.on(rows), starts, max_iter, REPLICATE_TOL).loglik)
+            logliks.append(maximise(model.on(rows), starts, max_iter, COMPARING_TOL).loglik)
         return logliks[0], max(logliks)
 
     return replicate

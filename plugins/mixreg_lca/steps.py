@@ -1,7 +1,7 @@
-"""One EM step of each model: ``step(data, shape, parameters, counts, rows) -> log-likelihood``.
+"""The E-step of each model: ``step(data, shape, parameters, counts, rows) -> log-likelihood``.
 
 ``parameters`` is a flat vector, laid out as the models describe. ``counts`` receives the expected
-count behind each probability, and the next value of each coefficient. ``rows``, unless it is
+count behind each probability, and the slope in each coefficient. ``rows``, unless it is
 empty, receives each row's log-likelihood and then its posteriors. Densities stay in logarithms
 until the largest is taken out, so any number of items is safe.
 """
@@ -25,7 +25,7 @@ LEAST_TRANSITION = 1e-100  # So that a forward step never loses all its probabil
 def class_step(
     data: Packed, shape: Ints, parameters: Floats, counts: Floats, rows: Floats
 ) -> float:
-    """Latent classes. The design, if there is one, must be whitened for the coefficients' step."""
+    """Latent classes, whose priors are shares or a logit of the design."""
     n_classes, n_terms = shape[0], len(data.design)
     tables = _log_tables(data, parameters, n_classes)
     tallies = np.zeros(tables.shape)
@@ -33,7 +33,7 @@ def class_step(
     joint, priors = np.empty((n_classes, BLOCK)), np.empty((n_classes, BLOCK))
     logliks, log_totals = np.empty(BLOCK), np.empty(BLOCK)
     sums = np.zeros((n_classes, max(1, n_terms), lanes.PARTS))
-    loglik, total_weight = 0.0, 0.0
+    loglik = 0.0
 
     for start in range(0, len(data.weights), BLOCK):
         size = min(BLOCK, len(data.weights) - start)
@@ -57,7 +57,6 @@ def class_step(
             weight, own = lanes.load(data.weights, start + i), lanes.load(logliks, i)
             if n_terms:
                 own = own - lanes.load(log_totals, i)
-                total_weight += lanes.total(weight)
             block_loglik = lanes.fma(weight, own, block_loglik)
             if len(rows):
                 lanes.store(own, rows, 0, start + i)
@@ -77,11 +76,7 @@ def class_step(
     _item_counts(data, tallies, counts)
     for k in range(n_classes):
         for s in range(max(1, n_terms)):
-            place = first + k * max(1, n_terms) + s
-            counts[place] = _sum_of_parts(sums[k, s])
-            if n_terms:
-                # The curvature is at most half the weight (Böhning 1992), so this step never falls.
-                counts[place] = parameters[place] + 2 * counts[place] / total_weight
+            counts[first + k * max(1, n_terms) + s] = _sum_of_parts(sums[k, s])
     return loglik
 
 
