@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, has_column_names, numeric_values
+from mixreg.inputs import as_frame, has_column_names, numeric_values, sample_weights
 from mixreg.references import Reference, resolve
 from mixreg.rmath import centre_and_scale
 from mixreg.settings import choice
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         def get_params(self, deep: bool = True) -> dict[str, Any]: ...
         def set_params(self, **params: Any) -> Self: ...
         def __sklearn_tags__(self) -> Any: ...
+        def _repr_mimebundle_(self, **options: Any) -> dict[str, str]: ...
 
     class ClusterMixin:
         def fit_predict(self, X: Any, y: Any = None, **arguments: Any) -> Ints: ...
@@ -70,6 +71,12 @@ class Estimator(BaseEstimator):
             summary.notes.append("The columns were standardised to z-scores.")
         return summary
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted estimator shows its summary."""
+        if not hasattr(self, "n_features_in_"):
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "text/html": self.summary()._repr_html_()}
+
     def row_results(self) -> pd.DataFrame:
         """What the fit says about each row of the input, in order."""
         check_is_fitted(self)
@@ -99,8 +106,13 @@ class Estimator(BaseEstimator):
         allow_gaps: bool = False,
         keep_constant: bool = False,
         min_rows: int = 2,
+        sample_weight: Any = None,
     ) -> Floats:
-        """For ``fit``: check a numeric table, remember its columns, and return its n x d values."""
+        """For ``fit``: check a numeric table, remember its columns, and return its n x d values.
+
+        ``sample_weight`` is checked and kept as `sample_weight_`. Only rows that have some weight
+        decide which columns vary, and z-scores follow the weights.
+        """
         frame = as_frame(X)
         values = numeric_values(frame, allow_gaps=allow_gaps)
         if len(values) < min_rows:
@@ -108,14 +120,17 @@ class Estimator(BaseEstimator):
                 f"{type(self).__name__} needs at least {min_rows} rows, "
                 f"and the table has {len(values)} (n_samples = {len(values)})."
             )
-        varies = _varying_columns(values) | (keep_constant and not standardize)
+        weights = None if sample_weight is None else sample_weights(sample_weight, len(values))
+        varies = _varying_columns(values if weights is None else values[weights > 0])
+        varies |= keep_constant and not standardize
         if not varies.any():
             raise InputError("Every column has one value in all rows, so the rows do not differ.")
         self.remember_columns(X, frame, np.flatnonzero(varies))
+        self.sample_weight_ = weights
         if not varies.all():
             values = np.ascontiguousarray(values[:, varies])
         if standardize:
-            self.center_, self.scale_ = centre_and_scale(values)
+            self.center_, self.scale_ = centre_and_scale(values, weights)
         return self.to_model_units(values)
 
     def read_new(self, X: Any, *, allow_gaps: bool = False) -> Floats:

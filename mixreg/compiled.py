@@ -4,24 +4,23 @@ import hashlib
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.resources import files
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, dispatcher, event
 
 from mixreg.notices import notice
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_LANES_DIGEST = hashlib.sha256(files("mixreg").joinpath("lanes.py").read_bytes()).hexdigest()
-
 
 def kernel(signature: Any = None, **options: Any) -> Callable[[Function], Function]:
     """Compile a function on its first call, or at once for a given ``signature``.
 
-    A cached kernel keeps its old copy of a callee that is edited in another file, so keep
-    kernels that call each other in one file. `mixreg.lanes` is safe to call from anywhere.
+    A kernel may call `mixreg.lanes`, and kernels that its module imports by name
+    (``from module import name``): it is compiled again when their files change.
     """
 
     def decorate(function: Function) -> Function:
@@ -39,10 +38,26 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Function], Functi
 
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's cache, which also notices a change to `mixreg.lanes`."""
+    """Numba's cache watches a kernel's own file only. This one watches its callees' too."""
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return (*super()._index_key(signature, codegen), _LANES_DIGEST)
+        sources = {str(Path(__file__).with_name("lanes.py"))}
+        _add_sources(self._py_func, sources)
+        return (*super()._index_key(signature, codegen), *sorted(map(_digest, sources)))
+
+
+def _add_sources(function: Any, sources: set[str]) -> None:
+    source = function.__code__.co_filename
+    if source not in sources and Path(source).is_file():
+        sources.add(source)
+        for value in list(function.__globals__.values()):
+            if isinstance(value, dispatcher.Dispatcher):
+                _add_sources(value.py_func, sources)
+
+
+@cache
+def _digest(source: str) -> str:
+    return hashlib.sha256(Path(source).read_bytes()).hexdigest()
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

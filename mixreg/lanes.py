@@ -50,7 +50,10 @@ def to_strips(values: Floats, padding: float | Floats = 0.0) -> Floats:
     """An n x d table as ceil(n / WIDTH) x d x WIDTH, so that `load` takes a column of 32 rows."""
     n, d = values.shape
     whole = n // WIDTH
-    strips = np.empty((-(-n // WIDTH), d, WIDTH))
+    size = -(-n // WIDTH) * d * WIDTH
+    spare = np.empty(size + 8)
+    skip = -spare.ctypes.data % 64 // 8  # Loads that straddle two cache lines are slower.
+    strips = spare[skip : skip + size].reshape(-1, d, WIDTH)
     by_row = strips.transpose(0, 2, 1)
     by_row[:whole] = values[: whole * WIDTH].reshape(whole, WIDTH, d)
     by_row[whole:] = padding

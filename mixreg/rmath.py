@@ -23,9 +23,17 @@ def extended_sum(values: Floats) -> NDArray[np.longdouble]:
     return total
 
 
-def centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
-    """The column means and standard deviations that R's ``scale`` uses, skipping gaps."""
-    counts = len(values) - np.isnan(values).sum(axis=0)
-    centre = (extended_sum(values) / counts).astype(np.float64)
-    squares = extended_sum((values - centre) ** 2).astype(np.float64)
+def centre_and_scale(values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """The column means and standard deviations that R's ``scale`` uses, skipping gaps.
+
+    A weight of 2 counts as two rows.
+    """
+    observed = ~np.isnan(values)
+    counts = observed.sum(axis=0) if weights is None else weights @ observed
+
+    def total(terms: Floats) -> NDArray[np.longdouble]:
+        return extended_sum(terms if weights is None else weights[:, None] * terms)
+
+    centre = (total(values) / counts).astype(np.float64)
+    squares = total((values - centre) ** 2).astype(np.float64)
     return centre, np.sqrt(squares / np.maximum(1, counts - 1))

@@ -1,0 +1,21 @@
+"""What the mixture plugin registers."""
+
+from mixreg import CovarianceModel, Method, hookimpl
+from mixreg_gmm.models import R_MODELS
+
+
+@hookimpl
+def mixreg_methods() -> list[Method]:
+    return [
+        Method(
+            "Mclust",
+            "mixreg_gmm.estimator:Mclust",
+            k_parameter="n_components",
+            description="Gaussian mixtures, with the model and number of clusters chosen by BIC",
+        )
+    ]
+
+
+@hookimpl
+def mixreg_covariance_models() -> list[CovarianceModel]:
+    return list(R_MODELS.values())

@@ -1,0 +1,154 @@
+"""A fitted mixture in words and tables."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mixreg import Summary
+from mixreg_gmm.problem import Problem
+from mixreg_gmm.search import Search, Winner
+from mixreg_gmm.state import ROTATING
+
+if TYPE_CHECKING:
+    from mixreg_gmm.estimator import Mclust
+
+MCLUST = (
+    "Scrucca, L., Fop, M., Murphy, T. B. and Raftery, A. E. (2016). mclust 5: Clustering, "
+    "classification and density estimation using Gaussian finite mixture models. "
+    "The R Journal, 8(1), 289-317."
+)
+_FRALEY_RAFTERY = (
+    "Fraley, C. and Raftery, A. E. (2002). Model-based clustering, discriminant analysis, and "
+    "density estimation. Journal of the American Statistical Association, 97(458), 611-631."
+)
+_STARTS = {
+    "svd": "model-based agglomeration of the scaled principal components",
+    "vars": "model-based agglomeration of the variables",
+    "kmeans": "k-means",
+    "random": "random centres",
+}
+_RUNNERS_UP = 3
+
+
+def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list[str]:
+    """Which of the default's corrections touched the result, or the runners-up that it shows."""
+    if problem.scale is None:
+        return []
+    fitted = [cell for cell in search.cells.values() if not cell.failure]
+    leaders = sorted(fitted, key=lambda cell: -cell.bic)[:_RUNNERS_UP]
+    fit = winner.fit
+    reasons = {
+        "rows with gaps are used": problem.rows.has_gaps,
+        "VVE is run on to its maximum": any(cell.model.exact and cell.g > 1 for cell in leaders),
+        "fits with a collapsed component are refused": any(
+            cell.refused_bic > winner.cell.bic for cell in search.cells.values()
+        ),
+        "EM's stopping rule ignores the units": (
+            winner.cell.g > 1 and abs(fit.loglik) > 6 * problem.control.n_values
+        ),
+        "singularity is judged on the data's own scale": problem.scale.unit < 1e-6,
+        "the shared axes were found by plane rotations": fit.memory.counters[ROTATING],
+        "the parameters are those that gave the labels, not one step ahead": winner.r_steps_ahead,
+    }
+    return [reason for reason, applies in reasons.items() if applies]
+
+
+def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
+    """Add the mixture's own facts to a clusterer's summary."""
+    g, criterion = fit.n_components_, fit.criterion.upper()
+    table = fit.bic_table_ if criterion == "BIC" else fit.icl_table_
+    summary.title = "Gaussian mixture"
+    model = f"{fit.model_name_} ({fit.model_description_})" if g else "none"
+    found = f"{g} cluster{'s' * (g != 1)}" + " and noise" * (fit.noise_weight_ is not None)
+    summary.headline = (
+        f"Of {table.size} mixtures, {criterion} prefers {found} with covariance model {model}."
+        if table.size > 1
+        else f"A mixture of {found} with covariance model {model} was fitted."
+    )
+    summary.facts |= {
+        "Model": fit.model_name_,
+        "Components": g,
+        "Log-likelihood": fit.loglik_,
+        "Parameters": fit.n_parameters_,
+        "BIC (higher is better)": fit.bic_,
+        "ICL (higher is better)": fit.icl_,
+        "EM iterations": fit.n_iter_,
+    }
+    clusters = summary.tables["Clusters"]
+    proportions = [fit.noise_weight_ or 0.0, *fit.weights_]
+    clusters["proportion"] = [proportions[number] for number in clusters.index]
+    numbers = pd.RangeIndex(1, g + 1, name="cluster")
+    if g:
+        means = fit.to_data_units(fit.means_).T
+        summary.tables["Means"] = pd.DataFrame(means, fit.data_.columns, numbers)
+    if table.size > 1:
+        summary.tables[f"Best models by {criterion}"] = _leaders(table, criterion)
+    if fit.n_init > 1 and g > 1:
+        summary.tables["Maxima that the starts reached"] = fit.maxima_.set_axis(
+            pd.RangeIndex(1, len(fit.maxima_) + 1)
+        )
+    summary.notes += _notes(fit, table)
+    summary.methods = _methods(fit, table)
+    summary.references += [_FRALEY_RAFTERY, MCLUST]
+    return summary
+
+
+def _leaders(table: pd.DataFrame, criterion: str) -> pd.DataFrame:
+    cells = table.rename_axis(columns="model").stack().dropna().rename(criterion).reset_index()  # type: ignore[call-overload]
+    best = cells.sort_values([criterion, "G", "model"], ascending=[False, True, True])
+    best = best.head(_RUNNERS_UP)[["model", "G", criterion]]
+    best["behind"] = best[criterion].max() - best[criterion]
+    return pd.DataFrame(best.set_axis(pd.RangeIndex(1, len(best) + 1)))
+
+
+def _notes(fit: "Mclust", table: pd.DataFrame) -> list[str]:
+    notes = []
+    if fit.n_incomplete_:
+        notes.append(
+            f"{fit.n_incomplete_} rows have gaps. "
+            + (
+                "As in R, the fit leaves them out; they are classified from what they hold."
+                if fit.r_compat
+                else "Their observed values are used, on the assumption of missing at random."
+            )
+        )
+    if fit.sample_weight_ is not None:
+        notes.append(f"The weights count as {fit.n_observations_:g} rows.")
+    if fit.failures_:
+        notes.append(
+            f"{len(fit.failures_)} of {table.size} mixtures have no fit; failures_ says why."
+        )
+    if not fit.converged_:
+        notes.append(f"EM had not converged after {fit.n_iter_} iterations; raise max_iter.")
+    if len(table) > 1 and fit.n_components_ == table.index[-1]:
+        notes.append("The largest number of components tried was chosen; more may fit better.")
+    if fit.differences_:
+        notes.append(f"Unlike in R, {'; '.join(fit.differences_)}. r_compat gives R's result.")
+    return notes
+
+
+def _methods(fit: "Mclust", table: pd.DataFrame) -> str:
+    counts = list(table.index)
+    contiguous = len(counts) > 2 and np.ptp(counts) == len(counts) - 1
+    tried = f"{counts[0]} to {counts[-1]}" if contiguous else ", ".join(map(str, counts))
+    start = _STARTS[fit.init.lower()] if isinstance(fit.init, str) else "a given partition"
+    if fit.data_.shape[1] == 1 and start.startswith("model"):
+        start = "quantiles"
+    sentences = {
+        f"Gaussian mixtures with {tried} components and the covariance "
+        f"model{'s' * (table.shape[1] > 1)} {', '.join(table.columns)} were fitted by EM "
+        f"(Fraley and Raftery 2002; Scrucca et al. 2016), starting from {start}.": True,
+        f"The best of {fit.n_init} starts was kept for each.": fit.n_init > 1,
+        "The variables were standardised first.": fit.standardize,
+        "A conjugate prior regularised the estimates.": fit.prior,
+        "A uniform component absorbed outliers.": fit.noise_weight_ is not None,
+        "The mixing proportions were held equal.": fit.equal_proportions,
+        "Rows carried frequency weights.": fit.sample_weight_ is not None,
+        "Incomplete rows were left out.": fit.n_incomplete_ and fit.r_compat,
+        "Incomplete rows entered through the observed-data likelihood.": (
+            fit.n_incomplete_ and not fit.r_compat
+        ),
+        f"The model with the highest {fit.criterion.upper()} was chosen.": table.size > 1,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -1,0 +1,238 @@
+"""`Mclust`: the Gaussian mixture that BIC chooses."""
+
+import math
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from mixreg import InputError, Summary
+from mixreg.arrays import Bools, Floats, Ints
+from mixreg.limits import require_memory
+from mixreg.rrandom import Seed, random_stream
+from mixreg.settings import choice, positive_number, whole_number
+from mixreg_gmm import grid, noise
+from mixreg_gmm.describe import describe_fit, differences_from_r
+from mixreg_gmm.em import Control, NoFit, full_covariances, m_step, width_of
+from mixreg_gmm.fitted import FittedMixture
+from mixreg_gmm.problem import Problem
+from mixreg_gmm.rows import Rows
+from mixreg_gmm.search import Search, Winner
+from mixreg_gmm.starts import INITS, Starter
+
+
+class Mclust(FittedMixture):
+    """The search over covariance models and numbers of components, as in R's mclust.
+
+    Parameters
+    ----------
+    n_components : the number of components, or several to choose from; 1 to 9 if not given
+    models : a covariance model such as VVV, or several; all that suit the table if not given
+    criterion : BIC or ICL
+    init : the start: SVD or VARS (mclust's trees), kmeans, random, or a group for each row
+    n_init : the number of starts for each cell; those after the first are k-means and random
+    tol : EM stops when the log-likelihood changes by this share
+    max_iter : the most iterations of EM
+    prior : use mclust's conjugate prior, which keeps covariances from becoming singular
+    noise : add a uniform component for outliers; True, or the rows that start in it
+    equal_proportions : give every component the same proportion
+    standardize : fit z-scores
+    r_compat : give R's result to the digit, without mixreg's corrections
+    random_state : the seed, as in R's set.seed; mclust's start uses it above 2,000 rows
+    n_jobs : the number of threads; all cores if not given
+
+    Attributes
+    ----------
+    model_name_, n_components_, loglik_, n_parameters_, bic_, icl_, n_iter_ : the chosen fit.
+    bic_table_, icl_table_ : every cell, higher being better; NaN where there is no fit.
+    failures_ : for each such (G, model), the reason.
+    maxima_ : the log-likelihoods that the chosen cell's starts reached, and how often.
+    weights_, means_, covariances_ : G, G x d and G x d x d.
+    uncertainty_ : for each row, 1 minus its largest posterior probability.
+    """
+
+    def __init__(
+        self,
+        n_components: Any = None,
+        models: Any = None,
+        *,
+        criterion: str = "BIC",
+        init: Any = "SVD",
+        n_init: int = 1,
+        tol: float = 1e-5,
+        max_iter: int = 10_000,
+        prior: bool = False,
+        noise: Any = False,
+        equal_proportions: bool = False,
+        standardize: bool = False,
+        r_compat: bool = False,
+        random_state: Seed = 1,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.models = models
+        self.criterion = criterion
+        self.init = init
+        self.n_init = n_init
+        self.tol = tol
+        self.max_iter = max_iter
+        self.prior = prior
+        self.noise = noise
+        self.equal_proportions = equal_proportions
+        self.standardize = standardize
+        self.r_compat = r_compat
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Search for the best mixture. A ``sample_weight`` of 2 counts as two rows."""
+        values = self.read_training(
+            X, standardize=self.standardize, allow_gaps=True, sample_weight=sample_weight
+        )
+        problem, used = self._problem(values)
+        if self.noise is not False and self.noise is not None:
+            problem.add_noise(
+                noise.starting_rows(self.noise, problem.filled, self.data_.index, used)
+            )
+        search = self._search(problem, used)
+        if search.winner is None:
+            reasons = Counter(cell.failure for cell in search.cells.values())
+            raise InputError(
+                f"No model has a fit to these {problem.n:g} rows: {'; '.join(reasons)}. "
+                "Try fewer components, other models or prior=True, and drop any column that "
+                "is a combination of others."
+            )
+        self._store_search(search, search.winner, problem)
+        self._store_fit(search.winner, problem)
+        self.differences_ = differences_from_r(search, search.winner, problem)
+        rows = problem.rows if len(problem.rows) == len(values) else Rows(values)
+        labels, self.uncertainty_ = rows.classify(search.winner.fit.mixture, self.n_jobs)
+        self.set_labels(labels, self.n_components_)
+        return self
+
+    def summary(self) -> Summary:
+        """The chosen model, its clusters and the runners-up."""
+        return describe_fit(self, super().summary())
+
+    def problem(self) -> Problem:
+        """The training data and settings again, for running more EM on them."""
+        problem, _ = self._problem(self.read_new(self.data_, allow_gaps=True))
+        problem.control = replace(problem.control, noise_volume=self.noise_volume_ or math.inf)
+        return problem
+
+    def _problem(self, values: Floats) -> tuple[Problem, Bools | slice]:
+        """The problem, and which of the rows it holds."""
+        weights = self.sample_weight_
+        used: Bools | slice = slice(None)
+        self.n_incomplete_ = 0
+        if weights is not None or np.isnan(values.min()):
+            gaps = np.isnan(values)
+            self.n_incomplete_ = int(gaps.any(axis=1).sum())
+            used = ~(gaps.any(axis=1) if self.r_compat else gaps.all(axis=1))
+            used &= True if weights is None else weights > 0
+            values, weights = values[used], None if weights is None else weights[used]
+            self._check_rows_left(values, weights)
+        control = Control(
+            positive_number("tol", self.tol),
+            whole_number("max_iter", self.max_iter),
+            equal_proportions=bool(self.equal_proportions),
+            n_jobs=self.n_jobs,
+        )
+        names = [str(name) for name in self.data_.columns]
+        problem = Problem(values, control, weights=weights, names=names, r_compat=self.r_compat)
+        if self.prior:
+            problem.add_prior()
+        return problem, used
+
+    def _check_rows_left(self, values: Floats, weights: Floats | None) -> None:
+        which = "complete rows" if self.r_compat and self.n_incomplete_ else "rows"
+        which += "" if weights is None else " with a weight above zero"
+        if weights is not None and weights.sum() <= 1:
+            raise InputError(
+                f"The weights add up to {weights.sum():g}. They count rows, so scale them to "
+                "add up to the size of the sample."
+            )
+        for name, column in zip(self.data_.columns, values.T, strict=True):
+            if not np.fmin.reduce(column, initial=np.inf) < np.fmax.reduce(column, initial=-np.inf):
+                raise InputError(
+                    f"Column {name!r} does not vary among the {len(values)} {which}. Drop it."
+                )
+
+    def _search(self, problem: Problem, used: Bools | slice) -> Search:
+        criterion = choice("criterion", self.criterion, ("BIC", "ICL"))
+        counts = grid.component_counts(self.n_components, problem.n, problem.noise is not None)
+        models = grid.covariance_models(
+            self.models, problem.n, problem.d, r_compat=self.r_compat, prior=self.prior
+        )
+        init: str | Ints
+        if isinstance(self.init, str):
+            init = choice("init", self.init, INITS)
+        else:
+            init = self._given_partition(used, counts)
+            counts = [int(init.max()) + 1]
+        n_init = whole_number("n_init", self.n_init)
+        width = max(width_of(model, problem.d) for model in models)
+        require_memory(
+            8 * problem.d * (n_init * sum(counts) * width + counts[-1] * (30 * width + problem.d)),
+            f"A mixture of {counts[-1]} components in {problem.d:,} columns",
+            "Use fewer columns, such as the leading principal components.",
+        )
+        starter = Starter(problem, width, random_stream(self.random_state))
+        return Search(problem, models, starter.starts(init, counts, n_init), counts, criterion)
+
+    def _given_partition(self, used: Bools | slice, counts: list[int]) -> Ints:
+        groups = np.asarray(self.init)
+        if groups.shape != (len(self.data_),) or pd.isna(groups).any():
+            raise InputError(
+                f"init must be one of {', '.join(INITS)}, "
+                f"or a group for each of the {len(self.data_)} rows."
+            )
+        labels, names = pd.factorize(groups[used], sort=True)
+        if self.n_components is not None and counts != [len(names)]:
+            raise InputError(
+                f"init has {len(names)} groups, but n_components is {self.n_components}. "
+                "Leave n_components out."
+            )
+        return labels
+
+    def _store_search(self, search: Search, winner: Winner, problem: Problem) -> None:
+        cells = list(search.cells.values())
+        counts = pd.Index(dict.fromkeys(cell.g for cell in cells), name="G")
+        models = list(dict.fromkeys(cell.model.name for cell in cells))
+        criteria = np.array([(cell.bic, cell.icl) for cell in cells]).T.reshape(2, len(counts), -1)
+        self.bic_table_, self.icl_table_ = (pd.DataFrame(c, counts, models) for c in criteria)
+        self.failures_ = {key: cell.failure for key, cell in search.cells.items() if cell.failure}
+        self.maxima_ = _tally(winner.cell.maxima, self.tol * problem.n * problem.d)
+
+    def _store_fit(self, winner: Winner, problem: Problem) -> None:
+        cell, fit, g = winner.cell, winner.fit, winner.cell.g
+        self.model_name_, self.n_components_ = fit.model.name, g
+        self.structure_, self.model_description_ = fit.model.structure, fit.model.description
+        self.loglik_, self.bic_, self.icl_ = cell.loglik, cell.bic, cell.icl
+        self.n_parameters_ = problem.n_parameters(fit.model, g)
+        self.n_iter_, self.converged_, self.n_observations_ = fit.n_iter, fit.converged, problem.n
+        self.start_moments_ = tuple(winner.start)
+        mixture = fit.mixture
+        if self.r_compat and winner.r_steps_ahead:
+            with suppress(NoFit):
+                mixture = m_step(fit.model, fit.moments, problem.control)
+        self.weights_, self.means_ = mixture.proportions[:g], mixture.means
+        self.covariances_ = full_covariances(mixture)
+        with_noise = problem.noise is not None
+        self.noise_weight_ = float(mixture.proportions[g]) if with_noise else None
+        self.noise_volume_ = problem.control.noise_volume if with_noise else None
+
+
+def _tally(logliks: list[float], resolution: float) -> pd.DataFrame:
+    """The distinct maxima, best first, counting those within ``resolution`` as one; NaN failed."""
+    counts: dict[float, int] = {}
+    best = math.inf
+    for loglik in sorted((each for each in logliks if not math.isnan(each)), reverse=True):
+        best = best if best - loglik <= 10 * resolution else loglik
+        counts[best] = counts.get(best, 0) + 1
+    if failed := len(logliks) - sum(counts.values()):
+        counts[math.nan] = failed
+    return pd.DataFrame({"loglik": list(counts), "starts": list(counts.values())})

@@ -1,0 +1,103 @@
+"""What a Gaussian mixture can do once it has parameters."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from mixreg import InputError
+from mixreg.arrays import Floats, Ints
+from mixreg.base import Clusterer
+from mixreg.inputs import as_frame
+from mixreg.references import Reference
+from mixreg.rrandom import Seed, random_stream
+from mixreg.settings import whole_number
+from mixreg_gmm.em import mixture_of
+from mixreg_gmm.rows import Evaluation, Rows
+from mixreg_gmm.state import Mixture
+
+
+class FittedMixture(Clusterer):
+    """Prediction, densities, imputation and sampling. New rows may have gaps."""
+
+    plots: ClassVar[Mapping[str, Reference]] = {}
+
+    random_state: Seed
+    n_jobs: int | None
+    structure_: str
+    weights_: Floats
+    means_: Floats
+    covariances_: Floats
+    noise_weight_: float | None
+    noise_volume_: float | None
+
+    def mixture(self) -> Mixture:
+        """The parameters as `mixreg_gmm.em` takes them."""
+        check_is_fitted(self)
+        covariances = self.covariances_
+        if self.structure_ != "full":
+            covariances = np.diagonal(covariances, axis1=1, axis2=2)
+        proportions = np.append(self.weights_, self.noise_weight_ or 0.0)
+        return mixture_of(proportions, self.means_, covariances, self.noise_volume_ or math.inf)
+
+    def predict(self, X: Any) -> Ints:
+        """The most probable component of each row, from 0, or -1 for noise."""
+        return Rows(self.read_new(X, allow_gaps=True)).classify(self.mixture(), self.n_jobs)[0]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The n x G posterior probabilities, and a last column for noise if it was fitted."""
+        posteriors = self._evaluate(X).posteriors
+        return posteriors if self.noise_weight_ is not None else posteriors[:, :-1].copy()
+
+    def score_samples(self, X: Any) -> Floats:
+        """The log density of each row's observed values; of their z-scores, if standardised."""
+        return self._evaluate(X).log_density
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean log density."""
+        return float(self.score_samples(X).mean())
+
+    def impute(self, X: Any) -> Any:
+        """A copy of ``X`` with each gap replaced by its mean given the rest of its row."""
+        expected = self.to_data_units(self._evaluate(X).expected)
+        filled = as_frame(X).copy()
+        for name, column in zip(self.match_columns(X).columns, expected.T, strict=True):
+            observed = filled[name].to_numpy(np.float64, na_value=np.nan)
+            if np.isnan(observed).any():
+                filled[name] = np.where(np.isnan(observed), column, observed)
+        return filled if isinstance(X, pd.DataFrame) else filled.to_numpy(np.float64)
+
+    def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Floats, Ints]:
+        """Random rows in the data's units, and their components. The seed defaults to the fit's."""
+        check_is_fitted(self)
+        if self.noise_weight_ is not None:
+            raise InputError("The noise component has a volume but no place, so it has no sample.")
+        stream = random_stream(self.random_state if random_state is None else random_state)
+        n = whole_number("n_samples", n_samples)
+        values, labels = simulate(self.mixture(), n, stream.generator())
+        return self.to_data_units(values), labels
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _evaluate(self, X: Any) -> Evaluation:
+        return Rows(self.read_new(X, allow_gaps=True)).evaluate(self.mixture(), self.n_jobs)
+
+
+def simulate(mixture: Mixture, n: int, generator: np.random.Generator) -> tuple[Floats, Ints]:
+    """n rows from a mixture without noise, and their components."""
+    g, d, width = mixture.covariances.shape
+    labels = np.searchsorted(mixture.proportions[: g - 1].cumsum(), generator.random(n))
+    values = generator.standard_normal((n, d))
+    if width == 1:
+        values *= np.sqrt(mixture.covariances[labels, :, 0])
+    else:
+        for k, root in enumerate(np.linalg.cholesky(mixture.covariances)):
+            members = labels == k
+            values[members] = values[members] @ root.T
+    return values + mixture.means[labels], labels

@@ -1,0 +1,159 @@
+"""The EM loop. It runs compiled; with a plain M-step or rows in several blocks, as Python."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixreg.arrays import Floats
+from mixreg_gmm.matrices import small_kernel, whiten
+from mixreg_gmm.state import (
+    EMPTY,
+    EPSILON,
+    OK,
+    SINGULAR,
+    UNFINISHED,
+    Memory,
+    Mixture,
+    Moments,
+    Step,
+)
+
+_LOG_2PI = math.log(2 * math.pi)
+_COLLINEAR = 1e-12  # Less of a column's variance than this is lost in the rounding of the sums.
+
+
+class Rules(NamedTuple):
+    """What stays fixed during one run."""
+
+    tol: float
+    loglik_cap: float
+    """EM stops when the change is at most tol (1 + abs(ℓ)), if abs(ℓ) is at most this cap."""
+    capped_tol: float
+    """The change at which it stops otherwise."""
+    least_size: float
+    unit: float
+    """The M-step sees scatter in multiples of this, which makes its bounds relative."""
+    equal_proportions: bool
+    log_noise_density: float
+    """−inf if there is no noise component."""
+
+
+class Prior(NamedTuple):
+    """A conjugate prior, as terms added to the moments. All are 0 if there is none."""
+
+    mean: Floats
+    mean_rows: float
+    """κ: the rows at ``mean`` that the means are shrunk by."""
+    scatter_rows: float
+    scatter: Floats
+    extra_rows: float
+
+
+class Progress(NamedTuple):
+    """How a run stands."""
+
+    status: int
+    n_iter: int
+    loglik: float
+
+
+def iterate(
+    sweep: Callable[..., None],
+    m_step: Callable[..., int],
+    block: Any,
+    mixture: Mixture,
+    moments: Moments,
+    memory: Memory,
+    step: Step,
+    rules: Rules,
+    prior: Prior,
+    progress: Progress,
+    last_iteration: int,
+) -> Progress:
+    """Alternate M-steps from ``moments`` and E-steps, until EM stops or ``last_iteration``.
+
+    If that is 0, make one M-step alone.
+    """
+    _, n_iter, loglik = progress
+    scatter, sizes = np.empty(mixture.covariances.shape), np.empty(len(mixture.means))
+    no_results = np.empty((0, 0, 0))
+    while True:
+        status = fit_means(moments, rules, prior, mixture, scatter, sizes)
+        status = status or m_step(scatter, sizes, mixture.covariances, memory, step)
+        status = status or factorise(mixture, rules.unit, rules.log_noise_density)
+        if status or not last_iteration:
+            return Progress(status, n_iter, loglik)
+        sweep(block, mixture, moments, no_results)
+        n_iter, previous, loglik = n_iter + 1, loglik, moments.scores[0]
+        size = abs(loglik)
+        allowed = rules.tol * (1.0 + size) if size <= rules.loglik_cap else rules.capped_tol
+        if not size < 1e299:
+            return Progress(SINGULAR, n_iter, loglik)
+        if abs(loglik - previous) <= allowed:
+            return Progress(OK, n_iter, loglik)
+        if n_iter >= last_iteration:
+            return Progress(UNFINISHED, n_iter, loglik)
+
+
+@small_kernel
+def fit_means(
+    moments: Moments, rules: Rules, prior: Prior, mixture: Mixture, scatter: Floats, sizes: Floats
+) -> int:
+    """The proportions and means, and the ``scatter`` and ``sizes`` that the covariances need."""
+    g, d, width = scatter.shape
+    proportions, means = mixture.proportions, mixture.means
+    total = 0.0
+    for k in range(g + 1):
+        total += moments.sizes[k]
+    proportions[g] = moments.sizes[g] / total
+    for k in range(g):
+        n = moments.sizes[k]
+        if not n > rules.least_size:
+            return EMPTY
+        proportions[k] = (1.0 - proportions[g]) / g if rules.equal_proportions else n / total
+        sizes[k] = n + prior.extra_rows
+        for a in range(d):
+            means[k, a] = moments.centres[k, a] + moments.sums[k, a] / n
+        # W = Σ z c cᵀ − (Σ z c)(Σ z c)ᵀ / n, and the prior adds Λ + κn/(κ + n) (x̄ − m)(x̄ − m)ᵀ.
+        pull = prior.scatter_rows * n / (prior.scatter_rows + n)
+        for a in range(d):
+            for place in range(min(a + 1, width)):
+                b = place if width > 1 else a
+                entry = moments.products[k, a, place] - moments.sums[k, a] * moments.sums[k, b] / n
+                entry += pull * (means[k, a] - prior.mean[a]) * (means[k, b] - prior.mean[b])
+                scatter[k, a, place] = entry = (entry + prior.scatter[a, place]) / rules.unit
+                if width > 1:
+                    scatter[k, b, a] = entry
+        for a in range(d):
+            means[k, a] += prior.mean_rows / (prior.mean_rows + n) * (prior.mean[a] - means[k, a])
+    return OK
+
+
+@small_kernel
+def factorise(mixture: Mixture, unit: float, log_noise_density: float) -> int:
+    """Multiply the covariances by ``unit``, and derive what the E-step needs.
+
+    A covariance that only rounding keeps from being singular is refused: it would win any search.
+    """
+    proportions, means, covariances, whiteners, log_heights = mixture
+    g, d, width = covariances.shape
+    for k in range(g):
+        log_det = 0.0
+        for a in range(d):
+            for b in range(width):
+                covariances[k, a, b] *= unit
+            variance = covariances[k, a, a if width > 1 else 0]
+            if not (4.0 * EPSILON * means[k, a]) ** 2 < variance < math.inf:
+                return SINGULAR
+            if width == 1:
+                whiteners[k, a, 0] = 1.0 / math.sqrt(variance)
+                log_det += math.log(variance)
+        if width > 1:
+            log_det = whiten(covariances[k], whiteners[k], _COLLINEAR)
+        if math.isnan(log_det):
+            return SINGULAR
+        log_heights[k] = math.log(proportions[k]) - 0.5 * (d * _LOG_2PI + log_det)
+    log_heights[g] = math.log(proportions[g]) + log_noise_density
+    return OK

@@ -1,0 +1,117 @@
+"""A table made ready for EM, and the fit of one cell of the search."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mixreg import CovarianceModel
+from mixreg.arrays import Bools, Floats
+from mixreg_gmm.em import Control, Fit, NoFit, continue_em, e_step, mixture_of, run_em, width_of
+from mixreg_gmm.models import SINGLE_NORMALS
+from mixreg_gmm.noise import box_volume
+from mixreg_gmm.prior import DataPrior
+from mixreg_gmm.rows import Rows
+from mixreg_gmm.safeguards import PATIENCE, Scale
+from mixreg_gmm.state import Moments
+
+
+class Rounded(NoFit):
+    """The fit exists, and R would keep it, but it describes the rounding and not the data."""
+
+    def __init__(self, message: str, fit: Fit) -> None:
+        super().__init__(message)
+        self.fit = fit
+
+
+class Problem:
+    """Rows with positive weights and some observed value, and the settings of EM for them."""
+
+    def __init__(
+        self,
+        values: Floats,
+        control: Control,
+        *,
+        weights: Floats | None = None,
+        names: list[str] | None = None,
+        r_compat: bool = False,
+    ) -> None:
+        self.values, self.weights, self.rows = values, weights, Rows(values, weights)
+        self.n = float(len(values) if weights is None else weights.sum())
+        self.d = values.shape[1]
+        self.names = names or [f"V{j + 1}" for j in range(self.d)]
+        self.noise: Bools | None = None
+        self.scale = None if r_compat else Scale.of(values, weights, control.n_jobs)
+        self.control = control
+        if self.scale:
+            n_values = self.n * self.d
+            self.control = replace(
+                control, unit=self.scale.unit, n_values=n_values, patience=PATIENCE
+            )
+
+    def add_prior(self) -> None:
+        """Use mclust's default conjugate prior."""
+        self.control = replace(self.control, prior=DataPrior.of(self.filled, self.weights))
+
+    def add_noise(self, rows: Bools) -> None:
+        """Add a noise component, in which ``rows`` start."""
+        self.noise = rows
+        self.control = replace(self.control, noise_volume=box_volume(self.filled))
+
+    @cached_property
+    def filled(self) -> Floats:
+        """The values, with gaps predicted from one normal. Only starts and priors use these."""
+        if not self.rows.has_gaps:
+            return self.values
+        means, variances = np.nanmean(self.values, axis=0), np.nanvar(self.values, axis=0)
+        control = Control(unit=self.control.unit, n_jobs=self.control.n_jobs)
+        with suppress(NoFit):
+            if self.n > self.d:
+                guess = mixture_of(np.ones(1), means[None], np.diag(variances)[None])
+                normal = run_em(SINGLE_NORMALS["XXX"], self.rows, e_step(self.rows, guess), control)
+                return self.rows.evaluate(normal.mixture).expected
+        return np.where(np.isnan(self.values), means, self.values)
+
+    def model_for(self, model: CovarianceModel, g: int) -> CovarianceModel:
+        """With one component and no noise, the models of one structure coincide."""
+        return model.one_component or model if g == 1 and self.noise is None else model
+
+    def n_parameters(self, model: CovarianceModel, g: int) -> int:
+        """Covariances, means and proportions; noise adds its proportion and its volume."""
+        if g == 0:
+            return 1
+        proportions = 0 if self.control.equal_proportions else g - 1
+        return (
+            model.n_parameters(g, self.d) + g * self.d + proportions + 2 * (self.noise is not None)
+        )
+
+    def bic(self, model: CovarianceModel, g: int, loglik: float) -> float:
+        """2ℓ − df log n: higher is better."""
+        return 2 * loglik - self.n_parameters(model, g) * math.log(self.n)
+
+    def fit(self, model: CovarianceModel, start: Moments, control: Control | None = None) -> Fit:
+        """EM from ``start``, with the default's corrections unless R's numbers were asked for."""
+        control = control or self.control
+        fit = run_em(model, self.rows, start, control)
+        if self.scale is None or len(start.centres) == 1:
+            return fit
+        if model.exact is not None:
+            with suppress(NoFit):
+                further = self._checked(continue_em(model.exact, self.rows, fit, control))
+                if further.loglik >= fit.loglik:
+                    return further
+        return self._checked(fit)
+
+    def _checked(self, fit: Fit) -> Fit:
+        assert self.scale is not None
+        covariances, model = fit.mixture.covariances, fit.model
+        full = width_of(model, self.d) > 1
+        variances = np.diagonal(covariances, axis1=1, axis2=2) if full else covariances[:, :, 0]
+        column = self.scale.collapsed_column(
+            variances, model.structure == "spherical" and self.d > 1
+        )
+        if column is not None:
+            raise Rounded(f"a component is narrower than the rounding of {self.names[column]}", fit)
+        return fit

@@ -1,0 +1,65 @@
+"""What the default search learns from the data's scale, so that the units never decide a fit."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mixreg.arrays import Bools, Floats
+from mixreg.parallel import map_threads
+
+PATIENCE = 1000
+"""Passes of the EVE and VVE inner loop after which plane rotations take over."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How spread out, and how finely recorded, the columns are."""
+
+    unit: float
+    """A typical variance: the geometric mean over columns, unmoved by outliers."""
+    floors: Floats
+    """For each column, the variance that its rounding alone accounts for."""
+    coarse: Bools
+    """The columns whose standard deviation is at most half a step, as that of any with two
+    values is. Their step says nothing about rounding."""
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats | None = None, n_jobs: int | None = 1) -> Self:
+        """Measure a table whose every column has two values or more."""
+        threads = n_jobs if values.size > 10**6 else 1
+        measures = map_threads(lambda column: _measure(column, weights), list(values.T), threads)
+        spread, step, variance = np.array(measures).T
+        coarse = variance <= 0.2501 * step**2
+        floors = np.where(coarse, variance, step**2) / 12
+        return cls(float(np.exp(2 * np.log(spread).mean())), floors, coarse)
+
+    def collapsed_column(self, variances: Floats, spherical: bool) -> int | None:
+        """A column in which some component, of G x d ``variances``, is narrower than rounding."""
+        below = (variances < self.floors).any(axis=0)
+        if spherical:
+            below &= ~self.coarse  # A sphere's one variance comes from the other columns too.
+        return int(below.argmax()) if below.any() else None
+
+
+def _measure(column: Floats, weights: Floats | None) -> tuple[float, float, float]:
+    """A robust standard deviation, the smallest gap between values, and the variance."""
+    if weights is None:
+        ordered = np.sort(column)
+    else:
+        order = np.argsort(column)
+        ordered, weights = column[order], weights[order]
+    n = int(np.searchsorted(ordered, np.inf))  # Gaps sort last.
+    ordered, weights = ordered[:n], None if weights is None else weights[:n]
+    gaps = np.diff(ordered)
+    # Values that differ only in their last bits, as 0.1 + 0.2 and 0.3 do, count as one.
+    step = float(gaps.min(where=gaps > 1e-14 * np.abs(ordered[1:]), initial=np.inf))
+    step = step if step < np.inf else 0.0
+    if weights is None:
+        low, high = ordered[[(n - 1) // 4, (3 * n - 1) // 4]]
+    else:
+        low, high = ordered[
+            np.searchsorted(weights.cumsum(), weights.sum() * np.array([0.25, 0.75]))
+        ]
+    variance = np.average((ordered - np.average(ordered, weights=weights)) ** 2, weights=weights)
+    return float(high - low) / 1.349 or step or 1.0, step, float(variance)

@@ -1,0 +1,127 @@
+"""The search: EM for every model and number of components, keeping only the best fit."""
+
+import math
+import threading
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mixreg import CovarianceModel
+from mixreg.parallel import map_threads, thread_count
+from mixreg_gmm.em import Fit, NoFit, e_step, mixture_of, width_of
+from mixreg_gmm.models import R_MODELS
+from mixreg_gmm.problem import Problem, Rounded
+from mixreg_gmm.starts import Start
+from mixreg_gmm.state import TAU, Moments, new_memory
+
+_NEVER_AHEAD = ("VEE", "EVE", "VVE", "VEV")
+
+
+@dataclass
+class Cell:
+    """One model with one number of components. Its criteria are NaN if it has no fit."""
+
+    model: CovarianceModel
+    g: int
+    loglik: float = math.nan
+    bic: float = math.nan
+    icl: float = math.nan
+    failure: str = ""
+    refused_bic: float = -math.inf
+    """That of a fit which was refused for describing the rounding."""
+    maxima: list[float] = field(default_factory=list)
+    """The log-likelihood that each start reached, or NaN."""
+
+
+@dataclass
+class Winner:
+    """The best fit so far, and the moments that its EM began with."""
+
+    rank: tuple[float, bool, str, str]
+    cell: Cell
+    fit: Fit
+    start: Moments
+    from_subset: bool
+
+    @property
+    def r_steps_ahead(self) -> bool:
+        """Whether R would report the parameters of one more M-step than its labels come from."""
+        proportions, sizes = self.fit.mixture.proportions, self.fit.moments.sizes
+        if self.cell.g < 2 or proportions[-1] or self.cell.model.name in _NEVER_AHEAD:
+            return False
+        return self.from_subset or bool(np.square(proportions - sizes / sizes.sum()).sum() > TAU)
+
+
+class Search:
+    """Fits every cell on construction. ``winner`` is None if no cell has a fit."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        models: list[CovarianceModel],
+        starts: dict[int, list[Start]],
+        counts: list[int],
+        criterion: str,
+    ) -> None:
+        self._problem, self._starts, self._criterion = problem, starts, criterion
+        self._lock = threading.Lock()
+        self.winner: Winner | None = None
+        self.cells = {(g, model.name): Cell(model, g) for g in counts for model in models}
+
+        # Cells that must tie, as at G = 1, share one fit. The first by name stands for them.
+        groups: dict[tuple[int, str], list[Cell]] = {}
+        for cell in sorted(self.cells.values(), key=lambda cell: cell.model.name):
+            name = problem.model_for(cell.model, cell.g).name if cell.g else ""
+            groups.setdefault((cell.g, name), []).append(cell)
+        tasks = sorted(groups.values(), key=lambda cells: -self._effort(cells[0]))
+        n_jobs = problem.control.n_jobs
+        # With more threads than cells, the threads share each pass over the rows instead.
+        by_cell = len(tasks) >= thread_count(n_jobs) or problem.rows.only_block() is not None
+        self._control = replace(problem.control, n_jobs=1 if by_cell else n_jobs)
+        map_threads(self._fit_cells, tasks, n_jobs if by_cell else 1, "Fitting mixtures")
+
+    def _effort(self, cell: Cell) -> float:
+        return cell.g * (width_of(cell.model, self._problem.d) + 3) * (1 + bool(cell.model.exact))
+
+    def _fit_cells(self, cells: list[Cell]) -> None:
+        cell, problem = cells[0], self._problem
+        model = problem.model_for(cell.model, cell.g)
+        best: tuple[Fit, Moments, bool] | None = None
+        for start in self._starts.get(cell.g, []):
+            cell.maxima.append(math.nan)
+            try:
+                moments = start.for_model(model, problem.rows, self._control, problem.noise)
+                fit = problem.fit(model, moments, self._control)
+            except NoFit as failure:
+                cell.failure = cell.failure or str(failure)
+                if isinstance(failure, Rounded):
+                    cell.refused_bic = problem.bic(model, cell.g, failure.fit.loglik)
+                continue
+            cell.maxima[-1] = fit.loglik
+            if best is None or fit.loglik > best[0].loglik:
+                best = fit, moments, start.is_subset
+        if cell.g == 0:
+            best = self._only_noise(model)
+        if best is not None:
+            self._record(cell, *best)
+        for twin in cells[1:]:
+            vars(twin).update(vars(cell), model=twin.model)
+
+    def _only_noise(self, model: CovarianceModel) -> tuple[Fit, Moments, bool]:
+        nothing = np.empty((0, self._problem.d))
+        mixture = mixture_of(np.ones(1), nothing, nothing, self._control.noise_volume)
+        moments = e_step(self._problem.rows, mixture)
+        return Fit(model, mixture, moments, new_memory(0, 0, 0), 0, True), moments, False
+
+    def _record(self, cell: Cell, fit: Fit, start: Moments, from_subset: bool) -> None:
+        cell.failure, cell.loglik = "", fit.loglik
+        cell.bic = self._problem.bic(fit.model, cell.g, fit.loglik)
+        cell.icl = cell.bic + 2 * float(fit.moments.scores[1])
+        score, name = cell.bic if self._criterion == "BIC" else cell.icl, cell.model.name
+        # A stranger's model that only restates one of R's must not win by rounding.
+        stranger = name not in R_MODELS
+        # R breaks ties by G as text, then by name.
+        rank = (-score + stranger * 1e-12 * abs(score), stranger, str(cell.g), name)
+        with self._lock:
+            if self.winner is None or rank < self.winner.rank:
+                self.winner = Winner(rank, cell, fit, start, from_subset)

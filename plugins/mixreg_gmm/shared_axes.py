@@ -1,0 +1,176 @@
+"""The search for one orientation D that all components share, as in EVE and VVE.
+
+It minimises Σₖ tr(Wₖ D Λₖ⁻¹ Dᵀ), where Λₖ holds component k's variances along the axes.
+"""
+
+import math
+
+import numpy as np
+
+from mixreg.arrays import Floats
+from mixreg.compiled import kernel
+from mixreg_gmm.matrices import (
+    compose,
+    eigen,
+    geometric_mean,
+    multiply,
+    polar,
+    rotate,
+    small_kernel,
+)
+from mixreg_gmm.models import ALL_FREE, EQUAL_VOLUME
+from mixreg_gmm.state import OBJECTIVE, OK, ROTATING, SINGULAR, TAU, UNFINISHED, Memory, Step
+from mixreg_gmm.volumes import both_vary, equal_volume
+
+_WORK_PER_CALL = 2e8  # Multiplications, after which the caller gets a chance to stop.
+_MOST_SWEEPS = 200
+
+
+@kernel()
+def fit_shared_axes(
+    scatter: Floats, sizes: Floats, covariances: Floats, memory: Memory, step: Step
+) -> int:
+    """The M-step of a model with shared axes."""
+    g, d, _ = scatter.shape
+    rule, _, patience = step
+    axes, shapes, counters = memory.axes[g], memory.shapes, memory.counters
+    spectra, spreads = np.empty((g, d)), np.empty((g, d))
+    work = np.empty((g + 2, d, d))
+    for k in range(g):
+        eigen(scatter[k], memory.axes[k], spectra[k], work[0])
+        if not spectra[k, d - 1] >= TAU:
+            return SINGULAR
+
+    if rule != ALL_FREE and not counters[ROTATING]:
+        passes = patience or 2 + int(_WORK_PER_CALL / ((g + 30) * d**3))
+        status = _majorise(scatter, spectra, memory, spreads, work, passes)
+        if status == SINGULAR or (status == UNFINISHED and not patience):
+            return status
+        counters[OBJECTIVE] = 0.0
+        counters[ROTATING] = status == UNFINISHED
+    if rule == ALL_FREE or counters[ROTATING]:
+        _rotate_planes(scatter, sizes, axes, spreads, spectra, work, rule == ALL_FREE)
+
+    variances = spectra
+    if rule == EQUAL_VOLUME:
+        equal_volume(spreads, sizes, variances)
+    else:
+        both_vary(spreads, sizes, variances)
+    for k in range(g):
+        volume = geometric_mean(variances[k])
+        if not volume >= (0.0 if rule == EQUAL_VOLUME else TAU):
+            return SINGULAR
+        for j in range(d):
+            shapes[k, j] = variances[k, j] / volume
+            if not shapes[k, j] >= TAU:
+                return SINGULAR
+        compose(axes, variances[k], covariances[k])
+    return OK
+
+
+@small_kernel
+def _majorise(
+    scatter: Floats, spectra: Floats, memory: Memory, spreads: Floats, work: Floats, passes: int
+) -> int:
+    """Browne and McNicholas's (2014) two majorise-minimise updates, in turn:
+
+    D = polar(Σₖ (ωₖ I − Wₖ) D Aₖ⁻¹), with ωₖ the largest eigenvalue of Wₖ;
+    D = polar(Σₖ Wₖ D (bₖ I − Aₖ⁻¹)), with bₖ the largest entry of Aₖ⁻¹.
+    """
+    g, d, _ = scatter.shape
+    axes, shapes, counters = memory.axes[g], memory.shapes, memory.counters
+    target = work[g]
+    for k in range(g):
+        multiply(axes, scatter[k], work[k])
+    for _ in range(passes):
+        for update in range(2):
+            for j in range(d):
+                for c in range(d):
+                    target[c, j] = 0.0
+            for k in range(g):
+                largest = 0.0
+                for j in range(d):
+                    largest = max(largest, 1.0 / shapes[k, j])
+                for j in range(d):
+                    inverse = 1.0 / shapes[k, j]
+                    of_axis = 0.0 if update else spectra[k, 0] * inverse
+                    of_image = largest - inverse if update else -inverse
+                    for c in range(d):
+                        target[c, j] += of_axis * axes[j, c] + of_image * work[k, j, c]
+            polar(target, memory.axes[g + 1 + update], axes, spreads[0], work[g + 1])
+            for k in range(g):
+                multiply(axes, scatter[k], work[k])
+
+        objective = 0.0
+        for k in range(g):
+            for j in range(d):
+                spread = 0.0
+                for c in range(d):
+                    spread += work[k, j, c] * axes[j, c]
+                spreads[k, j] = spread
+            mean = geometric_mean(spreads[k])
+            objective += d * mean
+            for j in range(d):
+                shapes[k, j] = spreads[k, j] / mean
+                if not TAU <= shapes[k, j] < math.inf:
+                    return SINGULAR
+        previous, counters[OBJECTIVE] = counters[OBJECTIVE], objective
+        if previous and abs(objective - previous) <= TAU * (1.0 + objective):
+            return OK
+    return UNFINISHED
+
+
+@small_kernel
+def _rotate_planes(
+    scatter: Floats,
+    sizes: Floats,
+    axes: Floats,
+    spreads: Floats,
+    weights: Floats,
+    turned: Floats,
+    volumes_vary: bool,
+) -> None:
+    """Flury and Gautschi's (1986) method: give each pair of axes its best angle, in turn.
+
+    Unlike majorisation, it is not slowed by variances of very different sizes.
+    """
+    g, d, _ = scatter.shape
+    for k in range(g):
+        multiply(axes, scatter[k], turned[g])
+        multiply(turned[g], axes, turned[k])
+    previous = math.inf
+    for sweep in range(_MOST_SWEEPS):
+        # The weight of axis j in component k is weights[k, 0] / turned[k, j, j] = 1 / (λₖ aₖⱼ).
+        total = size = objective = 0.0
+        for k in range(g):
+            for j in range(d):
+                spreads[k, j] = turned[k, j, j]
+            mean = geometric_mean(spreads[k])
+            weights[k, 0] = sizes[k] if volumes_vary else mean
+            total += mean
+            size += sizes[k]
+            objective += sizes[k] * math.log(mean)
+        objective = objective / size if volumes_vary else math.log(total)
+        if not previous - objective > TAU or sweep == _MOST_SWEEPS - 1:
+            return
+        previous = objective
+
+        for p in range(d - 1):
+            for q in range(p + 1, d):
+                along = across = 0.0
+                for k in range(g):
+                    pp, qq = turned[k, p, p], turned[k, q, q]
+                    contrast = weights[k, 0] * (qq - pp) / (pp * qq)
+                    along += contrast * (qq - pp)
+                    across += contrast * 2.0 * turned[k, p, q]
+                if not across * across > 1e-24 * along * along:
+                    continue
+                tan = across / (along + math.hypot(along, across))
+                cos = 1.0 / math.sqrt(1.0 + tan * tan)
+                sin = cos * tan
+                rotate(axes, p, q, cos, sin)
+                for k in range(g):
+                    rotate(turned[k], p, q, cos, sin)
+                    for c in range(d):
+                        x, y = turned[k, c, p], turned[k, c, q]
+                        turned[k, c, p], turned[k, c, q] = cos * x - sin * y, sin * x + cos * y

@@ -1,0 +1,132 @@
+"""One pass over the rows: the E-step, fused with the sums that the next M-step needs.
+
+The n x G posteriors are never stored. Each line works on a strip of 32 rows at once.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from mixreg import lanes
+from mixreg.arrays import Floats
+from mixreg.compiled import kernel
+from mixreg.lanes import PARTS, WIDTH, add_products, fma, load, store
+from mixreg_gmm.gaps import add_conditional_covariances, fill_gaps, find_gaps, new_gaps
+from mixreg_gmm.state import SWEEP, Block, Mixture, Moments
+
+Sweep = Callable[[Block, Mixture, Moments, Floats], None]
+
+_NEVER = -1e300  # The log of an impossible event; finite, so that differences are never NaN.
+
+
+@cache
+def sweep_kernel(with_gaps: bool) -> Sweep:
+    """The kernel. Complete data neither compile nor run the code for gaps."""
+
+    def sweep(block: Block, mixture: Mixture, moments: Moments, results: Floats) -> None:
+        """Fill ``moments``. If ``results`` is not empty, fill it instead: for each strip, G + 1
+        posteriors, the log density and, with gaps, the d expected values."""
+        strips, weights, known = block
+        means, whiteners, log_heights = mixture.means, mixture.whiteners, mixture.log_heights
+        g, d, width = whiteners.shape
+        n_terms = g + 1 if log_heights[g] > -np.inf else g
+        centred = np.empty((g, d, WIDTH))
+        terms = np.empty((g + 1, 1, WIDTH))
+        # For each component, the partial sums of z, then of z c and z c cᵀ column by column.
+        sums = np.zeros((g + 1, 1 + d + (d if width == 1 else d * (d + 1) // 2), PARTS))
+        loglik = log_max_z = 0.0
+        if with_gaps:
+            gaps = new_gaps(mixture)
+
+        for s in range(len(strips)):
+            if with_gaps:
+                has_gaps = find_gaps(strips[s], gaps)
+
+            # terms[k] = log πₖ φ(x; μₖ, Γₖ) = log height − ½ ‖whitener (x − μₖ)‖²
+            largest = lanes.full(_NEVER)
+            for k in range(n_terms):
+                term = lanes.full(log_heights[k])
+                if k < g:
+                    for a in range(d):
+                        store(load(strips, s, a) - means[k, a], centred, k, a)
+                    if with_gaps and has_gaps:
+                        fill_gaps(k, centred, gaps)
+                        term += load(gaps.log_factors, 0)
+                    squares = lanes.full(0.0)
+                    if width == 1:
+                        for a in range(d):
+                            y = load(centred, k, a) * whiteners[k, a, 0]
+                            squares = fma(y, y, squares)
+                    else:
+                        for a in range(d):
+                            y = load(centred, k, a) * whiteners[k, a, a]
+                            for b in range(a):
+                                y = fma(load(centred, k, b), whiteners[k, a, b], y)
+                            squares = fma(y, y, squares)
+                    term = fma(lanes.minimum(squares, -_NEVER), -0.5, term)
+                if len(known):
+                    held = load(known, s)
+                    if_held = lanes.if_less(lanes.absolute(held - k), 0.5, term, _NEVER)
+                    term = lanes.if_less(held, 0.0, term, if_held)
+                store(term, terms, k)
+                largest = lanes.maximum(term, largest)
+
+            total = lanes.full(0.0)
+            for k in range(n_terms):
+                share = lanes.exp(load(terms, k) - largest)
+                store(share, terms, k)
+                total += share
+            log_total = lanes.log(total)
+            log_density = largest + log_total
+
+            if len(results):
+                for k in range(n_terms):
+                    store(load(terms, k) / total, results, s, k)
+                store(log_density, results, s, g + 1)
+                if with_gaps:
+                    for a in range(d):
+                        expected = lanes.full(0.0)
+                        for k in range(g):
+                            value = load(centred, k, a) + means[k, a]
+                            expected = fma(load(results, s, k), value, expected)
+                        store(expected, results, s, g + 2 + a)
+                continue
+
+            loglik += lanes.total(load(weights, s) * log_density)
+            log_max_z -= lanes.total(load(weights, s) * log_total)
+            scale = load(weights, s) / total
+            for k in range(n_terms):
+                z = load(terms, k) * scale
+                store(z, terms, k)
+                add_products(z, 1.0, sums, k, 0)
+                place = 1
+                for a in range(d if k < g else 0):
+                    weighted = load(terms, k) * load(centred, k, a)
+                    add_products(weighted, 1.0, sums, k, place)
+                    place += 1
+                    for b in range(a if width == 1 else 0, a + 1):
+                        add_products(weighted, load(centred, k, b), sums, k, place)
+                        place += 1
+            if with_gaps and has_gaps:
+                add_conditional_covariances(terms, gaps)
+
+        if len(results):
+            return
+        moments.scores[0], moments.scores[1] = loglik, log_max_z
+        for k in range(g + 1):
+            for place in range(sums.shape[1]):
+                for part in range(1, PARTS):
+                    sums[k, place, 0] += sums[k, place, part]
+            moments.sizes[k] = sums[k, 0, 0]
+            place = 1
+            for a in range(d if k < g else 0):
+                moments.centres[k, a], moments.sums[k, a] = means[k, a], sums[k, place, 0]
+                place += 1
+                for b in range(min(a + 1, width)):
+                    moments.products[k, a, b] = sums[k, place, 0]
+                    if with_gaps:
+                        moments.products[k, a, b] += gaps.scatter[k, a, b]
+                    place += 1
+
+    return kernel(SWEEP)(sweep)
