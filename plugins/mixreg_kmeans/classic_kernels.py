@@ -8,6 +8,7 @@ from mixreg.compiled import kernel
 
 CLOCK, QUIET_OPTIMAL, QUIET_QUICK = range(3)
 """Hartigan-Wong's counters: all visits, and those of each stage since the last transfer."""
+_BATCH = 512
 
 
 @kernel()
@@ -177,24 +178,39 @@ def quick_stage(
     last: int,
 ) -> None:
     """Visits ``first`` to ``last`` of a cycle through the rows, offering each to its rival."""
-    n, d = values.shape
-    clock, quiet, i = counters[CLOCK], counters[QUIET_QUICK], first % n
-    for _ in range(first, last):
-        clock += 1
-        quiet += 1
-        home, rival = homes[i], rivals[i]
-        if clock - max(changed_at[home], changed_at[rival]) < n and sizes[home] > 1:
+    (n, d), k = values.shape, len(sizes)
+    clock, quiet, visit = counters[CLOCK], counters[QUIET_QUICK], first
+    growth, shrinkage, due = np.empty(k), np.empty(k), np.empty(_BATCH, np.uint64)
+    for c in range(k):
+        growth[c], shrinkage[c] = sizes[c] / (sizes[c] + 1), sizes[c] / (sizes[c] - 1)
+    while visit < last and quiet < n:
+        # List the rows with a cluster that changed lately, without a hard-to-predict branch.
+        row = visit % n
+        length, n_due = min(_BATCH, last - visit, n - row, n - quiet), 0
+        for i in range(np.uint64(row), np.uint64(row + length)):
+            due[np.uint64(n_due)] = i
+            latest = max(changed_at[np.uint64(homes[i])], changed_at[np.uint64(rivals[i])])
+            n_due += clock - latest < n
+        for place in range(n_due):
+            i = due[place]
+            home, rival = np.uint64(homes[i]), np.uint64(rivals[i])
             to_home = to_rival = 0.0
             for j in range(d):
                 to_home += _square(values[i, j] - centres[home, j])
                 to_rival += _square(values[i, j] - centres[rival, j])
-            saving = to_home * (sizes[home] / (sizes[home] - 1))
-            if to_rival < saving / (sizes[rival] / (sizes[rival] + 1)):
-                _transfer(values, i, home, rival, centres, sizes)
+            if to_rival < to_home * shrinkage[home] / growth[rival] and sizes[home] > 1:
+                n_visits = np.int64(i) - row + 1
+                if clock + n_visits - max(changed_at[home], changed_at[rival]) >= n:
+                    continue
+                wakes = clock - min(changed_at[home], changed_at[rival]) >= n
+                _transfer(values, i, homes[i], rivals[i], centres, sizes)
                 homes[i], rivals[i] = rival, home
-                changed_at[home] = changed_at[rival] = clock
-                quiet = counters[QUIET_OPTIMAL] = 0
-        if quiet == n:
-            break
-        i = i + 1 if i + 1 < n else 0
+                for c in (homes[i], rivals[i]):
+                    changed_at[c] = clock + n_visits
+                    growth[c], shrinkage[c] = sizes[c] / (sizes[c] + 1), sizes[c] / (sizes[c] - 1)
+                quiet, counters[QUIET_OPTIMAL] = -n_visits, 0
+                if wakes:  # The list lacks the rows of a cluster that was at rest.
+                    length = n_visits
+                    break
+        clock, quiet, visit = clock + length, quiet + length, visit + length
     counters[CLOCK], counters[QUIET_QUICK] = clock, quiet

@@ -10,7 +10,6 @@ from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
 from mixreg.inputs import numeric_values
 from mixreg.plots.scatter import (
-    MAX_COLUMNS,
     chosen_columns,
     cluster_legend,
     pair_panels,
@@ -22,14 +21,15 @@ from mixreg_kmeans.estimator import KMeans
 from mixreg_kmeans.rows import nearest_centres
 
 _MOST_IN_LEGEND = 20
-_MOST_PROFILE_COLUMNS = 12
+_MOST_PAIRED_COLUMNS = 4
+_MOST_PROFILE_COLUMNS = 8
 _PANELS_ACROSS = 4
 
 
 def clusters(fit: KMeans, figure: Figure, columns: Any = None) -> None:
     """The rows and the centres, for each pair of ``columns``."""
     names = fit.data_.columns
-    shown = chosen_columns(figure, names, columns, MAX_COLUMNS)
+    shown = chosen_columns(figure, names, columns, _MOST_PAIRED_COLUMNS)
     rows = rows_to_draw(figure, len(fit.data_))
     values, numbers = numeric_values(fit.data_.iloc[rows]), fit.labels_[rows] + 1
     centres = fit.to_data_units(fit.cluster_centers_)
@@ -88,6 +88,7 @@ def steps(
             axes.scatter(points[:, 0], points[:, 1], s=_size(points), color=NOISE_COLOUR, lw=0)
         else:
             scatter_clusters(axes, points, labels + 1, _size(points))
+        if before is not None and len(rows) == len(fit.data_):
             title += f": {weights @ ((values - centres[labels]) ** 2).sum(axis=1):.5g}"
         if before is not None and "Move" in title:
             axes.plot(*np.stack([before.T, now.T], axis=1), color="black", linewidth=1.2)
@@ -98,7 +99,9 @@ def steps(
         axes.set_title(title, fontsize="medium")
         _name_axes(axes, fit, pair)
         axes.label_outer()
-    heading = "Steps of k-means (Lloyd), with the sum of squares of these rows"
+    heading = "Steps of k-means (Lloyd)"
+    if len(rows) == len(fit.data_):
+        heading += ", with the sum of squares after each"
     figure.suptitle(". ".join(filter(None, [heading, figure.get_suptitle()])), fontsize="medium")
 
 
