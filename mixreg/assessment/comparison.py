@@ -2,36 +2,46 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist, squareform
+from threadpoolctl import threadpool_limits
 
 from mixreg import registry
-from mixreg.arrays import Bools, Floats
+from mixreg.arrays import Bools, Floats, Ints
 from mixreg.assessment import citations, structure
 from mixreg.assessment.choosing_k import least_cluster
 from mixreg.assessment.contenders import Contender, contenders
 from mixreg.assessment.estimators import copy_of, sample_rows, standardized
-from mixreg.assessment.indices import adjusted_rand, calinski_harabasz, silhouette_widths
-from mixreg.assessment.recommendation import recommend
+from mixreg.assessment.indices import (
+    calinski_harabasz,
+    contingency,
+    rand_of_counts,
+    silhouette_widths,
+)
+from mixreg.assessment.recommendation import Choice, finalists, recommend
 from mixreg.assessment.resampling import best_jaccard, bootstrap_samples
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, numeric_values
+from mixreg.inputs import as_frame, describe_row, numeric_values
 from mixreg.parallel import map_threads
 from mixreg.references import resolve
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import whole_number, whole_numbers
 from mixreg.summary import Summarised, Summary
+from mixreg.tables.columns import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LEAST_ROWS = 8
+FIRST_SAMPLES = 5
 _LOPSIDED_SPREADS = 10
+_CLEAN_CUT = 0.6
 
 
 @dataclass(repr=False)
@@ -51,6 +61,10 @@ class Comparison(Summarised):
     """The recommendation as an unfitted estimator, or None."""
     n_resamples: int
     notes: list[str]
+    rows: Ints
+    """The positions of the compared rows."""
+    outliers: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The positions of any rows that must be left out for the recommendation to hold."""
 
     def agreement(self, k: int | None = None) -> pd.DataFrame:
         """The adjusted Rand index of each pair of methods, by default at the recommended k."""
@@ -62,7 +76,9 @@ class Comparison(Summarised):
 
     def summary(self) -> Summary:
         shown = self.table.drop(columns="outliers").dropna(axis=1, how="all")
-        shown = shown.round(2).round({"calinski_harabasz": 1, "bic": 1, "excess": 1})
+        shown = shown.round({"silhouette": 2, "agreement": 2, "stability": 2, "labels": 2}).round(
+            {"calinski_harabasz": 1, "bic": 1, "excess": 1}
+        )
         k = max(self.k, self.table.index.unique("k").min())
         ks, methods = self.table.index.unique("k"), ", ".join(self.table.index.unique("method"))
         return Summary(
@@ -75,9 +91,9 @@ class Comparison(Summarised):
             notes=list(self.notes),
             methods=f"Clusterings by {methods} were compared for k = {ks.min()} to {ks.max()}, by "
             "mean silhouette width (Rousseeuw 1987), by their agreement (adjusted Rand index; "
-            f"Hubert and Arabie 1985), and by Jaccard stability in {self.n_resamples} bootstrap "
-            "samples (Hennig 2007). The presence of clusters was judged against simulated normal "
-            "data of the same covariance, and against independent unimodal variables.",
+            f"Hubert and Arabie 1985), and by Jaccard stability in up to {self.n_resamples} "
+            "bootstrap samples (Hennig 2007). The presence of clusters was judged against normal "
+            "data of the same covariance, and against a normal copula with unimodal margins.",
             references=[citations.SILHOUETTE, citations.ADJUSTED_RAND, citations.STABILITY],
         )
 
@@ -108,6 +124,43 @@ def compare(
     random sample is compared.
     """
     frame = as_frame(X)
+    settings = (k, methods, standardize, n_resamples, max_rows, random_state, n_jobs)
+    result = _compared(frame, *settings)
+    if result.method is not None or not len(far := _far_outliers(result)):
+        return result
+    # A few far rows take up a cluster of every method, and can so hide the real ones.
+    second = _compared(frame.iloc[np.delete(np.arange(len(frame)), far)], *settings)
+    if second.method is None:
+        return result
+    second.rows = np.delete(np.arange(len(frame)), far)[second.rows]
+    second.outliers = far
+    named = listed(describe_row(frame.index, row) for row in far)
+    second.reason += f" This is after leaving out far outliers, which hide the clusters: {named}."
+    return second
+
+
+def _far_outliers(result: Comparison) -> Ints:
+    """The positions of the few rows that some method cuts off cleanly from all the rest."""
+    table, n = result.table, len(result.rows)
+    far = np.zeros(n, bool)
+    for key in table.index[table["outliers"] & (table["silhouette"] >= _CLEAN_CUT)]:
+        numbers = result.clusters[key].to_numpy()
+        small = np.bincount(numbers)[numbers] < least_cluster(n)
+        if (far | small).sum() <= min(n / 10, n - LEAST_ROWS):
+            far |= small
+    return result.rows[far]
+
+
+def _compared(
+    frame: pd.DataFrame,
+    k: Any,
+    methods: Any,
+    standardize: bool,
+    n_resamples: int,
+    max_rows: int,
+    random_state: Seed,
+    n_jobs: int | None,
+) -> Comparison:
     values, notes = _comparable(frame, standardize)
     rows = sample_rows(len(values), whole_number("max_rows", max_rows, LEAST_ROWS))
     if len(rows) < len(values):
@@ -123,10 +176,12 @@ def compare(
     settings = {"random_state": stream.seed, "n_jobs": n_jobs}
     samples = bootstrap_samples(len(values), n_resamples, stream)
 
-    with warnings.catch_warnings(action="ignore"):
+    # The matrices are small, and BLAS's own threads would only compete with ours.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1, "blas"):
+        data = pd.DataFrame(values, copy=False)
         tried = list(contenders(methods, **settings))
         for contender in tried:
-            contender.fit(values, ks)
+            contender.fit(data, ks)
             notes += contender.notes
         fitted = {contender.name: contender for contender in tried if contender.numbers}
         if not fitted:
@@ -136,17 +191,17 @@ def compare(
             frame.index[rows],
         ).rename_axis(columns=["method", "k"])
         table = _scores(values, clusters, fitted)
-        table["stability"] = _stability(values, list(fitted.values()), samples, n_jobs)
-        k_means = resolve(registry.methods["KMeans"].estimator)(n_init=3, **settings)
+        k_means = resolve(registry.methods["KMeans"].estimator)(n_init=2, **settings)
         excess = structure.excess_tightness(k_means, values, ks, stream.generator(), n_jobs)
         table["excess"] = excess[table.index.get_level_values("k")].to_numpy()
+        _add_stability(table, data, fitted, samples, n_jobs)
 
     choice, reason = recommend(table, fitted, len(values))
     name, count = choice or (None, 1)
     estimator = None
     if name is not None:
         estimator = copy_of(fitted[name].estimators[count], standardize=standardize)
-    return Comparison(table, clusters, name, count, reason, estimator, n_resamples, notes)
+    return Comparison(table, clusters, name, count, reason, estimator, n_resamples, notes, rows)
 
 
 def _comparable(frame: pd.DataFrame, standardize: bool) -> tuple[Floats, list[str]]:
@@ -173,7 +228,7 @@ def _comparable(frame: pd.DataFrame, standardize: bool) -> tuple[Floats, list[st
 
 
 def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]) -> pd.DataFrame:
-    distances = squareform(pdist(values))
+    distances, frame = squareform(pdist(values)), pd.DataFrame(values, copy=False)
     agreements: dict[Any, pd.DataFrame] = {
         k: _agreement(clusters.xs(k, axis=1, level="k"))  # type: ignore[arg-type]
         for k in clusters.columns.unique("k")
@@ -191,7 +246,7 @@ def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]
                 "silhouette": silhouette_widths(distances, numbers, "precomputed").mean()
                 if split
                 else np.nan,
-                "calinski_harabasz": calinski_harabasz(values, numbers) if split else np.nan,
+                "calinski_harabasz": calinski_harabasz(frame, numbers) if split else np.nan,
                 "bic": contender.bic.get(k, np.nan),
                 "agreement": agreements[k][name].drop(name).max(),
             }
@@ -200,29 +255,44 @@ def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]
 
 
 def _agreement(clusters: pd.DataFrame) -> pd.DataFrame:
-    square = np.eye(clusters.shape[1])
+    numbers, square = clusters.to_numpy().T, np.eye(clusters.shape[1])
     for i, j in combinations(range(len(square)), 2):
-        square[i, j] = square[j, i] = adjusted_rand(clusters.iloc[:, i], clusters.iloc[:, j])
+        square[i, j] = square[j, i] = rand_of_counts(contingency(numbers[i], numbers[j]))
     return pd.DataFrame(square, clusters.columns, clusters.columns).rename_axis(columns=None)
 
 
-def _stability(
-    values: Floats, fitted: Sequence[Contender], samples: Sequence[Bools], n_jobs: int | None
-) -> list[float]:
-    """The mean Jaccard similarity of each clustering's weakest cluster."""
+def _add_stability(
+    table: pd.DataFrame,
+    data: pd.DataFrame,
+    fitted: dict[str, Contender],
+    samples: Sequence[Bools],
+    n_jobs: int | None,
+) -> None:
+    """Add the mean Jaccard similarity of each clustering's weakest cluster to ``table``.
 
-    def similarities(rows: Bools) -> dict[tuple[str, int], Floats]:
+    Every clustering gets the first few samples. The rest go to those that may be recommended.
+    """
+    found: dict[Choice, list[Floats]] = {key: [] for key in table.index}
+
+    def similarities(keys: Sequence[Choice], rows: Bools) -> dict[Choice, Floats]:
+        part = data.loc[rows]
         return {
-            (each.name, k): best_jaccard(each.numbers[k], rows, again)
-            for each in fitted
-            for k, again in each.refit(values[rows], list(each.numbers)).items()
+            (name, k): best_jaccard(each.numbers[k], rows, again)
+            for name, each in fitted.items()
+            for k, again in each.refit(part, [k for method, k in keys if method == name]).items()
         }
 
-    found = map_threads(similarities, samples, n_jobs, "Bootstrap")
-    return [
-        pd.DataFrame([sample[each.name, k] for sample in found if (each.name, k) in sample])
-        .mean()
-        .min()
-        for each in fitted
-        for k in each.numbers
-    ]
+    def resample(keys: Sequence[Choice], batch: Sequence[Bools]) -> None:
+        for sample in map_threads(partial(similarities, keys), batch, n_jobs, "Bootstrap"):
+            for key, scores in sample.items():
+                found[key].append(scores)
+        table["stability"] = [
+            np.nanmin(np.nanmean(scores, axis=0)) if scores else np.nan for scores in found.values()
+        ]
+        table["samples"] = [len(scores) for scores in found.values()]
+
+    resample(list(found), samples[:FIRST_SAMPLES])
+    finished: set[Choice] = set()
+    while keys := [key for key in finalists(table, fitted) if key not in finished]:
+        resample(keys, samples[FIRST_SAMPLES:])
+        finished.update(keys)

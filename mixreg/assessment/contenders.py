@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mixreg import registry
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Ints
 from mixreg.assessment.estimators import (
     copy_of,
     fitted_numbers,
@@ -39,16 +40,16 @@ class Contender:
     uncertainty: dict[int, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def fit(self, values: Floats, ks: Sequence[int]) -> None:
-        """Cluster ``values`` for each k. A failure is a note, and costs the others nothing."""
+    def fit(self, data: pd.DataFrame, ks: Sequence[int]) -> None:
+        """Cluster ``data`` for each k. A failure is a note, and costs the others nothing."""
         try:
             searches = "models" in settings_of(self.template)
             self.estimators = (
-                self._best_models(values, ks)
+                self._best_models(data, ks)
                 if searches
                 else {k: with_k(self.template, k) for k in ks}
             )
-            self.numbers = self.refit(values, list(self.estimators), self.uncertainty)
+            self.numbers = self.refit(data, list(self.estimators), self.uncertainty)
         except Exception as error:
             self.notes.append(f"{self.name} could not be fitted: {error}")
             return
@@ -56,33 +57,33 @@ class Contender:
             self.notes.append(f"{self.name} has no fit for k = {', '.join(missing)}.")
 
     def refit(
-        self, values: Floats, ks: Sequence[int], uncertainty: dict[int, float] | None = None
+        self, data: pd.DataFrame, ks: Sequence[int], uncertainty: dict[int, float] | None = None
     ) -> dict[int, Ints]:
         """Cluster numbers for each k that can be fitted. A tree is built once."""
-        if hasattr(self.template, "cut"):
-            tree = copy_of(self.template).fit(values)
-            return {k: numbers_of(tree.cut(k=k)) for k in ks if k <= len(values)}
+        if ks and hasattr(self.template, "cut"):
+            tree = copy_of(self.template).fit(data)
+            return {k: numbers_of(tree.cut(k=k)) for k in ks if k <= len(data)}
         found = {}
         for k in ks:
             fit = copy_of(self.estimators[k])
             try:
-                found[k] = fitted_numbers(fit, values)
+                found[k] = fitted_numbers(fit, data)
             except ValueError:
                 continue
             if uncertainty is not None and hasattr(fit, "uncertainty_"):
                 uncertainty[k] = float(np.mean(fit.uncertainty_))
         return found
 
-    def _best_models(self, values: Floats, ks: Sequence[int]) -> dict[int, Any]:
+    def _best_models(self, data: pd.DataFrame, ks: Sequence[int]) -> dict[int, Any]:
         search = with_k(self.template, [1, *ks])
-        if values.shape[1] > WIDE_COLUMNS:
+        if data.shape[1] > WIDE_COLUMNS:
             models = [m.name for m in registry.covariance_models if len(m.name) > 1]
             search = copy_of(search, models=[name for name in models if name not in SLOW_MODELS])
             self.notes.append(
                 f"With more than {WIDE_COLUMNS} columns, the slow mixture models "
                 f"{' and '.join(SLOW_MODELS)} are left out."
             )
-        table = search.fit(values).bic_table_.dropna(how="all")
+        table = search.fit(data).bic_table_.dropna(how="all")
         self.bic = table.max(axis=1).to_dict()
         best = table.idxmax(axis=1).drop(1, errors="ignore")
         return {k: copy_of(with_k(self.template, k), models=model) for k, model in best.items()}

@@ -69,6 +69,17 @@ def adjusted_rand(first: Any, second: Any) -> float:
     return float(metrics.adjusted_rand_score(codes, cluster_codes(second, len(first))))
 
 
+def rand_of_counts(counts: Ints) -> float:
+    """`adjusted_rand` from a cross-table, without the checks that slow scikit-learn's."""
+    both, first, second, every = (
+        float(np.sum(n * (n - 1.0))) for n in (counts, counts.sum(1), counts.sum(0), counts.sum())
+    )
+    if first == second == both:
+        return 1.0
+    chance = first * second / every
+    return (both - chance) / ((first + second) / 2 - chance)
+
+
 def cluster_codes(clusters: Any, n_rows: int) -> Ints:
     """Any labels as numbers from 0."""
     labels = one_per_row(clusters, n_rows)
@@ -134,7 +145,7 @@ def cross_table(labels: Any, clusters: Any, *, noise: Any = None) -> CrossTable:
         ),
         {numbers.tolist()[j]: names.tolist()[i] for j, i in pairs if matchable[i, j]},
         len(rows) - int(sum(matchable[i, j] for j, i in pairs)),
-        float(metrics.adjusted_rand_score(rows, columns)),
+        rand_of_counts(counts),
         len(rows),
     )
 

@@ -17,6 +17,7 @@ _VERY_STABLE = 0.85
 _DECISIVE_BIC = 10
 _CLEAR_UNCERTAINTY = 0.03
 _SAME_CLUSTERS = 0.9
+_BENEFIT_OF_DOUBT = 0.1
 _TIE = 0.005
 
 
@@ -24,7 +25,7 @@ def recommend(
     table: pd.DataFrame, fitted: Mapping[str, Contender], n_rows: int
 ) -> tuple[Choice | None, str]:
     """The recommended method and k, or None if there are no clusters, and the reason."""
-    real = table[~table["outliers"] & table["silhouette"].notna()]
+    real = _real(table)
     compact, mixture = _most_compact(real), _clear_mixture(real, fitted)
     scores = table.to_dict("index")
     # Silhouettes tend to merge near neighbours, so a mixture that another method confirms leads.
@@ -47,6 +48,19 @@ def recommend(
         f"{strength(row['silhouette'])}, and the weakest has a bootstrap stability of "
         f"{row['stability']:.2f}.{_outlier_remark(table, choice, n_rows)}"
     )
+
+
+def finalists(table: pd.DataFrame, fitted: Mapping[str, Contender]) -> list[Choice]:
+    """The rows whose stability decides the recommendation, given rough figures for it."""
+    real = _real(table)
+    hopeful = real.assign(stability=real["stability"] + _BENEFIT_OF_DOUBT)
+    rules = (_most_compact, lambda rows: _clear_mixture(rows, fitted))
+    found = (rule(rows) for rule in rules for rows in (real, hopeful))
+    return list(dict.fromkeys(choice for choice in found if choice))
+
+
+def _real(table: pd.DataFrame) -> pd.DataFrame:
+    return table[~table["outliers"] & table["silhouette"].notna()]
 
 
 def _most_compact(real: pd.DataFrame) -> Choice | None:

@@ -1,7 +1,7 @@
 """Whether a table has clusters at all: are they tighter than those found in a single cloud?
 
-No one kind of cloud will do. Against a normal one, flat or skewed data look clustered; against
-independent columns, correlated data do. Clusters must beat both.
+No one kind of cloud will do. Against a normal one, flat or skewed data look clustered; against one
+that follows each column, a column's own lumps may. Clusters must beat both.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
+from scipy.special import ndtr, ndtri
+from scipy.stats import rankdata
 
 from mixreg.arrays import Floats
-from mixreg.assessment.estimators import with_k
+from mixreg.assessment.estimators import standardized, with_k
 from mixreg.parallel import map_threads
 
-N_REFERENCES = 15
+N_REFERENCES = 12
 CONVINCING = 3.0
 """The least `excess_tightness` that counts as clusters."""
 _FEW_VALUES = 12
@@ -30,11 +32,12 @@ def excess_tightness(
     below its mean in structureless clouds: the lesser of the two kinds."""
 
     def log_shares(table: Floats) -> Any:
-        within = [with_k(k_means, k).fit(table).inertia_ for k in ks]
+        frame = pd.DataFrame(table, copy=False)
+        within = [with_k(k_means, k).fit(frame).inertia_ for k in ks]
         return np.log(np.maximum(within / (len(table) * table.var(axis=0).sum()), 1e-12))
 
     observed, scores = log_shares(values), []
-    for cloud in (normal_cloud(values), independent_cloud(values)):
+    for cloud in (normal_cloud(values), one_peaked_cloud(values)):
         tables = [cloud(random) for _ in range(N_REFERENCES)]
         found = np.array(map_threads(log_shares, tables, n_jobs, "Structureless references"))
         scores.append((found.mean(axis=0) - observed) / (found.std(axis=0, ddof=1) + 1e-9))
@@ -47,20 +50,39 @@ def normal_cloud(values: Floats) -> Cloud:
     Chance differences in covariance would swamp the differences in shape that are looked for.
     """
     spreads = np.linalg.svd(values - values.mean(axis=0), compute_uv=False)[: len(values) - 1]
+    return lambda random: _uncorrelated(random, len(values), len(spreads)) * spreads
+
+
+def one_peaked_cloud(values: Floats) -> Cloud:
+    """A normal copula with the data's correlations, and for each column the one-peaked
+    distribution that is nearest to its own."""
+    n, d = values.shape
+    pools = np.column_stack([one_peaked(column) for column in values.T])
+    scores = standardized(ndtri(rankdata(values, axis=0) / (n + 1))) / np.sqrt(n - 1)
+    if d < n:
+        # Ties weaken a correlation, by as much as each column's scores differ from untied ones.
+        untied = ndtri(np.arange(1, n + 1) / (n + 1))
+        fidelity = untied @ np.sort(scores, axis=0) / np.linalg.norm(untied)
+        correlations = scores.T @ scores / np.outer(fidelity, fidelity)
+        np.fill_diagonal(correlations, 1)
+        variances, axes = np.linalg.eigh(correlations)
+        factor = (axes * np.sqrt(variances.clip(0))).T
+    else:
+        _, spreads, axes = np.linalg.svd(scores, full_matrices=False)
+        factor = (spreads[:, None] * axes)[: n - 1]
+    factor *= np.sqrt(n) / np.linalg.norm(factor, axis=0)
 
     def draw(random: np.random.Generator) -> Floats:
-        rows = random.standard_normal((len(values), len(spreads)))
-        return np.asarray(np.linalg.qr(rows - rows.mean(axis=0)).Q * spreads)
+        levels = ndtr(_uncorrelated(random, n, len(factor)) @ factor)
+        return np.take_along_axis(pools, np.minimum(levels * n, n - 1).astype(int), axis=0)
 
     return draw
 
 
-def independent_cloud(values: Floats) -> Cloud:
-    """Independent columns, each with the one-peaked distribution that is nearest to its own."""
-    pools = np.column_stack([one_peaked(column) for column in values.T])
-    return lambda random: np.take_along_axis(
-        pools, random.integers(len(pools), size=pools.shape), 0
-    )
+def _uncorrelated(random: np.random.Generator, n: int, d: int) -> Floats:
+    """Normal columns of mean 0 and length 1, at right angles to each other."""
+    rows = random.standard_normal((n, d))
+    return np.asarray(np.linalg.qr(rows - rows.mean(axis=0)).Q)
 
 
 def one_peaked(column: Floats) -> Floats:

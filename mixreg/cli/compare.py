@@ -37,6 +37,9 @@ def run(words: Sequence[str]) -> int:
         result.table["labels"] = [adjusted_rand(known, found[key]) for key in found]
         result.notes.append(f"The column 'labels' is the adjusted Rand index with {known.name}.")
 
+    if len(result.outliers):
+        data = data.without(result.outliers)
+
     table = result.table.reset_index()
     values = {
         "n_rows": len(data.X),

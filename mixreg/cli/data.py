@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,25 @@ class Prepared:
     """The positions in the file of the rows in use."""
     unused: dict[str, str]
     notes: list[str]
+
+    def without(self, positions: Ints) -> "Prepared":
+        """The same, with some rows no longer in use."""
+        kept = np.delete(np.arange(len(self.X)), positions)
+        index = self.X.index
+        if index.equals(pd.RangeIndex(len(index))):
+            index = pd.Index(self.rows + 1, name="row")  # Their numbers in the file.
+
+        def rest(part: Any) -> Any:
+            return None if part is None else part.set_axis(index).iloc[kept]
+
+        return replace(
+            self,
+            X=rest(self.X),
+            labels=rest(self.labels),
+            arguments={key: rest(part) for key, part in self.arguments.items()},
+            table=rest(self.table),
+            rows=self.rows[kept],
+        )
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -101,23 +120,23 @@ def prepare(
         if name == labels or (name in source.value_labels and not source.is_scale(name)):
             table[name] = as_categories(source, name).set_axis(X.index)
 
-    rows = np.arange(len(X))
-    if options.drop_incomplete:
-        needed = table[[*X.columns, *(name for each in named.values() for name in each)]]
-        complete = needed.notna().all(axis=1).to_numpy()
-        if not complete.any():
-            raise InputError("Every row has a gap. Leave out the columns with most: --exclude.")
-        if not complete.all():
-            first = describe_row(X.index, int(complete.argmin()))
-            notes.append(f"Rows left out for having gaps: {(~complete).sum():,}, first {first}.")
-            if isinstance(X.index, pd.RangeIndex):
-                X.index = table.index = pd.Index(rows + 1, name="row")  # Their numbers in the file.
-            X, table, rows = X.loc[complete], table.loc[complete], rows[complete]
     arguments = {key: table[each[0] if len(each) == 1 else each] for key, each in named.items()}
-    known = table[labels] if labels else None
-    return Prepared(
+    known, rows = table[labels] if labels else None, np.arange(len(X))
+    data = Prepared(
         source.name, X, known, arguments, table, chosen.names, rows, chosen.unused, notes
     )
+    return _without_gaps(data) if options.drop_incomplete else data
+
+
+def _without_gaps(data: Prepared) -> Prepared:
+    gaps = np.flatnonzero(pd.concat([data.X, *data.arguments.values()], axis=1).isna().any(axis=1))
+    if len(gaps) == len(data.X):
+        raise InputError("Every row has a gap. Leave out the columns with most: --exclude.")
+    if not len(gaps):
+        return data
+    first = describe_row(data.X.index, gaps[0])
+    data.notes.append(f"Rows left out for having gaps: {len(gaps):,}, first {first}.")
+    return data.without(gaps)
 
 
 def with_remedy(message: str) -> InputError:

@@ -16,7 +16,7 @@ from mixreg.summary import Summary
 _TITLES = {"bic": "BIC", "icl": "ICL"}
 _ASSESSMENT_PLOTS = {
     "boxes": ("Box plots", "Each box holds the middle half of a cluster; its line is the median."),
-    "profile": ("Profiles", "Cluster means, in standard deviations from the mean of all rows."),
+    "profile": ("Profiles", "The clusters differ most where their lines are far apart."),
     "map": ("The clusters in two dimensions", ""),
     "silhouette": (
         "Silhouettes",
