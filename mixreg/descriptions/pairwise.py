@@ -23,7 +23,8 @@ class Linkage:
     """When ``update`` is given squared distances. Heights are then the roots of its results.
     With "unless r_compat", a metric that is `Metric.squared` is not squared again."""
     without_matrix: Reference | None = None
-    """A route that stores no distances: see `mixreg_hclust.matrix_free`."""
+    """``without_matrix(rows, ties_as_in_r)`` builds a large tree without storing the distances. It
+    returns None if it does not suit the metric, or is asked for R's ties and cannot give them."""
     citation: tuple[str, str] | None = None
     """The work that a methods section cites: its short form, and its full reference."""
 
@@ -45,7 +46,7 @@ class Metric:
     """``prepare(table, settings)`` returns the float array whose rows ``distance`` compares,
     given a DataFrame and the estimator's parameters."""
     sweep: Reference | None = None
-    """The same distance from one row to many, for tables without gaps: see
+    """The same distance from one row to many, for rows without gaps: see
     `mixreg_hclust.sweeps`."""
     mixed: bool = False
     """Whether ``prepare`` takes text and categories. It then gets the columns unstandardised."""

@@ -10,7 +10,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import int64
+from numba import int64, uint64
 
 from mixreg import Linkage, PluginError, lanes
 from mixreg.arrays import Floats, Ints
@@ -68,6 +68,20 @@ def _first_smallest(
     return least, where
 
 
+@kernel()
+def _choose_partner(
+    distances: Floats,
+    offsets: Ints,
+    closed: Floats,
+    nearest: Floats,
+    partners: Ints,
+    earliest: Ints,
+    k: int,
+) -> None:
+    nearest[k], partners[k] = _first_smallest(distances, offsets[k], closed, k + 1, len(partners))
+    earliest[k] = True
+
+
 def _advance(
     distances: Floats,
     offsets: Ints,
@@ -91,7 +105,7 @@ def _advance(
     n = len(sizes)
     if first == 0:
         for k in range(n):
-            nearest[k], partners[k] = _first_smallest(distances, offsets[k], closed, k + 1, n)
+            _choose_partner(distances, offsets, closed, nearest, partners, earliest, k)
     n_tied = 0
     for step in range(first, last):
         height, a = _first_smallest(nearest, 0, closed, 0, n)
@@ -99,49 +113,56 @@ def _advance(
         pairs[2 * step], pairs[2 * step + 1], heights[step] = a, b, height
         closed[b] = math.inf
         n_a, n_b, row_a, row_b = sizes[a], sizes[b], offsets[a], offsets[b]
-        runner_up, poison = math.inf, 0.0
+        as_near = height * (1 + TIE)
+        n_rivals = 0
 
+        # Unsigned indices spare the test for counting from the end.
         place = 0
-        while names[place] < a:
-            k = names[place]
-            ahead = offsets[names[place + _LOOK_AHEAD]]
+        while names[uint64(place)] < a:
+            k = uint64(names[uint64(place)])
+            ahead = offsets[uint64(names[uint64(place + _LOOK_AHEAD)])]
             prefetch(distances, ahead + a)
             prefetch(distances, ahead + b)
-            d_ak, d_bk = distances[offsets[k] + a], distances[offsets[k] + b]
-            distances[offsets[k] + a] = new = update(d_ak, d_bk, height, n_a, n_b, sizes[k])
-            runner_up, poison = min(runner_up, min(d_ak, d_bk)), poison + new * 0
+            ak, bk = uint64(offsets[k] + a), uint64(offsets[k] + b)
+            n_rivals += min(distances[ak], distances[bk]) <= as_near
+            distances[ak] = new = update(distances[ak], distances[bk], height, n_a, n_b, sizes[k])
+            if not abs(new) < math.inf:
+                return -1
             lost = (partners[k] == a) | (partners[k] == b)
-            if new < nearest[k] or (lost and new == nearest[k] and earliest[k]):
-                nearest[k], partners[k], earliest[k] = new, a, True
-            elif lost:
-                nearest[k], partners[k] = _first_smallest(distances, offsets[k], closed, k + 1, n)
-                earliest[k] = True
-            elif new == nearest[k] and a < partners[k]:
-                earliest[k] = False
+            if lost | (new <= nearest[k]):
+                if new < nearest[k] or (lost and new == nearest[k] and earliest[k]):
+                    nearest[k], partners[k], earliest[k] = new, a, True
+                elif lost:
+                    _choose_partner(
+                        distances, offsets, closed, nearest, partners, earliest, int64(k)
+                    )
+                elif a < partners[k]:
+                    earliest[k] = False
             place += 1
 
         place += 1
-        while names[place] < b:
-            k = names[place]
-            prefetch(distances, offsets[names[place + _LOOK_AHEAD]] + b)
-            d_ak, d_bk = distances[row_a + k], distances[offsets[k] + b]
-            distances[row_a + k] = new = update(d_ak, d_bk, height, n_a, n_b, sizes[k])
-            runner_up, poison = min(runner_up, min(d_ak, d_bk)), poison + new * 0
+        while names[uint64(place)] < b:
+            k = uint64(names[uint64(place)])
+            prefetch(distances, offsets[uint64(names[uint64(place + _LOOK_AHEAD)])] + b)
+            ak, bk = uint64(row_a) + k, uint64(offsets[k] + b)
+            n_rivals += min(distances[ak], distances[bk]) <= as_near
+            distances[ak] = new = update(distances[ak], distances[bk], height, n_a, n_b, sizes[k])
+            if not abs(new) < math.inf:
+                return -1
             if partners[k] == b:
-                nearest[k], partners[k] = _first_smallest(distances, offsets[k], closed, k + 1, n)
-                earliest[k] = True
+                _choose_partner(distances, offsets, closed, nearest, partners, earliest, int64(k))
             place += 1
 
         for later in range(place, n - step - 1):
-            names[later] = k = names[later + 1]
-            d_ak, d_bk = distances[row_a + k], distances[row_b + k]
-            distances[row_a + k] = new = update(d_ak, d_bk, height, n_a, n_b, sizes[k])
-            runner_up, poison = min(runner_up, min(d_ak, d_bk)), poison + new * 0
+            names[uint64(later)] = names[uint64(later + 1)]
+            k = uint64(names[uint64(later)])
+            ak, bk = uint64(row_a) + k, uint64(row_b) + k
+            n_rivals += min(distances[ak], distances[bk]) <= as_near
+            distances[ak] = new = update(distances[ak], distances[bk], height, n_a, n_b, sizes[k])
+            if not abs(new) < math.inf:
+                return -1
 
-        if poison != 0:  # x·0 is NaN unless x is finite.
-            return -1
         sizes[a] = n_a + n_b
-        nearest[a], partners[a] = _first_smallest(distances, row_a, closed, a + 1, n)
-        earliest[a] = True
-        n_tied += height > 0 and runner_up <= height * (1 + TIE)
+        _choose_partner(distances, offsets, closed, nearest, partners, earliest, a)
+        n_tied += height > 0 and n_rivals > 0
     return n_tied

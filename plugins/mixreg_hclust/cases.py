@@ -43,6 +43,7 @@ def tree_cases() -> list[Case]:
         Case("iris, z-scores", iris, {"standardize": True}),
         Case("USArrests, Manhattan", arrests, {"metric": "manhattan"}),
         Case("USArrests, gaps", with_gaps(arrests.to_numpy(np.float64))),
+        Case("USArrests, a constant", arrests.assign(year=1973), {"standardize": True}),
         Case("Likert", likert()),
         Case("Likert, z-scores", likert(), {"standardize": True}),
         Case("Likert, squared", likert(), {"metric": "sqeuclidean"}),

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from numba import uint64
 
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg_hclust.distances import Distances, map_blocks
 from mixreg_hclust.tree import TIE
+
+_CACHED_PAIRS = 2**18
 
 
 class Cophenetic:
@@ -31,7 +34,7 @@ def correlation(one: Distances, other: Distances, n_jobs: int | None) -> float:
         other.fill(first, last, y)
         return len(x), *_moments(x, y)
 
-    counts, x, y, xx, yy, xy = np.array(map_blocks(moments, one, n_jobs)).T
+    counts, x, y, xx, yy, xy = np.array(map_blocks(moments, one, n_jobs, _CACHED_PAIRS)).T
     mean_x, mean_y = np.average(x, weights=counts), np.average(y, weights=counts)
     x, y = x - mean_x, y - mean_y
     sd_x = np.sqrt((xx + counts * x * x).sum() / counts.sum())
@@ -66,13 +69,14 @@ def _fill(
     place = 0
     for i in range(first, last):
         latest = 0
-        for position in range(positions[i] + 1, n):
-            latest = max(latest, closers[position - 1])
-            by_position[position] = heights[latest]
+        for gap in range(positions[i], n - 1):
+            latest = max(latest, closers[uint64(gap)])
+            by_position[uint64(gap + 1)] = heights[uint64(latest)]
         latest = 0
-        for position in range(positions[i] - 1, -1, -1):
-            latest = max(latest, closers[position])
-            by_position[position] = heights[latest]
-        for j in range(i + 1, n):
-            out[place] = by_position[positions[j]]
-            place += 1
+        for gap in range(positions[i] - 1, -1, -1):
+            latest = max(latest, closers[uint64(gap)])
+            by_position[uint64(gap)] = heights[uint64(latest)]
+        later, target = positions[i + 1 :], out[place:]
+        for j in range(len(later)):
+            target[j] = by_position[uint64(later[j])]
+        place += len(later)

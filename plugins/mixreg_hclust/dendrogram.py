@@ -69,7 +69,7 @@ def draw(
 
 
 def draw_heights(fit: Hierarchy, figure: Figure, *, most: int = 20) -> None:
-    """The height that ends each number of clusters up to ``most``. Cut after a steep fall."""
+    """The height at which k clusters become k − 1. A good k comes just before a steep fall."""
     heights = fit.height_[::-1][: whole_number("most", most, 2) - 1]
     axes = figure.subplots()
     axes.plot(np.arange(len(heights)) + 2, heights, "o-", color=cluster_colour(1))

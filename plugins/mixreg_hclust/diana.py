@@ -26,7 +26,7 @@ class Diana(Hierarchy):
     p : the power of the minkowski metric
     standardize : turn each column into z-scores first
     variables : cluster the columns instead of the rows
-    r_compat : changes nothing, because the result is always R's
+    r_compat : with standardize, count a constant column as gaps, as R does; all else is R's anyway
     n_jobs : the number of threads; all cores by default
 
     Attributes

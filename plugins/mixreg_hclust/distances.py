@@ -17,7 +17,7 @@ from mixreg.inputs import LARGEST_VALUE, describe_row
 from mixreg.lanes import WIDTH
 from mixreg.parallel import map_threads
 from mixreg.references import resolve
-from mixreg_hclust.pointers import DISTANCE, ROW, STRIPS, SWEEP, TABLE, driver, pointer
+from mixreg_hclust.pointers import DISTANCE, INDICES, ROW, STRIPS, SWEEP, TABLE, driver, pointer
 
 _TERMS_AT_ONCE = 2**24
 _PAIRS_AT_ONCE = 2**20
@@ -51,10 +51,19 @@ class Rows:
 
     @cached_property
     def sweep(self) -> Any:
-        """The compiled `Metric.sweep`, if there is one and no value is missing."""
-        if self.metric.sweep is None or np.isnan(self.values).any():
-            return None
-        return pointer(resolve(self.metric.sweep), SWEEP, f"metric {self.metric.name!r}")
+        """The compiled `Metric.sweep`, if there is one."""
+        sweep = self.metric.sweep
+        return sweep and pointer(resolve(sweep), SWEEP, f"metric {self.metric.name!r}")
+
+    @property
+    def all_by_sweep(self) -> bool:
+        return not self._by_pairs.any()
+
+    @cached_property
+    def _by_pairs(self) -> Ints:
+        """Which rows need `Metric.distance`: those with gaps, or all if there is no sweep."""
+        has_gap = np.isnan(self.values).any(axis=1)
+        return np.asarray(has_gap | (self.metric.sweep is None), np.int64)
 
     @cached_property
     def _strips(self) -> Floats:
@@ -64,14 +73,14 @@ class Rows:
         return replace(self, values=self.values[rows], names=self.names[rows])
 
     def fill(self, first: int, last: int, out: Floats) -> None:
-        if self.sweep is None:
-            function = resolve(self.metric.distance)
-            distance = pointer(function, DISTANCE, f"metric {self.metric.name!r}")
-            fill = driver(_fill_by_pairs, TABLE, DISTANCE, int64, int64, ROW)
-            fill(self.values, distance, first, last, out)
-        else:
+        if not self._by_pairs.all():
             fill = driver(_fill_by_sweeps, TABLE, STRIPS, SWEEP, int64, int64, ROW)
             fill(self.values, self._strips, self.sweep, first, last, out)
+        if not self.all_by_sweep:
+            function = resolve(self.metric.distance)
+            distance = pointer(function, DISTANCE, f"metric {self.metric.name!r}")
+            fill = driver(_fill_by_pairs, TABLE, INDICES, DISTANCE, int64, int64, ROW)
+            fill(self.values, self._by_pairs, distance, first, last, out)
         if (place := first_unusable(out)) is not None:
             pair = describe_pair(self.names, pairs_before(first, len(self.names)) + place)
             cause = "They have no usable column in common" if math.isnan(out[place]) else ""
@@ -108,12 +117,12 @@ def describe_pair(names: pd.Index, place: int) -> str:
 
 
 def map_blocks(
-    function: Callable[[int, int, slice], Any], source: Distances, n_jobs: int | None
+    function: Callable[[int, int, slice], Any], source: Distances, n_jobs: int | None, pairs: int
 ) -> list[Any]:
-    """``function(first, last, places)`` for runs of rows that are each a moment's work."""
+    """``function(first, last, places)`` for runs of rows with about that many ``pairs``."""
     n = len(source.names)
     starts = pairs_before(np.arange(n), n)
-    size = max(1, min(_PAIRS_AT_ONCE, _TERMS_AT_ONCE // source.terms))
+    size = max(1, min(pairs, _TERMS_AT_ONCE // source.terms))
     edges = np.unique([*np.searchsorted(starts, np.arange(0, starts[-1], size)), n - 1]).tolist()
     blocks = [(first, last, slice(starts[first], starts[last])) for first, last in pairwise(edges)]
     return map_threads(lambda block: function(*block), blocks, n_jobs, "Distances")
@@ -133,16 +142,19 @@ def condensed(source: Distances, n_jobs: int | None, squared: bool = False) -> F
         if squared:
             np.square(out[places], out=out[places])
 
-    map_blocks(fill, source, n_jobs)
+    map_blocks(fill, source, n_jobs, _PAIRS_AT_ONCE)
     return out
 
 
-def _fill_by_pairs(values: Floats, distance: Any, first: int, last: int, out: Floats) -> None:
+def _fill_by_pairs(
+    values: Floats, wanted: Ints, distance: Any, first: int, last: int, out: Floats
+) -> None:
     place = 0
     for i in range(first, last):
         x = values[i]
         for j in range(i + 1, len(values)):
-            out[place] = distance(x, values[j])
+            if wanted[i] | wanted[j]:
+                out[place] = distance(x, values[j])
             place += 1
 
 

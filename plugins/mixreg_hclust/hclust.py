@@ -7,12 +7,12 @@ import numpy as np
 
 from mixreg import InputError, Linkage, registry
 from mixreg.limits import require_memory
+from mixreg.references import resolve
 from mixreg.summary import Summary
 from mixreg_hclust import wording
 from mixreg_hclust.agglomeration import agglomerate
 from mixreg_hclust.distances import Distances, Rows, condensed, matrix_bytes
 from mixreg_hclust.hierarchy import Hierarchy
-from mixreg_hclust.matrix_free import merges_without_matrix
 from mixreg_hclust.tree import Merges
 
 MOST_ROWS_IN_R = 65_536
@@ -72,10 +72,10 @@ class HClust(Hierarchy):
         self.linkage_ = linkage.name
         n = len(source.names)
         refusal = self._refusal(n)
-        merges = None
-        if isinstance(source, Rows) and n > SMALL and not self.r_compat:
-            r_could = refusal is None and n <= MOST_ROWS_IN_R
-            merges = merges_without_matrix(source, linkage, give_up_on_ties=r_could)
+        merges: Merges | None = None
+        if linkage.without_matrix and isinstance(source, Rows) and n > SMALL and not self.r_compat:
+            r_could_hold_it = refusal is None and n <= MOST_ROWS_IN_R
+            merges = resolve(linkage.without_matrix)(source, r_could_hold_it)
         if merges is None:
             if refusal is not None:
                 raise refusal

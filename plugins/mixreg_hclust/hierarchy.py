@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Metric, registry
 from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer, cluster_numbers
-from mixreg.inputs import as_frame, numeric_values
+from mixreg.inputs import numeric_values
 from mixreg.lanes import WIDTH
 from mixreg.limits import require_memory
 from mixreg.parallel import thread_count
@@ -22,7 +22,7 @@ from mixreg.settings import one_or_several, whole_numbers
 from mixreg_hclust import tree
 from mixreg_hclust.cophenetic import Cophenetic, correlation
 from mixreg_hclust.distances import Distances, Rows, condensed, matrix_bytes
-from mixreg_hclust.precomputed import read_distances, refuse_distances_as_rows
+from mixreg_hclust.precomputed import read_distances, table_of_observations
 
 PRECOMPUTED = "precomputed"
 
@@ -164,8 +164,7 @@ class Hierarchy(Clusterer):
 
     def object_names(self) -> pd.Index:
         """The names of the objects; their numbers from 1 if they have none."""
-        names = self._names
-        return names + 1 if names.equals(pd.RangeIndex(len(names))) else names.to_flat_index()
+        return shown_names(self._names)
 
     def row_results(self) -> pd.DataFrame:
         results = super().row_results()
@@ -203,8 +202,7 @@ class Hierarchy(Clusterer):
         except InputError as error:
             raise InputError(f"{str(error).rstrip('.')}, {PRECOMPUTED}.") from None
         self.metric_ = metric.name
-        refuse_distances_as_rows(X)
-        frame = as_frame(X)
+        frame = table_of_observations(X)
         if metric.mixed:
             if self.variables:
                 raise InputError(f"The {metric.name} metric compares rows, not variables.")
@@ -228,7 +226,11 @@ class Hierarchy(Clusterer):
     def _rows(self, table: pd.DataFrame | None = None) -> Rows:
         metric = self.chosen_metric()
         table = self.model_table() if table is None else table
-        table = table.T if self.of_variables_ else table
+        if self.of_variables_:
+            table = table.T
+        elif self._settings["r_compat"] and self.scale_ is not None and self.constant_columns_:
+            # R's scale turns a constant column into gaps, for which dist then scales up.
+            table = table.assign(**dict.fromkeys(self.constant_columns_, np.nan))
         values = table if metric.prepare is None else resolve(metric.prepare)(table, self._settings)
         return Rows(np.require(np.asarray(values), np.float64, ["C", "W"]), table.index, metric)
 
@@ -258,6 +260,11 @@ class Hierarchy(Clusterer):
     def _membership_table(self, counts: dict[Any, int], heading: str) -> pd.DataFrame:
         columns = {value: self._numbers(k).array for value, k in counts.items()}
         return pd.DataFrame(columns, self._names).rename_axis(columns=heading)
+
+
+def shown_names(names: pd.Index) -> pd.Index:
+    """Rows without names are numbered from 1."""
+    return names + 1 if names.equals(pd.RangeIndex(len(names))) else names.to_flat_index()
 
 
 def _checked_counts(name: str, value: Any, n: int) -> list[int]:

@@ -1,19 +1,21 @@
 """Compiles a plugin's plain function, so that one cached kernel can call it through a pointer."""
 
 import inspect
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numba
+import numpy as np
 from numba import float64, int64, void
 from numba.core.errors import NumbaError
-from numba.extending import is_jitted
 
-from mixreg import PluginError
+from mixreg import PluginError, lanes
 from mixreg.compiled import kernel
 
-ROW, TABLE, STRIPS, INDICES = float64[::1], float64[:, ::1], float64[:, :, ::1], int64[::1]
+ROW, TABLE, STRIPS = float64[::1], float64[:, ::1], float64[:, :, ::1]
+INDICES, INDEX_TABLE = int64[::1], int64[:, ::1]
 UPDATE = numba.types.FunctionType(float64(*[float64] * 6))
 DISTANCE = numba.types.FunctionType(float64(ROW, ROW))
 SWEEP = numba.types.FunctionType(void(ROW, STRIPS, int64, int64, ROW))
@@ -41,8 +43,8 @@ def _can_be_cached(function: Callable[..., Any]) -> bool:
         function.__name__ != "<lambda>"
         and not outer.nonlocals
         and all(
-            inspect.ismodule(value) or is_jitted(value) or name == "WIDTH"
-            for name, value in outer.globals.items()
+            callable(value) or (inspect.ismodule(value) and value in (math, np, lanes))
+            for value in outer.globals.values()
         )
     )
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -54,31 +55,45 @@ def read_distances(X: Any) -> Given:
         names = frame.columns
     elif not names.equals(frame.columns) and set(names) == set(frame.columns):
         frame = frame[names]
-    square = numeric_values(frame, allow_gaps=True)
+    square = _square_values(frame)
+    if _is_symmetric(square) and not square.diagonal().any():
+        return Given(square if square.flags.c_contiguous else square.T, names)
     if fault := _fault(square, names):
         raise InputError(f"This is not a matrix of distances: {fault}")
     return Given(_filled_half(square), names)
 
 
-def refuse_distances_as_rows(X: Any) -> None:
-    """Distances between rows of distances are a common slip, and look like a result."""
+def table_of_observations(X: Any) -> pd.DataFrame:
+    """``X`` as a frame. Distances between rows of distances are a slip that looks like a result."""
     if isinstance(X, np.ndarray) and X.ndim == 1:
         raise InputError(
             "The data are a 1D array. If they are condensed distances, set "
             'metric="precomputed". Reshape your data to one column if they are one variable.'
         )
     frame = as_frame(X)
-    if frame.shape[0] != frame.shape[1] or len(frame) < 3:
-        return
-    square = frame.select_dtypes("number").to_numpy(np.float64, na_value=np.nan)
-    if square.shape != frame.shape or _fault(square, frame.index):
-        return
-    half = _filled_half(square)
-    if all((half[i, i + 1 :] >= 0).all() for i in range(len(half))) and np.nanmax(half) > 0:
-        raise InputError(
-            "The table is a matrix of distances: square, symmetric, and 0 on the diagonal. "
-            'Set metric="precomputed" (--metric precomputed) to cluster by these distances.'
-        )
+    if len(frame) == frame.shape[1] > 2 and frame.select_dtypes("number").shape == frame.shape:
+        square = _square_values(frame)
+        if not _fault(square, frame.index):
+            half = _filled_half(square)
+            if all((half[i, i + 1 :] >= 0).all() for i in range(len(half))):
+                raise InputError(
+                    "The table is a matrix of distances: square, symmetric, and 0 on the diagonal. "
+                    'Set metric="precomputed" (--metric precomputed) to cluster by these distances.'
+                )
+    return frame
+
+
+def _square_values(frame: pd.DataFrame) -> Floats:
+    """Floats are not copied, whatever their layout."""
+    if (frame.dtypes == np.float64).all():
+        return frame.to_numpy()
+    return numeric_values(frame, allow_gaps=True)
+
+
+def _is_symmetric(square: Floats) -> bool:
+    tiles = [slice(start, start + _BAND) for start in range(0, len(square), _BAND)]
+    pairs = combinations_with_replacement(tiles, 2)
+    return all(np.array_equal(square[i, j], square[j, i].T) for i, j in pairs)
 
 
 def _read_condensed(X: Any) -> Given:

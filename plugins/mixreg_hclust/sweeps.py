@@ -1,4 +1,4 @@
-"""The metrics from one row to 32 rows at once, for tables without gaps.
+"""The metrics from one row to 32 rows at once, for rows without gaps.
 
 ``sweep(x, strips, first, last, out)`` writes the distance from ``x`` to row r at ``out[r]``, for
 the rows in ``strips[first:last]`` (see `mixreg.lanes.to_strips`). All but `correlation` round
@@ -10,7 +10,7 @@ import math
 from mixreg import lanes
 from mixreg.arrays import Floats
 from mixreg.compiled import kernel
-from mixreg.lanes import WIDTH, Lanes
+from mixreg.lanes import Lanes
 
 
 @kernel(inline="always")
@@ -25,19 +25,19 @@ def squared_gaps(x: Floats, strips: Floats, s: int) -> Lanes:
 
 def euclidean(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
     for s in range(first, last):
-        lanes.store(lanes.sqrt(squared_gaps(x, strips, s)), out, s * WIDTH)
+        lanes.store(lanes.sqrt(squared_gaps(x, strips, s)), out, s * lanes.WIDTH)
 
 
 def sqeuclidean(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
     for s in range(first, last):
         distance = lanes.sqrt(squared_gaps(x, strips, s))
-        lanes.store(distance * distance, out, s * WIDTH)
+        lanes.store(distance * distance, out, s * lanes.WIDTH)
 
 
 def correlation(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
     """For centred rows of length 1, 1 − r is half the squared distance."""
     for s in range(first, last):
-        lanes.store(squared_gaps(x, strips, s) * 0.5, out, s * WIDTH)
+        lanes.store(squared_gaps(x, strips, s) * 0.5, out, s * lanes.WIDTH)
 
 
 def manhattan(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
@@ -45,7 +45,7 @@ def manhattan(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> 
         total = lanes.full(0.0)
         for j in range(len(x)):
             total += lanes.absolute(lanes.load(strips, s, j) - x[j])
-        lanes.store(total, out, s * WIDTH)
+        lanes.store(total, out, s * lanes.WIDTH)
 
 
 def maximum(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
@@ -53,7 +53,7 @@ def maximum(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> No
         largest = lanes.full(0.0)
         for j in range(len(x)):
             largest = lanes.maximum(lanes.absolute(lanes.load(strips, s, j) - x[j]), largest)
-        lanes.store(largest, out, s * WIDTH)
+        lanes.store(largest, out, s * lanes.WIDTH)
 
 
 def canberra(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
@@ -64,7 +64,7 @@ def canberra(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> N
             size = lanes.absolute(y) + abs(x[j])
             total += lanes.maximum(lanes.absolute(y - x[j]) / size, 0.0)
             count += lanes.if_less(0.0, size, 1.0, 0.0)
-        lanes.store(total / (count / len(x)), out, s * WIDTH)
+        lanes.store(total / (count / len(x)), out, s * lanes.WIDTH)
 
 
 def binary(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
@@ -75,7 +75,7 @@ def binary(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> Non
             y_on = lanes.if_less(0.0, lanes.absolute(lanes.load(strips, s, j)), 1.0, 0.0)
             either += lanes.maximum(y_on, x_on)
             only_one += lanes.absolute(y_on - x_on)
-        lanes.store(only_one / lanes.maximum(either, 1.0), out, s * WIDTH)
+        lanes.store(only_one / lanes.maximum(either, 1.0), out, s * lanes.WIDTH)
 
 
 def gower(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
@@ -85,4 +85,4 @@ def gower(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None
             gap = lanes.absolute(lanes.load(strips, s, j) - x[j])
             total += lanes.minimum(lanes.maximum(gap, 0.0), 1.0)
             count += lanes.if_less(-math.inf, gap, 1.0, 0.0)
-        lanes.store(total / count, out, s * WIDTH)
+        lanes.store(total / count, out, s * lanes.WIDTH)

@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg import lanes
+from mixreg import lanes, registry
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
 from mixreg.parallel import stop_if_cancelled
 from mixreg.progress import progress_bar
 from mixreg_hclust.distances import Rows
-from mixreg_hclust.matrix_free import by_height
 from mixreg_hclust.sweeps import squared_gaps
 from mixreg_hclust.tree import TIE, Merges
 
@@ -60,20 +59,47 @@ class _Chain(NamedTuple):
     """The length of the chain, the merges made, and those of them that had a tie."""
 
 
-def ward_on_distances(rows: Rows, counts: Floats, give_up_on_ties: bool) -> Merges | None:
-    """ward.D2 on Euclidean distances."""
-    return _ward(rows.values, counts, give_up_on_ties) if rows.metric.name == "euclidean" else None
+def ward_on_distances(rows: Rows, ties_as_in_r: bool) -> Merges | None:
+    """ward.D2 on Euclidean distances. R's choice among ties needs the matrix's very rounding."""
+    if rows.metric.name != "euclidean" or not rows.all_by_sweep:
+        return None
+    # Identical rows merge first, in R's order, and go on as one cluster.
+    originals = _originals(rows.values)
+    is_copy = originals != np.arange(len(originals))
+    distinct, copies = np.flatnonzero(~is_copy), np.flatnonzero(is_copy)
+    copies = copies[originals[copies].argsort(kind="stable")]
+    counts = np.bincount(originals)[distinct].astype(np.float64)
+    found = _ward(rows.values[distinct], counts, ties_as_in_r)
+    if found is None:
+        return None
+    rising = found.heights.argsort(kind="stable")
+    heights = found.heights[rising]
+    in_doubt = bool(found.n_tied or (np.diff(heights, prepend=0.0) <= TIE * heights).any())
+    if in_doubt and ties_as_in_r:
+        return None
+    pairs = np.vstack([np.column_stack([originals[copies], copies]), distinct[found.pairs[rising]]])
+    return Merges(pairs, np.r_[np.zeros(len(copies)), heights], found.n_tied, not in_doubt)
 
 
-def ward_on_squares(rows: Rows, counts: Floats, give_up_on_ties: bool) -> Merges | None:
+def ward_on_squares(rows: Rows, ties_as_in_r: bool) -> Merges | None:
     """ward.D on squared Euclidean distances: the same tree, with squared heights."""
     if rows.metric.name != "sqeuclidean":
         return None
-    merges = _ward(rows.values, counts, give_up_on_ties)
+    merges = ward_on_distances(replace(rows, metric=registry.metrics["euclidean"]), ties_as_in_r)
     return merges and replace(merges, heights=merges.heights**2)
 
 
+def _originals(values: Floats) -> Ints:
+    """For each row, the first row that equals it."""
+    if len(np.unique(values[:, 0])) == len(values):
+        return np.arange(len(values))
+    whole_rows = (values + 0.0).view(f"V{values.shape[1] * values.itemsize}")[:, 0]  # −0 becomes 0.
+    _, firsts, groups = np.unique(whole_rows, return_index=True, return_inverse=True)
+    return np.asarray(firsts[groups])
+
+
 def _ward(values: Floats, counts: Floats, give_up_on_ties: bool) -> Merges | None:
+    """The merges in the order in which they are found."""
     n, d = values.shape
     pairs, heights = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     centre = np.median(values[:: 1 + n // 256], axis=0)
@@ -93,7 +119,7 @@ def _ward(values: Floats, counts: Floats, give_up_on_ties: bool) -> Merges | Non
                 if give_up_on_ties and counters[2]:
                     return None
                 report(counters[1])
-    return by_height(pairs, heights, n_tied=int(counters[2]))
+    return Merges(pairs, heights, int(counters[2]))
 
 
 def _arrange(clusters: _Clusters) -> _Slots:

@@ -46,14 +46,14 @@ def agglomerative(fit: "HClust", summary: Summary) -> Summary:
         summary.facts["Agglomerative coefficient"] = fit.coefficient_
     if fit.n_tied_:
         summary.notes.append(
-            f"Ties decided {fit.n_tied_:,} of the {len(fit.height_):,} merges. "
-            + (
-                "They were broken as R breaks them, but"
-                if fit.ties_as_in_r_
-                else "R's way of breaking them needs a matrix too large to hold, so they were "
-                "broken in another valid way, and"
-            )
-            + f" another order of the {_objects(fit)} can give another tree."
+            f"Ties decided {fit.n_tied_:,} of the {len(fit.height_):,} merges"
+            f"{', as they would in R' if fit.ties_as_in_r_ else ''}. "
+            f"Another order of the {_objects(fit)} can give another tree."
+        )
+    if not fit.ties_as_in_r_:
+        summary.notes.append(
+            "Equally good merges may not come in R's order, which needs a matrix of distances "
+            "too large to hold."
         )
     if linkage.squares == "unless r_compat" and fit.squared_inside_:
         summary.notes.append(
@@ -129,6 +129,11 @@ def _describe(
     if 1 < k < n and math.isclose(*fit.height_[n - k - 1 : n - k + 1], rel_tol=TIE):
         summary.notes.append(
             f"The cut into {clusters} falls between merges of equal height, so a tie decided it."
+        )
+    if fit.metric_ == "gower" and len(flags := fit.data_.select_dtypes("bool").columns):
+        summary.notes.append(
+            f"Two rows that are both False do not count as alike in: {', '.join(map(str, flags))}. "
+            "Make such a column categorical if they should."
         )
     if n_gaps := int(fit.data_.isna().any(axis=1).sum()):
         summary.notes.append(

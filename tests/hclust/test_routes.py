@@ -1,0 +1,197 @@
+"""Every route to a tree gives the same one, and strangers' linkages and metrics take them too."""
+
+import subprocess
+import sys
+import tracemalloc
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist, squareform
+
+import mixreg
+from mixreg import Diana, HClust, InputError, Linkage, Metric, PluginError, registry
+from mixreg.references import resolve
+from mixreg_hclust import hclust, pointers
+from mixreg_hclust.cases import likert
+from mixreg_hclust.linkages import LINKAGES
+
+SEEDS = st.integers(0, 2**32)
+
+
+def rounded_table(seed, most_rows=150):
+    random = np.random.default_rng(seed)
+    shape = random.integers(4, most_rows), random.integers(1, 6)
+    table = random.integers(0, random.choice([2, 5, 30, 1000]), shape) * random.choice([1, 0.1])
+    table[0] = -1
+    return table
+
+
+def plugin(linkages=(), metrics=()):
+    return registry.registered(
+        SimpleNamespace(
+            mixreg_linkages=mixreg.hookimpl(lambda: list(linkages)),
+            mixreg_metrics=mixreg.hookimpl(lambda: list(metrics)),
+        )
+    )
+
+
+@settings(max_examples=120)
+@given(SEEDS, st.sampled_from(["single", "ward"]), st.sampled_from(["euclidean", "sqeuclidean"]))
+def test_routes_without_a_matrix_break_ties_as_the_matrix_does(seed, linkage, metric):
+    table = rounded_table(seed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hclust, "SMALL", 0)
+        fit = HClust(linkage=linkage, metric=metric).fit(table)
+    exact = HClust(linkage=linkage, metric=metric, r_compat=True).fit(table)
+    assert_array_equal(fit.merge_, exact.merge_)
+    assert_allclose(fit.height_, exact.height_, rtol=1e-12)
+    assert fit.n_tied_ == exact.n_tied_
+
+
+@pytest.mark.parametrize("linkage", ["single", "ward"])
+@pytest.mark.parametrize("offset", [0, 1e5])
+def test_large_trees_need_no_matrix(linkage, offset):
+    table = np.random.default_rng(0).normal(size=(3000, 4))
+    table[::2] += offset
+    table[[7, 90, 2000]] = table[41]
+    exact = HClust(linkage=linkage, r_compat=True).fit(table)
+    HClust(linkage=linkage).fit(table)
+    tracemalloc.start()
+    fit = HClust(linkage=linkage).fit(table)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000**2 * 4 / 10
+    assert_array_equal(fit.merge_, exact.merge_)
+    assert_allclose(fit.height_, exact.height_, rtol=1e-13)
+
+
+def test_ward_beyond_the_reach_of_r_says_that_ties_may_differ(monkeypatch):
+    monkeypatch.setattr(hclust, "MOST_ROWS_IN_R", 1000)
+    table = likert(1500)
+    fit = HClust(linkage="ward").fit(table)
+    assert "may not come in R's order" in str(fit.summary())
+    # Whatever the ties, a merge adds half its squared height to the sum of squares.
+    for k in (1, 7, 400):
+        labels = fit.cut(k).to_numpy()
+        within = sum(
+            table[labels == c].var(axis=0).sum() * (labels == c).sum() for c in set(labels)
+        )
+        assert (fit.height_[: 1500 - k] ** 2).sum() / 2 == pytest.approx(within)
+
+
+@pytest.mark.parametrize("model", [HClust(), HClust(linkage="average"), Diana()])
+def test_a_matrix_that_cannot_fit_is_refused(model):
+    with pytest.raises(InputError, match=r"4,000.0 GB.*ward.*KMeans"):
+        model.fit(np.arange(1e6)[:, None])
+
+
+@given(SEEDS, st.sampled_from([linkage.name for linkage in LINKAGES]))
+def test_cuts_are_nested_and_have_exactly_k_groups(seed, linkage):
+    table = rounded_table(seed, 40)
+    fit = HClust(linkage=linkage).fit(table)
+    cuts = fit.cut(range(1, len(table) + 1)).to_numpy(int)
+    for k in range(1, len(table)):
+        assert list(dict.fromkeys(cuts[:, k])) == list(range(1, k + 2))
+        assert len(set(zip(cuts[:, k - 1], cuts[:, k], strict=True))) == k + 1
+    assert_array_equal(hierarchy.leaves_list(fit.linkage_matrix_), fit.order_)
+    assert_array_equal(hierarchy.cophenet(fit.linkage_matrix_), fit.cophenetic())
+
+
+def divide_by_definition(square, members):
+    """The order and banner of DIANA, with every sum taken afresh."""
+    if len(members) == 1:
+        return members, []
+
+    def total(i, group):
+        return square[i, sorted(group)].cumsum()[-1]
+
+    def gain(i):
+        return total(i, rest) / (len(rest) - 1) - total(i, splinter) / len(splinter)
+
+    splinter = [max(members, key=lambda i: total(i, members))]
+    rest = [i for i in members if i not in splinter]
+    while len(rest) > 1 and gain(mover := max(rest, key=gain)) > 0:
+        splinter.append(mover)
+        rest.remove(mover)
+    left, right = (divide_by_definition(square, part) for part in sorted([sorted(splinter), rest]))
+    return left[0] + right[0], [*left[1], square[np.ix_(members, members)].max(), *right[1]]
+
+
+@given(SEEDS)
+def test_diana_with_running_totals_follows_its_definition(seed):
+    table = rounded_table(seed, 60)
+    order, banner = divide_by_definition(squareform(pdist(table)), list(range(len(table))))
+    fit = Diana().fit(table)
+    assert (fit.order_.tolist(), fit.banner_.tolist()) == (order, banner)
+
+
+def test_threads_change_nothing():
+    one, three = (HClust(linkage="average", n_jobs=n).fit(likert(2500)) for n in (1, 3))
+    assert_array_equal(one.linkage_matrix_, three.linkage_matrix_)
+    assert one.cophenetic_correlation() == three.cophenetic_correlation()
+
+
+def flexible(d_ik, d_jk, d_ij, n_i, n_j, n_k):
+    return 0.625 * (d_ik + d_jk) - 0.25 * d_ij
+
+
+def bray_curtis(x, y):
+    return np.abs(x - y).sum() / (x + y).sum()
+
+
+def test_a_strangers_linkage_and_metric(from_r, arrests):
+    with plugin([Linkage("flexible", flexible)], [Metric("bray", bray_curtis)]):
+        fit = HClust(linkage="flexible").fit(arrests)
+        assert_allclose(fit.height_, np.array(from_r["flexible"], float), rtol=1e-13)
+        assert "flexible linkage" in fit.summary().methods
+        distances = Diana(metric="bray").fit(arrests).dissimilarities()
+        assert_allclose(squareform(distances), pdist(arrests, "braycurtis"))
+
+
+@pytest.mark.parametrize(
+    ("update", "message"),
+    [
+        (lambda a, b, c, i, j, k: a / (c - c), "not a finite number"),
+        (lambda a, b: a, "cannot be compiled"),
+        (lambda a, b, c, i, j, k: sys.exit(), "cannot be compiled"),
+        (max, "cannot be compiled"),
+    ],
+)
+def test_a_faulty_linkage_is_named(arrests, update, message):
+    with plugin([Linkage("odd", update)]), pytest.raises(PluginError, match=f"'odd'.*{message}"):
+        HClust(linkage="odd").fit(arrests)
+
+
+def test_a_second_process_compiles_nothing_and_sees_a_linkages_new_setting(tmp_path):
+    script = tmp_path / "shifted.py"
+    script.write_text(
+        "import sys, numpy, mixreg\n"
+        "SHIFT = float(sys.argv[1])\n"
+        "def shifted(a, b, c, i, j, k):\n"
+        "    return max(a, b) + SHIFT\n"
+        "@mixreg.hookimpl\n"
+        "def mixreg_linkages():\n"
+        "    return [mixreg.Linkage('shifted', shifted)]\n"
+        "mixreg.registry.register(sys.modules[__name__])\n"
+        "table = numpy.random.default_rng(0).normal(size=(1100, 2))\n"
+        "for name in ('single', 'ward', 'average'):\n"
+        "    mixreg.HClust(linkage=name).fit(table).summary()\n"
+        "mixreg.Diana().fit(table[:20])\n"
+        "print(mixreg.HClust(linkage='shifted').fit([[0], [1], [5]]).height_[-1])\n"
+    )
+    first, second = (
+        subprocess.run([sys.executable, script, shift], capture_output=True, text=True, check=True)
+        for shift in "12"
+    )
+    assert (first.stdout, second.stdout, second.stderr) == ("6.0\n", "7.0\n", "")
+
+
+@pytest.mark.parametrize("metric", registry.metrics, ids=lambda metric: metric.name)
+def test_built_in_metrics_are_cached(metric):
+    functions = [resolve(each) for each in (metric.distance, metric.sweep) if each]
+    assert all(map(pointers._can_be_cached, functions))
