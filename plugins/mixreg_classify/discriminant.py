@@ -66,11 +66,6 @@ class Discriminant(PosteriorClassifier):
         """The degrees of freedom that a covariance's divisor gives up for each mean."""
         return int(choice("method", self.method, ["moment", "mle"]) == "moment")
 
-    def _priors_in_words(self) -> str:
-        if self.priors is None:
-            return "prior probabilities equal to the classes' shares of the rows"
-        return f"prior probabilities of {', '.join(f'{prior:.3g}' for prior in self.priors_)}"
-
     def _held_out_posteriors(self, variables: Floats) -> Floats:
         raise NotImplementedError
 

@@ -41,6 +41,7 @@ def pair_of_classes(names: pd.Index, classes: Any) -> list[int]:
 
 def histograms(axes: Axes, values: Floats, numbers: Ints) -> None:
     """One histogram for each class, on common bins."""
+    values, numbers = values[~np.isnan(values)], numbers[~np.isnan(values)]
     bins = np.histogram_bin_edges(values, 30).tolist()
     for number in np.unique(numbers):
         colour = cluster_colour(number)
@@ -86,7 +87,8 @@ def regions(fit: Any, figure: Figure) -> None:
         raise InputError("Regions are drawn for one or two variables. Fit two, or use pca=2.")
     rows, numbers = training_sample(fit, figure)
     values = fit.variables_of(rows)
-    edges = [x.min() + (np.ptp(x) or 1) * np.linspace(-0.05, 1.05, _GRID) for x in values.T]
+    low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+    edges = list((low + np.outer(np.linspace(-0.05, 1.05, _GRID), high - low)).T)
     mesh = np.column_stack([each.ravel() for each in np.meshgrid(*edges)])
     _pairs(figure, values, pd.Index(fit.variables_), list(range(len(edges))), numbers)
     axes, n_classes = figure.axes[-1], len(fit.classes_)

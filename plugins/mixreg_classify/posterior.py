@@ -15,6 +15,8 @@ from mixreg_classify.reduction import ReducingClassifier
 class PosteriorClassifier(ReducingClassifier):
     """Subclasses give `_posteriors`."""
 
+    priors_: Floats
+
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of ``classes_`` for each row."""
         return self._posteriors(self.variables_of(X))
@@ -32,6 +34,11 @@ class PosteriorClassifier(ReducingClassifier):
         errors = int((winners != self.class_codes_[labelled]).sum())
         summary.facts["Training errors (optimistic)"] = errors
         return summary
+
+    def _priors_in_words(self) -> str:
+        if np.allclose(self.priors_, self.class_sizes_ / self.class_sizes_.sum(), rtol=1e-12):
+            return "prior probabilities equal to the class proportions"
+        return f"prior probabilities of {', '.join(f'{prior:.3g}' for prior in self.priors_)}"
 
     def _posteriors(self, variables: Floats) -> Floats:
         raise NotImplementedError

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import Classifier
+from mixreg.inputs import describe_row
 from mixreg.settings import whole_number
 from mixreg_classify import stepwise
 from mixreg_classify.components import principal_axes
@@ -55,7 +56,7 @@ class ReducingClassifier(Classifier):
 
     def variables_of(self, X: Any) -> Floats:
         """The values of `variables_` in the rows of ``X``."""
-        return self._reduce(self.read_new(X))
+        return self._reduce(self.read_new(X, allow_gaps=self._takes_gaps()))
 
     def plot_kinds(self) -> list[str]:
         check_is_fitted(self)
@@ -80,7 +81,14 @@ class ReducingClassifier(Classifier):
 
     def _read(self, X: Any, y: Any, *, own_covariances: bool, min_classes: int = 2) -> Floats:
         """Read the training rows and labels, fit the reduction, and return the variables."""
-        values = self.read_training(X, standardize=self.standardize)
+        values = self.read_training(X, standardize=self.standardize, allow_gaps=self._takes_gaps())
+        if (
+            self._takes_gaps()
+            and np.isnan(values.min())
+            and (empty := np.isnan(values).all(1)).any()
+        ):
+            row = describe_row(self.data_.index, int(np.argmax(empty)))
+            raise InputError(f"Every value is missing in {row}. Drop such rows.")
         codes = self.read_labels(X, y, min_classes=min_classes)
         self.pca_mean_: Floats | None = None
         self.pca_axes_: Floats | None = None
@@ -99,6 +107,9 @@ class ReducingClassifier(Classifier):
         if self.max_variables is not None:
             raise InputError("max_variables limits stepwise selection: add stepwise (--stepwise).")
         return values
+
+    def _takes_gaps(self) -> bool:
+        return False
 
     def _fit_components(self, values: Floats, count: int) -> Floats:
         self.pca_mean_ = np.einsum("ij->j", values) / len(values)

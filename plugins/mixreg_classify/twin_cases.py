@@ -89,6 +89,27 @@ def simca_cases() -> list[Case]:
     ]
 
 
+def mclustda_cases() -> list[Case]:
+    iris = _case("iris")
+    return [
+        *map(_case, ("iris", "banknote", "diabetes", "thyroid")),
+        *(_case(name, model_type="EDDA") for name in ("iris", "wine", "thyroid")),
+        _case("iris", n_components=2, models="VVI", priors=[0.2, 0.3, 0.5]),
+        _case("diabetes", conjugate_prior=True),
+        _case("diabetes", conjugate_prior=True, model_type="EDDA"),
+        _case("mayonnaise", pca=8, model_type="EDDA"),
+        _changed(iris, "one column", iris.data[["Petal.Length"]]),
+    ]
+
+
+def mclustssc_cases() -> list[Case]:
+    cases = [*map(_case, ("iris", "banknote", "diabetes", "wine")), _case("thyroid", models="VVV")]
+    for case in cases:
+        y = case.fit_arguments["y"]
+        y[1::2] = None
+    return cases
+
+
 def _numbers(fit: Any, classes: Any) -> Any:
     return pd.Index(fit.classes_).get_indexer(classes) + 1
 
@@ -135,3 +156,16 @@ def knn_fields(fit: Any) -> dict[str, Any]:
 def simca_fields(fit: Any) -> dict[str, Any]:
     rows = fit.training_table()
     return {"t2": fit.t2(rows), "q": fit.q(rows), "accepted": fit.class_distances(rows) <= 1}
+
+
+def _mixture_fields(fit: Any, *names: str) -> dict[str, Any]:
+    attributes = (*names, "loglik", "n_parameters", "bic")
+    return _posterior_fields(fit) | {name: getattr(fit, f"{name}_") for name in attributes}
+
+
+def mclustda_fields(fit: Any) -> dict[str, Any]:
+    return _mixture_fields(fit, "model_names", "n_components")
+
+
+def mclustssc_fields(fit: Any) -> dict[str, Any]:
+    return _mixture_fields(fit, "model_name", "bic_table")

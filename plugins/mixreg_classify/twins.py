@@ -105,6 +105,37 @@ for (m in seq_along(models)) {
 list(t2 = t2, q = q, accepted = accepted)
 """
 
+_MCLUST_DA = """
+mclust.options(hcUse = options$init)
+G <- if (is.null(options$n_components)) 1:5 else unlist(options$n_components)
+fit <- MclustDA(x, y, G = if (options$model_type == "EDDA") 1 else G,
+                modelNames = unlist(options$models), modelType = options$model_type,
+                prior = if (options$conjugate_prior) priorControl(), verbose = FALSE)
+mclust.options(hcUse = "SVD")
+prior <- if (is.null(options$priors)) fit$prop else unlist(options$priors)
+if (identical(prior, "equal")) prior <- rep(1 / nlevels(y), nlevels(y))
+seen <- predict(fit, x, prop = prior)
+list(model_names = unname(sapply(fit$models, function(model) model$modelName)),
+     n_components = unname(sapply(fit$models, function(model) model$G)),
+     loglik = fit$loglik, n_parameters = fit$df, bic = fit$bic,
+     posteriors = seen$z, classes = as.integer(seen$classification))
+"""
+
+_MCLUST_SSC = """
+fit <- MclustSSC(x, y, modelNames = unlist(options$models), verbose = FALSE)
+seen <- predict(fit, x)
+list(model_name = fit$modelName, bic_table = unclass(fit$BIC)[1, ],
+     loglik = fit$loglik, n_parameters = fit$df, bic = fit$bic,
+     posteriors = seen$z, classes = as.integer(seen$classification))
+"""
+_MIXTURE_FIELDS = (
+    Field("loglik", _CLOSE),
+    Field("n_parameters"),
+    Field("bic", _CLOSE),
+    Field("posteriors", _CLOSE),
+    Field("classes"),
+)
+
 
 def _twin(name: str, code: str, fields: tuple[Field, ...], package: str, peer: str) -> RTwin:
     return RTwin(
@@ -159,5 +190,19 @@ TWINS = [
         (Field("t2", _CLOSE), Field("q", _CLOSE), Field("accepted")),
         "MASS",
         "stats::prcomp, with the published limits",
+    ),
+    _twin(
+        "MclustDA",
+        _MCLUST_DA,
+        (Field("model_names"), Field("n_components"), *_MIXTURE_FIELDS),
+        "mclust",
+        "mclust::MclustDA",
+    ),
+    _twin(
+        "MclustSSC",
+        _MCLUST_SSC,
+        (Field("model_name"), Field("bic_table", _CLOSE), *_MIXTURE_FIELDS),
+        "mclust",
+        "mclust::MclustSSC",
     ),
 ]

@@ -1,0 +1,100 @@
+"""Classifiers whose classes are made of the components of one Gaussian mixture."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from mixreg import InputError, Summary
+from mixreg.arrays import Floats, Ints
+from mixreg_classify.posterior import PosteriorClassifier
+from mixreg_gmm.em import Control, full_covariances, mixture_of
+from mixreg_gmm.problem import Problem
+from mixreg_gmm.rows import Rows
+from mixreg_gmm.state import Mixture
+
+
+class MixtureClassifier(PosteriorClassifier):
+    """Rows may have gaps, unless the variables are reduced.
+
+    Attributes
+    ----------
+    priors_ : the prior probability of each class.
+    component_classes_ : each component's position in ``classes_``.
+    weights_, means_ : each component's share of its class, and its mean.
+    covariances_ : components x d x d, or components x d if all are diagonal.
+    loglik_, n_parameters_, bic_ : as in mclust, where a higher BIC is better.
+    """
+
+    plots: ClassVar = {
+        "classes": "mixreg_classify.plots:classes",
+        "bic": "mixreg_classify.mixture_plots:bic",
+        "regions": "mixreg_classify.plots:regions",
+    }
+    leave_one_out_up_to: ClassVar[int] = 20
+
+    r_compat: bool
+    bic_table_: pd.DataFrame
+    differences_: list[str]
+
+    def mixture(self) -> Mixture:
+        """The parameters as `mixreg_gmm.em` takes them."""
+        check_is_fitted(self)
+        return self._mixture(self.priors_)
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        summary.facts["Log-likelihood"] = self.loglik_
+        summary.facts["Parameters"] = self.n_parameters_
+        summary.facts["BIC (higher is better)"] = self.bic_
+        summary.tables["Classes"]["prior"] = self.priors_
+        names = self.class_index()[self.component_classes_]
+        if not names.is_unique:
+            numbers = names.to_series().groupby(names).cumcount() + 1
+            names = pd.Index([f"{name} {number}" for name, number in numbers.items()])
+        summary.tables["Means"] = pd.DataFrame(self.means_.T, self.variables_, names)
+        if self.differences_:
+            summary.notes.append(f"Unlike in R's mclust: {'; '.join(self.differences_)}.")
+        return summary
+
+    def _takes_gaps(self) -> bool:
+        return self.pca is None and not self.stepwise
+
+    def _problem(self, values: Floats, what: str) -> Problem:
+        """EM's view of the rows of ``what``."""
+        if (unseen := np.isnan(values[0])).any() and (unseen := np.isnan(values).all(axis=0)).any():
+            name = self.variables_[unseen.argmax()]
+            raise InputError(f"Column {name!r} has no value in {what}. Drop it, or fill it in.")
+        control = Control(n_jobs=self.n_jobs)
+        return Problem(values, control, names=self.variables_, r_compat=self.r_compat)
+
+    def _store_components(self, mixtures: list[Mixture], classes: Ints) -> None:
+        """Join the components of ``mixtures``, whose classes are ``classes``."""
+        self.component_classes_ = classes
+        shares = np.concatenate([mixture.proportions[:-1] for mixture in mixtures])
+        self.weights_ = shares / np.bincount(classes, shares)[classes]
+        self.means_ = np.concatenate([mixture.means for mixture in mixtures])
+        if all(mixture.covariances.shape[2] == 1 for mixture in mixtures):
+            self.covariances_ = np.concatenate([each.covariances[:, :, 0] for each in mixtures])
+        else:
+            self.covariances_ = np.concatenate(list(map(full_covariances, mixtures)))
+
+    def _store_criteria(self, loglik: float, n_parameters: int) -> None:
+        self.loglik_, self.n_parameters_ = loglik, n_parameters
+        self.bic_ = 2 * loglik - n_parameters * math.log(len(self.data_))
+
+    def _mixture(self, priors: Floats) -> Mixture:
+        proportions = self.weights_ * priors[self.component_classes_]
+        return mixture_of(proportions, self.means_, self.covariances_)
+
+    def _posteriors(self, variables: Floats) -> Floats:
+        by_component = Rows(variables).evaluate(self.mixture(), self.n_jobs).posteriors[:, :-1]
+        membership = np.eye(len(self.classes_))[self.component_classes_]
+        return np.asarray(by_component @ membership)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._takes_gaps()
+        return tags
