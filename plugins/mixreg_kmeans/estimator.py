@@ -13,14 +13,13 @@ from mixreg.errors import InputError
 from mixreg.inputs import sample_weights
 from mixreg.parallel import thread_count
 from mixreg.references import Reference
-from mixreg.rmath import centre_and_scale
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice, whole_number
 from mixreg.summary import Summary
 from mixreg_kmeans import classic, wording
 from mixreg_kmeans.rows import nearest_centres
 from mixreg_kmeans.runs import Partition
-from mixreg_kmeans.search import Plan, best_partition, repeated
+from mixreg_kmeans.search import Plan, best_partition
 
 
 class KMeans(Clusterer):
@@ -84,15 +83,11 @@ class KMeans(Clusterer):
         """Cluster the rows of ``X``. A weight of 2 counts as two rows."""
         values = self.read_training(
             X,
-            standardize=self.standardize and sample_weight is None,
-            keep_constant=self.r_compat and not self.standardize,
+            standardize=self.standardize,
+            keep_constant=self.r_compat,
+            sample_weight=sample_weight,
         )
-        self.sample_weight_ = None
-        weights = np.ones(len(values))
-        if sample_weight is not None:
-            self.sample_weight_ = weights = sample_weights(sample_weight, len(values))
-            if self.standardize:
-                values = self._weighted_z_scores(values, weights)
+        weights = np.ones(len(values)) if self.sample_weight_ is None else self.sample_weight_
         plan = self._plan()
         self._keep(best_partition(values, weights, plan), weights, plan)
         for problem in wording.problems(self):
@@ -112,15 +107,6 @@ class KMeans(Clusterer):
 
     def summary(self) -> Summary:
         return wording.described(self, super().summary())
-
-    def _weighted_z_scores(self, values: Floats, weights: Floats) -> Floats:
-        if self.r_compat:
-            self.center_, scale = centre_and_scale(repeated(values, weights))
-        else:
-            self.center_ = weights @ values / weights.sum()
-            scale = np.sqrt(weights @ (values - self.center_) ** 2 / max(1, weights.sum() - 1))
-        self.scale_ = np.where(np.ptp(values[weights > 0], axis=0) > 0, scale, 1.0)
-        return self.to_model_units(values)
 
     def _plan(self) -> Plan:
         usual: dict[str, Any] = (

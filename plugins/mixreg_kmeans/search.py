@@ -50,14 +50,14 @@ def best_partition(values: Floats, weights: Floats, plan: Plan) -> Partition:
         return _by_descent(values, weights, plan)
     if (weights == 1).all():
         return _by_classic(values, weights, plan)
-    copies = repeated(values, weights)
+    copies = _repeated(values, weights)
     best = _by_classic(copies, np.ones(len(copies)), plan)
     labels, used = nearest_centres(values, best.run.centres, plan.n_jobs), weights > 0
     labels[used] = best.labels[(weights.cumsum() - weights)[used].astype(np.int64)]
     return Partition(best.run, labels)
 
 
-def repeated(values: Floats, weights: Floats) -> Floats:
+def _repeated(values: Floats, weights: Floats) -> Floats:
     """Each row as often as its weight says, since R's algorithms know no weights."""
     remedy = "Leave algorithm and r_compat unset: the default algorithm takes any weights."
     if len(fractions := np.flatnonzero(weights % 1)):
