@@ -17,6 +17,7 @@ from mixreg.limits import require_memory
 from mixreg_lca.patterns import Packed, Patterns
 
 CELLS_AT_ONCE = 2**18
+FEW_ITEMS = 20
 
 
 @dataclass(frozen=True)
@@ -102,9 +103,15 @@ class Model(ABC):
         return point[: self.n_item_entries].reshape(self.shape[1], self.n_classes, -1)
 
     def random_starts(self, generator: np.random.Generator, count: int) -> Floats:
-        """Uniform item probabilities, alike at every wave."""
+        """Random item probabilities, alike at every wave.
+
+        With many items, classes that begin far apart claim their rows at once and keep them. So
+        some starts then put the classes close together, and let the data draw them apart.
+        """
         require_memory(300 * count * len(self.free), "Holding the starts", "Lower n_init.")
-        draws = generator.random((count, self.n_classes, self.patterns.edges[-1])) + 1e-3
+        draws = generator.random((count, self.n_classes, self.patterns.edges[-1]))
+        closest = min(1, FEW_ITEMS / len(self.patterns.sizes))
+        draws = 1.001 - draws * closest ** np.linspace(1, 0, count)[:, None, None]
         draws /= np.add.reduceat(draws, self.patterns.edges[:-1], 2)[:, :, self.patterns.owners]
         items = np.tile(draws.reshape(count, -1), self.shape[1])
         return np.hstack([items, self.structural_start(generator, count)])

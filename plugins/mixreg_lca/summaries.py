@@ -155,7 +155,7 @@ def _add_shared(fit: "CategoricalMixture", summary: Summary, unit: str) -> None:
 
     if fit.n_starts_ > 1:
         summary.methods += (
-            f" The search began from {fit.n_starts_} random starts; {n_continued} were run to convergence, "
+            f" Of {fit.n_starts_} random starts, {n_continued} were run to convergence, "
             f"and {fit.n_recurred_} of those reached the best log-likelihood."
         )
     if fit.n_incomplete_:

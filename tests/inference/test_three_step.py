@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 from scipy.special import expit
+from scipy.stats import norm
 
 from mixreg import InputError
 from mixreg.inference import ThreeStep
@@ -60,6 +62,19 @@ def test_weights_repeat_rows_and_units_do_not_matter(method):
         np.testing.assert_allclose(ours.estimates, theirs.estimates, rtol=1e-5)
         rescaled = step(weighted, table["x"] * 1e7 + 1e10, method).tests["Wald"].item()
         assert rescaled == pytest.approx(step(weighted, table["x"], method).tests["Wald"].item())
+
+
+def test_ml_means_maximise_the_third_steps_likelihood():
+    posteriors, table = blurred(300)
+    assigned = posteriors.argmax(axis=1)
+    rates = posteriors.T @ np.eye(2)[assigned] / posteriors.sum(axis=0)[:, None]
+
+    def loss(point):
+        densities = norm.pdf(table[["z"]].to_numpy(), point[:2], np.exp(point[2:4]))
+        return -np.log((densities * rates.T[assigned]) @ expit([-point[4], point[4]])).sum()
+
+    found = ThreeStep(posteriors).outcomes(table["z"], "ML").estimates["estimate"]
+    assert found.tolist() == pytest.approx(minimize(loss, [0, 3, 0, 0, 0]).x[:2], abs=1e-5)
 
 
 def test_the_scale_of_sampling_weights_does_not_matter():
