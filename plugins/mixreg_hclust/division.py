@@ -24,19 +24,37 @@ def divide(distances: Floats, n: int) -> tuple[Ints, Floats, int]:
     """The order of the objects, the height of each gap between two, and the splits with ties."""
     order, banner, offsets = np.arange(n), np.full(n, -1.0), row_offsets(n)
     banner[-1] = 0
+    originals = np.arange(n)
+    _find_originals(distances, offsets, originals)
     start = n_tied = 0
     with progress_bar("Splitting", n) as report:
         while start < n:
             stop_if_cancelled()
-            start, tied = _split_some(distances, offsets, order, banner, start)
+            start, tied = _split_some(distances, offsets, originals, order, banner, start)
             n_tied += tied
             report(start)
     return order, banner[:-1], n_tied
 
 
 @kernel()
+def _find_originals(distances: Floats, offsets: Ints, originals: Ints) -> None:
+    """Point each object at the first one that has the very same distances."""
+    n = len(originals)
+    for i in range(n):
+        for j in range(i + 1, n if originals[i] == i else 0):
+            if distances[offsets[i] + j] == 0 and originals[j] == j:
+                k = 0
+                while k < n and _between(distances, offsets, i, k) == _between(
+                    distances, offsets, j, k
+                ):
+                    k += 1
+                if k == n:
+                    originals[j] = i
+
+
+@kernel()
 def _split_some(
-    distances: Floats, offsets: Ints, order: Ints, banner: Floats, start: int
+    distances: Floats, offsets: Ints, originals: Ints, order: Ints, banner: Floats, start: int
 ) -> tuple[int, int]:
     """Split the leftmost cluster, from ``start`` on, for a while. Open gaps are negative."""
     work = n_tied = 0
@@ -56,7 +74,9 @@ def _split_some(
                 banner[gap] = 0
             continue
         in_splinter = np.zeros(len(members))
-        n_tied += _form_splinter(distances, offsets, members, totals, diameter, in_splinter)
+        n_tied += _form_splinter(
+            distances, offsets, originals, members, totals, diameter, in_splinter
+        )
         banner[start + _separate(members, in_splinter) - 1] = diameter
     return start, n_tied
 
@@ -85,6 +105,7 @@ def _between(distances: Floats, offsets: Ints, a: int, b: int) -> float:
 def _form_splinter(
     distances: Floats,
     offsets: Ints,
+    originals: Ints,
     members: Ints,
     totals: Floats,
     diameter: float,
@@ -99,6 +120,7 @@ def _form_splinter(
             tied |= _between(distances, offsets, members[i], members[mover]) > 0
 
     to_splinter, gains = np.zeros(m), np.zeros(m)
+    last_seen = np.zeros(len(originals))
     for n_moved in range(1, m):
         in_splinter[mover] = 1
         n_others = m - n_moved - 1
@@ -108,7 +130,10 @@ def _form_splinter(
             gains[i] = -math.inf
             if not in_splinter[i]:
                 to_splinter[i] += _between(distances, offsets, members[i], members[mover])
-                gains[i] = (totals[i] - to_splinter[i]) / n_others - to_splinter[i] / n_moved
+                # Of identical members only the first can win, which spares checking the rest.
+                if last_seen[originals[members[i]]] < n_moved:
+                    last_seen[originals[members[i]]] = n_moved
+                    gains[i] = (totals[i] - to_splinter[i]) / n_others - to_splinter[i] / n_moved
         mover = _first_largest(gains)
         best = gains[mover]
         # A sum of m terms is off by less than m ε times its size, which is below m × diameter.

@@ -17,6 +17,7 @@ from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
 from mixreg.parallel import stop_if_cancelled
 from mixreg.progress import progress_bar
+from mixreg_hclust.copies import copies_first
 from mixreg_hclust.distances import Rows
 from mixreg_hclust.sweeps import squared_gaps
 from mixreg_hclust.tree import TIE, Merges
@@ -63,22 +64,7 @@ def ward_on_distances(rows: Rows, ties_as_in_r: bool) -> Merges | None:
     """ward.D2 on Euclidean distances. R's choice among ties needs the matrix's very rounding."""
     if rows.metric.name != "euclidean" or not rows.all_by_sweep:
         return None
-    # Identical rows merge first, in R's order, and go on as one cluster.
-    originals = _originals(rows.values)
-    is_copy = originals != np.arange(len(originals))
-    distinct, copies = np.flatnonzero(~is_copy), np.flatnonzero(is_copy)
-    copies = copies[originals[copies].argsort(kind="stable")]
-    counts = np.bincount(originals)[distinct].astype(np.float64)
-    found = _ward(rows.values[distinct], counts, ties_as_in_r)
-    if found is None:
-        return None
-    rising = found.heights.argsort(kind="stable")
-    heights = found.heights[rising]
-    in_doubt = bool(found.n_tied or (np.diff(heights, prepend=0.0) <= TIE * heights).any())
-    if in_doubt and ties_as_in_r:
-        return None
-    pairs = np.vstack([np.column_stack([originals[copies], copies]), distinct[found.pairs[rising]]])
-    return Merges(pairs, np.r_[np.zeros(len(copies)), heights], found.n_tied, not in_doubt)
+    return copies_first(rows, lambda distinct, counts: _ward(distinct.values, counts, ties_as_in_r))
 
 
 def ward_on_squares(rows: Rows, ties_as_in_r: bool) -> Merges | None:
@@ -89,17 +75,7 @@ def ward_on_squares(rows: Rows, ties_as_in_r: bool) -> Merges | None:
     return merges and replace(merges, heights=merges.heights**2)
 
 
-def _originals(values: Floats) -> Ints:
-    """For each row, the first row that equals it."""
-    if len(np.unique(values[:, 0])) == len(values):
-        return np.arange(len(values))
-    whole_rows = (values + 0.0).view(f"V{values.shape[1] * values.itemsize}")[:, 0]  # −0 becomes 0.
-    _, firsts, groups = np.unique(whole_rows, return_index=True, return_inverse=True)
-    return np.asarray(firsts[groups])
-
-
 def _ward(values: Floats, counts: Floats, give_up_on_ties: bool) -> Merges | None:
-    """The merges in the order in which they are found."""
     n, d = values.shape
     pairs, heights = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     centre = np.median(values[:: 1 + n // 256], axis=0)
@@ -119,7 +95,12 @@ def _ward(values: Floats, counts: Floats, give_up_on_ties: bool) -> Merges | Non
                 if give_up_on_ties and counters[2]:
                     return None
                 report(counters[1])
-    return Merges(pairs, heights, int(counters[2]))
+    rising = heights.argsort(kind="stable")
+    heights = heights[rising]
+    in_doubt = bool(counters[2] or (np.diff(heights, prepend=0.0) <= TIE * heights).any())
+    if in_doubt and give_up_on_ties:
+        return None
+    return Merges(pairs[rising], heights, int(counters[2]), ties_as_in_r=not in_doubt)
 
 
 def _arrange(clusters: _Clusters) -> _Slots:

@@ -191,7 +191,7 @@ def test_a_second_process_compiles_nothing_and_sees_a_linkages_new_setting(tmp_p
     assert (first.stdout, second.stdout, second.stderr) == ("6.0\n", "7.0\n", "")
 
 
-@pytest.mark.parametrize("metric", registry.metrics, ids=lambda metric: metric.name)
+@pytest.mark.parametrize("metric", list(registry.metrics), ids=lambda metric: metric.name)
 def test_built_in_metrics_are_cached(metric):
     functions = [resolve(each) for each in (metric.distance, metric.sweep) if each]
     assert all(map(pointers._can_be_cached, functions))
