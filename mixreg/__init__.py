@@ -66,6 +66,19 @@ if TYPE_CHECKING:
     from mixreg.rrandom import RRandom as RRandom
     from mixreg.summary import Summary as Summary
     from mixreg.tables import read_table as read_table
+    from mixreg_classify.knn import KNN as KNN
+    from mixreg_classify.lda import LDA as LDA
+    from mixreg_classify.mahalanobis import Mahalanobis as Mahalanobis
+    from mixreg_classify.mclust_da import MclustDA as MclustDA
+    from mixreg_classify.mclust_ssc import MclustSSC as MclustSSC
+    from mixreg_classify.qda import QDA as QDA
+    from mixreg_classify.simca import SIMCA as SIMCA
+    from mixreg_gmm.estimator import Mclust as Mclust
+    from mixreg_hclust.diana import Diana as Diana
+    from mixreg_hclust.hclust import HClust as HClust
+    from mixreg_kmeans.estimator import KMeans as KMeans
+    from mixreg_lca.latent_class import LatentClass as LatentClass
+    from mixreg_lca.latent_transition import LatentTransition as LatentTransition
 
     __version__: str
 else:

@@ -204,11 +204,11 @@ def _distances(fit: Any, data: pd.DataFrame) -> Callable[[Ints], Floats] | None:
     """The fit's own dissimilarities among some of the rows, if it has any."""
     if not takes_distances(fit):
         return getattr(fit, "dissimilarities", None)
-    if data.shape[0] != data.shape[1] or data.iloc[0, 0] > 0:
+    if data.shape[0] != data.shape[1] or (data.iloc[:1, 0] > 0).any():
         return None  # Similarities, or not a square table.
 
     def given(rows: Ints) -> Floats:
         square = data.iloc[rows, rows].to_numpy(np.float64, na_value=0.0)
-        return np.maximum(square, square.T)  # One triangle may be blank.
+        return np.asarray(np.maximum(square, square.T))  # One triangle may be blank.
 
     return given

@@ -1,7 +1,7 @@
 """The first step of a command: read DATA, and choose its columns and rows."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from mixreg.arrays import Ints
 from mixreg.errors import InputError
 from mixreg.inputs import describe_row
+from mixreg.notices import notice
 from mixreg.tables import Format, Source, read_source
 from mixreg.tables.columns import as_categories, choose_columns, find_columns
 
@@ -85,6 +86,25 @@ def read_data(options: argparse.Namespace) -> Source:
     return read_source(options.data, form)
 
 
+def read_companion(path: str, options: argparse.Namespace) -> pd.DataFrame:
+    """Another file with DATA's columns, such as a test set, with codes and labels as in DATA."""
+    source = read_source(
+        path, Format(None, None, options.separator, options.decimal, options.encoding)
+    )
+    for note in source.notes:
+        notice(f"{source.name}: {note}")
+    return _with_groups(source, source.frame, _one_column(source.frame, options.labels, "labels"))
+
+
+def _with_groups(source: Source, names: Iterable[str], labels: str | None) -> pd.DataFrame:
+    """The table, with words for codes in the labels, and in any of ``names`` that is no scale."""
+    table = source.frame.copy(deep=False)
+    for name in names:
+        if name == labels or not source.is_scale(name):
+            table[name] = as_categories(source, name)
+    return table
+
+
 def prepare(
     source: Source,
     options: argparse.Namespace,
@@ -115,11 +135,7 @@ def prepare(
         source, columns=columns, reserved=jobs, names=names, text=text, categorical=categorical
     )
     X, notes = chosen.data, [*source.notes, *chosen.notes()]
-    table = table.set_axis(X.index)
-    for name in jobs:
-        if name == labels or (name in source.value_labels and not source.is_scale(name)):
-            table[name] = as_categories(source, name).set_axis(X.index)
-
+    table = _with_groups(source, jobs, labels).set_axis(X.index)
     arguments = {key: table[each[0] if len(each) == 1 else each] for key, each in named.items()}
     known, rows = table[labels] if labels else None, np.arange(len(X))
     data = Prepared(

@@ -1,6 +1,7 @@
 """Finds the subcommand and turns errors into messages. It imports no numerical library."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -18,6 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line. The status is 0 when done, 1 if a check failed, 2 for bad input."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = _parser().parse_args(words[:1] or ["--help"]).command
+    # Importing and plotting make many lasting objects, which the collector would scan in vain.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names may be in any script.
     try:

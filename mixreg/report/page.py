@@ -97,7 +97,7 @@ def _members(rows: pd.DataFrame) -> list[dict[str, Any]]:
 def _table(table: pd.DataFrame) -> Markup:
     """pandas escapes the cells and headings."""
     if table.columns.names == [None] and table.index.nlevels == 1:
-        table = table.rename_axis(index=None, columns=table.index.name)  # One heading row, not two.
+        table = table.rename_axis(table.index.names, axis=1).rename_axis(None)  # One heading row.
     with pd.option_context("display.max_colwidth", None):
         return Markup(
             table.to_html(

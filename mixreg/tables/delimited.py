@@ -39,8 +39,10 @@ def read_delimited(data: bytes, form: Format) -> Source:
     separator = form.separator or _find_separator(text[:_HEAD_CHARACTERS])
     source = table_from(_even_grid(text, separator) or _uneven_grid(text, separator), form)
     if not form.encoding and not decoded.encoding.startswith(("utf", "ascii")):
+        example = "".join(re.findall(r"\w{0,9}[^\0-\x7f]\w{0,9}", text[:100_000])[:1])
         source.notes.append(
-            f"The text was read as {decoded.encoding}. If names look wrong, give the --encoding."
+            f"The text is not UTF-8, and was read as {decoded.encoding}. If names look wrong"
+            f"{f' ({example})' if example else ''}, give the --encoding."
         )
     return source
 

@@ -84,7 +84,9 @@ def _find_header(head: pd.DataFrame, given: int | None) -> tuple[int | None, int
     wordless = numeric | ~words[top + 1 :].any(axis=0)
     like_data = numeric.any() and not words[top].any(where=wordless)
     if like_data and not _numbers_are_names(text[top:], numbers[top:], numeric):
-        return None, lines[top]
+        # R's write.table has no name for the column of row names.
+        one_short = top > 0 and words[top - 1].sum() == filled[top].sum() - 1 > 1
+        return lines[top - 1] if one_short else None, lines[top]
     # Group names above the header and units below it are words where the data have numbers.
     end = top + 1
     while end < min(len(lines) - 1, top + 3) and _is_heading(text[end], words[end], numeric):

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import mixreg
+
+
+def two_groups(random, shift, spread=1):
+    return random.normal(size=(200, 2)) * spread + np.repeat([[0, 0], shift], 100, axis=0)
+
+
+def test_on_wdbc_it_does_not_cut_off_two_outliers():
+    wdbc = mixreg.datasets.load("wdbc")
+    result = mixreg.compare(wdbc.iloc[:, 2:], standardize=True)
+    assert result.table.loc[result.table["silhouette"].idxmax(), "smallest"] == 2
+    assert result.k == 2
+    fit = result.estimator.fit(wdbc.iloc[:, 2:])
+    assert mixreg.cross_table(wdbc["Diagnosis"], fit.clusters_).errors < 0.15 * len(wdbc)
+    assert "has 2 rows" in result.reason
+    assert "EVE and VVE are left out" in str(result)
+    assert result.table["stability"].notna().all()
+
+
+CLOUDS = {
+    "normal": lambda r: r.normal(size=(200, 3)) @ r.normal(size=(3, 3)),
+    "uniform": lambda r: r.random((200, 2)),
+    "skewed": lambda r: np.exp(0.6 * r.normal(size=(200, 1)) + 0.4 * r.normal(size=(200, 3))),
+    "ratings": lambda r: np.clip(
+        np.round(3 + r.normal(size=(200, 1)) + r.normal(size=(200, 4))), 1, 5
+    ),
+}
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_structureless_data_have_no_clusters(cloud):
+    result = mixreg.compare(CLOUDS[cloud](np.random.default_rng(5)), range(2, 5))
+    assert (result.method, result.k, result.estimator) == (None, 1, None)
+    assert result.reason.startswith("Found no clusters")
+
+
+def test_long_parallel_clusters_are_found_by_the_mixture():
+    X = two_groups(np.random.default_rng(5), [0, 5], [10, 0.5])
+    result = mixreg.compare(X, [2, 3])
+    assert (result.method, result.k) == ("Mclust", 2)
+    assert mixreg.adjusted_rand(result.clusters["Mclust", 2], np.arange(200) // 100) == 1
+
+
+def test_far_outliers_do_not_hide_clusters():
+    X = np.vstack([[[40, 40], [41, 40]], two_groups(np.random.default_rng(5), [7, 0])])
+    result = mixreg.compare(X, [2, 3])
+    assert (result.k, result.outliers.tolist()) == (2, [0, 1])
+    assert "row 1, row 2" in result.reason
+
+
+def test_the_result_does_not_depend_on_the_threads(iris):
+    one, two = (mixreg.compare(iris, [2, 3], n_jobs=n) for n in (1, 2))
+    assert one.table.equals(two.table)
+    pair = one.clusters["KMeans", 3], one.clusters["Mclust", 3]
+    assert one.agreement(3).loc["KMeans", "Mclust"] == pytest.approx(mixreg.adjusted_rand(*pair))
+
+
+def test_many_rows_are_sampled_and_the_summary_says_so(iris):
+    assert "a random 60 of 150 rows" in str(mixreg.compare(iris, 2, methods="kmeans", max_rows=60))

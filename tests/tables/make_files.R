@@ -1,0 +1,12 @@
+# Writes the R files that test_typed_files.py reads. Run it in this folder.
+frame <- data.frame(
+    size = c(1.5, NA, 0.125), count = c(1L, NA, 3L), town = c("Köln", NA, "東京"),
+    grade = factor(c("low", "high", "low"), c("low", "high")),
+    day = as.Date(c("2024-01-31", NA, "2024-02-02")), flag = c(TRUE, NA, FALSE),
+    row.names = c("a", "b", "c"))
+numbers <- matrix(1:6 / 2, 3, dimnames = list(c("a", "b", "c"), c("x", "y")))
+saveRDS(frame, "frame.rds")
+saveRDS(data.frame(x = c(2, 4, 8)), "plain.rds", compress = "bzip2")
+title <- "not a table"
+save(frame, numbers, title, file = "two.RData", compress = "xz")
+write.table(numbers, "write_table.txt")

@@ -1,0 +1,101 @@
+import datetime
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+
+from mixreg import InputError, read_table
+from mixreg.tables import Format, read_source
+from mixreg.tables.columns import choose_columns
+
+HERE = Path(__file__).parent
+
+
+def test_a_workbook_with_notes_a_title_and_numbers_stored_as_text(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Data")
+    day = datetime.date(2024, 1, 31)
+    for row in (["Survey"], [], [None, "name", "x", 2020, "day"], [None, "a", 1.725, 3, day]):
+        sheet.append(row)
+    sheet.append([None, "b", "2,5", "n/a", day])
+    sheet.append([None, "c", 0.125, 5, day])
+    book.save(path := tmp_path / "book.xlsx")
+    table = read_table(path)
+    assert table.columns.tolist() == ["name", "x", "2020", "day"]
+    np.testing.assert_array_equal(table[["x", "2020"]], [[1.725, 3], [2.5, np.nan], [0.125, 5]])
+    assert read_table(path, sheet=2).equals(table)
+    with pytest.raises(InputError, match="Choose from: Sheet, Data"):
+        read_table(path, sheet="data2")
+
+
+@pytest.fixture(params=["sav", "dta"])
+def survey(request, tmp_path):
+    frame = pd.DataFrame({"likes": [1, 5, 9, 1], "region": [1, 2, 3, 3], "age": [20, 30, 40, 35]})
+    labels = {"likes": {1: "disagree", 5: "agree"}, "region": {1: "Kent", 2: "Fife", 3: "Powys"}}
+    path = tmp_path / f"survey.{request.param}"
+    if request.param == "sav":
+        pyreadstat.write_sav(
+            frame, path, variable_value_labels=labels, missing_ranges={"likes": [9]}
+        )
+    else:
+        frame["likes"] = pd.Series([1.0, 5.0, "a", 1.0], dtype=object)
+        pyreadstat.write_dta(
+            frame, path, variable_value_labels=labels, missing_user_values={"likes": ["a"]}
+        )
+    return path
+
+
+def test_value_labels_and_declared_missing_codes(survey):
+    likes = read_table(survey)["likes"]
+    assert likes.cat.categories.tolist() == ["disagree", "agree"]
+    assert likes.cat.codes.tolist() == [0, 1, -1, 0]
+    np.testing.assert_array_equal(
+        read_table(survey, value_labels=False)["likes"], [1, 5, np.nan, 1]
+    )
+
+
+def test_a_labelled_scale_is_numbers_and_a_labelled_region_is_not(survey):
+    source = read_source(survey, Format())
+    numeric = choose_columns(source)
+    np.testing.assert_array_equal(numeric.data["likes"], [1, 5, np.nan, 1])
+    assert numeric.unused == {"region": "labelled categories"}
+    items = choose_columns(source, categorical=True).data
+    assert items["region"].tolist() == ["Kent", "Fife", "Powys", "Powys"]
+
+
+def test_an_r_data_frame():
+    table = read_table(HERE / "frame.rds")
+    assert table.index.tolist() == ["a", "b", "c"]
+    assert table.loc["c"].tolist() == [0.125, 3, "東京", "low", pd.Timestamp("2024-02-02"), False]
+    assert table.loc["b"].isna().tolist() == [True, True, True, False, True, True]
+    assert table["grade"].cat.categories.tolist() == ["low", "high"]
+    assert read_table(HERE / "plain.rds").to_dict() == {"x": {0: 2, 1: 4, 2: 8}}
+
+
+def test_an_rdata_file_of_several_tables_needs_a_choice():
+    with pytest.raises(InputError, match="several tables: frame, numbers"):
+        read_table(HERE / "two.RData")
+    expected = {"x": {"a": 0.5, "b": 1, "c": 1.5}, "y": {"a": 2, "b": 2.5, "c": 3}}
+    assert read_table(HERE / "two.RData", sheet="numbers").to_dict() == expected
+    assert read_table(HERE / "write_table.txt").to_dict() == expected
+
+
+def test_parquet_is_known_by_its_content(tmp_path):
+    frame = pd.DataFrame({"x": [0.1, 0.2], "n": pd.array([1, None], "Int64")}, ["a", "b"])
+    frame.to_parquet(path := tmp_path / "no_suffix")
+    table = read_table(path)
+    assert table.index.tolist() == ["a", "b"]
+    np.testing.assert_array_equal(table, [[0.1, 1], [0.2, np.nan]])
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta", "rds", "parquet", "xlsx"])
+def test_a_damaged_file_is_bad_input(suffix, tmp_path):
+    (path := tmp_path / f"broken.{suffix}").write_bytes(
+        b"$FL2" * (suffix == "sav") + bytes(range(256))
+    )
+    with pytest.raises(InputError, match=f"Cannot read broken.{suffix}"):
+        read_table(path)
