@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, dispatcher, event
+from numba.core.types import WrapperAddressProtocol
+from numba.extending import typeof_impl
 
 from mixreg.notices import notice
 
@@ -35,6 +37,30 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Function], Functi
         return cast(Function, compiled)
 
     return decorate
+
+
+class Pointer(WrapperAddressProtocol):  # type: ignore[misc]
+    """A kernel, as an argument of type ``FunctionType(signature)`` for another kernel.
+
+    Passing the kernel itself works too, but costs 0.1 ms a call. Through a pointer, the kernel
+    cannot raise: it must report trouble in its result.
+    """
+
+    def __init__(self, compiled: Any, signature: Any) -> None:
+        self.function, self.kind = compiled, numba.types.FunctionType(signature)
+        result = compiled.get_compile_result(signature)
+        self._address = result.library.get_pointer_to_function(
+            result.fndesc.llvm_cfunc_wrapper_name
+        )
+
+    def __wrapper_address__(self) -> int:
+        return int(self._address)
+
+    def signature(self) -> Any:
+        return self.kind.signature
+
+
+typeof_impl.register(Pointer)(lambda pointer, context: pointer.kind)
 
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]

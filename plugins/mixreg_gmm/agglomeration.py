@@ -221,7 +221,7 @@ def _cost(clusters: Clusters, i: int, j: int) -> float:
             log_size = log_delta
         else:
             log_size = math.log(math.exp(log_delta) + (trace + clusters.alpha) / m)
-    return m * log_size - (numbers[SCORE, i] + numbers[SCORE, j])
+    return float(m * log_size - (numbers[SCORE, i] + numbers[SCORE, j]))
 
 
 @_helper

@@ -10,7 +10,7 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from numba import types
 
 from mixreg import CovarianceModel, MixregError, PluginError
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
+from mixreg.compiled import Pointer, kernel
 from mixreg.parallel import stop_if_cancelled
 from mixreg.references import Reference, resolve
 from mixreg_gmm import state
@@ -167,17 +167,16 @@ def _run(
 
 def _loop(model: CovarianceModel, rows: Rows | None, n_jobs: int | None) -> Callable[..., Progress]:
     """`iterate`, given its sweep, M-step and rows; compiled if all three allow it."""
-    with _compiling:
-        step = _compiled_step(model.m_step) if model.compiled else _plain_step(model)
-        block = None if rows is None else rows.only_block()
-        if model.compiled and rows is not None and block is not None:
-            compiled = _compiled_loop()
-            return lambda *arguments: compiled(rows.kernel, step, block, *arguments)
+    step = _pointer(model.m_step, "M_STEP").function if model.compiled else _plain_step(model)
+    if model.compiled and rows is not None and (block := rows.only_block()) is not None:
+        pointers = _pointer(rows.kernel, "SWEEP"), _pointer(model.m_step, "M_STEP")
+        with _compiling:
+            return partial(_compiled_loop(), *pointers, block)
 
     def sweep(rows: Rows, mixture: Mixture, moments: Moments, _: Floats) -> None:
         rows.sweep(mixture, moments, n_jobs)
 
-    return lambda *arguments: iterate(sweep, step, rows, *arguments)
+    return partial(iterate, sweep, step, rows)
 
 
 _compiling = threading.Lock()
@@ -204,10 +203,9 @@ def _compiled_loop() -> Callable[..., Progress]:
 
 
 @cache
-def _compiled_step(reference: Reference) -> Any:
-    step = resolve(reference)
-    step.compile(state.M_STEP)
-    return step
+def _pointer(reference: Reference, signature: str) -> Pointer:
+    """Keyed by the signature's name in `state`, because hashing a signature is slow."""
+    return Pointer(resolve(reference), getattr(state, signature))
 
 
 def _plain_step(model: CovarianceModel) -> Callable[..., int]:

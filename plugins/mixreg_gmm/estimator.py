@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import pandas as pd
 from mixreg import InputError, Summary
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.limits import require_memory
+from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice, positive_number, whole_number
 from mixreg_gmm import grid, noise
@@ -53,6 +55,13 @@ class Mclust(FittedMixture):
     weights_, means_, covariances_ : G, G x d and G x d x d.
     uncertainty_ : for each row, 1 minus its largest posterior probability.
     """
+
+    plots: ClassVar[Mapping[str, Reference]] = {
+        **FittedMixture.plots,
+        "bic": "mixreg_gmm.search_plots:draw_bic",
+        "icl": "mixreg_gmm.search_plots:draw_icl",
+        "iterations": "mixreg_gmm.search_plots:draw_iterations",
+    }
 
     def __init__(
         self,
@@ -117,6 +126,11 @@ class Mclust(FittedMixture):
         """The chosen model, its clusters and the runners-up."""
         return describe_fit(self, super().summary())
 
+    def plot_kinds(self) -> list[str]:
+        """The plots of a report. `plot` also draws "icl", "bic" and "iterations" on request."""
+        searched = [self.criterion.lower()] * (self.bic_table_.size > 1)
+        return ["classification", *searched, "uncertainty", "density"]
+
     def problem(self) -> Problem:
         """The training data and settings again, for running more EM on them."""
         problem, _ = self._problem(self.read_new(self.data_, allow_gaps=True))
@@ -131,8 +145,8 @@ class Mclust(FittedMixture):
         if weights is not None or np.isnan(values.min()):
             gaps = np.isnan(values)
             self.n_incomplete_ = int(gaps.any(axis=1).sum())
-            used = ~(gaps.any(axis=1) if self.r_compat else gaps.all(axis=1))
-            used &= True if weights is None else weights > 0
+            unusable = gaps.any(axis=1) if self.r_compat else gaps.all(axis=1)
+            used = np.asarray(~unusable if weights is None else ~unusable & (weights > 0))
             values, weights = values[used], None if weights is None else weights[used]
             self._check_rows_left(values, weights)
         control = Control(
@@ -181,7 +195,11 @@ class Mclust(FittedMixture):
             "Use fewer columns, such as the leading principal components.",
         )
         starter = Starter(problem, width, random_stream(self.random_state))
-        return Search(problem, models, starter.starts(init, counts, n_init), counts, criterion)
+        starts = starter.starts(init, counts, n_init)
+        self.smallest_start_groups_ = {
+            g: float(each[0].moments.sizes[:g].min()) for g, each in starts.items()
+        }
+        return Search(problem, models, starts, counts, criterion)
 
     def _given_partition(self, used: Bools | slice, counts: list[int]) -> Ints:
         groups = np.asarray(self.init)

@@ -23,7 +23,11 @@ from mixreg_gmm.state import Mixture
 class FittedMixture(Clusterer):
     """Prediction, densities, imputation and sampling. New rows may have gaps."""
 
-    plots: ClassVar[Mapping[str, Reference]] = {}
+    plots: ClassVar[Mapping[str, Reference]] = {
+        "classification": "mixreg_gmm.plots:draw_classification",
+        "uncertainty": "mixreg_gmm.plots:draw_uncertainty",
+        "density": "mixreg_gmm.plots:draw_density",
+    }
 
     random_state: Seed
     n_jobs: int | None
@@ -33,6 +37,7 @@ class FittedMixture(Clusterer):
     covariances_: Floats
     noise_weight_: float | None
     noise_volume_: float | None
+    uncertainty_: Floats
 
     def mixture(self) -> Mixture:
         """The parameters as `mixreg_gmm.em` takes them."""

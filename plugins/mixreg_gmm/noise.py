@@ -29,7 +29,7 @@ def box_volume(values: Floats) -> float:
 
 
 def starting_rows(noise: Any, values: Floats, index: pd.Index, used: Bools | slice) -> Bools:
-    """The ``used`` rows that start as noise: a mask, labels of the table's index, or True for a guess."""
+    """The ``used`` rows that start as noise, from a mask, labels of the index, or True."""
     if noise is True:
         return _isolated(values)
     named = np.atleast_1d(np.asarray(noise))
@@ -54,7 +54,7 @@ def _isolated(values: Floats) -> Bools:
     scores = z_scores(values)
     reference = np.unique(scores[:: 1 + len(scores) // _MOST_REFERENCE_ROWS], axis=0)
     rank = min(_NEIGHBOURS + 1, len(reference))
-    reach = np.log(KDTree(reference).query(scores, [rank])[0][:, 0] + 1e-300)
+    reach = np.log(np.ravel(KDTree(reference).query(scores, [rank])[0]) + 1e-300)
     # The lower half of the distances is free of noise, so it gives the spread.
     low, median = np.quantile(reach, [0.16, 0.5])
     isolated: Bools = reach > median + 2.5 * (median - low)

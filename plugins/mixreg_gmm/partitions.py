@@ -34,7 +34,8 @@ def z_scores(values: Floats) -> Floats:
     varies = values.min(axis=0) < values.max(axis=0)
     if not varies.any():
         return np.zeros((len(values), 1))
-    return (values[:, varies] - centre[varies]) / scale[varies]
+    scores: Floats = (values[:, varies] - centre[varies]) / scale[varies]
+    return scores
 
 
 def by_quantiles(column: Floats, count: int) -> Ints:
@@ -74,4 +75,5 @@ def _quantiles(ordered: Floats, count: int) -> Floats:
     low = ordered[np.floor(position).astype(np.int64) - 1]
     high = ordered[np.ceil(position).astype(np.int64) - 1]
     share = position - np.floor(position)
-    return np.where(low == high, low, (1 - share) * low + share * high)
+    quantiles: Floats = np.where(low == high, low, (1 - share) * low + share * high)
+    return quantiles

@@ -1,7 +1,8 @@
 """What the mixture plugin registers."""
 
-from mixreg import CovarianceModel, Method, hookimpl
+from mixreg import CovarianceModel, Method, RTwin, hookimpl
 from mixreg_gmm.models import R_MODELS
+from mixreg_gmm.twins import TWINS
 
 
 @hookimpl
@@ -19,3 +20,8 @@ def mixreg_methods() -> list[Method]:
 @hookimpl
 def mixreg_covariance_models() -> list[CovarianceModel]:
     return list(R_MODELS.values())
+
+
+@hookimpl
+def mixreg_r_twins() -> list[RTwin]:
+    return TWINS

@@ -14,7 +14,7 @@ from mixreg_gmm.models import SINGLE_NORMALS
 from mixreg_gmm.noise import box_volume
 from mixreg_gmm.prior import DataPrior
 from mixreg_gmm.rows import Rows
-from mixreg_gmm.safeguards import PATIENCE, Scale
+from mixreg_gmm.safeguards import Scale, patience
 from mixreg_gmm.state import Moments
 
 
@@ -48,7 +48,7 @@ class Problem:
         if self.scale:
             n_values = self.n * self.d
             self.control = replace(
-                control, unit=self.scale.unit, n_values=n_values, patience=PATIENCE
+                control, unit=self.scale.unit, n_values=n_values, patience=patience(values)
             )
 
     def add_prior(self) -> None:
@@ -83,9 +83,8 @@ class Problem:
         if g == 0:
             return 1
         proportions = 0 if self.control.equal_proportions else g - 1
-        return (
-            model.n_parameters(g, self.d) + g * self.d + proportions + 2 * (self.noise is not None)
-        )
+        noise = 0 if self.noise is None else 2
+        return model.n_parameters(g, self.d) + g * self.d + proportions + noise
 
     def bic(self, model: CovarianceModel, g: int, loglik: float) -> float:
         """2ℓ − df log n: higher is better."""

@@ -8,8 +8,27 @@ import numpy as np
 from mixreg.arrays import Bools, Floats
 from mixreg.parallel import map_threads
 
-PATIENCE = 1000
-"""Passes of the EVE and VVE inner loop after which plane rotations take over."""
+_FULL_PATIENCE = 10_000
+_ILL_CONDITIONED = 1000.0
+
+
+def patience(values: Floats) -> int:
+    """The passes of R's EVE and VVE inner loop after which plane rotations take over.
+
+    Well-conditioned tables of up to 30 columns were seen to need some 3,000. Where the principal
+    variances differ a thousandfold the loop may never end, so it gets a fixed amount of work.
+    """
+    d = values.shape[1]
+    affordable = max(50, 10**7 // d**3)
+    if affordable >= _FULL_PATIENCE:
+        return _FULL_PATIENCE
+    sample = values[:: 1 + len(values) // 2000]
+    sample = sample[~np.isnan(sample).any(axis=1)]
+    if d <= 50 and len(sample) > d:
+        variances = np.linalg.eigvalsh(np.cov(sample.T))
+        if variances[-1] < _ILL_CONDITIONED * variances[0]:
+            return _FULL_PATIENCE
+    return affordable
 
 
 @dataclass(frozen=True)

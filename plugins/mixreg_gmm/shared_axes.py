@@ -19,11 +19,10 @@ from mixreg_gmm.matrices import (
     small_kernel,
 )
 from mixreg_gmm.models import ALL_FREE, EQUAL_VOLUME
-from mixreg_gmm.state import OBJECTIVE, OK, ROTATING, SINGULAR, TAU, UNFINISHED, Memory, Step
+from mixreg_gmm.state import OBJECTIVE, OK, ROTATING, SINGULAR, STEPS, TAU, UNFINISHED, Memory, Step
 from mixreg_gmm.volumes import both_vary, equal_volume
 
 _WORK_PER_CALL = 2e8  # Multiplications, after which the caller gets a chance to stop.
-_MOST_SWEEPS = 200
 
 
 @kernel()
@@ -41,15 +40,17 @@ def fit_shared_axes(
         if not spectra[k, d - 1] >= TAU:
             return SINGULAR
 
+    passes = 2 + int(_WORK_PER_CALL / ((g + 30) * d**3))
     if rule != ALL_FREE and not counters[ROTATING]:
-        passes = patience or 2 + int(_WORK_PER_CALL / ((g + 30) * d**3))
-        status = _majorise(scatter, spectra, memory, spreads, work, passes)
-        if status == SINGULAR or (status == UNFINISHED and not patience):
+        allowed = min(passes, patience - int(counters[STEPS])) if patience else passes
+        status = _majorise(scatter, spectra, memory, spreads, work, allowed)
+        counters[STEPS] += allowed
+        counters[ROTATING] = status == UNFINISHED and 0 < patience <= counters[STEPS]
+        if status != OK:
             return status
-        counters[OBJECTIVE] = 0.0
-        counters[ROTATING] = status == UNFINISHED
-    if rule == ALL_FREE or counters[ROTATING]:
-        _rotate_planes(scatter, sizes, axes, spreads, spectra, work, rule == ALL_FREE)
+        counters[STEPS] = counters[OBJECTIVE] = 0.0
+    elif not _rotate_planes(scatter, sizes, axes, spreads, spectra, work, rule, 3 * passes):
+        return UNFINISHED
 
     variances = spectra
     if rule == EQUAL_VOLUME:
@@ -128,18 +129,20 @@ def _rotate_planes(
     spreads: Floats,
     weights: Floats,
     turned: Floats,
-    volumes_vary: bool,
-) -> None:
+    rule: int,
+    sweeps: int,
+) -> bool:
     """Flury and Gautschi's (1986) method: give each pair of axes its best angle, in turn.
 
     Unlike majorisation, it is not slowed by variances of very different sizes.
+    Returns whether it converged.
     """
     g, d, _ = scatter.shape
     for k in range(g):
         multiply(axes, scatter[k], turned[g])
         multiply(turned[g], axes, turned[k])
-    previous = math.inf
-    for sweep in range(_MOST_SWEEPS):
+    previous, volumes_vary = math.inf, rule == ALL_FREE
+    for _ in range(sweeps):
         # The weight of axis j in component k is weights[k, 0] / turned[k, j, j] = 1 / (λₖ aₖⱼ).
         total = size = objective = 0.0
         for k in range(g):
@@ -151,8 +154,8 @@ def _rotate_planes(
             size += sizes[k]
             objective += sizes[k] * math.log(mean)
         objective = objective / size if volumes_vary else math.log(total)
-        if not previous - objective > TAU or sweep == _MOST_SWEEPS - 1:
-            return
+        if not previous - objective > TAU:
+            return True
         previous = objective
 
         for p in range(d - 1):
@@ -174,3 +177,4 @@ def _rotate_planes(
                     for c in range(d):
                         x, y = turned[k, c, p], turned[k, c, q]
                         turned[k, c, p], turned[k, c, q] = cos * x - sin * y, sin * x + cos * y
+    return False

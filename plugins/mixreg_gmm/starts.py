@@ -37,7 +37,8 @@ class Start:
             moments = moments._replace(products=diagonals.copy().reshape(g, d, 1))
         if not self.is_subset:
             return moments
-        mixture = m_step(model, moments, replace(control, prior=self.subset_prior))
+        on_subset = replace(control, prior=self.subset_prior, equal_proportions=False)
+        mixture = m_step(model, moments, on_subset)
         if noise is not None:
             mixture.log_heights[g] = -1e290  # Possible only for the rows that are held there.
             rows = rows.holding(np.where(noise, g, -1))

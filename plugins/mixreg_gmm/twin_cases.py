@@ -1,0 +1,81 @@
+"""The tables on which the mixtures are compared with R, and what is compared."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixreg import Case, RRandom, datasets
+from mixreg.arrays import Bools, Floats
+from mixreg_gmm.estimator import Mclust
+
+
+def measurements(name: str) -> pd.DataFrame:
+    """The numeric columns of a bundled data set."""
+    return datasets.load(name).select_dtypes("number")
+
+
+def simulated(n: int, d: int, g: int, seed: int) -> Floats:
+    """Groups of different sizes and spreads, from R's generator, so that R can make them too."""
+    stream = RRandom(seed)
+    group = stream.sample(g, n, replace=True) - 1
+    centres = stream.rnorm(g * d, sd=3).reshape(d, g).T
+    spreads = stream.runif(g * d, 0.5, 1.5).reshape(d, g).T
+    values: Floats = centres[group] + spreads[group] * stream.rnorm(n * d).reshape(d, n).T
+    return values
+
+
+def search_cases() -> list[Case]:
+    names = ("iris", "faithful", "diabetes", "banknote", "thyroid", "acidity", "crabs", "wine")
+    embedding = simulated(3500, 20, 7, 4).astype(np.float32)
+    return [
+        *(Case(name, measurements(name)) for name in names),
+        *(Case(f"{name}, VARS", measurements(name), {"init": "VARS"}) for name in names[1:3]),
+        Case("12 x 15", simulated(12, 15, 3, 1)),
+        Case("2,300 x 3", simulated(2300, 3, 3, 2), {"n_components": range(1, 6)}),
+        Case("2,500 x 1", simulated(2500, 1, 3, 3)),
+        Case(
+            "3,500 x 20, float32",
+            embedding,
+            {"n_components": 7, "models": "EEE", "random_state": 2020},
+        ),
+    ]
+
+
+def option_cases() -> list[Case]:
+    tables = {name: measurements(name) for name in ("iris", "diabetes", "acidity")}
+    tables["2,300 x 3"] = pd.DataFrame(simulated(2300, 3, 3, 2))
+    cases = []
+    for name, table in tables.items():
+        few: dict[str, Any] = {"n_components": range(1, 5)} if len(table) > 2000 else {}
+        every_tenth = np.arange(len(table)) % 10 == 0
+        # R's VVI, VEE, EVE, VVE and EVV are wrong with equal proportions.
+        sound = ["EII", "VII", "EEI", "VEI", "EVI", "EEE", "EEV", "VEV", "VVV"]
+        equal = {"equal_proportions": True, "models": sound if table.shape[1] > 1 else None}
+        cases += [
+            Case(f"{name}, prior", table, {"prior": True, **few}),
+            Case(f"{name}, noise", table, {"noise": every_tenth, **few}),
+            Case(f"{name}, equal proportions", table, equal | few),
+        ]
+    return cases
+
+
+def fields(fit: Mclust) -> dict[str, Any]:
+    """The fitted attributes, with the cells that rounding decides in R masked."""
+    values = {name[:-1]: value for name, value in vars(fit).items() if name.endswith("_")}
+    values["bic_table"] = np.ma.array(fit.bic_table_.to_numpy(), mask=decided_by_rounding(fit))
+    # R overwrites equal proportions with unequal ones when it reports them.
+    values["weights"] = np.ma.array(fit.weights_, mask=fit.equal_proportions)
+    return values
+
+
+def decided_by_rounding(fit: Mclust) -> Bools:
+    """The cells that change in R itself when the data move by 1e-13, known from the start alone.
+
+    VEE, if a starting group has at most d rows: its scatter passes a Cholesky test by chance.
+    EEV and VEV, if one has at most d − 1 rows: its null eigenvectors are arbitrary.
+    """
+    d, table = fit.data_.shape[1], fit.bic_table_
+    most_rows = {"VEE": d} if fit.prior else {"VEE": d, "EEV": d - 1, "VEV": d - 1}
+    smallest = np.array([fit.smallest_start_groups_.get(g, np.inf) for g in table.index])
+    return np.column_stack([smallest <= most_rows.get(model, -1) for model in table.columns])

@@ -1,0 +1,50 @@
+"""The calls to R's mclust that the mixtures must agree with."""
+
+from mixreg import Field, RTwin
+
+MCLUST_CALL = """
+x <- as.matrix(data)
+start <- list()
+if (!is.null(options$noise) && !isFALSE(options$noise)) start$noise <- which(options$noise)
+mclust.options(hcUse = toupper(options$init))
+fit <- Mclust(x, G = options$n_components, modelNames = options$models,
+              prior = if (options$prior) priorControl(), initialization = start,
+              control = emControl(tol = c(options$tol, sqrt(.Machine$double.eps)),
+                                  equalPro = options$equal_proportions), verbose = FALSE)
+"""
+"""R code that sets ``fit`` from an estimator's parameters."""
+
+_STANDARDISE = "if (options$standardize) data <- scale(data)"
+_FIELDS_IN_R = """
+G <- fit$G
+variance <- fit$parameters$variance
+list(bic_table = matrix(fit$BIC, nrow(fit$BIC)), model_name = fit$modelName, n_components = G,
+     loglik = fit$loglik, n_parameters = fit$df, bic = fit$bic, icl = fit$icl,
+     clusters = fit$classification, uncertainty = fit$uncertainty,
+     weights = fit$parameters$pro[seq_len(G)], means = t(matrix(fit$parameters$mean, ncol = G)),
+     covariances = if (fit$d == 1) rep_len(variance$sigmasq, G) else aperm(variance$sigma))
+"""
+_FIELDS = (
+    *(Field(name) for name in ("model_name", "n_components", "n_parameters", "clusters")),
+    *(Field(name, 1e-8) for name in ("bic_table", "loglik", "bic", "icl", "uncertainty")),
+    *(Field(name, 1e-8) for name in ("weights", "means", "covariances")),
+)
+
+
+def _twin(name: str, cases: str, description: str) -> RTwin:
+    return RTwin(
+        name,
+        "Mclust",
+        _STANDARDISE + MCLUST_CALL + _FIELDS_IN_R,
+        _FIELDS,
+        packages=("mclust",),
+        cases=f"mixreg_gmm.twin_cases:{cases}",
+        extract="mixreg_gmm.twin_cases:fields",
+        description=description,
+    )
+
+
+TWINS = [
+    _twin("Mclust", "search_cases", "mclust::Mclust, all 16 covariance models"),
+    _twin("Mclust-options", "option_cases", "mclust::Mclust with a prior, noise or equal shares"),
+]
