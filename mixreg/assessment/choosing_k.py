@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
+from threadpoolctl import threadpool_limits
 
 from mixreg.arrays import Floats, Ints
 from mixreg.assessment.estimators import (
@@ -121,7 +122,7 @@ def gap_statistic(
     axes = np.linalg.svd(values - centre, full_matrices=False).Vh
     sides = [(scores.min(), scores.max()) for scores in axes @ (values - centre).T]
     references = np.empty((n_references, len(ks)))
-    with progress_bar("Gap statistic", n_references) as report:
+    with progress_bar("Gap statistic", n_references) as report, threadpool_limits(1, "blas"):
         for b in range(n_references):
             box = np.column_stack([stream.runif(len(values), *side) for side in sides])
             references[b] = log_dispersions(box @ axes + centre)

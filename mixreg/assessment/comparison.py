@@ -42,6 +42,12 @@ LEAST_ROWS = 8
 FIRST_SAMPLES = 5
 _LOPSIDED_SPREADS = 10
 _CLEAN_CUT = 0.6
+_KEY = (
+    "In the table, smallest is the rows in the smallest cluster; CH is Calinski-Harabasz; "
+    "agreement is the adjusted Rand index with the nearest other method; excess is how far the "
+    f"data beat structureless data ({structure.CONVINCING:g} or more counts); and stability is that "
+    "of the weakest cluster, in so many bootstrap samples."
+)
 
 
 @dataclass(repr=False)
@@ -76,9 +82,7 @@ class Comparison(Summarised):
 
     def summary(self) -> Summary:
         shown = self.table.drop(columns="outliers").dropna(axis=1, how="all")
-        shown = shown.round({"silhouette": 2, "agreement": 2, "stability": 2, "labels": 2}).round(
-            {"calinski_harabasz": 1, "bic": 1, "excess": 1}
-        )
+        shown = shown.round(2).rename(columns={"calinski_harabasz": "CH"})
         k = max(self.k, self.table.index.unique("k").min())
         ks, methods = self.table.index.unique("k"), ", ".join(self.table.index.unique("method"))
         return Summary(
@@ -88,7 +92,7 @@ class Comparison(Summarised):
                 "Methods and numbers of clusters (higher is better, for BIC too)": shown,
                 f"Agreement at k = {k} (adjusted Rand)": self.agreement().round(2),
             },
-            notes=list(self.notes),
+            notes=[*self.notes, _KEY],
             methods=f"Clusterings by {methods} were compared for k = {ks.min()} to {ks.max()}, by "
             "mean silhouette width (Rousseeuw 1987), by their agreement (adjusted Rand index; "
             f"Hubert and Arabie 1985), and by Jaccard stability in up to {self.n_resamples} "

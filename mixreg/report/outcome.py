@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg.assessment.estimators import clusters_of, groups_columns, on_rows, settings_of
+from mixreg.assessment.estimators import (
+    clusters_of,
+    groups_columns,
+    input_tag,
+    on_rows,
+    settings_of,
+)
 from mixreg.assessment.overview import Assessment, assess_clusters
 from mixreg.references import resolve
 from mixreg.summary import Summary
@@ -94,7 +100,10 @@ def outcome_of(
         _add_clusters(outcome, fit, fitted)
         scale = None if z_scores is None else data.std().replace(0, 1).to_numpy()
         assessment = assess_clusters(fit, data, outcome.rows["cluster"], labels, weights, scale)
-        summary.extend(assessment.summary())
+        assessed = assessment.summary()
+        if input_tag(fit, "categorical") and hasattr(fit, "summary"):
+            assessed.tables.pop("Shares of each cluster", None)  # The model has better estimates.
+        summary.extend(assessed)
         values.update({**assessment.scalars(), **scalars})
         outcome.plots += _assessment_plots(fit, assessment)
     return outcome

@@ -145,9 +145,13 @@ class _Numbers:
 
     def evident_mark(self) -> str | None:
         """The decimal mark that most of the cells demand, if any does."""
+        if self.plain is not None:
+            first = self.text.array[:20]
+            if any("." in cell and not re.fullmatch(_TWO_WAYS, cell) for cell in first.dropna()):
+                return "."
+            if not self.text.str.contains(".", regex=False).any():
+                return None
         for text in (self.text.iloc[:_SAMPLE], self.text):
-            if self.plain is not None and not text.str.contains(".", regex=False).any():
-                continue
             point, comma = (_matches(text, pattern) for pattern in _PATTERNS.values())
             n_point, n_comma = (point & ~comma).sum(), (comma & ~point).sum()
             if n_point or n_comma:

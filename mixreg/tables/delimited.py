@@ -19,8 +19,8 @@ from mixreg.tables.cells import is_missing, is_number
 from mixreg.tables.layout import HEAD_ROWS, Grid, table_from
 from mixreg.tables.source import Format, Source
 
-# A longer list makes the guess worse for short Western European files, which are the most common.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+# A table has too few words to tell other code pages apart: with them, °C is read as Korean.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATORS = "\t;|,"  # The comma is last, since it may be a decimal mark.
 _HEAD_CHARACTERS = 2**22
 
@@ -32,7 +32,7 @@ def read_delimited(data: bytes, form: Format) -> Source:
     decoded = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if decoded is None:
         raise InputError(
-            f"It is not text in {form.encoding or 'a common encoding'}, nor another kind of table "
+            f"It is not text in {form.encoding or 'Unicode or cp1252'}, nor another kind of table "
             "that mixreg reads. If it is text, name its --encoding."
         )
     text = str(decoded)
@@ -42,7 +42,7 @@ def read_delimited(data: bytes, form: Format) -> Source:
         example = "".join(re.findall(r"\w{0,9}[^\0-\x7f]\w{0,9}", text[:100_000])[:1])
         source.notes.append(
             f"The text is not UTF-8, and was read as {decoded.encoding}. If names look wrong"
-            f"{f' ({example})' if example else ''}, give the --encoding."
+            f"{f' ({example})' if example else ''}, give the --encoding, such as cp1250."
         )
     return source
 

@@ -64,15 +64,8 @@ def test_a_skipped_line_is_mentioned(how, capsys):
     assert "skipped: line" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("name", "encoding"),
-    [
-        ("Guë Fülô-Luçdüsô", "utf-8"),
-        ("Århus", "cp1252"),
-        ("さいたま", "cp932"),
-        ("Нижний Новгород", "cp1251"),
-    ],
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Guë Fülô-Luçdüsô", "Århus", "São Paulo", "°C", "µg/m³"])
 def test_encodings(name, encoding):
     assert read(f"town;x\n{name};1,5\nAbc;2\n".encode(encoding))["town"][0] == name
 
@@ -82,8 +75,9 @@ def test_a_guessed_encoding_is_mentioned(capsys):
     assert "read as cp1252. If names look wrong (Köln)" in capsys.readouterr().err
 
 
-def test_a_named_encoding_is_used():
-    assert read("town,x\nŁódź,1\nAbc,2".encode("cp1250"), encoding="cp1250")["town"][0] == "Łódź"
+@pytest.mark.parametrize(("name", "encoding"), [("Łódź", "cp1250"), ("東京", "shift_jis")])
+def test_a_named_encoding_is_used(name, encoding):
+    assert read(f"town,x\n{name},1\nAbc,2".encode(encoding), encoding=encoding)["town"][0] == name
 
 
 @pytest.mark.parametrize(

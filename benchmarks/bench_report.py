@@ -1,0 +1,97 @@
+"""Reading, assessment, `compare` and the report, beside pandas, scikit-learn and R."""
+
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+from sklearn import cluster, metrics, mixture
+
+import mixreg
+from benchmarks.harness import Row, best_time, best_time_in_r
+from mixreg_validation.session import RSession
+
+COMMAND = [sys.executable, "-c", "from mixreg.cli.main import main; raise SystemExit(main())"]
+
+
+def rows() -> Iterator[Row]:
+    yield from comparing()
+    yield gap_statistic()
+    with tempfile.TemporaryDirectory() as folder:
+        yield from a_million_rows(Path(folder))
+
+
+def command_time(*words: object) -> float:
+    """A whole command, start-up included. Its kernels must have been compiled."""
+    line = [*COMMAND, *map(str, words)]
+    return best_time(lambda: subprocess.run(line, check=True, capture_output=True), False)[0]
+
+
+def by_hand(values: np.ndarray, n_resamples: int) -> np.ndarray:
+    """The script that `compare` replaces: the labels with the best silhouette."""
+    random, found = np.random.default_rng(0), []
+    for k in range(2, 7):
+        shapes = ("full", "tied", "diag", "spherical")
+        mixtures = [mixture.GaussianMixture(k, covariance_type=s, random_state=0) for s in shapes]
+        linkages = ("ward", "complete", "average", "single")
+        for estimator in (
+            min(mixtures, key=lambda each: each.fit(values).bic(values)),
+            cluster.KMeans(k, n_init=10, random_state=0),
+            *(cluster.AgglomerativeClustering(k, linkage=linkage) for linkage in linkages),
+        ):
+            labels = estimator.fit_predict(values)
+            found.append((metrics.silhouette_score(values, labels), labels))
+            for _ in range(n_resamples):
+                part = np.unique(random.integers(len(values), size=len(values)))
+                metrics.adjusted_rand_score(labels[part], estimator.fit_predict(values[part]))
+    return max(found, key=lambda each: each[0])[1]
+
+
+def comparing() -> Iterator[Row]:
+    table = mixreg.datasets.load("wdbc").iloc[:, 2:]
+    seconds, ours = best_time(lambda: mixreg.compare(table, standardize=True))
+    z_scores = ((table - table.mean()) / table.std()).to_numpy()
+    with warnings.catch_warnings(action="ignore"):
+        peer_seconds, theirs = best_time(lambda: by_hand(z_scores, 20), False)
+    sizes = ours.clusters[ours.method, ours.k].value_counts().tolist()
+    quality = (
+        f"clusters of {sizes} against {sorted(np.bincount(theirs).tolist(), reverse=True)}; "
+        "the script resamples every row 20 times, has 4 of our 12 mixtures, and no references"
+    )
+    yield Row("compare, wdbc", "a scikit-learn script", peer_seconds, seconds, 2, quality)
+    seconds = command_time("compare", "wdbc", "--standardize")
+    yield Row("`mixreg compare wdbc`", "the time allowed", 5, seconds, 1, "start-up included")
+
+
+def gap_statistic() -> Row:
+    table = mixreg.datasets.load("faithful")
+    estimator = mixreg.KMeans(n_init=10, r_compat=True)
+    seconds, ours = best_time(lambda: mixreg.gap_statistic(estimator, table, n_references=50))
+    code = "set.seed(1); clusGap(x, kmeans, 8, B = 50, nstart = 10, verbose = FALSE)$Tab"
+    with RSession(["cluster"]) as r:
+        peer_seconds, theirs = best_time_in_r(r, code, x=table)
+    quality = f"tables differ by {np.abs(ours.table.to_numpy() - theirs).max():.0e}"
+    return Row("gap statistic, faithful", "R clusGap", peer_seconds, seconds, 2, quality)
+
+
+def a_million_rows(folder: Path) -> Iterator[Row]:
+    random, path, n = np.random.default_rng(0), folder / "large.csv", 10**6
+    values = random.normal(size=(n, 8)) + 3 * random.normal(size=(4, 8))[random.integers(4, size=n)]
+    table = pd.DataFrame(values.round(5)).add_prefix("x").assign(name=[f"p{i}" for i in range(n)])
+    pyarrow.csv.write_csv(pa.Table.from_pandas(table), path)
+
+    seconds, ours = best_time(lambda: mixreg.read_table(path), False)
+    peer_seconds, theirs = best_time(lambda: pd.read_csv(path), False)
+    quality = f"the same table: {ours.equals(theirs)}"
+    yield Row("read_table, 1,000,000 x 9", "pandas read_csv", peer_seconds, seconds, 1, quality)
+
+    mixreg.KMeans(4).fit(values[:100_000])
+    seconds = command_time("fit", "kmeans", path, "-k", 4, "--out", folder, "--overwrite")
+    size = f"report.html is {(folder / 'report.html').stat().st_size / 1e6:.1f} MB"
+    yield Row("`mixreg fit kmeans --out`, 1,000,000 x 9", "the time allowed", 10, seconds, 1, size)
