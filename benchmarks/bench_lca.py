@@ -1,7 +1,9 @@
 """Latent classes against poLCA and StepMix, and transitions against hmmlearn."""
 
+import io
 import warnings
 from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout
 from importlib.util import find_spec
 from typing import Any
 
@@ -82,15 +84,19 @@ def classes(r: RSession) -> Iterator[Row]:
 
 def bootstrap_test() -> Row:
     """StepMix gets 2 starts a fit, to keep the run short; our replicates use 20."""
-    table = mixreg.datasets.load("carcinoma") - 1
-    seconds, fit = best_time(lambda: mixreg.LatentClass(3, bootstrap=99).fit(table))
-    with warnings.catch_warnings(action="ignore"):
+    table, chatter = mixreg.datasets.load("carcinoma") - 1, io.StringIO()
+    seconds, fit = best_time(lambda: mixreg.LatentClass(3, bootstrap=19).fit(table))
+    with (
+        warnings.catch_warnings(action="ignore"),
+        redirect_stdout(chatter),
+        redirect_stderr(chatter),
+    ):
         peer_seconds, p = best_time(
-            lambda: blrt(stepmix(2, 2), stepmix(3, 2), table, n_repetitions=99), warm_up=False
+            lambda: blrt(stepmix(2, 2), stepmix(3, 2), table, n_repetitions=19), warm_up=False
         )
     # StepMix reports the bare share of replicates; we count the observed table among them.
-    quality = f"p = {fit.criteria_['bootstrap_p'].item():.2f}; peer {(99 * p + 1) / 100:.2f}"
-    work = "Bootstrap test, carcinoma, 2 against 3 classes, 99 replicates"
+    quality = f"p = {fit.criteria_['bootstrap_p'].item():.2f}; peer {(19 * p + 1) / 20:.2f}"
+    work = "Bootstrap test, carcinoma, 2 against 3 classes, 19 replicates"
     return Row(work, "StepMix", peer_seconds, seconds, 10, quality)
 
 
