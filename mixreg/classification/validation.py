@@ -15,6 +15,7 @@ from mixreg.classification.folds import assign_folds, fold_count, folds_of_split
 from mixreg.classification.labels import class_names, encode_groups, encode_labels
 from mixreg.classification.result import Validation
 from mixreg.errors import InputError
+from mixreg.inference.blas import one_blas_thread
 from mixreg.inputs import as_frame
 from mixreg.parallel import map_threads
 from mixreg.rrandom import Seed
@@ -80,7 +81,8 @@ def cross_validate(
             )
         return _predictions(fit, rows.take(held_out, axis=0)).set_axis(held_out)
 
-    table = pd.concat(map_threads(predict_fold, range(n_folds), n_jobs, "Cross-validating"))
+    with one_blas_thread():
+        table = pd.concat(map_threads(predict_fold, range(n_folds), n_jobs, "Cross-validating"))
     table = table.assign(fold=pd.Series(fold_of + 1, labelled)).reindex(range(len(frame)))
     scheme = _scheme(n_folds, n_units, grouped=groups is not None)
     if n_units > n_folds and isinstance(random_state, int) and not hasattr(folds, "get_n_splits"):
@@ -119,7 +121,9 @@ def _predictions(fit: Any, X: Any) -> pd.DataFrame:
 
 
 def _without_refitting(classifier: Any, X: Any, y: Any) -> pd.DataFrame | None:
-    if getattr(type(classifier), "leave_one_out", None) in (None, Classifier.leave_one_out):
+    if not isinstance(classifier, Classifier):
+        return None
+    if type(classifier).leave_one_out is Classifier.leave_one_out:
         return None
     held_out: pd.DataFrame | None = clone(classifier).fit(X, y).leave_one_out()
     return held_out

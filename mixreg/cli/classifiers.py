@@ -8,9 +8,9 @@ import pandas as pd
 from mixreg.classification.labels import class_names
 from mixreg.classification.result import Validation
 from mixreg.classification.validation import cross_validate, validate_on_test
+from mixreg.cli.data import read_companion
 from mixreg.cli.options import parse_value
 from mixreg.errors import InputError
-from mixreg.tables import read_table
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def validate(
         return cross_validate(
             fit, X, y, groups=groups, folds=options.folds, random_state=seed, n_jobs=n_jobs
         )
-    test = read_table(options.test)
+    test = read_companion(options.test, options)
     if groups is not None:
         theirs = class_names(_column(test, options.groups, "The test set").unique())
         if shared := sorted({*class_names(groups.unique())} & {*theirs}):

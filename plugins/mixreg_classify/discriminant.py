@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from mixreg import Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice
 from mixreg_classify.covariances import Classes
+from mixreg_classify.distances import most_probable, posteriors
 from mixreg_classify.per_class import class_priors
 from mixreg_classify.posterior import PosteriorClassifier
 from mixreg_classify.ties import draw_winners
@@ -31,15 +33,21 @@ class Discriminant(PosteriorClassifier):
     r_compat: bool
     random_state: Seed
 
+    def class_codes_at(self, variables: Floats) -> Ints:
+        if self.r_compat:
+            return super().class_codes_at(variables)
+        return most_probable(self._distances(variables), self._log_weights())
+
     def leave_one_out(self) -> pd.DataFrame | None:
         """Each row's class and posteriors without it, in closed form, with the priors held.
 
         None with ``pca`` or ``stepwise``, which must be refitted: use `mixreg.cross_validate`.
         """
-        variables = self._training_variables()
-        if self._is_reduced():
+        check_is_fitted(self)
+        if self._is_reduced() or not self._has_closed_form():
             return None
-        return self._table(self._held_out_posteriors(variables), self.data_.index)
+        distances = self._held_out_distances(self._training_variables())
+        return self._table(posteriors(distances, self._log_weights()), self.data_.index)
 
     def summary(self) -> Summary:
         summary = super().summary()
@@ -66,8 +74,21 @@ class Discriminant(PosteriorClassifier):
         """The degrees of freedom that a covariance's divisor gives up for each mean."""
         return int(choice("method", self.method, ["moment", "mle"]) == "moment")
 
-    def _held_out_posteriors(self, variables: Floats) -> Floats:
+    def _has_closed_form(self) -> bool:
         raise NotImplementedError
+
+    def _distances(self, variables: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _held_out_distances(self, variables: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _log_weights(self) -> Floats:
+        """A class's posterior is proportional to exp(log weight − squared distance / 2)."""
+        return np.log(self.priors_)
+
+    def _posteriors(self, variables: Floats) -> Floats:
+        return posteriors(self._distances(variables), self._log_weights())
 
     def _winners(self, posteriors: Floats) -> Ints:
         if not self.r_compat:

@@ -8,7 +8,7 @@ from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
 from mixreg.parallel import map_threads
 
-_PRODUCTS_AT_ONCE = 2**24
+_PRODUCTS_AT_ONCE = 2**26
 
 
 def squared_distances(
@@ -90,3 +90,17 @@ def _normalise(table: Floats, log_weights: Floats) -> None:
             lanes.store(lanes.load(terms, g) / total, terms, g)
             for i in range(rows):
                 table[start + i, g] = terms[g, i]
+
+
+@kernel()
+def most_probable(distances: Floats, log_weights: Floats) -> Ints:
+    """For each row, the first class with the largest log_weight_g − D_g / 2."""
+    winners = np.empty(len(distances), np.int64)
+    for i in range(len(distances)):
+        winner, best = 0, -np.inf
+        for g in range(len(log_weights)):
+            score = log_weights[g] - 0.5 * distances[i, g]
+            winner = g if score > best else winner
+            best = max(score, best)
+        winners[i] = winner
+    return winners

@@ -2,11 +2,10 @@
 
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Summary, lanes
+from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import class_columns
 from mixreg.inputs import as_frame
@@ -63,7 +62,7 @@ class KNN(ReducingClassifier):
             raise InputError(
                 f"n_neighbors is {self.n_neighbors_}, and there are only {len(variables)} rows."
             )
-        self.strips_ = lanes.to_strips(variables, padding=np.inf)
+        self.rows_ = variables.copy()  # The caller may change its array later.
         return self
 
     def class_codes_at(self, variables: Floats) -> Ints:
@@ -110,14 +109,14 @@ class KNN(ReducingClassifier):
         return summary
 
     def _has_tied_votes(self) -> bool:
-        if len(self.data_) * self.strips_.size > _CHEAP:
+        if len(self.data_) * self.rows_.size > _CHEAP:
             return True  # Among so many rows, assume that some do.
         shares, _ = self._vote(None)
         return bool(((shares == shares.max(axis=1, keepdims=True)).sum(axis=1) > 1).any())
 
     def _vote(self, variables: Floats | None) -> tuple[Floats, Ints]:
         votes, winners = count_votes(
-            self.strips_, self.class_codes_, variables, self.n_neighbors_, self.n_jobs
+            self.rows_, self.class_codes_, variables, self.n_neighbors_, self.n_jobs
         )
         if self.r_compat:
             winners = draw_winners(votes, 0.0, random_stream(self.random_state), from_zero=True)

@@ -10,13 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats
+from mixreg.inference.blas import one_blas_thread
 from mixreg.inputs import as_frame, numeric_values
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number, whole_number
 from mixreg_classify import citations
 from mixreg_classify.covariances import REMEDY
 from mixreg_classify.discriminant import Discriminant
-from mixreg_classify.distances import posteriors, squared_distances
+from mixreg_classify.distances import squared_distances
 from mixreg_classify.held_out import leave_out_of_pooled
 from mixreg_classify.per_class import class_position
 
@@ -85,6 +86,7 @@ class LDA(Discriminant):
         self.r_compat = r_compat
         self.random_state = random_state
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of ``X``, whose classes are ``y``."""
         if (tol := positive_number("tol", self.tol)) >= 1:
@@ -139,13 +141,6 @@ class LDA(Discriminant):
         scores = pd.DataFrame(self.transform(X), as_frame(X).index, self._coordinate_names())
         return pd.concat([super().predictions(X), scores], axis=1)
 
-    def leave_one_out(self) -> pd.DataFrame | None:
-        check_is_fitted(self)
-        # The closed form knows nothing of coordinates that are dropped.
-        exact = self.scaling_.shape[1] == len(self.singular_values_)
-        spare_rows = len(self.data_) - len(self.classes_) > len(self.whitener_)
-        return super().leave_one_out() if exact and spare_rows else None
-
     def summary(self) -> Summary:
         summary = super().summary()
         names = self._coordinate_names()
@@ -186,16 +181,18 @@ class LDA(Discriminant):
     def _divisor(self) -> int:
         return len(self.data_) - len(self.classes_) * self._lost_per_class()
 
-    def _posteriors(self, variables: Floats) -> Floats:
-        distances = squared_distances(variables, self.means_, self.scaling_.T[None], self.n_jobs)
-        return posteriors(distances, np.log(self.priors_))
+    def _has_closed_form(self) -> bool:
+        all_coordinates = self.scaling_.shape[1] == len(self.singular_values_)
+        return all_coordinates and len(self.data_) - len(self.classes_) > len(self.whitener_)
 
-    def _held_out_posteriors(self, variables: Floats) -> Floats:
+    def _distances(self, variables: Floats) -> Floats:
+        return squared_distances(variables, self.means_, self.scaling_.T[None], self.n_jobs)
+
+    def _held_out_distances(self, variables: Floats) -> Floats:
         distances, between = (
             squared_distances(rows, self.means_, self.whitener_[None], self.n_jobs)
             for rows in (variables, self.means_)
         )
-        leave_out_of_pooled(
-            distances, self.class_codes_, self.class_sizes_, self._divisor(), between
-        )
-        return posteriors(distances, np.log(self.priors_))
+        sizes = self.class_sizes_
+        leave_out_of_pooled(distances, self.class_codes_, sizes, self._divisor(), between)
+        return distances

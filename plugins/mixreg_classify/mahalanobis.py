@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
+from mixreg.inference.blas import one_blas_thread
 from mixreg.settings import choice
 from mixreg_classify import citations, laws
 from mixreg_classify.covariances import REMEDY, Classes
@@ -63,6 +64,7 @@ class Mahalanobis(MembershipClassifier, ReducingClassifier):
         self.standardize = standardize
         self.n_jobs = n_jobs
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of ``X``, whose classes are ``y``."""
         self.covariance_ = choice("covariance", self.covariance, _DISTANCES)

@@ -1,6 +1,7 @@
 """Who votes for a row: its k nearest training rows and, as in R, those that tie with the k-th."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -9,33 +10,35 @@ from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
 from mixreg.parallel import map_threads, thread_count
+from mixreg_classify.screening import clear_neighbours
 
 NEAR_TIE = 1 + 1e-4
 """Squared distances within this factor tie."""
 _SPARE_PLACES = 32
 _PRODUCTS_AT_ONCE = 2**31
-_TREE_UP_TO_COLUMNS = 8
 
 
 def count_votes(
-    strips: Floats, codes: Ints, rows: Floats | None, k: int, n_jobs: int | None
+    training: Floats, codes: Ints, rows: Floats | None, k: int, n_jobs: int | None
 ) -> tuple[Floats, Ints]:
     """The votes for each class, and the winner: among equals, the class with the nearest voter.
 
-    ``strips`` holds the training rows. With no ``rows``, each of them is judged by the others.
+    With no ``rows``, each training row is judged by the others.
     """
     own = rows is None
-    if rows is None:
-        rows = _training_rows(strips, len(codes))
+    rows = training if rows is None else rows
     skips = np.arange(len(rows)) if own else np.full(len(rows), -1)
-    votes = np.zeros((len(rows), codes.max() + 1))
-    winners = np.full(len(rows), -1)
-    if rows.shape[1] <= _TREE_UP_TO_COLUMNS and min(len(rows), len(codes) // 4 // k) > 500:
-        _vote_by_tree(
-            _training_rows(strips, len(codes)), codes, rows, skips, k, votes, winners, n_jobs
-        )
+    votes, winners = np.zeros((len(rows), codes.max() + 1)), np.full(len(rows), -1)
 
-    def vote(block: Ints, places: int) -> None:
+    # A quick search settles the rows whose k-th neighbour is clearly nearer than the next.
+    for block, nearest in clear_neighbours(training, rows, k + own, NEAR_TIE, n_jobs):
+        voters = nearest[nearest != skips[block, None]].reshape(len(block), k)
+        _tally(block, voters, np.full(len(block), k), codes, votes, winners)
+    if winners.min() >= 0:
+        return votes, winners
+    strips = lanes.to_strips(training, padding=np.inf)
+
+    def vote(places: int, block: Ints) -> None:
         distances, voters = np.empty((len(block), places)), np.empty((len(block), places), np.int64)
         counts = _shortlists(strips, len(codes), rows[block], skips[block], k, distances, voters)
         _tally(block, voters, counts, codes, votes, winners)
@@ -47,39 +50,8 @@ def count_votes(
         threads = thread_count(n_jobs) if len(open_rows) * strips.size > 2**23 else 1
         step = max(1, min(step, -(-len(open_rows) // threads)))
         blocks = [open_rows[start : start + step] for start in range(0, len(open_rows), step)]
-        map_threads(lambda block, places=places: vote(block, places), blocks, threads, "Neighbours")  # type: ignore[misc]
+        map_threads(partial(vote, places), blocks, threads, "Neighbours")
     return votes, winners
-
-
-def _training_rows(strips: Floats, n: int) -> Floats:
-    return strips.transpose(0, 2, 1).reshape(-1, strips.shape[1])[:n]
-
-
-def _vote_by_tree(
-    training: Floats,
-    codes: Ints,
-    rows: Floats,
-    skips: Ints,
-    k: int,
-    votes: Floats,
-    winners: Ints,
-    n_jobs: int | None,
-) -> None:
-    """Settle the rows whose k-th neighbour is clear of the next; ties need R's own order."""
-    from scipy.spatial import KDTree
-
-    tree, own = KDTree(training, 16, balanced_tree=False), int(skips[0] >= 0)
-    step = 1 + 2**14 // k
-
-    def vote(start: int) -> None:
-        block = np.arange(start, min(start + step, len(rows)))
-        distances, voters = map(np.asarray, tree.query(rows[block], k + own + 1))
-        clear = distances[:, -1] > NEAR_TIE * distances[:, -2]
-        block, voters = block[clear], voters[clear, :-1]
-        voters = voters[voters != skips[block, None]].reshape(len(block), k)
-        _tally(block, voters, np.full(len(block), k), codes, votes, winners)
-
-    map_threads(vote, range(0, len(rows), step), n_jobs, "Neighbours")
 
 
 @kernel()
@@ -101,12 +73,12 @@ def _shortlists(
         for i in range(m):
             squares = lanes.full(0.0)
             for j in range(stage):
-                gap = lanes.load(strips, s, j) - rows[i, j]
+                gap = rows[i, j] - lanes.load(strips, s, j)
                 squares += gap * gap
             if lanes.smallest(squares) > reach[i]:
                 continue
             for j in range(stage, d):
-                gap = lanes.load(strips, s, j) - rows[i, j]
+                gap = rows[i, j] - lanes.load(strips, s, j)
                 squares += gap * gap
             if lanes.smallest(squares) > reach[i]:
                 continue

@@ -3,15 +3,14 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from mixreg import Summary
 from mixreg.arrays import Floats, Ints
+from mixreg.inference.blas import one_blas_thread
 from mixreg.rrandom import Seed
 from mixreg_classify import citations
 from mixreg_classify.discriminant import Discriminant
-from mixreg_classify.distances import posteriors, squared_distances
+from mixreg_classify.distances import squared_distances
 from mixreg_classify.held_out import leave_out_of_own
 
 
@@ -59,6 +58,7 @@ class QDA(Discriminant):
         self.r_compat = r_compat
         self.random_state = random_state
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of ``X``, whose classes are ``y``."""
         classes = self._read_classes(X, y, own_covariances=True)
@@ -67,11 +67,6 @@ class QDA(Discriminant):
         diagonals = np.abs(self.whiteners_.diagonal(axis1=1, axis2=2))
         self.log_determinants_ = -2 * np.log(diagonals).sum(axis=1)
         return self
-
-    def leave_one_out(self) -> pd.DataFrame | None:
-        check_is_fitted(self)
-        spare_rows = self.class_sizes_.min() > len(self.variables_) + 1
-        return super().leave_one_out() if spare_rows else None
 
     def summary(self) -> Summary:
         summary = super().summary()
@@ -94,13 +89,13 @@ class QDA(Discriminant):
     def _log_weights(self) -> Floats:
         return np.asarray(np.log(self.priors_) - self.log_determinants_ / 2)
 
-    def _posteriors(self, variables: Floats) -> Floats:
-        distances = squared_distances(variables, self.means_, self.whiteners_, self.n_jobs)
-        return posteriors(distances, self._log_weights())
+    def _has_closed_form(self) -> bool:
+        return bool(self.class_sizes_.min() > len(self.variables_) + 1)
 
-    def _held_out_posteriors(self, variables: Floats) -> Floats:
-        distances = squared_distances(variables, self.means_, self.whiteners_, self.n_jobs)
-        leave_out_of_own(
-            distances, self.class_codes_, self.class_sizes_, self._divisors(), variables.shape[1]
-        )
-        return posteriors(distances, self._log_weights())
+    def _distances(self, variables: Floats) -> Floats:
+        return squared_distances(variables, self.means_, self.whiteners_, self.n_jobs)
+
+    def _held_out_distances(self, variables: Floats) -> Floats:
+        distances, d = self._distances(variables), variables.shape[1]
+        leave_out_of_own(distances, self.class_codes_, self.class_sizes_, self._divisors(), d)
+        return distances

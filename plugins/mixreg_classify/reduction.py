@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import Classifier
+from mixreg.inference.blas import one_blas_thread
 from mixreg.inputs import describe_row
 from mixreg.settings import whole_number
 from mixreg_classify import stepwise
@@ -95,7 +96,7 @@ class ReducingClassifier(Classifier):
         self.pca_variance_share_: float | None = None
         self.selected_: Ints | None = None
         if self.pca is None:
-            self.variables_ = [str(name) for name in self.data_.columns.tolist()]
+            self.variables_ = list(map(str, self.data_.columns.tolist()))
         else:
             values = self._fit_components(values, whole_number("pca", self.pca))
         if not isinstance(self.stepwise, bool | np.bool_):
@@ -111,6 +112,7 @@ class ReducingClassifier(Classifier):
     def _takes_gaps(self) -> bool:
         return False
 
+    @one_blas_thread()
     def _fit_components(self, values: Floats, count: int) -> Floats:
         self.pca_mean_ = np.einsum("ij->j", values) / len(values)
         centred = values - self.pca_mean_
@@ -124,6 +126,7 @@ class ReducingClassifier(Classifier):
         self.variables_ = [f"PC{a + 1}" for a in range(count)]
         return np.asarray(centred @ self.pca_axes_)
 
+    @one_blas_thread()
     def _select(self, values: Floats, codes: Ints, own_covariances: bool) -> Ints:
         sizes = self.class_sizes_
         if len(sizes) < 2:
@@ -136,7 +139,8 @@ class ReducingClassifier(Classifier):
 
     def _reduce(self, values: Floats) -> Floats:
         if self.pca_mean_ is not None and self.pca_axes_ is not None:
-            values = (values - self.pca_mean_) @ self.pca_axes_
+            with one_blas_thread():
+                values = values @ self.pca_axes_ - self.pca_mean_ @ self.pca_axes_
         return values if self.selected_ is None else values.take(self.selected_, axis=1)
 
     def _training_variables(self) -> Floats:

@@ -11,6 +11,7 @@ from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.labels import encode_groups
 from mixreg.classification.result import Validation
+from mixreg.inference.blas import one_blas_thread
 from mixreg.parallel import map_threads
 from mixreg.settings import choice, whole_number
 from mixreg_classify import citations, class_pca, simca_limits
@@ -80,6 +81,7 @@ class SIMCA(MembershipClassifier):
         self.n_jobs = n_jobs
         self.r_compat = r_compat
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Model each class of ``y``. ``groups`` names the sample of each row, for replicates."""
         self.rule_ = choice("limits", self.limits, simca_limits.RULES)
@@ -244,14 +246,16 @@ class SIMCA(MembershipClassifier):
         if constant.all():
             raise InputError("all its rows are the same, so it has no principal components.")
         if self.scale and constant.any():
+            name = self.data_.columns[int(constant.argmax())]
             raise InputError(
-                f"column {self.data_.columns[int(constant.argmax())]!r} is constant in it, and cannot "
+                f"column {name!r} is constant in it, and cannot "
                 "be scaled. Drop the column, or do not scale."
             )
 
     def _threads_for(self, values: Floats) -> int | None:
         return self.n_jobs if values.size > _WORTH_THREADS else 1
 
+    @one_blas_thread()
     def _t2_and_q(self, X: Any) -> list[Floats]:
         values = self.read_new(X)
         return map_threads(
@@ -275,6 +279,7 @@ class SIMCA(MembershipClassifier):
     def _rows(self, m: int) -> Floats:
         return self.data_.to_numpy(np.float64).compress(self.class_codes_ == self.modelled_[m], 0)
 
+    @one_blas_thread()
     def _residual_variances(self, m: int, of: int) -> Floats:
         """For each column, the variance of the residuals of class ``of`` under model ``m``."""
         _, residuals = class_pca.scores_and_residuals(self.models_[m], self._rows(of))

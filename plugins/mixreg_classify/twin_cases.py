@@ -94,7 +94,7 @@ def mclustda_cases() -> list[Case]:
     return [
         *map(_case, ("iris", "banknote", "diabetes", "thyroid")),
         *(_case(name, model_type="EDDA") for name in ("iris", "wine", "thyroid")),
-        _case("iris", n_components=2, models="VVI", priors=[0.2, 0.3, 0.5]),
+        _case("iris", n_components=2, models="EEI", priors=[0.2, 0.3, 0.5]),
         _case("diabetes", conjugate_prior=True),
         _case("diabetes", conjugate_prior=True, model_type="EDDA"),
         _case("mayonnaise", pca=8, model_type="EDDA"),
