@@ -53,7 +53,7 @@ def rows() -> Iterator[Row]:
         for linkage in ("complete", "single", "ward.D2"):
             yield _beside_r(r, likert(4_000, 10), linkage)
         yield _diana(r, noise(2_000, 10))
-        yield _diana(r, likert(600, 5))
+        yield _diana(r, likert(1_000, 5))
     if sys.platform == "linux":
         yield _large("single")
         yield _large("ward")

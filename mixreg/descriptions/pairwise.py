@@ -22,6 +22,9 @@ class Linkage:
     squares: Literal["never", "always", "unless r_compat"] = "never"
     """When ``update`` is given squared distances. Heights are then the roots of its results.
     With "unless r_compat", a metric that is `Metric.squared` is not squared again."""
+    any_order: bool = False
+    """Whether a union is never nearer than its nearer part, and the distance between two clusters
+    does not depend on the order of the merges that made them. Many merges are then made at once."""
     without_matrix: Reference | None = None
     """``without_matrix(rows, ties_as_in_r)`` builds a large tree without storing the distances. It
     returns None if it does not suit the metric, or is asked for R's ties and cannot give them."""

@@ -17,7 +17,6 @@ from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
 from mixreg.parallel import map_threads
-from mixreg_hclust.distances import row_offsets
 from mixreg_hclust.pointers import INDICES, ROW, UPDATE, driver, pointer
 from mixreg_hclust.prefetch import prefetch
 from mixreg_hclust.tree import TIE, Merges
@@ -26,16 +25,16 @@ _UPDATES_AT_ONCE = 2**22
 _LOOK_AHEAD = 24
 
 
-def agglomerate(distances: Floats, n: int, linkage: Linkage) -> Merges:
-    """Merge n objects, overwriting their ``distances`` (see `distances.condensed`)."""
+def agglomerate(distances: Floats, offsets: Ints, sizes: Floats, linkage: Linkage) -> Merges:
+    """Merge clusters of ``sizes``, overwriting the distance from i to j at ``offsets[i] + j``."""
+    n = len(sizes)
     update = pointer(linkage.update, UPDATE, f"linkage {linkage.name!r}")
-    offsets = row_offsets(n + _LOOK_AHEAD)
-    offsets[:n] = row_offsets(n)
+    offsets = np.pad(offsets, (0, _LOOK_AHEAD))
     names = np.arange(n + _LOOK_AHEAD)
     closed = np.where(np.arange(n + WIDTH) < n, 0.0, np.inf)
     nearest, partners, earliest = np.zeros(n + WIDTH), np.empty(n, np.int64), np.ones(n, np.int64)
     pairs, heights = np.empty(2 * (n - 1), np.int64), np.empty(n - 1)
-    state = distances, offsets, names, closed, nearest, partners, earliest, np.ones(n)
+    state = distances, offsets, names, closed, nearest, partners, earliest, sizes.copy()
     kinds = ROW, INDICES, INDICES, ROW, ROW, INDICES, INDICES, ROW
     advance = driver(_advance, *kinds, INDICES, ROW, UPDATE, int64, int64)
     stride = max(1, _UPDATES_AT_ONCE // n)
@@ -53,7 +52,7 @@ def agglomerate(distances: Floats, n: int, linkage: Linkage) -> Merges:
 
 
 @kernel()
-def _first_smallest(
+def first_smallest(
     values: Floats, offset: int, closed: Floats, start: int, n: int
 ) -> tuple[float, int]:
     """The least ``values[offset + j]`` for j in ``start:n`` that is not closed, and its first j."""
@@ -78,7 +77,7 @@ def _choose_partner(
     earliest: Ints,
     k: int,
 ) -> None:
-    nearest[k], partners[k] = _first_smallest(distances, offsets[k], closed, k + 1, len(partners))
+    nearest[k], partners[k] = first_smallest(distances, offsets[k], closed, k + 1, len(partners))
     earliest[k] = True
 
 
@@ -108,7 +107,9 @@ def _advance(
             _choose_partner(distances, offsets, closed, nearest, partners, earliest, k)
     n_tied = 0
     for step in range(first, last):
-        height, a = _first_smallest(nearest, 0, closed, 0, n)
+        height, a = first_smallest(nearest, 0, closed, 0, n)
+        if a < 0:
+            return -1
         b = partners[a]
         pairs[2 * step], pairs[2 * step + 1], heights[step] = a, b, height
         closed[b] = math.inf

@@ -1,6 +1,7 @@
 """Agglomerative hierarchical clustering."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from mixreg.references import resolve
 from mixreg.summary import Summary
 from mixreg_hclust import wording
 from mixreg_hclust.agglomeration import agglomerate
-from mixreg_hclust.distances import Distances, Rows, condensed, matrix_bytes
+from mixreg_hclust.distances import Distances, Rows, condensed, matrix_bytes, row_offsets
 from mixreg_hclust.hierarchy import Hierarchy
+from mixreg_hclust.rounds import agglomerate_in_rounds
 from mixreg_hclust.tree import Merges
 
 MOST_ROWS_IN_R = 65_536
 SMALL = 1_000
-"""Up to this many objects, the matrix is as quick as any route without it."""
+"""Up to this many objects, R's own route is about as quick as any other."""
 
 
 class HClust(Hierarchy):
@@ -73,13 +75,18 @@ class HClust(Hierarchy):
         n = len(source.names)
         refusal = self._refusal(n)
         merges: Merges | None = None
-        if linkage.without_matrix and isinstance(source, Rows) and n > SMALL and not self.r_compat:
+        shortcuts = n > SMALL and not self.r_compat
+        if linkage.without_matrix and isinstance(source, Rows) and shortcuts:
             r_could_hold_it = refusal is None and n <= MOST_ROWS_IN_R
             merges = resolve(linkage.without_matrix)(source, r_could_hold_it)
         if merges is None:
             if refusal is not None:
                 raise refusal
-            merges = agglomerate(condensed(source, self.n_jobs, self.squared_inside_), n, linkage)
+            matrix = partial(condensed, source, self.n_jobs, self.squared_inside_)
+            if linkage.any_order and shortcuts:
+                merges = agglomerate_in_rounds(matrix, n, linkage, self.n_jobs)
+            else:
+                merges = agglomerate(matrix(), row_offsets(n), np.ones(n), linkage)
             if self.squared_inside_:
                 merges = replace(merges, heights=np.sqrt(merges.heights))
         self.ties_as_in_r_ = merges.ties_as_in_r

@@ -48,6 +48,7 @@ LINKAGES = [
         single,
         aliases=_spellings("nearest neighbour", "nearest neighbor"),
         description="the distance between the nearest members",
+        any_order=True,
         without_matrix="mixreg_hclust.spanning:spanning_tree",
     ),
     Linkage(
@@ -57,23 +58,27 @@ LINKAGES = [
             "furthest neighbour", "furthest neighbor", "farthest neighbour", "farthest neighbor"
         ),
         description="the distance between the furthest members",
+        any_order=True,
     ),
     Linkage(
         "average",
         average,
         aliases=(*_spellings("between groups"), "UPGMA"),
         description="the mean distance between the members of two clusters",
+        any_order=True,
     ),
     Linkage(
         "mcquitty",
         mcquitty,
         aliases=("weighted", "WPGMA"),
         description="the mean of the distances from a cluster's two parts",
+        any_order=True,
     ),
     Linkage(
         "ward.D",
         ward,
         description="Ward's update, applied to the dissimilarities as they are",
+        any_order=True,
         without_matrix="mixreg_hclust.ward:ward_on_squares",
         citation=_WARD,
     ),
@@ -82,6 +87,7 @@ LINKAGES = [
         ward,
         aliases=("Ward",),
         description="Ward's least increase in the sum of squares",
+        any_order=True,
         squares="always",
         without_matrix="mixreg_hclust.ward:ward_on_distances",
         citation=_WARD,

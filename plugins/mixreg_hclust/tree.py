@@ -56,6 +56,11 @@ def cut_labels(order: Ints, closers: Ints, k: int) -> Ints:
     return labels
 
 
+def has_ties(rising: Floats) -> bool:
+    """Whether two of these sorted heights are equal but for rounding."""
+    return bool((np.diff(rising) <= TIE * rising[1:]).any())
+
+
 def n_inversions(heights: Floats) -> int:
     """How many merges are lower than the one before, by more than rounding."""
     return int((heights[1:] < heights[:-1] - TIE * np.abs(heights[:-1])).sum())

@@ -20,7 +20,7 @@ from mixreg.progress import progress_bar
 from mixreg_hclust.copies import copies_first
 from mixreg_hclust.distances import Rows
 from mixreg_hclust.sweeps import squared_gaps
-from mixreg_hclust.tree import TIE, Merges
+from mixreg_hclust.tree import TIE, Merges, has_ties
 
 _TERMS_AT_ONCE = 2**27
 _MEAN_ROUNDING = 2.0**-50
@@ -97,7 +97,7 @@ def _ward(values: Floats, counts: Floats, give_up_on_ties: bool) -> Merges | Non
                 report(counters[1])
     rising = heights.argsort(kind="stable")
     heights = heights[rising]
-    in_doubt = bool(counters[2] or (np.diff(heights, prepend=0.0) <= TIE * heights).any())
+    in_doubt = bool(counters[2] or has_ties(np.r_[0.0, heights]))
     if in_doubt and give_up_on_ties:
         return None
     return Merges(pairs[rising], heights, int(counters[2]), ties_as_in_r=not in_doubt)

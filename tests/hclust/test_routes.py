@@ -16,7 +16,7 @@ from scipy.spatial.distance import pdist, squareform
 import mixreg
 from mixreg import Diana, HClust, InputError, Linkage, Metric, PluginError, registry
 from mixreg.references import resolve
-from mixreg_hclust import hclust, pointers
+from mixreg_hclust import hclust, pointers, rounds
 from mixreg_hclust.cases import likert
 from mixreg_hclust.linkages import LINKAGES
 
@@ -50,6 +50,24 @@ def test_routes_without_a_matrix_break_ties_as_the_matrix_does(seed, linkage, me
     exact = HClust(linkage=linkage, metric=metric, r_compat=True).fit(table)
     assert_array_equal(fit.merge_, exact.merge_)
     assert_allclose(fit.height_, exact.height_, rtol=1e-12)
+    assert fit.n_tied_ == exact.n_tied_
+
+
+@settings(max_examples=120)
+@given(SEEDS, st.sampled_from([each.name for each in LINKAGES if each.any_order]))
+def test_merging_in_rounds_gives_the_same_tree_with_early_late_or_no_ties(seed, linkage):
+    random = np.random.default_rng(seed)
+    table = random.normal(size=(random.integers(4, 200), 3)).round(random.integers(1, 6))
+    distances = pdist(table, "cityblock")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hclust, "SMALL", 0)
+        patch.setattr(rounds, "_FEWEST_CLUSTERS", 4)
+        patch.setattr(rounds, "_UPDATES_AT_ONCE", 2000)
+        patch.setattr(rounds, "_CELLS_AT_ONCE", 8000)
+        fit = HClust(linkage=linkage, metric="precomputed").fit(distances)
+    exact = HClust(linkage=linkage, metric="precomputed", r_compat=True).fit(distances)
+    assert_array_equal(fit.merge_, exact.merge_)
+    assert_allclose(fit.height_, exact.height_, rtol=1e-13)
     assert fit.n_tied_ == exact.n_tied_
 
 
@@ -131,7 +149,8 @@ def test_diana_with_running_totals_follows_its_definition(seed):
 
 
 def test_threads_change_nothing():
-    one, three = (HClust(linkage="average", n_jobs=n).fit(likert(2500)) for n in (1, 3))
+    table = np.random.default_rng(0).normal(size=(2500, 3))
+    one, three = (HClust(linkage="average", n_jobs=n).fit(table) for n in (1, 3))
     assert_array_equal(one.linkage_matrix_, three.linkage_matrix_)
     assert one.cophenetic_correlation() == three.cophenetic_correlation()
 
@@ -165,6 +184,12 @@ def test_a_strangers_linkage_and_metric(from_r, arrests):
 def test_a_faulty_linkage_is_named(arrests, update, message):
     with plugin([Linkage("odd", update)]), pytest.raises(PluginError, match=f"'odd'.*{message}"):
         HClust(linkage="odd").fit(arrests)
+
+
+def test_a_faulty_linkage_is_named_in_rounds_too():
+    odd = Linkage("odd", lambda a, b, c, i, j, k: a / (c - c), any_order=True)
+    with plugin([odd]), pytest.raises(PluginError, match="not a finite number"):
+        HClust(linkage="odd").fit(np.random.default_rng(0).normal(size=(1500, 2)))
 
 
 def test_a_second_process_compiles_nothing_and_sees_a_linkages_new_setting(tmp_path):
