@@ -153,6 +153,8 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         frame = as_frame(X)
         if has_column_names(X) and hasattr(self, "feature_names_in_"):
+            if frame.columns.equals(self.data_.columns):
+                return frame
             names = list(self.feature_names_in_[self.used_columns_])
             if missing := [name for name in names if name not in frame.columns]:
                 raise InputError(

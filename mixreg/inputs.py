@@ -1,5 +1,6 @@
 """The door for in-memory tables: whatever comes in leaves as a frame or a checked float array."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boole
 
 def has_column_names(table: Any) -> bool:
     """Whether ``table`` is a frame whose columns are named by text."""
-    return hasattr(table, "columns") and all(isinstance(name, str) for name in table.columns)
+    return hasattr(table, "columns") and infer_dtype(table.columns, skipna=False) == "string"
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -34,8 +35,7 @@ def as_frame(table: Any) -> pd.DataFrame:
             array = check_array(table, dtype=None, ensure_all_finite=False)
         except ValueError as error:
             raise InputError(f"The data must be a table of rows and columns. {error}") from None
-        names = [f"V{j + 1}" for j in range(array.shape[1])]
-        frame = pd.DataFrame(array, columns=names, copy=False)
+        frame = pd.DataFrame(array, columns=_default_names(array.shape[1]).view(), copy=False)
     if frame.empty:
         rows, columns = frame.shape
         raise InputError(f"The table is empty: {rows} rows and {columns} columns.")
@@ -47,13 +47,13 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 def numeric_values(frame: pd.DataFrame, *, allow_gaps: bool = False) -> Floats:
     """The frame's numbers, row-major and writable as kernels expect. Never write to them."""
-    objects = [name for name, dtype in frame.dtypes.items() if not _holds_numbers(dtype)]
-    if objects:
+    if not all(map(_holds_numbers, set(frame.dtypes.tolist()))):
         frame = frame.copy(deep=False)
-        for name in objects:
-            frame[name] = _numbers_among_objects(frame[name])
+        for name, dtype in frame.dtypes.items():
+            if not _holds_numbers(dtype):
+                frame[name] = _numbers_among_objects(frame[name])
     values = np.ascontiguousarray(frame.to_numpy(np.float64, na_value=np.nan))
-    if not -LARGEST_VALUE < values.min() <= values.max() < LARGEST_VALUE:
+    if not _sum_of_squares(values) < LARGEST_VALUE**2:
         _refuse_unusable_cells(frame, values, allow_gaps)
     return _writable_view(values)
 
@@ -82,6 +82,19 @@ def describe_row(index: pd.Index, position: int) -> str:
     """'row 3', counting from 1, with the row's name if it has one."""
     plain = isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
     return f"row {position + 1}" + ("" if plain else f" ({index[position]})")
+
+
+@lru_cache(maxsize=8)
+def _default_names(count: int) -> pd.Index:
+    return pd.Index([f"V{j + 1}" for j in range(count)])
+
+
+def _sum_of_squares(values: Floats) -> float:
+    """One quick pass that shows any gap or huge value. Short pieces keep BLAS on one thread."""
+    pieces, rest = np.split(values.reshape(-1), [values.size - values.size % 4096])
+    pieces = pieces.reshape(-1, 4096)
+    with np.errstate(all="ignore"):
+        return float(np.vecdot(pieces, pieces).sum() + rest @ rest)
 
 
 def _holds_numbers(dtype: Any) -> bool:
@@ -116,7 +129,7 @@ def _refuse_unusable_cells(frame: pd.DataFrame, values: Floats, allow_gaps: bool
             f"{describe_row(frame.index, row)}. Values must be finite and below "
             f"{LARGEST_VALUE:g} in size: correct the cell, or drop the row."
         )
-    if not allow_gaps:
+    if gaps.any() and not allow_gaps:
         row, column = np.argwhere(gaps)[0]
         raise InputError(
             f"Column {frame.columns[column]!r} has a missing value (NaN) in "

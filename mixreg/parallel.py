@@ -6,13 +6,15 @@ into fixed pieces and combine them in order, and results do not depend on the nu
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
+from threadpoolctl import ThreadpoolController
 
 from mixreg.errors import InputError
 from mixreg.progress import progress_bar
@@ -21,6 +23,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _worker = threading.local()
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -57,6 +61,28 @@ def stop_if_cancelled() -> None:
     """Call between steps of a long task, so that Ctrl-C or another task's error ends it soon."""
     if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
         raise CancelledError
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread. On small matrices its other threads only spin, on our cores.
+
+    The limit is the whole process's, so it lasts until the last overlapping caller leaves.
+    """
+    with _blas_lock:
+        _blas_limits.append(_blas_limits[0] if _blas_limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_limits.pop()
+            if not _blas_limits:
+                limit.restore_original_limits()
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _map_on_pool(
