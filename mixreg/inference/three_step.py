@@ -86,6 +86,7 @@ class ThreeStep:
         frame = variables.beside(covariates, self.index, "covariates")
         rows = variables.present(frame) & (self.weights > 0)
         levels = logit.covariate_levels(frame, rows)
+        self._require_room(self.n_classes * (1 + len(logit.terms(levels))))
         raw, weights = logit.design_matrix(frame[rows], levels), self.weights[rows]
         transform = logit.whitener(raw, weights, levels)
         design, assigned, shares = raw @ transform, self.assigned[rows], weights / weights.sum()
@@ -94,9 +95,9 @@ class ThreeStep:
             priors = logit.class_priors(design, flat.reshape(self.n_classes - 1, -1))
             return priors, _memberships(rates, assigned, priors if by_likelihood else None)
 
-        def residuals(flat: Floats, rates: Floats = self.error_rates) -> Floats:
+        def equations(flat: Floats, rates: Floats) -> Floats:
             priors, members = state(flat, rates)
-            return (members - priors)[:, 1:]
+            return np.asarray(((members - priors)[:, 1:].T * weights @ design).ravel())
 
         def loss(flat: Floats) -> tuple[float, Floats]:
             priors, members = state(flat)
@@ -104,7 +105,7 @@ class ThreeStep:
                 fit = np.log((priors * self.error_rates.T[assigned]).sum(axis=1) + 1e-300)
             else:
                 fit = (members * np.log(priors + 1e-300)).sum(axis=1)
-            return -shares @ fit, ((priors - members)[:, 1:].T * shares @ design).ravel()
+            return -shares @ fit, -equations(flat, self.error_rates) / weights.sum()
 
         def hessian(flat: Floats) -> Floats:
             priors, members = state(flat)
@@ -119,9 +120,11 @@ class ThreeStep:
                 "BCH has no solution: its weights give a class a negative share at some values "
                 "of the covariates. Use the ML method."
             )
+        priors, members = state(found.x)
+        own = (members - priors)[:, 1:, None] * design[:, None, :]
         tables = logit.coefficient_tables(
             found.x.reshape(self.n_classes - 1, -1),
-            self._covariance(residuals, found.x, rows, design),
+            self._covariance(equations, found.x, rows, own),
             transform,
             levels,
             logit.undetermined(hessian(found.x) * weights.sum(), transform),
@@ -149,6 +152,7 @@ class ThreeStep:
         rows = variables.present(column.to_frame()) & (self.weights > 0)
         outcome = _Outcome(column, rows)
         assigned, weights, features = self.assigned[rows], self.weights[rows], outcome.features
+        self._require_room(self.n_classes * (1 + features.shape[1]))
         if len(absent := np.setdiff1d(np.arange(self.n_classes), assigned)):
             raise InputError(
                 f"No row of class {absent[0] + 1} has a value of {column.name!r}, so the classes "
@@ -160,23 +164,26 @@ class ThreeStep:
             joint = table[:, 0] * outcome.densities(table[:, 1:]) if by_likelihood else None
             return _memberships(rates, assigned, joint)
 
-        def estimate(memberships: Floats) -> Floats:
-            counted = memberships.T * weights
-            sizes = counted.sum(axis=1, keepdims=True)
-            return np.hstack([sizes / weights.sum(), counted @ features / sizes])
+        weighted = np.column_stack([weights, features * weights[:, None]])
 
-        def residuals(flat: Floats, rates: Floats) -> Floats:
+        def estimate(memberships: Floats) -> Floats:
+            sums = memberships.T @ weighted
+            return np.hstack([sums[:, :1] / weights.sum(), sums[:, 1:] / sums[:, :1]])
+
+        def equations(flat: Floats, rates: Floats) -> Floats:
             table = flat.reshape(self.n_classes, -1)
-            each = members(table, rates)[:, :, None]
-            parts = [each - table[:, :1], each * (features[:, None, :] - table[:, 1:])]
-            return np.concatenate(parts, axis=2).reshape(len(features), -1)
+            sums = members(table, rates).T @ weighted
+            expected = np.hstack([weights.sum() * table[:, :1], sums[:, :1] * table[:, 1:]])
+            return np.asarray((sums - expected).ravel())
 
         table = estimate(_memberships(self.error_rates, assigned, self.sizes[None]))
         for _ in range(_MOST_ITERATIONS):
             previous, table = table, estimate(members(table, self.error_rates))
             if np.abs(table - previous).max() < 1e-11:
                 break
-        covariance = self._covariance(residuals, table.ravel(), rows, np.ones((len(weights), 1)))
+        each = members(table, self.error_rates)[:, :, None]
+        own = [each - table[:, :1], each * (features[:, None, :] - table[:, 1:])]
+        covariance = self._covariance(equations, table.ravel(), rows, np.concatenate(own, axis=2))
 
         places = np.arange(table.size).reshape(table.shape).T[1 : 1 + len(outcome.labels)]
         index = pd.MultiIndex.from_product(
@@ -191,28 +198,31 @@ class ThreeStep:
         test = wald_test(contrasts @ table.ravel(), contrasts @ covariance @ contrasts.T)
         return interval_table(estimates, errors, index), test | {"rows": len(weights)}
 
-    def _covariance(
-        self,
-        residuals: Callable[[Floats, Floats], Floats],
-        estimates: Floats,
-        rows: Bools,
-        design: Floats,
-    ) -> Floats:
-        """For estimates that solve Σ w·residuals(estimates, error rates) ⊗ design = 0."""
-        size, weighted = len(estimates), design * self.weights[rows, None]
-        needed = 32 * len(rows) * (size + self.error_rates.size)
+    def _require_room(self, n_parameters: int) -> None:
+        needed = 32 * len(self.weights) * (n_parameters + self.error_rates.size)
         require_memory(needed, "Three-step analysis", "Use fewer rows or variables.")
 
+    def _covariance(
+        self,
+        equations: Callable[[Floats, Floats], Floats],
+        estimates: Floats,
+        rows: Bools,
+        own: Floats,
+    ) -> Floats:
+        """For estimates that make ``equations(estimates, error rates)`` zero.
+
+        Those are weighted sums over ``rows``, and ``own`` holds each row's terms.
+        """
+        size = len(estimates)
+
         def total(point: Floats) -> Floats:
-            rates = point[size:].reshape(self.error_rates.shape)
-            return (residuals(point[:size], rates).T @ weighted).ravel()
+            return equations(point[:size], point[size:].reshape(self.error_rates.shape))
 
         point = np.concatenate([estimates, self.error_rates.ravel()])
         steps = 1e-6 * np.eye(len(point))
         slopes = np.array([(total(point + step) - total(point - step)) / 2e-6 for step in steps])
         influence = self._influence_on_rates @ slopes[size:]
-        own = residuals(estimates, self.error_rates)[:, :, None] * design[:, None, :]
-        influence[rows] += own.reshape(len(design), size)
+        influence[rows] += own.reshape(-1, size)
         influence = influence @ np.linalg.pinv(slopes[:size])
         return np.asarray(influence.T * self.weights ** (1 + self.sampling_weights) @ influence)
 
@@ -266,6 +276,6 @@ class _Outcome:
 def _memberships(rates: Floats, assigned: Any, joint: Floats | None) -> Floats:
     """n x K: BCH weights, or posteriors given the assigned class and the ``joint`` densities."""
     if joint is None:
-        return np.asarray(np.linalg.inv(rates)[assigned])
-    products = joint * rates.T[assigned]
-    return np.asarray(products / products.sum(axis=1, keepdims=True))
+        return np.asarray(np.linalg.inv(rates).take(assigned, axis=0))
+    products = rates.take(assigned, axis=1) * joint.T
+    return np.asarray((products / products.sum(axis=0)).T)

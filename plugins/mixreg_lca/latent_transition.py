@@ -172,10 +172,10 @@ class LatentTransition(CategoricalMixture):
 
     def row_results(self) -> pd.DataFrame:
         results = super().row_results()
-        if self.long_columns_ is None:
-            results[[f"class_{wave}" for wave in self.waves_]] = self.paths_.to_numpy()
-            results["path_probability"] = self.path_probabilities_
-        return results
+        if self.long_columns_ is not None:
+            return results
+        paths = self.paths_.add_prefix("class_").assign(path_probability=self.path_probabilities_)
+        return pd.concat([results, paths], axis=1)
 
     def plot_kinds(self) -> list[str]:
         return ["transitions", "profiles", *(["criteria"] if len(self.criteria_) > 1 else [])]

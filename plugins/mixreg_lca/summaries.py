@@ -185,7 +185,7 @@ def _add_shared(fit: "CategoricalMixture", summary: Summary, unit: str) -> None:
 
 def _add_items(fit: "CategoricalMixture", summary: Summary) -> None:
     estimates, errors = (
-        pd.concat({item: table.T for item, table in tables.items()}, names=["item"])
+        pd.concat({str(item): table.T for item, table in tables.items()}, names=["item"])
         for tables in (fit.item_probabilities_, fit.item_errors_)
     )
     summary.tables["Item probabilities"] = estimates.round(4)

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from mixreg.arrays import Floats, Ints
 from mixreg.inference.wald import Z_95, standard_errors
-from mixreg.limits import require_memory
 from mixreg_lca.class_model import ClassModel
 from mixreg_lca.model import Model
 from mixreg_lca.patterns import summed
@@ -85,17 +85,30 @@ def first_step_influence(
     model: ClassModel, point: Floats, outputs: Floats, places: Ints
 ) -> Callable[[Floats], Floats]:
     """`ThreeStep`'s ``first_step``, for a model without covariates whose rows are at ``places``."""
-    n, n_classes = len(model.patterns), model.n_classes
-    require_memory(24 * n * len(point), "Three-step analysis", "Use fewer rows or items.")
-    scores = np.hstack([part for _, part in model.scores(point, outputs)])
-    inverse = pseudo_inverse(scores * model.patterns.weights @ scores.T)
-    by_class = scores[: len(scores) - n_classes + 1].reshape(n_classes, -1, n)
+    rows, free, profiles = model.patterns, model.free, model.profiles(point)[0]
+    inverse = pseudo_inverse(information(model, point, outputs, rows.weights))
+    answers, shares = rows.answers[0].T, model.shares(point)
+    answered = answers >= 0
+    categories = (answers + rows.edges[:-1].astype(np.int32))[answered]
+    row_starts = np.concatenate([[0], answered.sum(axis=1).cumsum()])
+    given = csr_array(
+        (np.ones(len(categories)), categories, row_starts), shape=(len(rows), profiles.shape[1])
+    )
+
+    def item_totals(values: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(values, rows.edges[:-1], axis=1)[:, rows.owners])
 
     def influence(loadings: Floats) -> Floats:
+        """scores · inverse · slope, where the slope is a score with other memberships."""
         merged = np.array([summed(column, places) for column in loadings.T])
-        centred = merged - (outputs * merged).sum(axis=0)
-        for_items, for_shares = by_class @ centred[:, :, None], (outputs * centred).sum(axis=1)
-        slope = np.concatenate([for_items.ravel(), for_shares[1:]])
-        return np.asarray(slope @ inverse @ scores)[places]
+        members = outputs * (merged - (outputs * merged).sum(axis=0))
+        counts = np.asarray(members @ given)
+        for_items = counts - profiles * item_totals(counts)
+        change = np.zeros(len(point))
+        change[free] = inverse @ np.concatenate([for_items.ravel(), members.sum(axis=1)])[free]
+        of_items, of_shares = model.profiles(change)[0], change[model.n_item_entries :]
+        by_class = given @ (of_items - item_totals(profiles * of_items)).T
+        by_class += of_shares - shares @ of_shares
+        return np.asarray(np.einsum("ik,ki->i", by_class, outputs)[places])
 
     return influence

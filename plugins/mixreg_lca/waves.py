@@ -17,8 +17,9 @@ from mixreg.settings import one_or_several, whole_number
 Layout: TypeAlias = dict[Any, dict[Any, Any]]
 """For each wave, in order, the column of each item that was asked in it."""
 
-_MARKED = r"(?<![a-z])(?:wave|time|w|t)[_. ]?(\d+)(?![a-z\d])"
+_MARKED = r"(?<![a-z])(?:wave|time|w|t)[_. ]?(\d+)"
 _TRAILING = r"(\d+)$"
+_TIME_WORDS = r"(?:pre|post|base(?:line)?|follow.?up|fu|before|after)(?:test)?(?![a-z])"
 _SEPARATORS = "_.- "
 _REMEDY = (
     "Name them like smoke_1, smoke_2, or set waves to the number of waves, to the text that marks "
@@ -29,13 +30,12 @@ _REMEDY = (
 def wide_layout(columns: Sequence[Any], waves: Any, named: bool) -> Layout:
     """The waves of a table with a row for each person, as the ``waves`` setting describes them."""
     if waves is None:
-        layout = _from_names(columns) if named else _in_blocks(columns, len(columns))
+        layout = _from_names(columns, None) if named else _in_blocks(columns, len(columns))
         if layout is None:
             raise InputError(f"The columns' names do not show the waves. {_REMEDY}")
     elif isinstance(waves, Integral):
-        layout = _from_names(columns) if named else None
-        if layout is None or len(layout) != waves:
-            layout = _in_blocks(columns, whole_number("waves", waves, 2))
+        layout = _from_names(columns, int(waves)) if named else None
+        layout = layout or _in_blocks(columns, whole_number("waves", waves, 2))
     elif isinstance(waves, Mapping):
         layout = _from_lists(columns, waves)
     else:
@@ -100,18 +100,25 @@ def _by_their_numbers(waves: list[Any], name: Any) -> list[Any]:
     return sorted(waves, key=lambda wave: list(map(int, re.findall(r"\d+", str(wave)))))
 
 
-def _from_names(columns: Sequence[Any]) -> Layout | None:
-    """Names such as smoke_t1 and w1_smoke, or else smoke_1 with at least two items."""
-    for pattern, fewest_items in ((_MARKED, 1), (_TRAILING, 2)):
+def _from_names(columns: Sequence[Any], n_waves: int | None) -> Layout | None:
+    """Names such as smoke_t1 and w1_smoke, or else smoke_1 unless the number may be the item's."""
+    for pattern in (_MARKED, _TRAILING):
         found = [re.search(pattern, str(name), re.IGNORECASE) for name in columns]
         layout: Layout = {}
         for name, match in zip(columns, found, strict=True):
             if match:
                 item = _without(match.string, *match.span())
                 layout.setdefault(int(match[1]), {})[item] = name
-        n_placed = sum(map(len, layout.values()))
         items = set().union(*layout.values())
-        if n_placed == len(columns) and len(layout) > 1 and fewest_items <= len(items) < n_placed:
+        if sum(map(len, layout.values())) < len(columns) or len(items) == len(columns):
+            continue
+        if pattern == _MARKED:
+            if n_waves not in (None, len(layout)):
+                raise InputError(f"The columns' names show {len(layout)} waves, not {n_waves}.")
+            return dict(sorted(layout.items()))
+        timed = any(re.match(_TIME_WORDS, item, re.IGNORECASE) for item in items)
+        plain = len(items) > 1 and not any(re.search(r"\d", item) for item in items)
+        if not timed and (plain if n_waves is None else n_waves == len(layout)):
             return dict(sorted(layout.items()))
     return None
 

@@ -40,6 +40,7 @@ def test_any_table_ends_at_a_fixed_point_of_em(sizes, n_classes, n, seed):
     fit = LatentClass(n_classes, n_init=1).fit(table, sample_weight=weights)
     joint = joint_by_hand(fit, table)
     assert fit.loglik_ == pytest.approx(weights @ np.log(joint.sum(axis=1)), abs=1e-6)
+    assert fit.score_samples(table) == pytest.approx(np.log(joint.sum(axis=1)), abs=1e-4)
     assert fit.posteriors_ == pytest.approx(joint / joint.sum(axis=1, keepdims=True), abs=1e-4)
     for item, chances in fit.item_probabilities_.items():
         counts = (
@@ -56,6 +57,7 @@ def test_any_table_ends_at_a_fixed_point_of_em(sizes, n_classes, n, seed):
         lambda t: t * 10.5,
         lambda t: t.to_numpy(),
         lambda t: t.astype("Int8"),
+        lambda t: t.set_axis(pd.MultiIndex.from_product([["a", "b"], [1, 2]]), axis=1),
         lambda t: t.map({1: "no", 2: "yes"}.get),
         lambda t: t.map({1: "no", 2: "yes"}.get).apply(lambda c: c + np.tile(["", " "], 108)),
         lambda t: t.astype(pd.CategoricalDtype([2, 7, 1])),
@@ -65,7 +67,8 @@ def test_any_coding_gives_the_published_fit(values, recode):
     fit = LatentClass(2).fit(recode(values))
     assert fit.loglik_ == pytest.approx(-504.4677, abs=5e-5)
     assert fit.weights_ == pytest.approx([0.7208, 0.2792], abs=5e-5)
-    assert fit.n_parameters_ == 9
+    assert fit.summary().facts["Parameters"] == 9
+    assert len(fit.item_intervals()) == 16
     assert (fit.predict(recode(values)) == fit.labels_).all()
 
 

@@ -109,6 +109,21 @@ def test_three_step_estimates_are_stepmixs(survey, method):
     assert means["vote"]["1"].tolist() == pytest.approx(found["pis"][order, 0], abs=1e-4)
 
 
+def test_first_step_influence_is_what_one_more_row_does(survey):
+    """The outer product of scores stands in for the curvature, so agreement is approximate."""
+    items = survey(20_000)[0]
+    items = items.mask(np.random.default_rng(1).random(items.shape) < 0.1).dropna(how="all")
+    fit = LatentClass(2, n_init=1).fit(items)
+    loadings = np.column_stack([items["A"] == 1, items["B"] == 0]) * 1.0
+    influence = fit.three_step().first_step(loadings)
+    changes = []
+    for row in range(6):
+        weights = np.where(np.arange(len(items)) == row, 2, 1)
+        moved = LatentClass(2, n_init=1).fit(items, sample_weight=weights).posteriors_
+        changes.append((loadings * (moved - fit.posteriors_)).sum())
+    assert influence[:6] == pytest.approx(changes, abs=0.05 * np.abs(changes).max())
+
+
 def test_the_bootstrap_test_finds_carcinomas_three_classes(carcinoma):
     one, two = (LatentClass([3, 4], bootstrap=39, n_jobs=n).fit(carcinoma) for n in (1, 2))
     assert one.criteria_.equals(two.criteria_)

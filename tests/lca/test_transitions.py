@@ -107,7 +107,9 @@ def test_long_wide_and_weighted_tables_agree(panel):
         ("w{wave}_{item}", None),
         ("{item}.T{wave}", None),
         ("{item}{wave}", None),
-        ("q{number}_{wave}", None),
+        ("q{number}_{wave}", 3),
+        ("w{wave}q{number}", None),
+        ("{word}{number}", ["pre", "post", "late"]),
         ("t{wave}_q{number}", None),
         ("{item}_{wave}", 3),
         ("{item}_{word}", ["pre", "post", "late"]),
@@ -153,6 +155,12 @@ def test_unclear_layouts_are_refused(panel):
     roles = {"id": "person", "wave": "year"}
     for table, arguments, message in [
         (wide.set_axis([f"q{j}" for j in range(12)], axis=1), {}, "do not show the waves"),
+        (
+            wide.set_axis([f"{t}{j}" for t in ("pre", "post") for j in range(6)], axis=1),
+            {},
+            "not show",
+        ),
+        (wide.set_axis([f"y{t}_{j}" for t in range(3) for j in range(4)], axis=1), {}, "not show"),
         (wide.assign(a_2=wide["a_2"] + 5), {}, "no answer in common"),
         (long, {"id": "person"}, "both id and wave"),
         (pd.concat([long, long.head(1)]), roles, "second row"),
