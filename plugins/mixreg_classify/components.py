@@ -5,7 +5,7 @@ import numpy as np
 from mixreg.arrays import Floats
 
 _SAFE_RATIO = 1e-6  # An eigenvalue of a product matrix is wrong by about 1e-16 of the largest.
-_NEGLIGIBLE = 1e-24
+_NEGLIGIBLE = 1e-20
 
 
 def principal_axes(centred: Floats, most: int) -> tuple[Floats, Floats]:
@@ -14,7 +14,8 @@ def principal_axes(centred: Floats, most: int) -> tuple[Floats, Floats]:
     squares, axes = np.linalg.eigh(centred.T @ centred if n > d else centred @ centred.T)
     most = min(most, n - 1, d)
     squares, axes = squares[::-1][: n - 1], axes[:, ::-1][:, :most]
-    if not squares[most - 1] > _SAFE_RATIO * squares[0]:
+    # The next variance matters too: it says whether anything is left outside the axes.
+    if not squares[min(most, len(squares) - 1)] > _SAFE_RATIO * squares[0]:
         square = np.linalg.qr(centred if n > d else centred.T, mode="r")
         _, singular, rows = np.linalg.svd(square)
         squares, axes = singular[: n - 1] ** 2, rows[:most].T
