@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.covariance import EmpiricalCovariance
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import (
     LinearDiscriminantAnalysis,
@@ -83,6 +84,8 @@ def _tall() -> Iterator[Row]:
     lda, qda = LinearDiscriminantAnalysis("lsqr"), QuadraticDiscriminantAnalysis(solver="eigen")
     yield from _versus_sklearn(f"LDA, {size}", mixreg.LDA(), lda, X, y, X)
     yield from _versus_sklearn(f"QDA, {size}", mixreg.QDA(), qda, X, y, X)
+    yield from _versus_sklearn(f"Mahalanobis, {size}", mixreg.Mahalanobis(), _Distances(), X, y, X)
+    yield from _versus_sklearn(f"SIMCA, {size}", _simca(), _ClassPCAs(), X, y, X)
     new, _ = _classes(500, 20, 2)
     work = f"KNN, {size}, 500 new rows"
     yield from _versus_sklearn(work, mixreg.KNN(), KNeighborsClassifier(1), X, y, new)
@@ -99,15 +102,47 @@ def _wide() -> Iterator[Row]:
         work = f"PCA and {type(ours).__name__}, {size}"
         yield from _versus_sklearn(work, ours, pipeline, X, y, new)
     yield from _versus_sklearn(f"KNN, {size}", mixreg.KNN(), KNeighborsClassifier(1), X, y, new)
+    yield from _versus_sklearn(f"SIMCA, {size}", _simca(), _ClassPCAs(), X, y, new)
+
+
+def _simca() -> Any:
+    """The settings under which SIMCA does the work of `_ClassPCAs`."""
+    return mixreg.SIMCA(3, limits="f-test", calibration="training")
+
+
+class _ClassPCAs:
+    """The class with the least residual, relative to that of its own rows."""
+
+    def fit(self, X: Floats, y: Ints) -> None:
+        self.models = [PCA(3, random_state=0).fit(X[y == g]) for g in range(3)]
+        self.usual = [self._q(model, X[y == g]).mean() for g, model in enumerate(self.models)]
+
+    def predict(self, X: Floats) -> Any:
+        return np.argmin([self._q(self.models[g], X) / self.usual[g] for g in range(3)], axis=0)
+
+    def _q(self, model: Any, X: Floats) -> Any:
+        return np.square(X - model.inverse_transform(model.transform(X))).sum(axis=1)
+
+
+class _Distances:
+    """The nearest class by its own covariance."""
+
+    def fit(self, X: Floats, y: Ints) -> None:
+        self.models = [EmpiricalCovariance().fit(X[y == g]) for g in range(3)]
+
+    def predict(self, X: Floats) -> Any:
+        return np.argmin([model.mahalanobis(X) for model in self.models], axis=0)
 
 
 def _versus_sklearn(
     work: str, ours: Any, theirs: Any, X: Floats, y: Ints, new: Floats
 ) -> Iterator[Row]:
     """Fit and predict together, then predict alone, against the peer's quickest solver."""
-    (peer_fit, _), (fit, _) = (best_time(lambda m=m: m.fit(X, y)) for m in (theirs, ours))
+    (peer_fit, _), (fit, _) = (
+        best_time(lambda m=m: m.fit(X, y), m is ours) for m in (theirs, ours)
+    )
     (peer_predict, expected), (predict, found) = (
-        best_time(lambda m=m: m.predict(new)) for m in (theirs, ours)
+        best_time(lambda m=m: m.predict(new), m is ours) for m in (theirs, ours)
     )
     quality = f"{(found == expected).mean():.3%} of classes equal"
     both = peer_fit + peer_predict, fit + predict

@@ -15,9 +15,8 @@ from mixreg.classification.folds import assign_folds, fold_count, folds_of_split
 from mixreg.classification.labels import class_names, encode_groups, encode_labels
 from mixreg.classification.result import Validation
 from mixreg.errors import InputError
-from mixreg.inference.blas import one_blas_thread
 from mixreg.inputs import as_frame
-from mixreg.parallel import map_threads
+from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.rrandom import Seed
 
 _INDEPENDENT_ROWS = (

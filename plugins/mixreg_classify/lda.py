@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats
-from mixreg.inference.blas import one_blas_thread
 from mixreg.inputs import as_frame, numeric_values
+from mixreg.parallel import one_blas_thread
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number, whole_number
 from mixreg_classify import citations

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.inference.blas import one_blas_thread
-from mixreg.parallel import map_threads, thread_count
+from mixreg.parallel import map_threads, one_blas_thread, thread_count
 
 _TREE_UP_TO_COLUMNS = 8
 _PRODUCTS_FROM_COLUMNS = 100

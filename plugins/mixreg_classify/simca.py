@@ -11,8 +11,7 @@ from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.labels import encode_groups
 from mixreg.classification.result import Validation
-from mixreg.inference.blas import one_blas_thread
-from mixreg.parallel import map_threads
+from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.settings import choice, whole_number
 from mixreg_classify import citations, class_pca, simca_limits
 from mixreg_classify.class_pca import ClassPCA

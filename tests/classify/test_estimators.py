@@ -146,7 +146,7 @@ def test_a_mixture_classifier_uses_rows_with_gaps(iris, species):
 
 
 def test_a_model_that_has_no_fit_is_not_replaced_by_another(iris, species):
-    with pytest.raises(InputError, match="class 'setosa'.*singular"):
+    with pytest.raises(InputError, match=r"class 'setosa'.*singular"):
         MclustDA(2, "VVI", r_compat=True).fit(iris, species)
 
 
