@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from sklearn import cluster, metrics, mixture
+from threadpoolctl import threadpool_limits
 
 import mixreg
 from benchmarks.harness import Row, best_time, best_time_in_r
@@ -22,7 +23,10 @@ COMMAND = [sys.executable, "-c", "from mixreg.cli.main import main; raise System
 
 def rows() -> Iterator[Row]:
     yield from comparing()
-    yield gap_statistic()
+    random = np.random.default_rng(0)
+    groups = random.normal(size=(2000, 5)) + 3 * random.normal(size=(4, 5))[np.arange(2000) % 4]
+    yield gap_statistic("faithful", mixreg.datasets.load("faithful"), 50)
+    yield gap_statistic("2,000 x 5", pd.DataFrame(groups).add_prefix("x"), 10)
     with tempfile.TemporaryDirectory() as folder:
         yield from a_million_rows(Path(folder))
 
@@ -57,27 +61,32 @@ def comparing() -> Iterator[Row]:
     table = mixreg.datasets.load("wdbc").iloc[:, 2:]
     seconds, ours = best_time(lambda: mixreg.compare(table, standardize=True))
     z_scores = ((table - table.mean()) / table.std()).to_numpy()
-    with warnings.catch_warnings(action="ignore"):
-        peer_seconds, theirs = best_time(lambda: by_hand(z_scores, 20), False)
+    # On so small a table, scikit-learn's threads mostly wait for each other.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        peer_seconds, theirs = best_time(lambda: by_hand(z_scores, 5), False)
     sizes = ours.clusters[ours.method, ours.k].value_counts().tolist()
     quality = (
         f"clusters of {sizes} against {sorted(np.bincount(theirs).tolist(), reverse=True)}; "
-        "the script resamples every row 20 times, has 4 of our 12 mixtures, and no references"
+        "the script has 4 mixture models to our 12, and no structureless references"
     )
     yield Row("compare, wdbc", "a scikit-learn script", peer_seconds, seconds, 2, quality)
     seconds = command_time("compare", "wdbc", "--standardize")
     yield Row("`mixreg compare wdbc`", "the time allowed", 5, seconds, 1, "start-up included")
 
 
-def gap_statistic() -> Row:
-    table = mixreg.datasets.load("faithful")
+def gap_statistic(name: str, table: pd.DataFrame, n_references: int) -> Row:
     estimator = mixreg.KMeans(n_init=10, r_compat=True)
-    seconds, ours = best_time(lambda: mixreg.gap_statistic(estimator, table, n_references=50))
-    code = "set.seed(1); clusGap(x, kmeans, 8, B = 50, nstart = 10, verbose = FALSE)$Tab"
+    with warnings.catch_warnings(action="ignore"):  # R's 10 iterations are sometimes too few.
+        seconds, ours = best_time(
+            lambda: mixreg.gap_statistic(estimator, table, n_references=n_references)
+        )
+    code = (
+        f"set.seed(1); clusGap(x, kmeans, 8, B = {n_references}, nstart = 10, verbose = FALSE)$Tab"
+    )
     with RSession(["cluster"]) as r:
         peer_seconds, theirs = best_time_in_r(r, code, x=table)
     quality = f"tables differ by {np.abs(ours.table.to_numpy() - theirs).max():.0e}"
-    return Row("gap statistic, faithful", "R clusGap", peer_seconds, seconds, 2, quality)
+    return Row(f"gap statistic, {name}", "R clusGap", peer_seconds, seconds, 2, quality)
 
 
 def a_million_rows(folder: Path) -> Iterator[Row]:

@@ -114,7 +114,7 @@ def gap_statistic(
     estimator = copy_of(estimator, standardize=False, **shared)
 
     def log_dispersions(table: Floats) -> Any:
-        found = partitions(estimator, table, ks).values()
+        found = partitions(estimator, pd.DataFrame(table, copy=False), ks).values()
         return np.log([_dispersion(table, numbers, power) for numbers in found])
 
     observed = log_dispersions(values)

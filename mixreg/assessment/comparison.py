@@ -45,8 +45,8 @@ _CLEAN_CUT = 0.6
 _KEY = (
     "In the table, smallest is the rows in the smallest cluster; CH is Calinski-Harabasz; "
     "agreement is the adjusted Rand index with the nearest other method; excess is how far the "
-    f"data beat structureless data ({structure.CONVINCING:g} or more counts); and stability is that "
-    "of the weakest cluster, in so many bootstrap samples."
+    f"data beat structureless data ({structure.CONVINCING:g} or more counts); and stability is "
+    "that of the weakest cluster, in so many bootstrap samples."
 )
 
 
@@ -175,7 +175,7 @@ def _compared(
     most = min(len(values) // 3, len(np.unique(values, axis=0)))
     ks = [count for count in whole_numbers("k", k) if 2 <= count <= most]
     if not ks:
-        raise InputError(f"Give a k from 2 to {most}: this table has too few rows for more.")
+        raise InputError(f"Give a k from 2 to {most}, the most that this table's rows allow.")
     stream = random_stream(random_state)
     settings = {"random_state": stream.seed, "n_jobs": n_jobs}
     samples = bootstrap_samples(len(values), n_resamples, stream)

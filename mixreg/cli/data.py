@@ -93,7 +93,9 @@ def read_companion(path: str, options: argparse.Namespace) -> pd.DataFrame:
     )
     for note in source.notes:
         notice(f"{source.name}: {note}")
-    return _with_groups(source, source.frame, _one_column(source.frame, options.labels, "labels"))
+    return _with_groups(
+        source, source.frame.columns, _one_column(source.frame, options.labels, "labels")
+    )
 
 
 def _with_groups(source: Source, names: Iterable[str], labels: str | None) -> pd.DataFrame:

@@ -1,8 +1,10 @@
 """From text cells to numbers. A number that can be read in two ways is never guessed at."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,9 @@ from pandas.api.types import infer_dtype
 from mixreg.arrays import Bools, Floats
 from mixreg.errors import InputError
 from mixreg.inputs import describe_row
+from mixreg.parallel import map_threads
+
+Result = TypeVar("Result")
 
 _MISSING_TEXT = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "#NULL!", ".", "?"]
 # Among words, these may be answers. Among numbers they are not.
@@ -67,15 +72,23 @@ def mistyped_cell(column: pd.Series) -> str | None:
     )
 
 
+def map_columns(function: Callable[[pd.Series], Result], table: pd.DataFrame) -> dict[Any, Result]:
+    """``function`` of each column; on threads if they are long, since pyarrow frees the GIL."""
+    columns = [column for _, column in table.items()]
+    results = map_threads(function, columns, None if len(table) > 20_000 else 1)
+    return dict(zip(table.columns, results, strict=True))
+
+
 def typed_columns(
     cells: pd.DataFrame, stored: pd.DataFrame | None, decimal: str | None, separator: str
 ) -> pd.DataFrame:
     """Numbers, truth values or text. A mistyped cell stays text among its column's numbers."""
-    written = {
-        name: _Numbers.of(column, None if stored is None else stored[name].to_numpy())
-        for name, column in cells.items()
-        if _mostly_numbers(column)
-    }
+
+    def numbers_in(column: pd.Series) -> _Numbers | None:
+        saved = None if stored is None else stored[column.name].to_numpy()
+        return _Numbers.of(column, saved) if _mostly_numbers(column) else None
+
+    written = {name: found for name, found in map_columns(numbers_in, cells).items() if found}
     marks = {name: decimal or numbers.evident_mark() for name, numbers in written.items()}
     evident = {mark for mark in marks.values() if mark}
     columns = {

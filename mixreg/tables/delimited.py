@@ -106,8 +106,10 @@ def _grid(rows: list[list[str]], lines: list[int], separator: str) -> Grid:
 
 def _even_grid(text: str, separator: str) -> Grid | None:
     """The same grid many times faster, if all the lines past the first few are regular."""
-    head = list(islice(_rows(text[:_HEAD_CHARACTERS], separator), HEAD_ROWS + 1))
-    if len(head) <= HEAD_ROWS or separator == " " or ('"' in text and f'{separator} "' in text):
+    start = text[:_HEAD_CHARACTERS]
+    head = list(islice(_rows(start, separator), HEAD_ROWS + 1))
+    # pyarrow cannot skip spaces before a quotation mark.
+    if len(head) <= HEAD_ROWS or separator == " " or f'{separator} "' in start:
         return None
     first_line, width = head[-1][0], max(len(row) for _, row in head[-10:-1])
     names = [str(j) for j in range(width)]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mixreg.arrays import Bools
 from mixreg.errors import InputError
-from mixreg.tables.cells import is_missing, is_number, typed_columns
+from mixreg.tables.cells import is_missing, is_number, map_columns, typed_columns
 from mixreg.tables.source import Format, Source
 
 HEAD_ROWS = 100
@@ -35,7 +35,7 @@ class Grid:
 
 def table_from(grid: Grid, form: Format) -> Source:
     """The typed table. Each line that is left out, unless it is empty, gets a note."""
-    cells = pd.DataFrame({j: column.str.strip() for j, column in grid.cells.items()})
+    cells = pd.DataFrame(map_columns(lambda column: column.str.strip(), grid.cells), copy=False)
     cells = cells.loc[(cells != "").any(axis=1)] if cells.size else cells
     if cells.empty:
         raise InputError("It is empty.")
@@ -169,7 +169,7 @@ def _names_for_fields(
     names: list[str], header: int | None, body: pd.DataFrame, widths: pd.Series, separator: str
 ) -> list[str]:
     """Check that every line has a field for each name, so that no value is in the wrong column."""
-    found = widths.loc[body.index]
+    found = widths.iloc[widths.index.searchsorted(body.index)]
     width = int(widths[header] if header else found.mode()[0])
     beyond = (body.iloc[:, width:] != "").any(axis=1)
     # R's write.table gives the row names no heading. Unquoted decimal commas look much the same.

@@ -83,6 +83,8 @@ def read_source(origin: Origin, form: Format) -> Source:
             f"There is no file {str(origin)!r}, and no bundled data set of that name "
             f"({', '.join(bundled.values())})."
         )
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a file.")
     _require_room(path.stat().st_size)
     return _read(path.name, path.read_bytes, form)
 

@@ -67,6 +67,12 @@ def test_stability_is_that_of_the_same_samples_in_r(ward, n_jobs):
     assert_allclose(table["jaccard"], R["jaccard"])
 
 
+def test_stability_from_given_distances_is_that_from_the_table():
+    distances = mixreg.HClust(4, metric="precomputed"), squareform(pdist(Z))
+    tables = [mixreg.stability(*each, n_resamples=5) for each in (distances, (mixreg.HClust(4), Z))]
+    assert_allclose(*tables)
+
+
 def test_agreement_with_known_labels_is_rs(iris):
     species = mixreg.datasets.load("iris")["Species"]
     clusters = mixreg.HClust(3, linkage="average").fit(iris).clusters_
