@@ -11,6 +11,7 @@ import pluggy
 
 from mixreg.descriptions.command import Command
 from mixreg.descriptions.covariance import CovarianceModel
+from mixreg.descriptions.example import Example
 from mixreg.descriptions.method import Method
 from mixreg.descriptions.pairwise import Linkage, Metric
 from mixreg.descriptions.twin import RTwin
@@ -47,3 +48,8 @@ def mixreg_r_twins() -> list[RTwin]:
 @hookspec
 def mixreg_commands() -> list[Command]:
     """Subcommands of ``mixreg``."""
+
+
+@hookspec
+def mixreg_examples() -> list[Example]:
+    """Worked examples that ``mixreg reproduce`` reruns."""

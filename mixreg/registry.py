@@ -13,6 +13,7 @@ import pluggy
 from mixreg import hookspecs
 from mixreg.descriptions.command import Command
 from mixreg.descriptions.covariance import CovarianceModel
+from mixreg.descriptions.example import Example
 from mixreg.descriptions.method import Method
 from mixreg.descriptions.pairwise import Linkage, Metric
 from mixreg.descriptions.twin import RTwin
@@ -80,6 +81,7 @@ metrics = Catalogue(Metric, "mixreg_metrics", "metric")
 covariance_models = Catalogue(CovarianceModel, "mixreg_covariance_models", "covariance model")
 r_twins = Catalogue(RTwin, "mixreg_r_twins", "R twin")
 commands = Catalogue(Command, "mixreg_commands", "command")
+examples = Catalogue(Example, "mixreg_examples", "example")
 CATALOGUES: tuple[Catalogue[Any], ...] = (
     methods,
     covariance_models,
@@ -87,6 +89,7 @@ CATALOGUES: tuple[Catalogue[Any], ...] = (
     metrics,
     r_twins,
     commands,
+    examples,
 )
 
 _problems: list[Problem] = []
