@@ -13,12 +13,14 @@ from mixreg.arrays import Ints
 from mixreg.errors import InputError
 from mixreg.inputs import describe_row
 
+MOST_CLASSES = 5000
+
 
 def class_names(classes: Iterable[Any]) -> list[str]:
     """Classes as text. A file with a gap turns 1 into 1.0, and that is still class 1."""
     return [
         str(int(each) if isinstance(each, float | np.floating) and each.is_integer() else each)
-        for each in classes
+        for each in pd.Index(list(classes), tupleize_cols=False).tolist()
     ]
 
 
@@ -45,6 +47,13 @@ def encode_labels(
             f"{(codes < 0).sum()} rows in all. Drop those rows, or use MclustSSC, which learns "
             "from partly labelled data."
         )
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"The labels name {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
+            "Choose the column that holds each row's class, not its name."
+        )
+    if classes.dtype == object and len({*class_names(classes)}) < len(classes):
+        raise InputError("A label is a number in some rows and text in others. Use one type.")
     if not len(classes):
         raise InputError("No row has a label. Give the class of some rows.")
     return codes, classes

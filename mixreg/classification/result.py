@@ -8,7 +8,6 @@ import pandas as pd
 
 from mixreg.arrays import Ints
 from mixreg.classification.labels import class_names
-from mixreg.errors import InputError
 from mixreg.summary import Summary
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ class Validation:
             predicted = pd.Categorical.from_codes(1 - accepted[self.target].astype(int), sides)
         if names:
             self.acceptance = _acceptance(truth, accepted)
-            self.membership = _rates(self.acceptance[names], self.acceptance["rows"])
+            self.membership = _rates(self.acceptance.iloc[:, :-3], self.acceptance.iloc[:, -1])
         if self.target is not None:
             truth = pd.Categorical.from_codes((truth != self.target).astype(int), sides)
 
@@ -131,8 +130,6 @@ class Validation:
 def _confusion(truth: Any, predicted: Any) -> tuple[pd.DataFrame, Any]:
     """The counts, and which rows are right."""
     names = truth.categories.union(predicted.categories, sort=False)
-    if len(names) > 5000:
-        raise InputError(f"The labels name {len(names):,} classes, and the limit is 5,000.")
     rows, columns = (side.set_categories(names).codes.astype(int) for side in (truth, predicted))
     counts = np.bincount(rows * len(names) + columns, minlength=len(names) ** 2)
     table = pd.DataFrame(

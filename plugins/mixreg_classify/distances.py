@@ -6,8 +6,10 @@ from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
+from mixreg.limits import require_memory
 from mixreg.parallel import map_threads
 
+IN_PARTS = "Take fewer rows at a time."
 _PRODUCTS_AT_ONCE = 2**26
 
 
@@ -23,6 +25,7 @@ def squared_distances(
     # A triangular whitener's rows end early.
     ends = whiteners.shape[2] - np.abs(whiteners).sum(axis=0)[:, ::-1].astype(bool).argmax(axis=1)
     origins, maps = origins.copy(), whiteners.copy()  # Row-major and writable, as compiled.
+    require_memory(8 * len(values) * len(means), "Each row's distance to each class", IN_PARTS)
     distances = np.empty((len(values), len(means)))
     step = WIDTH * (1 + _PRODUCTS_AT_ONCE // (WIDTH * (whiteners.size + 32 * values.shape[1])))
 

@@ -9,7 +9,9 @@ from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
+from mixreg.limits import require_memory
 from mixreg.parallel import map_threads, thread_count
+from mixreg_classify.distances import IN_PARTS
 from mixreg_classify.screening import clear_neighbours
 
 NEAR_TIE = 1 + 1e-4
@@ -28,6 +30,7 @@ def count_votes(
     own = rows is None
     rows = training if rows is None else rows
     skips = np.arange(len(rows)) if own else np.full(len(rows), -1)
+    require_memory(16 * len(rows) * (int(codes.max()) + 1), "Counting the votes", IN_PARTS)
     votes, winners = np.zeros((len(rows), codes.max() + 1)), np.full(len(rows), -1)
 
     # A quick search settles the rows whose k-th neighbour is clearly nearer than the next.

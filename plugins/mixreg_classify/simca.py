@@ -9,8 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
+from mixreg.classification.classifier import class_columns
 from mixreg.classification.labels import encode_groups
 from mixreg.classification.result import Validation
+from mixreg.inputs import as_frame
 from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.settings import choice, whole_number
 from mixreg_classify import citations, class_pca, simca_limits
@@ -128,8 +130,9 @@ class SIMCA(MembershipClassifier):
         """For each column and class, 1 − residual standard deviation / standard deviation."""
         powers = {}
         for m, name in enumerate(self.model_index()):
-            spreads = class_pca.preprocessed(self.models_[m], self._rows(m)).std(axis=0, ddof=1)
-            spreads[np.ptp(self._rows(m), axis=0) == 0] = np.nan
+            centred = class_pca.preprocessed(self.models_[m], self._rows(m))
+            spreads = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(centred) - 1))
+            spreads[(centred == centred[0]).all(axis=0)] = np.nan
             powers[name] = 1 - np.sqrt(self._residual_variances(m, m)) / spreads
         return pd.DataFrame(powers, self.data_.columns).rename_axis(columns="class")
 
@@ -145,8 +148,9 @@ class SIMCA(MembershipClassifier):
         return float(np.sqrt(crossed.sum() / own.sum())) if own.any() else np.nan
 
     def predictions(self, X: Any) -> pd.DataFrame:
-        parts = [self.t2(X).add_prefix("t2_"), self.q(X).add_prefix("q_")]
-        return pd.concat([super().predictions(X), *parts], axis=1).rename_axis(columns=None)
+        (t2, q), names = np.transpose(self._t2_and_q(X)), self.model_index()
+        parts = class_columns("t2", names, t2) | class_columns("q", names, q)
+        return pd.concat([super().predictions(X), pd.DataFrame(parts, as_frame(X).index)], axis=1)
 
     def plot_kinds(self) -> list[str]:
         check_is_fitted(self)

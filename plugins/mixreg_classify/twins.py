@@ -108,8 +108,12 @@ list(t2 = t2, q = q, accepted = accepted)
 _MCLUST_DA = """
 mclust.options(hcUse = options$init)
 G <- if (is.null(options$n_components)) 1:5 else unlist(options$n_components)
+models <- unlist(options$models)
+# Four models have no prior, and R's EDDA stops at the first of them.
+if (is.null(models) && options$conjugate_prior && options$model_type == "EDDA" && ncol(x) > 1)
+  models <- setdiff(mclust.options("emModelNames"), c("VEE", "EVE", "VVE", "EVV"))
 fit <- MclustDA(x, y, G = if (options$model_type == "EDDA") 1 else G,
-                modelNames = unlist(options$models), modelType = options$model_type,
+                modelNames = models, modelType = options$model_type,
                 prior = if (options$conjugate_prior) priorControl(), verbose = FALSE)
 mclust.options(hcUse = "SVD")
 prior <- if (is.null(options$priors)) fit$prop else unlist(options$priors)

@@ -89,6 +89,26 @@ def test_a_test_set_may_hold_a_new_class_and_labels_of_another_type(iris):
     assert list(result.by_class["sensitivity"]) == [1, 1, 0]
 
 
+@pytest.mark.parametrize(
+    "classes",
+    [
+        [3, 1, 2],
+        [1.0, 2.0, 3.0],
+        [1, "a", 2.5],
+        ["rows", "(none)", "predicted"],
+        pd.date_range("2020-01-01", periods=3),
+    ],
+)
+def test_the_type_of_the_labels_changes_nothing(iris, species, classes):
+    labels = pd.Series(classes).repeat(50).reset_index(drop=True)
+    found, plain = (
+        cross_validate(mixreg.Mahalanobis(), iris, y, folds=KFold(3, shuffle=True, random_state=0))
+        for y in (labels, species)
+    )
+    assert found.row_results()["validated_correct"].equals(plain.row_results()["validated_correct"])
+    assert sorted(found.membership["sensitivity"]) == sorted(plain.membership["sensitivity"])
+
+
 def test_the_training_rows_are_no_test_set(iris, species):
     with pytest.raises(InputError, match="training error"):
         validate_on_test(LDA().fit(iris, species), iris[::-1], species[::-1])
