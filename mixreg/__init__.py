@@ -73,6 +73,12 @@ if TYPE_CHECKING:
     from mixreg_classify.mclust_ssc import MclustSSC as MclustSSC
     from mixreg_classify.qda import QDA as QDA
     from mixreg_classify.simca import SIMCA as SIMCA
+    from mixreg_density.bayesian import BayesianMixture as BayesianMixture
+    from mixreg_density.density import DensityMclust as DensityMclust
+    from mixreg_density.modal import ModalClust as ModalClust
+    from mixreg_density.regions import DBSCAN as DBSCAN
+    from mixreg_density.regions import HDBSCAN as HDBSCAN
+    from mixreg_density.regions import MeanShift as MeanShift
     from mixreg_gmm.estimator import Mclust as Mclust
     from mixreg_hclust.diana import Diana as Diana
     from mixreg_hclust.hclust import HClust as HClust

@@ -79,8 +79,10 @@ class Summarised:
 
 
 def shown(value: object) -> str:
-    """Floats to seven significant digits, as R prints them."""
-    return f"{value:.7g}" if isinstance(value, float) else str(value)
+    """Floats to seven significant digits, or to the unit if they are large, as R prints them."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if 1e7 <= abs(value) < 1e12 else f"{value:.7g}"
 
 
 _LAYOUT: dict[str, Any] = {

@@ -202,7 +202,10 @@ def _row_names(naming: pd.DataFrame, chosen: str | None) -> pd.Index:
     if chosen is None and not is_numeric_dtype(index):
         return index
     best = [*filter(None, [chosen]), *words, *naming.columns]
-    return pd.Index(np.asarray(naming[best[0]]), name=best[0]) if best else index
+    if not best:
+        return index
+    column = naming[best[0]]
+    return pd.Index(column.astype(object) if column.dtype == "category" else column)
 
 
 def _made_unique(names: pd.Index) -> pd.Index:
