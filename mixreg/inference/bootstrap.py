@@ -1,8 +1,8 @@
 """The parametric bootstrap test of one mixture against a larger one (McLachlan 1987)."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,9 +32,10 @@ class LikelihoodRatioTest:
 def bootstrap_lrt(
     null_loglik: float,
     larger_loglik: float,
-    replicate: Callable[[np.random.Generator], tuple[float, float]],
+    replicate: Callable[[np.random.Generator], Any],
     n_replicates: int = 999,
     *,
+    batch: int = 1,
     random_state: Seed = 1,
     n_jobs: int | None = None,
     label: str = "Bootstrap test",
@@ -43,23 +44,27 @@ def bootstrap_lrt(
 
     ``replicate(generator)`` simulates a table from the null fit, fits both models to it, and
     returns their log-likelihoods, the null's first. If either is not finite it is called again.
-    Each replicate has a generator of its own, so the result does not depend on ``n_jobs``.
+    It may do so for a ``batch`` of tables at once, and return two arrays.
+    Each call has a generator of its own, so the result does not depend on ``n_jobs``.
     """
     n_replicates = whole_number("The number of replicates", n_replicates)
     seed = int(random_stream(random_state).generator().integers(2**63))
 
-    def draw(number: int) -> tuple[float, int]:
-        generator = np.random.default_rng([seed, number])
-        for n_failed in range(MOST_ATTEMPTS):
+    def draw(first: int) -> tuple[Floats, int]:
+        generator, wanted = np.random.default_rng([seed, first]), min(batch, n_replicates - first)
+        statistics = np.empty(0)
+        for _ in range(MOST_ATTEMPTS):
             null, larger = replicate(generator)
-            if math.isfinite(null) and math.isfinite(larger):
-                return 2 * (larger - null), n_failed
+            statistics = np.append(statistics, 2 * (larger - null))
+            if len(fitted := np.flatnonzero(np.isfinite(statistics))[:wanted]) == wanted:
+                return statistics[fitted], int(fitted[-1]) + 1 - wanted
         raise InputError(
             f"{label}: the models could not be fitted to {MOST_ATTEMPTS} simulated tables in a "
             "row. Test fewer classes, or a simpler model."
         )
 
-    statistics, failures = zip(*map_threads(draw, range(n_replicates), n_jobs, label), strict=True)
+    drawn = map_threads(draw, range(0, n_replicates, batch), n_jobs, label)
+    statistics, failures = zip(*drawn, strict=True)
     return LikelihoodRatioTest(
-        2 * (larger_loglik - null_loglik), np.array(statistics), sum(failures)
+        2 * (larger_loglik - null_loglik), np.concatenate(statistics), sum(failures)
     )

@@ -17,9 +17,9 @@ from scipy.optimize import minimize
 from mixreg.arrays import Bools, Floats
 from mixreg.errors import InputError
 from mixreg.inference import logit, variables
-from mixreg.inference.blas import one_blas_thread
 from mixreg.inference.wald import interval_table, standard_errors, wald_test
 from mixreg.limits import require_memory
+from mixreg.parallel import one_blas_thread
 from mixreg.settings import choice
 
 METHODS = ("BCH", "ML")

@@ -12,6 +12,7 @@ from mixreg_gmm.state import ROTATING
 
 if TYPE_CHECKING:
     from mixreg_gmm.estimator import Mclust
+    from mixreg_gmm.fitted import FittedMixture
 
 MCLUST = (
     "Scrucca, L., Fop, M., Murphy, T. B. and Raftery, A. E. (2016). mclust 5: Clustering, "
@@ -41,7 +42,7 @@ def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list
     reasons = {
         "rows with gaps are used": problem.rows.has_gaps,
         "VVE is run on to its maximum": any(cell.model.exact and cell.g > 1 for cell in leaders),
-        "fits with a collapsed component are refused": any(
+        "fits that only describe rounded or repeated values are refused": any(
             cell.refused_bic > winner.cell.bic for cell in search.cells.values()
         ),
         "EM's stopping rule ignores the units": (
@@ -75,23 +76,29 @@ def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
         "ICL (higher is better)": fit.icl_,
         "EM iterations": fit.n_iter_,
     }
-    clusters = summary.tables["Clusters"]
-    proportions = [fit.noise_weight_ or 0.0, *fit.weights_]
-    clusters["proportion"] = [proportions[number] for number in clusters.index]
-    numbers = pd.RangeIndex(1, g + 1, name="cluster")
-    if g:
-        means = fit.to_data_units(fit.means_).T
-        summary.tables["Means"] = pd.DataFrame(means, fit.data_.columns, numbers)
+    component_tables(fit, summary)
     if table.size > 1:
         summary.tables[f"Best models by {criterion}"] = _leaders(table, criterion)
     if fit.n_init > 1 and g > 1:
         summary.tables["Maxima that the starts reached"] = fit.maxima_.set_axis(
             pd.RangeIndex(1, len(fit.maxima_) + 1)
         )
+    summary.tables |= fit.analyses_
+    summary.notes += fit.analysis_notes_
     summary.notes += _notes(fit, table)
     summary.methods = _methods(fit, table)
     summary.references += [_FRALEY_RAFTERY, MCLUST]
     return summary
+
+
+def component_tables(fit: "FittedMixture", summary: Summary) -> None:
+    """Add the proportions, and the means in the data's units."""
+    clusters = summary.tables["Clusters"]
+    proportions = [fit.noise_weight_ or 0.0, *fit.weights_]
+    clusters["proportion"] = [proportions[number] for number in clusters.index]
+    if g := len(fit.weights_):
+        numbers, means = pd.RangeIndex(1, g + 1, name="cluster"), fit.to_data_units(fit.means_).T
+        summary.tables["Means"] = pd.DataFrame(means, fit.data_.columns, numbers)
 
 
 def _leaders(table: pd.DataFrame, criterion: str) -> pd.DataFrame:
@@ -150,5 +157,7 @@ def _methods(fit: "Mclust", table: pd.DataFrame) -> str:
             fit.n_incomplete_ and not fit.r_compat
         ),
         f"The model with the highest {fit.criterion.upper()} was chosen.": table.size > 1,
+        f"The number of components was tested with {fit.bootstrap} parametric bootstrap "
+        "replicates of the likelihood ratio.": fit.bootstrap,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)

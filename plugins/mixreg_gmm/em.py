@@ -7,18 +7,16 @@ posteriors = rows.evaluate(fit.mixture).posteriors
 """
 
 import math
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from numba import types
 
 from mixreg import CovarianceModel, MixregError, PluginError
 from mixreg.arrays import Floats
-from mixreg.compiled import Pointer, kernel
+from mixreg.compiled import Pointer
 from mixreg.parallel import stop_if_cancelled
 from mixreg.references import Reference, resolve
 from mixreg_gmm import state
@@ -26,6 +24,7 @@ from mixreg_gmm.loop import Prior, Progress, Rules, factorise, iterate
 from mixreg_gmm.prior import DataPrior, no_prior
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Memory, Mixture, Moments, Step
+from mixreg_gmm.sweep import Sweep
 
 _WORK_PER_CALL = 5e8  # Multiplications, after which Ctrl-C gets its chance.
 _REASONS = {
@@ -96,6 +95,12 @@ def run_em(model: CovarianceModel, rows: Rows, start: Moments, control: Control)
     return _run(model, rows, _copy(start), memory, control, 0, -math.inf)
 
 
+def refit(model: CovarianceModel, rows: Rows, mixture: Mixture, control: Control) -> Fit:
+    """EM from the posteriors that ``mixture`` gives these rows."""
+    memory = state.new_memory(*mixture.covariances.shape)
+    return _run(model, rows, e_step(rows, mixture, control.n_jobs), memory, control, 0, -math.inf)
+
+
 def continue_em(model: CovarianceModel, rows: Rows, fit: Fit, control: Control) -> Fit:
     """Go on from ``fit`` with another model's M-step, warm-started."""
     moments, memory = _copy(fit.moments), _copy(fit.memory)
@@ -111,7 +116,7 @@ def mixture_of(
     With a noise component, the proportions end with its share.
     """
     g, d = means.shape
-    mixture = state.new_mixture(g, d, d if covariances.ndim == 3 else 1)
+    mixture = state.new_mixture(g, d, covariances.shape[2] if covariances.ndim == 3 else 1)
     mixture.proportions[: len(proportions)], mixture.means[:] = proportions, means
     mixture.covariances[:] = covariances.reshape(mixture.covariances.shape)
     if status := factorise(mixture, 1.0, -math.log(noise_volume)):
@@ -129,6 +134,34 @@ def full_covariances(mixture: Mixture) -> Floats:
     return matrices
 
 
+def loop_settings(
+    model: CovarianceModel, shape: tuple[int, ...], control: Control, alone: bool
+) -> tuple[Step, Rules, Prior]:
+    """``control`` as the kernels take it, for EM or for an M-step ``alone``."""
+    g, d, width = shape
+    # One normal has no way to collapse, so R does not bound its variances.
+    step = Step(model.variant, 0.0 if alone or g == 1 else state.EPSILON, control.patience)
+    rules = Rules(
+        float(control.tol),
+        6.0 * control.n_values,
+        control.tol * control.n_values,
+        0.0 if alone else state.TAU,
+        float(control.unit),
+        bool(control.equal_proportions),
+        -math.log(control.noise_volume),
+    )
+    return (
+        step,
+        rules,
+        control.prior.terms(model, g, alone) if control.prior else no_prior(d, width),
+    )
+
+
+def kernel_pointers(sweep: Sweep, model: CovarianceModel) -> tuple[Pointer, Pointer]:
+    """The first two arguments of the compiled loop."""
+    return _pointer(sweep, "SWEEP"), _pointer(model.m_step, "M_STEP")
+
+
 def _run(
     model: CovarianceModel,
     rows: Rows | None,
@@ -141,25 +174,14 @@ def _run(
     """EM on ``rows``; without them, a stand-alone M-step."""
     g, d, width = moments.products.shape
     mixture, alone = state.new_mixture(g, d, width), rows is None
-    # One normal has no way to collapse, so R does not bound its variances.
-    step = Step(model.variant, 0.0 if alone or g == 1 else state.EPSILON, control.patience)
-    rules = Rules(
-        control.tol,
-        6.0 * control.n_values,
-        control.tol * control.n_values,
-        0.0 if alone else state.TAU,
-        control.unit,
-        control.equal_proportions,
-        -math.log(control.noise_volume),
-    )
-    prior = control.prior.terms(model, g, alone) if control.prior else no_prior(d, width)
+    settings = loop_settings(model, (g, d, width), control, alone)
     loop = _loop(model, rows, control.n_jobs)
     batch = 0 if rows is None else 1 + int(_WORK_PER_CALL / (g * d * width * (len(rows) + 300 * d)))
     progress = Progress(state.UNFINISHED, n_iter, loglik)
     while progress.status == state.UNFINISHED and progress.n_iter < control.max_iter:
         stop_if_cancelled()
         last = min(progress.n_iter + batch, control.max_iter)
-        progress = loop(mixture, moments, memory, step, rules, prior, progress, last)
+        progress = loop(mixture, moments, memory, *settings, progress, last)
     if progress.status in _REASONS:
         raise NoFit(_REASONS[progress.status])
     return Fit(model, mixture, moments, memory, progress.n_iter, progress.status == state.OK)
@@ -169,37 +191,12 @@ def _loop(model: CovarianceModel, rows: Rows | None, n_jobs: int | None) -> Call
     """`iterate`, given its sweep, M-step and rows; compiled if all three allow it."""
     step = _pointer(model.m_step, "M_STEP").function if model.compiled else _plain_step(model)
     if model.compiled and rows is not None and (block := rows.only_block()) is not None:
-        pointers = _pointer(rows.kernel, "SWEEP"), _pointer(model.m_step, "M_STEP")
-        with _compiling:
-            return partial(_compiled_loop(), *pointers, block)
+        return partial(iterate, *kernel_pointers(rows.kernel, model), block)
 
     def sweep(rows: Rows, mixture: Mixture, moments: Moments, _: Floats) -> None:
         rows.sweep(mixture, moments, n_jobs)
 
-    return partial(iterate, sweep, step, rows)
-
-
-_compiling = threading.Lock()
-
-
-@cache
-def _compiled_loop() -> Callable[..., Progress]:
-    real, whole = types.float64, types.int64
-    progress = types.NamedTuple((whole, whole, real), Progress)
-    signature = progress(
-        types.FunctionType(state.SWEEP),
-        types.FunctionType(state.M_STEP),
-        state.BLOCK,
-        state.MIXTURE,
-        state.MOMENTS,
-        state.MEMORY,
-        state.STEP,
-        types.NamedTuple((real, real, real, real, real, types.boolean, real), Rules),
-        types.NamedTuple((state.VECTOR, real, real, state.MATRIX, real), Prior),
-        progress,
-        whole,
-    )
-    return kernel(signature)(iterate)
+    return partial(cast(Any, iterate).py_func, sweep, step, rows)
 
 
 @cache

@@ -13,20 +13,23 @@ import pandas as pd
 from mixreg import InputError, Summary
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.limits import require_memory
+from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice, positive_number, whole_number
 from mixreg_gmm import grid, noise
+from mixreg_gmm.analyses import AnalysedMixture
 from mixreg_gmm.describe import describe_fit, differences_from_r
 from mixreg_gmm.em import Control, NoFit, full_covariances, m_step, width_of
-from mixreg_gmm.fitted import FittedMixture
 from mixreg_gmm.problem import Problem
+from mixreg_gmm.repeats import thin_blocks
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.search import Search, Winner
 from mixreg_gmm.starts import INITS, Starter
+from mixreg_gmm.state import Mixture
 
 
-class Mclust(FittedMixture):
+class Mclust(AnalysedMixture):
     """The search over covariance models and numbers of components, as in R's mclust.
 
     Parameters
@@ -41,6 +44,7 @@ class Mclust(FittedMixture):
     prior : use mclust's conjugate prior, which keeps covariances from becoming singular
     noise : add a uniform component for outliers; True, or the rows that start in it
     equal_proportions : give every component the same proportion
+    bootstrap : replicates for the likelihood-ratio test of the number of components; 0 for none
     standardize : fit z-scores
     r_compat : give R's result to the digit, without mixreg's corrections
     random_state : the seed, as in R's set.seed; mclust's start uses it above 2,000 rows
@@ -57,7 +61,7 @@ class Mclust(FittedMixture):
     """
 
     plots: ClassVar[Mapping[str, Reference]] = {
-        **FittedMixture.plots,
+        **AnalysedMixture.plots,
         "bic": "mixreg_gmm.search_plots:draw_bic",
         "icl": "mixreg_gmm.search_plots:draw_icl",
         "iterations": "mixreg_gmm.search_plots:draw_iterations",
@@ -76,6 +80,7 @@ class Mclust(FittedMixture):
         prior: bool = False,
         noise: Any = False,
         equal_proportions: bool = False,
+        bootstrap: int = 0,
         standardize: bool = False,
         r_compat: bool = False,
         random_state: Seed = 1,
@@ -91,13 +96,27 @@ class Mclust(FittedMixture):
         self.prior = prior
         self.noise = noise
         self.equal_proportions = equal_proportions
+        self.bootstrap = bootstrap
         self.standardize = standardize
         self.r_compat = r_compat
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Search for the best mixture. A ``sample_weight`` of 2 counts as two rows."""
+    @one_blas_thread()
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        covariates: Any = None,
+        outcomes: Any = None,
+    ) -> Self:
+        """Search for the best mixture. A ``sample_weight`` of 2 counts as two rows.
+
+        ``covariates`` and ``outcomes`` do not enter the fit: `three_step` relates them to the
+        clusters afterwards, by ML and BCH, and the summary shows the result.
+        """
         values = self.read_training(
             X, standardize=self.standardize, allow_gaps=True, sample_weight=sample_weight
         )
@@ -107,6 +126,7 @@ class Mclust(FittedMixture):
                 noise.starting_rows(self.noise, problem.filled, self.data_.index, used)
             )
         search = self._search(problem, used)
+        self._discount_repeated_rows(search, problem, used)
         if search.winner is None:
             reasons = Counter(cell.failure for cell in search.cells.values())
             raise InputError(
@@ -120,6 +140,7 @@ class Mclust(FittedMixture):
         rows = problem.rows if len(problem.rows) == len(values) else Rows(values)
         labels, self.uncertainty_ = rows.classify(search.winner.fit.mixture, self.n_jobs)
         self.set_labels(labels, self.n_components_)
+        self._analyse(covariates, outcomes)
         return self
 
     def summary(self) -> Summary:
@@ -127,13 +148,12 @@ class Mclust(FittedMixture):
         return describe_fit(self, super().summary())
 
     def plot_kinds(self) -> list[str]:
-        """The plots of a report. `plot` also draws "icl", "bic" and "iterations" on request."""
-        searched = [self.criterion.lower()] * (self.bic_table_.size > 1)
-        return ["classification", *searched, "uncertainty", "density"]
+        """The plots of a report. `plot` draws any of `plots` on request."""
+        picture, *others = super().plot_kinds()
+        return [picture, *[self.criterion.lower()] * (self.bic_table_.size > 1), *others]
 
     def problem(self) -> Problem:
-        """The training data and settings again, for running more EM on them."""
-        problem, _ = self._problem(self.read_new(self.data_, allow_gaps=True))
+        problem, _ = self._problem(self.training_values())
         problem.control = replace(problem.control, noise_volume=self.noise_volume_ or math.inf)
         return problem
 
@@ -149,6 +169,9 @@ class Mclust(FittedMixture):
             used = np.asarray(~unusable if weights is None else ~unusable & (weights > 0))
             values, weights = values[used], None if weights is None else weights[used]
             self._check_rows_left(values, weights)
+        return self._problem_of(values, weights), used
+
+    def _problem_of(self, values: Floats, weights: Floats | None) -> Problem:
         control = Control(
             positive_number("tol", self.tol),
             whole_number("max_iter", self.max_iter),
@@ -159,7 +182,7 @@ class Mclust(FittedMixture):
         problem = Problem(values, control, weights=weights, names=names, r_compat=self.r_compat)
         if self.prior:
             problem.add_prior()
-        return problem, used
+        return problem
 
     def _check_rows_left(self, values: Floats, weights: Floats | None) -> None:
         which = "complete rows" if self.r_compat and self.n_incomplete_ else "rows"
@@ -201,6 +224,52 @@ class Mclust(FittedMixture):
         }
         return Search(problem, models, starts, counts, criterion)
 
+    def _discount_repeated_rows(
+        self, search: Search, problem: Problem, used: Bools | slice
+    ) -> None:
+        """Allow only the components that the other rows call for, and one for a block apart."""
+        if self.r_compat or len(search.winners) < 2:
+            return
+        if (thinned := thin_blocks(problem.values, problem.weights)) is None:
+            return
+        weights, blocks = thinned
+        rest = self._problem_of(problem.values, weights)
+        if problem.noise is not None:
+            rest.add_noise(problem.noise)
+        if (winner := self._search(rest, used).winner) is None:
+            return
+        density = rest.rows.evaluate(winner.fit.mixture).log_density
+        labels, _ = rest.rows.classify(winner.fit.mixture)
+        alone = np.bincount(labels + 1, weights)[labels[blocks] + 1] < 2 * weights.max()
+        n_apart = int(((density[blocks] < np.quantile(density, 0.01)) & ~alone).sum())
+        reason = "the further components only describe a block of identical rows"
+        search.refuse_above(winner.cell.g + n_apart, reason)
+
+    def _analyse(self, covariates: Any, outcomes: Any) -> None:
+        """The tables that ``fit`` was asked for, under the titles that the summary gives them."""
+        self.analyses_: dict[str, pd.DataFrame] = {}
+        self.analysis_notes_: list[str] = []
+        if whole_number("bootstrap", self.bootstrap, 0):
+            self.analyses_["Criteria (higher is better)"] = self.criteria_
+            test = self.bootstrap_test(self.bootstrap).drop(columns="replicates")
+            self.analyses_["Bootstrap likelihood-ratio test"] = test
+        if covariates is None and outcomes is None:
+            return
+        if self.n_components_ < 2:
+            self.analysis_notes_.append("With one cluster, three-step analysis has nothing to do.")
+            return
+        analysis = self.three_step()
+        for table, relate, title in (
+            (covariates, analysis.covariates, "Covariates: log-odds against cluster 1 (ML)"),
+            (outcomes, analysis.outcomes, "Outcomes by cluster (BCH)"),
+        ):
+            if table is not None:
+                result = relate(table)
+                self.analyses_ |= {title: result.estimates, f"{title}: Wald tests": result.tests}
+                self.analysis_notes_ += result.notes
+        if analysis.first_step is None:
+            self.analysis_notes_.append("The three-step intervals take the mixture as known.")
+
     def _given_partition(self, used: Bools | slice, counts: list[int]) -> Ints:
         groups = np.asarray(self.init)
         if groups.shape != (len(self.data_),) or pd.isna(groups).any():
@@ -223,6 +292,15 @@ class Mclust(FittedMixture):
         criteria = np.array([(cell.bic, cell.icl) for cell in cells]).T.reshape(2, len(counts), -1)
         self.bic_table_, self.icl_table_ = (pd.DataFrame(c, counts, models) for c in criteria)
         self.failures_ = {key: cell.failure for key, cell in search.cells.items() if cell.failure}
+        self.best_by_count_ = {
+            g: {
+                "model": best.fit.model.name,
+                "loglik": best.cell.loglik,
+                "n_parameters": problem.n_parameters(best.fit.model, g),
+                **dict(zip(Mixture._fields[:3], best.fit.mixture, strict=False)),
+            }
+            for g, best in sorted(search.winners.items())
+        }
         self.maxima_ = _tally(winner.cell.maxima, self.tol * problem.n * problem.d)
 
     def _store_fit(self, winner: Winner, problem: Problem) -> None:

@@ -8,16 +8,20 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError
 from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer
-from mixreg.inputs import as_frame
+from mixreg.inputs import as_frame, numeric_values
+from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import whole_number
+from mixreg_gmm.directions import Kernels, direction_names
 from mixreg_gmm.em import mixture_of
 from mixreg_gmm.rows import Evaluation, Rows
+from mixreg_gmm.simulation import simulate
 from mixreg_gmm.state import Mixture
+
+_MOST_COLUMNS_IN_PAIRS = 6
 
 
 class FittedMixture(Clusterer):
@@ -27,6 +31,7 @@ class FittedMixture(Clusterer):
         "classification": "mixreg_gmm.plots:draw_classification",
         "uncertainty": "mixreg_gmm.plots:draw_uncertainty",
         "density": "mixreg_gmm.plots:draw_density",
+        "projection": "mixreg_gmm.plots:draw_projection",
     }
 
     random_state: Seed
@@ -38,6 +43,7 @@ class FittedMixture(Clusterer):
     noise_weight_: float | None
     noise_volume_: float | None
     uncertainty_: Floats
+    sample_weight_: Floats | None
 
     def mixture(self) -> Mixture:
         """The parameters as `mixreg_gmm.em` takes them."""
@@ -47,6 +53,11 @@ class FittedMixture(Clusterer):
             covariances = np.diagonal(covariances, axis1=1, axis2=2)
         proportions = np.append(self.weights_, self.noise_weight_ or 0.0)
         return mixture_of(proportions, self.means_, covariances, self.noise_volume_ or math.inf)
+
+    def training_values(self) -> Floats:
+        """The rows that were fitted, in the fitted units."""
+        check_is_fitted(self)
+        return self.to_model_units(numeric_values(self.data_, allow_gaps=True))
 
     def predict(self, X: Any) -> Ints:
         """The most probable component of each row, from 0, or -1 for noise."""
@@ -78,12 +89,31 @@ class FittedMixture(Clusterer):
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Floats, Ints]:
         """Random rows in the data's units, and their components. The seed defaults to the fit's."""
         check_is_fitted(self)
-        if self.noise_weight_ is not None:
-            raise InputError("The noise component has a volume but no place, so it has no sample.")
         stream = random_stream(self.random_state if random_state is None else random_state)
         n = whole_number("n_samples", n_samples)
         values, labels = simulate(self.mixture(), n, stream.generator())
         return self.to_data_units(values), labels
+
+    @one_blas_thread()
+    def projection(self) -> pd.DataFrame:
+        """The rows on the plane that separates the components best."""
+        kernels, centred = self.reduction_kernels()
+        plane = kernels.plane()
+        return pd.DataFrame(centred @ plane, self.data_.index, direction_names(plane.shape[1]))
+
+    def reduction_kernels(self) -> tuple[Kernels, Floats]:
+        """What `projection` solves, and the centred rows with their gaps filled."""
+        values, mixture = self.training_values(), self.mixture()
+        if np.isnan(values.min()):
+            values = Rows(values).evaluate(mixture, self.n_jobs).expected
+        kernels = Kernels(mixture, values, self.sample_weight_)
+        return kernels, values - kernels.centre
+
+    def plot_kinds(self) -> list[str]:
+        """With many columns, the projection takes the place of the pairs of columns."""
+        check_is_fitted(self)
+        wide = self.data_.shape[1] > _MOST_COLUMNS_IN_PAIRS and len(self.weights_) > 0
+        return ["projection"] if wide else ["classification", "uncertainty", "density"]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -92,17 +122,3 @@ class FittedMixture(Clusterer):
 
     def _evaluate(self, X: Any) -> Evaluation:
         return Rows(self.read_new(X, allow_gaps=True)).evaluate(self.mixture(), self.n_jobs)
-
-
-def simulate(mixture: Mixture, n: int, generator: np.random.Generator) -> tuple[Floats, Ints]:
-    """n rows from a mixture without noise, and their components."""
-    g, d, width = mixture.covariances.shape
-    labels = np.searchsorted(mixture.proportions[: g - 1].cumsum(), generator.random(n))
-    values = generator.standard_normal((n, d))
-    if width == 1:
-        values *= np.sqrt(mixture.covariances[labels, :, 0])
-    else:
-        for k, root in enumerate(np.linalg.cholesky(mixture.covariances)):
-            members = labels == k
-            values[members] = values[members] @ root.T
-    return values + mixture.means[labels], labels

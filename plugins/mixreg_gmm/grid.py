@@ -35,8 +35,8 @@ def covariance_models(
             and (n_rows > d or model.structure != "full")
             and (model.prior or not prior)
         ]
-    named = [_named(name) for name in one_or_several("models", setting)]
-    for model in named:
+    wanted = [named(name) for name in one_or_several("models", setting)]
+    for model in wanted:
         if model.columns not in suited:
             remedy = "E or V" if d == 1 else "one with three letters, such as VVV"
             raise InputError(
@@ -45,10 +45,10 @@ def covariance_models(
             )
         if prior and not model.prior:
             raise InputError(f"Model {model.name} has no conjugate prior. Drop it, or the prior.")
-    return [model for model in registry.covariance_models if model in named]
+    return [model for model in registry.covariance_models if model in wanted]
 
 
-def _named(name: Any) -> CovarianceModel:
+def named(name: Any) -> CovarianceModel:
     """A registered model. The name of a fit with one component, such as XXX, works too."""
     if isinstance(name, str) and name.upper() in SINGLE_NORMALS:
         name = name.upper().replace("X", "E")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixreg.arrays import Floats
+from mixreg.compiled import kernel
 from mixreg_gmm.matrices import small_kernel, whiten
 from mixreg_gmm.state import (
     EMPTY,
@@ -59,6 +60,7 @@ class Progress(NamedTuple):
     loglik: float
 
 
+@kernel()
 def iterate(
     sweep: Callable[..., None],
     m_step: Callable[..., int],

@@ -23,7 +23,7 @@ from mixreg_gmm.fitted import FittedMixture
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Mixture
 
-_FEW_COLUMNS = 4
+FEW_COLUMNS = 4
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ class Components:
             axes.plot(*outline, color="#222222", linewidth=1)
         axes.plot(*self.means.T, "+", color="#222222")
 
-    def draw_curves(self, axes: Axes, column: Floats, numbers: Ints | None = None) -> None:
-        """One-column components over a histogram, stacked by cluster ``numbers`` if given."""
+    def draw_histogram(self, axes: Axes, column: Floats, numbers: Ints | None = None) -> None:
+        """The rows on the scale of a density, stacked by cluster ``numbers`` if given."""
         observed = ~np.isnan(column)
         bins = min(60, max(10, int(2 * np.sqrt(observed.sum()))))
         groups = [0] if numbers is None else sorted(set(numbers[observed].tolist()))
@@ -78,6 +78,11 @@ class Components:
             color=[cluster_colour(number) for number in groups],
             alpha=0.4,
         )
+        axes.set_ylabel("density")
+
+    def draw_curves(self, axes: Axes, column: Floats, numbers: Ints | None = None) -> None:
+        """Over `draw_histogram`: each one-column component, or without ``numbers`` their sum."""
+        self.draw_histogram(axes, column, numbers)
         grid = grid_over(column, 400)
         shares = self.densities(grid[:, None])
         if numbers is None:
@@ -85,7 +90,6 @@ class Components:
         else:
             for k, share in enumerate(shares.T):
                 axes.plot(grid, share, color=cluster_colour(k + 1))
-        axes.set_ylabel("density")
 
 
 def draw_classification(fit: FittedMixture, figure: Figure, columns: Any = None) -> None:
@@ -102,7 +106,7 @@ def draw_classification(fit: FittedMixture, figure: Figure, columns: Any = None)
 
 def draw_uncertainty(fit: FittedMixture, figure: Figure, columns: Any = None) -> None:
     """The rows by cluster; the larger the point, the less sure its cluster is."""
-    for axes, components, points, rows in panels(fit, figure, columns, _FEW_COLUMNS):
+    for axes, components, points, rows in panels(fit, figure, columns, FEW_COLUMNS):
         numbers, uncertainty = fit.labels_[rows] + 1, fit.uncertainty_[rows]
         if points.shape[1] == 1:
             scatter_clusters(axes, np.column_stack([points, uncertainty]), numbers)
@@ -116,7 +120,7 @@ def draw_uncertainty(fit: FittedMixture, figure: Figure, columns: Any = None) ->
 
 def draw_density(fit: FittedMixture, figure: Figure, columns: Any = None) -> None:
     """The density of one column, or contours of the density of each pair."""
-    for axes, components, points, _ in panels(fit, figure, columns, _FEW_COLUMNS):
+    for axes, components, points, _ in panels(fit, figure, columns, FEW_COLUMNS):
         if points.shape[1] == 1:
             components.draw_curves(axes, points[:, 0])
             continue
@@ -124,6 +128,25 @@ def draw_density(fit: FittedMixture, figure: Figure, columns: Any = None) -> Non
         x, y, density = density_surface(components, points)
         if density.any():
             axes.contour(x, y, density, levels=8, cmap="viridis", linewidths=1)
+
+
+def draw_projection(fit: FittedMixture, figure: Figure) -> None:
+    """The rows and components on the plane that separates the components best."""
+    kernels, centred = fit.reduction_kernels()
+    plane, mixture = kernels.plane(), fit.mixture()
+    covariances = plane.T @ full_covariances(mixture) @ plane
+    means = (mixture.means - kernels.centre) @ plane
+    components = Components(mixture.proportions[:-1], means, covariances)
+    axes, rows = figure.subplots(), rows_to_draw(figure, len(centred))
+    points, numbers = centred[rows] @ plane, fit.labels_[rows] + 1
+    if plane.shape[1] == 1:
+        components.draw_curves(axes, points[:, 0], numbers)
+    else:
+        scatter_clusters(axes, points, numbers)
+        components.draw_ellipses(axes)
+        axes.set_ylabel("direction 2")
+    axes.set_xlabel("direction 1")
+    cluster_legend(figure, list(fit.clusters_.cat.categories))
 
 
 def density_surface(components: Components, points: Floats) -> tuple[Floats, Floats, Floats]:

@@ -78,6 +78,11 @@ class Problem:
         """With one component and no noise, the models of one structure coincide."""
         return model.one_component or model if g == 1 and self.noise is None else model
 
+    def maximiser(self, model: CovarianceModel, g: int) -> CovarianceModel:
+        """The model whose M-step ends a fit: by default, the exact one."""
+        model = self.model_for(model, g)
+        return model.exact or model if self.scale else model
+
     def n_parameters(self, model: CovarianceModel, g: int) -> int:
         """Covariances, means and proportions; noise adds its proportion and its volume."""
         if g == 0:

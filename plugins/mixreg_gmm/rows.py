@@ -58,6 +58,9 @@ class Rows:
 
     def sweep(self, mixture: Mixture, moments: Moments, n_jobs: int | None = 1) -> None:
         """An E-step: fill ``moments`` from the posteriors under ``mixture``."""
+        if (block := self.only_block()) is not None:
+            self.kernel(block, mixture, moments, NO_RESULTS)
+            return
 
         def sweep_block(index: int) -> Moments:
             part = new_moments(*mixture.whiteners.shape) if index else moments

@@ -28,7 +28,7 @@ class Cell:
     icl: float = math.nan
     failure: str = ""
     refused_bic: float = -math.inf
-    """That of a fit which was refused for describing the rounding."""
+    """That of a fit which R would keep, but which describes rounding or repeated rows."""
     maxima: list[float] = field(default_factory=list)
     """The log-likelihood that each start reached, or NaN."""
 
@@ -53,7 +53,7 @@ class Winner:
 
 
 class Search:
-    """Fits every cell on construction. ``winner`` is None if no cell has a fit."""
+    """Fits every cell on construction, and keeps the best fit for each number of components."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Search:
     ) -> None:
         self._problem, self._starts, self._criterion = problem, starts, criterion
         self._lock = threading.Lock()
-        self.winner: Winner | None = None
+        self.winners: dict[int, Winner] = {}
         self.cells = {(g, model.name): Cell(model, g) for g in counts for model in models}
 
         # Cells that must tie, as at G = 1, share one fit. The first by name stands for them.
@@ -79,6 +79,20 @@ class Search:
         by_cell = len(tasks) >= thread_count(n_jobs) or problem.rows.only_block() is not None
         self._control = replace(problem.control, n_jobs=1 if by_cell else n_jobs)
         map_threads(self._fit_cells, tasks, n_jobs if by_cell else 1, "Fitting mixtures")
+
+    @property
+    def winner(self) -> Winner | None:
+        """None if no cell has a fit."""
+        return min(self.winners.values(), key=lambda winner: winner.rank, default=None)
+
+    def refuse_above(self, most: int, reason: str) -> None:
+        """Take away the fits with more than ``most`` components, if any others remain."""
+        if min(self.winners, default=most + 1) > most:
+            return
+        self.winners = {g: winner for g, winner in self.winners.items() if g <= most}
+        for key, cell in self.cells.items():
+            if cell.g > most and not cell.failure:
+                self.cells[key] = Cell(cell.model, cell.g, failure=reason, refused_bic=cell.bic)
 
     def _effort(self, cell: Cell) -> float:
         return cell.g * (width_of(cell.model, self._problem.d) + 3) * (1 + bool(cell.model.exact))
@@ -123,5 +137,5 @@ class Search:
         # R breaks ties by G as text, then by name.
         rank = (-score + stranger * 1e-12 * abs(score), stranger, str(cell.g), name)
         with self._lock:
-            if self.winner is None or rank < self.winner.rank:
-                self.winner = Winner(rank, cell, fit, start, from_subset)
+            if cell.g not in self.winners or rank < self.winners[cell.g].rank:
+                self.winners[cell.g] = Winner(rank, cell, fit, start, from_subset)

@@ -8,12 +8,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mixreg import InputError, registry
+from mixreg import InputError
 from mixreg.plots.scatter import chosen_columns, scatter_clusters
 from mixreg.plots.style import cluster_colour, cluster_marker, literal, rows_to_draw
 from mixreg.settings import whole_numbers
 from mixreg_gmm.estimator import Mclust
-from mixreg_gmm.models import SINGLE_NORMALS
 from mixreg_gmm.plots import Components
 from mixreg_gmm.problem import Rounded
 from mixreg_gmm.rows import Rows
@@ -63,10 +62,10 @@ def draw_iterations(
     steps = whole_numbers("iterations", iterations)
     names, rows = fit.data_.columns, rows_to_draw(figure, len(fit.data_))
     chosen = chosen_columns(figure, names, columns, 2)[:2]
-    values = fit.read_new(fit.data_.iloc[rows], allow_gaps=True)
+    values = fit.training_values()[rows]
     points = fit.to_data_units(values)[:, chosen]
     problem, start = fit.problem(), Moments(*fit.start_moments_)
-    model = SINGLE_NORMALS.get(fit.model_name_) or registry.covariance_models[fit.model_name_]
+    model = fit.covariance_model()
 
     across = min(3, len(steps))
     down = -(-len(steps) // across)

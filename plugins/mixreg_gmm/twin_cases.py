@@ -60,6 +60,33 @@ def option_cases() -> list[Case]:
     return cases
 
 
+def analysis_cases() -> list[Case]:
+    fits = (("diabetes", 3, "VVV"), ("crabs", 7, "EEE"), ("thyroid", 3, "VVI"), ("iris", 3, "VEV"))
+    return [
+        Case(f"{name}, {model} {g}", measurements(name), {"n_components": g, "models": model})
+        for name, g, model in fits
+    ]
+
+
+def analysis_fields(fit: Mclust) -> dict[str, Any]:
+    """What is derived from a fit. A direction's sign is arbitrary."""
+    merged, reduced = fit.merge_components(), fit.reduction(0.5)
+
+    def errors(kind: str) -> Floats:
+        return fit.resample(kind, 99).table().loc[["proportion", "mean"], "se"].to_numpy()
+
+    return {
+        "entropies": merged.steps["entropy"].to_numpy()[::-1],
+        "merged": merged.clusters.to_numpy(np.int64)[:, ::-1],
+        "bend": merged.suggested,
+        "eigenvalues": reduced.eigenvalues,
+        "scores": reduced.scores.abs(),
+        "bootstrap": errors("nonparametric"),
+        "jackknife": errors("jackknife"),
+        "statistic": fit.bootstrap_test(1, level=0)["statistic"].iloc[0],
+    }
+
+
 def fields(fit: Mclust) -> dict[str, Any]:
     """The fitted attributes, with the cells that rounding decides in R masked."""
     values = {name[:-1]: value for name, value in vars(fit).items() if name.endswith("_")}
@@ -74,8 +101,12 @@ def decided_by_rounding(fit: Mclust) -> Bools:
 
     VEE, if a starting group has at most d rows: its scatter passes a Cholesky test by chance.
     EEV and VEV, if one has at most d − 1 rows: its null eigenvectors are arbitrary.
+    EVE and VVE with one component beside noise: they take the polar factor of a singular matrix.
     """
     d, table = fit.data_.shape[1], fit.bic_table_
     most_rows = {"VEE": d} if fit.prior else {"VEE": d, "EEV": d - 1, "VEV": d - 1}
     smallest = np.array([fit.smallest_start_groups_.get(g, np.inf) for g in table.index])
-    return np.column_stack([smallest <= most_rows.get(model, -1) for model in table.columns])
+    exempt = np.column_stack([smallest <= most_rows.get(model, -1) for model in table.columns])
+    if fit.noise_weight_ is not None:
+        exempt |= np.outer(table.index == 1, table.columns.isin(["EVE", "VVE"]))
+    return exempt

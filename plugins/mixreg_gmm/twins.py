@@ -3,7 +3,7 @@
 from mixreg import Field, RTwin
 
 MCLUST_CALL = """
-x <- as.matrix(data)
+x <- if (options$standardize) scale(data) else as.matrix(data)
 start <- list()
 if (!is.null(options$noise) && !isFALSE(options$noise)) start$noise <- which(options$noise)
 mclust.options(hcUse = toupper(options$init))
@@ -14,7 +14,6 @@ fit <- Mclust(x, G = options$n_components, modelNames = options$models,
 """
 """R code that sets ``fit`` from an estimator's parameters."""
 
-_STANDARDISE = "if (options$standardize) data <- scale(data)"
 _FIELDS_IN_R = """
 G <- fit$G
 variance <- fit$parameters$variance
@@ -35,7 +34,7 @@ def _twin(name: str, cases: str, description: str) -> RTwin:
     return RTwin(
         name,
         "Mclust",
-        _STANDARDISE + MCLUST_CALL + _FIELDS_IN_R,
+        MCLUST_CALL + _FIELDS_IN_R,
         _FIELDS,
         packages=("mclust",),
         cases=f"mixreg_gmm.twin_cases:{cases}",
@@ -44,7 +43,33 @@ def _twin(name: str, cases: str, description: str) -> RTwin:
     )
 
 
+_ANALYSES_IN_R = """
+combined <- clustCombi(fit)
+reduced <- MclustDR(fit, lambda = 0.5)
+errors <- function(type) {
+  se <- summary(MclustBootstrap(fit, nboot = 99, type = type, verbose = FALSE))
+  c(se$pro, se$mean)
+}
+list(entropies = sapply(combined$combiz, function(z) -sum(z * log(z), na.rm = TRUE)),
+     merged = do.call(cbind, combined$classification),
+     bend = clustCombiOptim(combined)$numClusters.combi,
+     eigenvalues = reduced$evalues[seq_len(reduced$numdir)], scores = abs(reduced$dir),
+     bootstrap = errors("bs"), jackknife = errors("jk"),
+     statistic = mclustBootstrapLRT(x, fit$modelName, nboot = 1, maxG = 1, verbose = FALSE)$obs)
+"""
+_MEASURED = ("entropies", "eigenvalues", "scores", "bootstrap", "jackknife", "statistic")
+
 TWINS = [
     _twin("Mclust", "search_cases", "mclust::Mclust, all 16 covariance models"),
     _twin("Mclust-options", "option_cases", "mclust::Mclust with a prior, noise or equal shares"),
+    RTwin(
+        "Mclust-analyses",
+        "Mclust",
+        MCLUST_CALL + _ANALYSES_IN_R,
+        (Field("merged"), Field("bend"), *(Field(name, 1e-8) for name in _MEASURED)),
+        packages=("mclust",),
+        cases="mixreg_gmm.twin_cases:analysis_cases",
+        extract="mixreg_gmm.twin_cases:analysis_fields",
+        description="mclust::clustCombi, MclustDR, MclustBootstrap and mclustBootstrapLRT",
+    ),
 ]

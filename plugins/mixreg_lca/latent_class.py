@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.errors import InputError
 from mixreg.inference import ThreeStep, logit, variables
-from mixreg.inference.blas import one_blas_thread
 from mixreg.inference.three_step import METHODS
 from mixreg.inputs import as_frame
+from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import choice, one_or_several

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.errors import InputError
-from mixreg.inference.blas import one_blas_thread
 from mixreg.inputs import as_frame, describe_row, has_column_names
 from mixreg.limits import require_memory
+from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.summary import Summary

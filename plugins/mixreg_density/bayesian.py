@@ -1,0 +1,122 @@
+"""`BayesianMixture`: scikit-learn's variational mixture, with only the components that it uses."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.mixture import BayesianGaussianMixture
+
+from mixreg import Summary
+from mixreg.arrays import Floats
+from mixreg.rmath import centre_and_scale
+from mixreg.rrandom import Seed, random_stream
+from mixreg.settings import choice, positive_number, whole_number
+from mixreg_density.regions import SCIKIT_LEARN
+from mixreg_gmm.describe import component_tables
+from mixreg_gmm.fitted import FittedMixture
+from mixreg_gmm.rows import Rows
+
+_REFERENCE = (
+    "Blei, D. M. and Jordan, M. I. (2006). Variational inference for Dirichlet process mixtures. "
+    "Bayesian Analysis, 1(1), 121-143."
+)
+_LEAST_SHARE, _ENOUGH_ROWS = 0.02, 50
+
+
+class BayesianMixture(FittedMixture):
+    """A Dirichlet-process mixture of Gaussians, which empties the components it does not need.
+
+    Components left with under 2% of the rows, and under 50 rows, are dropped. The result does
+    not depend on the columns' units.
+
+    Parameters
+    ----------
+    n_components : the most components
+    covariance_type : full, tied or diag
+    concentration : the prior's taste for more components; 1 / n_components if not given
+    n_init : the number of starts
+    max_iter : the most iterations from one start
+    standardize : report the parameters as z-scores
+    random_state : the seed
+    """
+
+    n_jobs = None
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        *,
+        covariance_type: str = "full",
+        concentration: float | None = None,
+        n_init: int = 1,
+        max_iter: int = 2000,
+        standardize: bool = False,
+        random_state: Seed = 1,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.concentration = concentration
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.standardize = standardize
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to complete rows."""
+        values = self.read_training(X, standardize=self.standardize)
+        n, d = values.shape
+        kind = choice("covariance_type", self.covariance_type, ("full", "tied", "diag"))
+        given = self.concentration
+        centre, scale = centre_and_scale(values)
+        inner = BayesianGaussianMixture(
+            n_components=min(whole_number("n_components", self.n_components), n),
+            covariance_type=kind,
+            weight_concentration_prior=given and positive_number("concentration", given),
+            covariance_prior=np.ones(d) if kind == "diag" else np.eye(d),
+            mean_precision_prior=0.01,
+            n_init=whole_number("n_init", self.n_init),
+            max_iter=whole_number("max_iter", self.max_iter),
+            random_state=int(random_stream(self.random_state).generator().integers(2**31)),
+        )
+        sizes = np.bincount(inner.fit_predict((values - centre) / scale))
+        enough = min(_LEAST_SHARE * n, _ENOUGH_ROWS, sizes.max())
+        kept = np.argsort(-sizes, kind="stable")[: (sizes >= enough).sum()]
+        covariances = (
+            inner.covariances_[:, None] * np.eye(d) if kind == "diag" else inner.covariances_
+        )
+        covariances = np.broadcast_to(covariances, (inner.n_components, d, d))
+
+        self.n_components_, self.structure_ = len(kept), "diagonal" if kind == "diag" else "full"
+        self.weights_ = inner.weights_[kept] / inner.weights_[kept].sum()
+        self.means_ = inner.means_[kept] * scale + centre
+        self.covariances_ = covariances[kept] * np.outer(scale, scale)
+        self.noise_weight_ = self.noise_volume_ = None
+        self.n_iter_, self.converged_ = int(inner.n_iter_), bool(inner.converged_)
+        labels, self.uncertainty_ = Rows(values).classify(self.mixture())
+        self.set_labels(labels, self.n_components_)
+        return self
+
+    def summary(self) -> Summary:
+        summary, k = super().summary(), self.n_components_
+        summary.title = "Bayesian Gaussian mixture"
+        summary.headline = f"Of at most {self.n_components} components, the data use {k}."
+        summary.facts["Iterations"] = self.n_iter_
+        component_tables(self, summary)
+        if k == self.n_components:
+            summary.notes.append("Every component is in use; a higher n_components may find more.")
+        if not self.converged_:
+            summary.notes.append("The fit had not converged; raise max_iter.")
+        summary.methods = (
+            f"A Dirichlet-process mixture of at most {self.n_components} Gaussians with "
+            f"{self.covariance_type} covariances was fitted to the standardised variables by "
+            "variational inference (Blei and Jordan 2006), in scikit-learn (Pedregosa et al. 2011)."
+        )
+        summary.references += [_REFERENCE, SCIKIT_LEARN]
+        return summary
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = False
+        return tags
+
+    def read_new(self, X: Any, *, allow_gaps: bool = False) -> Floats:
+        return super().read_new(X)

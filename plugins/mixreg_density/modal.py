@@ -1,0 +1,120 @@
+"""`ModalClust`: clusters as the hills of a fitted mixture."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from mixreg import Clusterer, InputError, Summary
+from mixreg.arrays import Floats, Ints
+from mixreg.limits import require_memory
+from mixreg.parallel import one_blas_thread
+from mixreg.references import Reference
+from mixreg.rrandom import Seed
+from mixreg.settings import positive_number
+from mixreg_density.modes import Landscape
+from mixreg_gmm.estimator import Mclust
+
+_REFERENCE = (
+    "Li, J., Ray, S. and Lindsay, B. G. (2007). A nonparametric statistical approach to "
+    "clustering via mode identification. Journal of Machine Learning Research, 8, 1687-1723."
+)
+
+
+class ModalClust(Clusterer):
+    """Joins the components of a mixture that share a hill, so that a cluster can be any shape.
+
+    Parameters
+    ----------
+    n_components : the mixture's number of components, or several; 1 to 9 if not given
+    models : its covariance model, or several; all that suit the table if not given
+    valley : two modes are separate clusters if the density between them falls to this share of
+        the lower one; 1 keeps every mode
+    standardize : fit z-scores
+    random_state : the seed of the mixture's start
+    n_jobs : the number of threads; all cores if not given
+
+    Attributes
+    ----------
+    mixture_ : the fitted `Mclust`.
+    modes_ : the summit of each cluster, in the data's units, largest cluster first.
+    component_labels_ : the cluster of each component, from 0.
+    """
+
+    plots: ClassVar[Mapping[str, Reference]] = {"modes": "mixreg_density.plots:draw_modes"}
+
+    def __init__(
+        self,
+        n_components: Any = None,
+        models: Any = None,
+        *,
+        valley: float = 0.35,
+        standardize: bool = False,
+        random_state: Seed = 1,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.models = models
+        self.valley = valley
+        self.standardize = standardize
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @one_blas_thread()
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit the mixture, and climb from each component's mean to its mode."""
+        if positive_number("valley", self.valley) > 1:
+            raise InputError(f"valley must be at most 1, not {self.valley!r}.")
+        self.read_training(X, allow_gaps=True, sample_weight=sample_weight)
+        require_memory(4000 * self.data_.shape[1] ** 2, "Finding modes", "Use fewer columns.")
+        settings = {name: value for name, value in self.get_params().items() if name != "valley"}
+        self.mixture_ = Mclust(**settings).fit(self.data_, sample_weight=sample_weight)
+        landscape = Landscape(self.mixture_.mixture())
+        tops = landscape.hills(self.valley)
+        shares = np.bincount(tops, self.mixture_.weights_)
+        order = np.argsort(-shares, kind="stable")[: len(set(tops.tolist()))]
+        self.n_clusters_, self.weights_ = len(order), shares[order]
+        self.component_labels_ = (tops[:, None] == order).argmax(axis=1)
+        self.modes_ = self.mixture_.to_data_units(landscape.summits[order])
+        posteriors = self.predict_proba(X)
+        self.uncertainty_ = np.maximum(1 - posteriors.max(axis=1), 0)
+        self.set_labels(posteriors.argmax(axis=1), self.n_clusters_)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The posterior probabilities of each cluster's components, added up."""
+        columns = self.match_columns(X)
+        return (
+            self.mixture_.predict_proba(columns) @ np.eye(self.n_clusters_)[self.component_labels_]
+        )
+
+    def predict(self, X: Any) -> Ints:
+        """The most probable cluster of each row, from 0."""
+        return np.asarray(self.predict_proba(X).argmax(axis=1))
+
+    def summary(self) -> Summary:
+        summary, mixture, k = super().summary(), self.mixture_, self.n_clusters_
+        summary.title = "Modal clustering"
+        summary.headline = (
+            f"A {mixture.model_name_} mixture of {mixture.n_components_} "
+            f"component{'s' * (mixture.n_components_ != 1)} has {k} distinct mode{'s' * (k != 1)}."
+        )
+        summary.tables["Clusters"]["proportion"] = self.weights_
+        summary.tables["Clusters"]["components"] = np.bincount(self.component_labels_)
+        numbers = pd.RangeIndex(1, k + 1, name="cluster")
+        summary.tables["Modes"] = pd.DataFrame(self.modes_.T, self.data_.columns, numbers)
+        inner = mixture.summary()
+        summary.notes += [note for note in inner.notes if "r_compat" not in note]
+        summary.methods = (
+            f"{inner.methods} Components were joined if their means climbed to one mode by modal "
+            f"EM (Li et al. 2007), or if the density between them stayed above {self.valley:g} of "
+            "the lower mode's."
+        )
+        summary.references += [*inner.references, _REFERENCE]
+        return summary
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,69 @@
+"""The modes of a Gaussian mixture, and the passes between them (Li, Ray and Lindsay 2007)."""
+
+from itertools import combinations
+
+import numpy as np
+
+from mixreg.arrays import Floats, Ints
+from mixreg_gmm.em import full_covariances
+from mixreg_gmm.rows import Rows
+from mixreg_gmm.state import Mixture
+
+_MOST_STEPS = 5000
+_SAME_MODE = 1e-4  # A squared distance, in standard deviations.
+
+
+class Landscape:
+    """A mixture's density as hills. Each component belongs to the hill that its mean is on."""
+
+    def __init__(self, mixture: Mixture) -> None:
+        self._mixture = mixture
+        self._precisions = np.linalg.inv(full_covariances(mixture))
+        # Working about the centre keeps the sums accurate far from the origin.
+        self._centre = mixture.means.mean(axis=0)
+        self._pulls = np.einsum("kab,kb->ka", self._precisions, mixture.means - self._centre)
+        self.summits = self._climb(mixture.means)
+        self.heights = self._log_density(self.summits)
+
+    def hills(self, valley: float) -> Ints:
+        """For each component, the component that has the summit of its hill.
+
+        Two hills are one unless the density between them falls to ``valley`` times the lower
+        summit. The highest passes are judged first.
+        """
+        tops = np.arange(len(self.summits))
+        passes = [(self._pass(a, b), a, b) for a, b in combinations(range(len(tops)), 2)]
+        for height, a, b in sorted(passes, reverse=True):
+            lower, higher = sorted((tops[a], tops[b]), key=lambda top: (self.heights[top], top))
+            if height - self.heights[lower] > np.log(valley):
+                tops[tops == lower] = higher
+        return tops
+
+    def _climb(self, points: Floats) -> Floats:
+        """Modal EM: x ← (Σ zₖ Pₖ)⁻¹ Σ zₖ Pₖ μₖ. Short first steps keep x on its own hill."""
+        for step in range(1, _MOST_STEPS):
+            shares = Rows(points).evaluate(self._mixture).posteriors[:, :-1]
+            move = self._balance(shares) - points
+            points = points + (1 - np.exp(-0.1 * step)) * move
+            if np.einsum("ka,kab,kb->k", move, self._precisions, move).max() < 1e-16:
+                break
+        return points
+
+    def _pass(self, a: int, b: int) -> float:
+        """The lowest log density on the ridgeline of two components; +inf if they share a mode."""
+        gap = self.summits[a] - self.summits[b]
+        if gap @ self._precisions[a] @ gap < _SAME_MODE:
+            return np.inf
+        shares = np.zeros((201, len(self.summits)))
+        shares[:, a] = 1 / (1 + np.exp(np.linspace(-12, 12, len(shares))))
+        shares[:, b] = 1 - shares[:, a]
+        return float(self._log_density(self._balance(shares)).min())
+
+    def _balance(self, shares: Floats) -> Floats:
+        """For each row of shares, the peak of the components' weighted log densities."""
+        precisions = np.tensordot(shares, self._precisions, 1)
+        offsets = np.linalg.solve(precisions, (shares @ self._pulls)[:, :, None])[:, :, 0]
+        return np.asarray(self._centre + offsets)
+
+    def _log_density(self, points: Floats) -> Floats:
+        return Rows(points).evaluate(self._mixture).log_density

@@ -1,0 +1,236 @@
+"""scikit-learn's density-based clusterers, with defaults that follow the data's scale."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.spatial import KDTree
+from sklearn import cluster
+
+from mixreg import Clusterer, InputError, Summary
+from mixreg.arrays import Floats, Ints
+from mixreg.limits import require_memory
+from mixreg.parallel import thread_count
+from mixreg.references import Reference
+from mixreg.settings import positive_number, whole_number
+
+SCIKIT_LEARN = (
+    "Pedregosa, F. et al. (2011). Scikit-learn: Machine learning in Python. "
+    "Journal of Machine Learning Research, 12, 2825-2830."
+)
+MOST_ROWS = 200_000
+_PROBES = 1000
+
+
+class DensityClusterer(Clusterer):
+    """Runs a clusterer on centred data of unit size, and numbers its clusters largest first."""
+
+    plots: ClassVar[Mapping[str, Reference]] = {"clusters": "mixreg_density.plots:draw_clusters"}
+    citation: ClassVar[tuple[str, str]]
+    """The method's source: in short, and in full."""
+
+    standardize: bool
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster complete rows."""
+        values = self.read_training(X, standardize=self.standardize)
+        if len(values) > MOST_ROWS:
+            raise InputError(
+                f"{type(self).__name__} takes at most {MOST_ROWS:,} rows, and the table has "
+                f"{len(values):,}. Use ModalClust, Mclust or KMeans, or a sample of the rows."
+            )
+        centre = np.median(values, axis=0)
+        unit = float(np.abs(values - centre).max())
+        labels = self._cluster((values - centre) / unit, centre, unit)
+        sizes = np.bincount(labels[labels >= 0])
+        self.n_clusters_, self.order_ = int((sizes > 0).sum()), np.argsort(-sizes, kind="stable")
+        numbers = np.append(np.argsort(self.order_), -1)
+        self.set_labels(numbers[np.maximum(labels, -1)], self.n_clusters_)
+        return self
+
+    def summary(self) -> Summary:
+        summary, name, k = super().summary(), type(self).__name__, self.n_clusters_
+        sizes = summary.tables["Clusters"]["rows"]
+        noise = f", and {sizes[0]} rows in none (cluster 0)" if 0 in sizes.index else ""
+        summary.title = name
+        summary.headline = f"{name} finds {k} cluster{'s' * (k != 1)}{noise}."
+        summary.facts |= self.settings_
+        settings = " and ".join(f"{key} = {value:.4g}" for key, value in self.settings_.items())
+        summary.methods = (
+            f"The {'standardised ' * self.standardize}rows were clustered by {name} "
+            f"({self.citation[0]}) with {settings}, in scikit-learn (Pedregosa et al. 2011)."
+        )
+        summary.references += [self.citation[1], SCIKIT_LEARN]
+        return summary
+
+    def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
+        """Label ``points``, which are (values − centre) / unit, and set `settings_`."""
+        self.settings_: dict[str, float] = {}
+        raise NotImplementedError
+
+
+class DBSCAN(DensityClusterer):
+    """Clusters are connected dense regions; rows outside them are noise.
+
+    Parameters
+    ----------
+    eps : the radius of a neighbourhood; if not given, the radius that all but the outlying
+        rows need to hold min_samples (the upper quartile plus 1.5 interquartile ranges)
+    min_samples : the rows in a dense neighbourhood; if not given, twice the number of columns or
+        twice the log of the number of rows, whichever is larger
+    standardize : cluster z-scores
+    n_jobs : the number of threads; all cores if not given
+    """
+
+    citation = (
+        "Ester et al. 1996",
+        "Ester, M., Kriegel, H.-P., Sander, J. and Xu, X. (1996). A density-based algorithm for "
+        "discovering clusters in large spatial databases with noise. Proceedings of KDD, 226-231.",
+    )
+
+    def __init__(
+        self,
+        eps: float | None = None,
+        *,
+        min_samples: int | None = None,
+        standardize: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.standardize = standardize
+        self.n_jobs = n_jobs
+
+    def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
+        # Copies of a row are one weighted point: each would otherwise list all the others.
+        distinct, places, copies = np.unique(
+            points, axis=0, return_inverse=True, return_counts=True
+        )
+        least = _count("min_samples", self.min_samples, _usual_neighbours(points))
+        tree, probes = KDTree(distinct), _probes(distinct)
+        if self.eps is None:
+            low, high = np.quantile(_reach(tree, probes, least), [0.25, 0.75])
+            # The margin keeps neighbours on a grid from being lost to rounding.
+            radius = float(high + 1.5 * (high - low)) * (1 + 1e-6)
+        else:
+            radius = positive_number("eps", self.eps) / unit * (1 + 1e-12)
+        neighbours = np.mean(tree.query_ball_point(probes, radius, return_length=True))
+        require_memory(16 * len(distinct) * neighbours, "DBSCAN with this eps", "Lower eps.")
+        self.eps_, self.min_samples_ = radius * unit, least
+        self.settings_ = {"eps": self.eps_, "min_samples": least}
+        inner = cluster.DBSCAN(radius, min_samples=least, n_jobs=thread_count(self.n_jobs))
+        return np.asarray(inner.fit_predict(distinct, sample_weight=copies)[places.ravel()])
+
+
+class HDBSCAN(DensityClusterer):
+    """The most lasting clusters over all density levels; rows outside them are noise.
+
+    Parameters
+    ----------
+    min_cluster_size : the fewest rows in a cluster; if not given, 3% of the rows, and at least 5
+    min_samples : the neighbours that measure density; if not given, as for DBSCAN but at most
+        min_cluster_size
+    standardize : cluster z-scores
+    n_jobs : the number of threads; all cores if not given
+    """
+
+    citation = (
+        "Campello et al. 2013",
+        "Campello, R. J. G. B., Moulavi, D. and Sander, J. (2013). Density-based clustering based "
+        "on hierarchical density estimates. Proceedings of PAKDD, 160-172.",
+    )
+
+    def __init__(
+        self,
+        min_cluster_size: int | None = None,
+        *,
+        min_samples: int | None = None,
+        standardize: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.min_cluster_size = min_cluster_size
+        self.min_samples = min_samples
+        self.standardize = standardize
+        self.n_jobs = n_jobs
+
+    def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
+        usual = max(5, round(0.03 * len(points)))
+        size = _count("min_cluster_size", self.min_cluster_size, usual, 2)
+        least = _count("min_samples", self.min_samples, min(size, _usual_neighbours(points)))
+        if least > len(points):
+            raise InputError(f"min_samples={least} is more than the {len(points)} rows.")
+        self.settings_ = {"min_cluster_size": size, "min_samples": least}
+        inner = cluster.HDBSCAN(size, least, n_jobs=thread_count(self.n_jobs), copy=False)
+        labels = inner.fit_predict(points)
+        self.probabilities_ = inner.probabilities_
+        return np.asarray(labels)
+
+
+class MeanShift(DensityClusterer):
+    """Each cluster is a mode of a flat-kernel density, with the rows that are nearest to it.
+
+    Parameters
+    ----------
+    bandwidth : the kernel's radius; if not given, the typical distance within which a quarter
+        of the rows lie
+    standardize : cluster z-scores
+
+    Attributes
+    ----------
+    cluster_centers_ : the modes, in the fitted units.
+    """
+
+    citation = (
+        "Comaniciu and Meer 2002",
+        "Comaniciu, D. and Meer, P. (2002). Mean shift: A robust approach toward feature space "
+        "analysis. IEEE Transactions on Pattern Analysis and Machine Intelligence, 24(5), 603-619.",
+    )
+
+    def __init__(self, bandwidth: float | None = None, *, standardize: bool = False) -> None:
+        self.bandwidth = bandwidth
+        self.standardize = standardize
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster complete rows."""
+        super().fit(X)
+        self.cluster_centers_: Floats = self.cluster_centers_[self.order_[: self.n_clusters_]]
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """The nearest mode of each row, from 0."""
+        values = self.read_new(X)
+        return np.asarray(KDTree(self.cluster_centers_).query(values)[1], dtype=np.int64)
+
+    def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
+        distinct = np.unique(points, axis=0)
+        if self.bandwidth is None:
+            probes = _probes(distinct)
+            radius = float(np.median(_reach(KDTree(probes), probes, len(probes) // 4)))
+        else:
+            radius = positive_number("bandwidth", self.bandwidth) / unit
+        self.bandwidth_ = radius * unit
+        self.settings_ = {"bandwidth": self.bandwidth_}
+        # One seed in each occupied cell of a grid, or in an even spread of such cells.
+        cells = np.unique(np.round(distinct / radius), axis=0, return_index=True)[1]
+        inner = cluster.MeanShift(bandwidth=radius, seeds=_probes(distinct[cells])).fit(points)
+        self.cluster_centers_ = inner.cluster_centers_ * unit + centre
+        return np.asarray(inner.labels_)
+
+
+def _count(name: str, given: int | None, usual: int, minimum: int = 1) -> int:
+    return usual if given is None else whole_number(name, given, minimum)
+
+
+def _usual_neighbours(points: Floats) -> int:
+    n, d = points.shape
+    return max(2, min(n // 5, max(2 * d, round(2 * np.log(n)))))
+
+
+def _probes(points: Floats) -> Floats:
+    """At most a thousand of the points, evenly spread."""
+    return points[:: 1 + (len(points) - 1) // _PROBES]
+
+
+def _reach(tree: KDTree, probes: Floats, count: int) -> Floats:
+    """The radius in which each probe has ``count`` points of the tree, itself and one other."""
+    return np.ravel(tree.query(probes, [min(max(count, 2), tree.n)])[0])

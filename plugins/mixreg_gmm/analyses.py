@@ -1,0 +1,155 @@
+"""What can be learned from a mixture that was fitted by EM: tests, errors, merging, projection."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from mixreg import CovarianceModel, InputError, registry
+from mixreg.arrays import Floats
+from mixreg.parallel import one_blas_thread
+from mixreg.rrandom import Seed, random_stream
+from mixreg.settings import choice, whole_number
+from mixreg_gmm import directions, grid, resampling, simulation
+from mixreg_gmm.em import mixture_of
+from mixreg_gmm.fitted import FittedMixture
+from mixreg_gmm.influence import first_step_influence
+from mixreg_gmm.merging import Merged, merge_by_entropy
+from mixreg_gmm.models import SINGLE_NORMALS
+from mixreg_gmm.problem import Problem
+from mixreg_gmm.rows import Rows
+from mixreg_gmm.state import Mixture
+
+if TYPE_CHECKING:
+    from mixreg.inference import ThreeStep
+
+
+class AnalysedMixture(FittedMixture):
+    """The analyses of `Mclust`. All need the training data."""
+
+    model_name_: str
+    n_components_: int
+    best_by_count_: dict[int, dict[str, Any]]
+    """For each G, the best model's name, log-likelihood, parameter count and parameters."""
+
+    def problem(self) -> Problem:
+        """The training data and settings again, for running more EM on them."""
+        raise NotImplementedError
+
+    @property
+    def criteria_(self) -> pd.DataFrame:
+        """The best model for each number of components. Higher criteria are better."""
+        from mixreg.inference import criteria_row, criteria_table
+
+        problem, table = self.problem(), {}
+        for g, best in self.best_by_count_.items():
+            posteriors = problem.rows.evaluate(self._mixture_with(g)).posteriors
+            posteriors = posteriors[:, : g + (self.noise_weight_ is not None)]
+            counts = best["loglik"], best["n_parameters"]
+            row = criteria_row(*counts, posteriors, problem.weights, higher_is_better=True)
+            table[g] = {"model": best["model"], **row}
+        return criteria_table(table)
+
+    def bootstrap_test(
+        self,
+        n_replicates: int = 999,
+        *,
+        model: str | None = None,
+        level: float = 0.05,
+        random_state: Seed = None,
+    ) -> pd.DataFrame:
+        """The bootstrap likelihood-ratio test of 1 component against 2, 2 against 3, and so on.
+
+        It stops at the first p-value above ``level``, or after the largest G of the search. It
+        uses the chosen covariance model, unless ``model`` is given.
+        """
+        check_is_fitted(self)
+        described = grid.named(model or self.model_name_)
+        counts = range(1, max(2, *self.best_by_count_) + 1)
+        nested = clone(self).set_params(n_components=counts, models=described.name, bootstrap=0)
+        if not isinstance(nested.init, str):
+            nested.set_params(init="SVD")
+        nested.fit(self.data_, sample_weight=self.sample_weight_)
+        mixtures = {g: nested._mixture_with(g) for g in nested.best_by_count_}
+        stream = random_stream(self.random_state if random_state is None else random_state)
+        return simulation.sequential_test(
+            self.problem(), described, mixtures, n_replicates, level, stream
+        )
+
+    def resample(
+        self, kind: str = "nonparametric", n_replicates: int = 999, *, random_state: Seed = None
+    ) -> resampling.Resampled:
+        """Standard errors and intervals for the proportions, means and covariances.
+
+        ``kind`` is the "nonparametric", "weighted" (likelihood) or "parametric" bootstrap, or
+        the "jackknife".
+        """
+        kind, problem = choice("kind", kind, resampling.KINDS), self.problem()
+        refitted, copies, n_failed = resampling.refits(
+            problem,
+            self.covariance_model(),
+            self._mixture_with(self.n_components_),
+            kind,
+            whole_number("n_replicates", n_replicates, 2),
+            random_stream(self.random_state if random_state is None else random_state),
+        )
+        table = resampling.parameter_table(
+            self.mixture(), refitted, problem.names, self.center_, self.scale_
+        )
+        replicates = table.iloc[1:].reset_index(drop=True)
+        return resampling.Resampled(kind, table.iloc[0], replicates, copies, n_failed)
+
+    def merge_components(self) -> Merged:
+        """Clusters of several components each, for groups that are not Gaussian."""
+        return merge_by_entropy(self._own_posteriors(), self.sample_weight_, self.data_.index)
+
+    @one_blas_thread()
+    def reduction(self, mean_weight: float = 1.0) -> directions.Reduction:
+        """The directions that show the components best.
+
+        A ``mean_weight`` of 1 looks at their means only, and 0 at their covariances only.
+        """
+        if not 0 <= mean_weight <= 1:
+            raise InputError(f"mean_weight must lie between 0 and 1, not {mean_weight!r}.")
+        kernels, centred = self.reduction_kernels()
+        eigenvalues, basis = kernels.solve(mean_weight)
+        names = directions.direction_names(len(eigenvalues))
+        return directions.Reduction(
+            pd.DataFrame(basis, self.data_.columns, names),
+            pd.Series(eigenvalues, names),
+            pd.DataFrame(centred @ basis, self.data_.index, names),
+        )
+
+    def three_step(self) -> "ThreeStep":
+        """The classified rows, ready for ``.covariates(table)`` and ``.outcomes(table)``."""
+        from mixreg.inference import ThreeStep
+
+        posteriors, problem = self._own_posteriors(), self.problem()
+        weights = np.ones(len(posteriors)) if self.sample_weight_ is None else self.sample_weight_
+        model = problem.maximiser(self.covariance_model(), self.n_components_)
+        with one_blas_thread():
+            first_step = first_step_influence(
+                model, self.training_values(), weights, posteriors, problem.control
+            )
+        return ThreeStep(posteriors, weights, index=self.data_.index, first_step=first_step)
+
+    def covariance_model(self) -> CovarianceModel:
+        """The description of the chosen model."""
+        check_is_fitted(self)
+        return SINGLE_NORMALS.get(self.model_name_) or registry.covariance_models[self.model_name_]
+
+    def _mixture_with(self, g: int) -> Mixture:
+        """The best fit with g components, with the parameters that its labels come from."""
+        best = self.best_by_count_[g]
+        parameters = best["proportions"], best["means"], best["covariances"]
+        return mixture_of(*parameters, self.noise_volume_ or math.inf)
+
+    def _own_posteriors(self) -> Floats:
+        check_is_fitted(self)
+        if self.noise_weight_ is not None:
+            raise InputError("This analysis needs a mixture without a noise component.")
+        mixture = self._mixture_with(self.n_components_)
+        return Rows(self.training_values()).evaluate(mixture, self.n_jobs).posteriors[:, :-1]

@@ -1,0 +1,76 @@
+"""The directions in which components differ most (Scrucca 2010), as mclust's ``MclustDR``."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mixreg.arrays import Floats
+from mixreg_gmm.state import TAU, Mixture
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Directions of unit length in the fitted units, each with its largest entry positive."""
+
+    directions: pd.DataFrame
+    eigenvalues: pd.Series
+    scores: pd.DataFrame
+    """The centred rows along each direction."""
+
+    def __repr__(self) -> str:
+        return f"{self.directions.to_string()}\n\nEigenvalues\n{self.eigenvalues.to_string()}"
+
+
+class Kernels:
+    """The problem M v = l S v, in coordinates where the data's covariance S is the identity."""
+
+    def __init__(self, mixture: Mixture, values: Floats, weights: Floats | None) -> None:
+        self.centre = np.average(values, axis=0, weights=weights)
+        shares = (
+            np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
+        )
+        rows = (values - self.centre) * np.sqrt(shares)[:, None]
+        # On z-scores, so that the units do not decide which directions count as null.
+        spread = np.linalg.norm(rows, axis=0)
+        rows /= spread
+        if len(rows) > len(spread):
+            variances, axes = np.linalg.eigh(rows.T @ rows)
+        else:
+            axes, roots, _ = np.linalg.svd(rows.T, full_matrices=False)
+            variances = roots**2
+        kept = variances > TAU * variances.max()
+        self.basis = axes[:, kept] / np.sqrt(variances[kept]) / spread[:, None]
+        self.variances = variances[kept]
+
+        proportions = mixture.proportions[:-1] / mixture.proportions[:-1].sum()
+        means = (mixture.means - self.centre) @ self.basis
+        between = (proportions * means.T) @ means
+        self.of_means = between @ between
+        covariances = mixture.covariances
+        images = covariances * self.basis if covariances.shape[2] == 1 else covariances @ self.basis
+        departures = self.basis.T @ images
+        departures -= np.tensordot(proportions, departures, 1)
+        self.of_covariances = np.tensordot(proportions, departures @ departures, 1)
+
+    def solve(self, mean_weight: float) -> tuple[Floats, Floats]:
+        """The eigenvalues above √ε and their directions, for M = 2η M₁S⁻¹M₁ + 2(1 − η) M₂."""
+        kernel = 2 * mean_weight * self.of_means + 2 * (1 - mean_weight) * self.of_covariances
+        values, directions = self._descending(kernel)
+        return values[values > TAU], directions[:, values > TAU]
+
+    def plane(self) -> Floats:
+        """Two directions to draw: where the means differ, then the covariances, then the rows."""
+        parts = self.of_means, self.of_covariances, np.diag(self.variances)
+        kernel = sum(1e-4**rank * part / (1 + np.trace(part)) for rank, part in enumerate(parts))
+        return self._descending(np.asarray(kernel))[1][:, :2]
+
+    def _descending(self, kernel: Floats) -> tuple[Floats, Floats]:
+        values, vectors = np.linalg.eigh(kernel)
+        directions = self.basis @ vectors[:, ::-1]
+        largest = directions[np.abs(directions).argmax(axis=0), range(len(values))]
+        return values[::-1], directions * np.sign(largest) / np.linalg.norm(directions, axis=0)
+
+
+def direction_names(count: int) -> list[str]:
+    return [f"direction {number}" for number in range(1, count + 1)]
