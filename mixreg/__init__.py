@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from mixreg import registry as registry
 from mixreg.descriptions.command import Command as Command
 from mixreg.descriptions.covariance import CovarianceModel as CovarianceModel
+from mixreg.descriptions.example import Example as Example
+from mixreg.descriptions.example import Expected as Expected
 from mixreg.descriptions.method import Method as Method
 from mixreg.descriptions.pairwise import Linkage as Linkage
 from mixreg.descriptions.pairwise import Metric as Metric

@@ -92,12 +92,8 @@ class Contender:
 def contenders(methods: Any, **settings: Any) -> Iterator[Contender]:
     """The ``methods`` that are named; by default the usual three, and any that plugins add."""
     if methods is None:
-        chosen = [
-            method
-            for method in registry.methods
-            if method.name in USUAL_METHODS
-            or registry.methods.provider(method.name) != registry.BUILT_IN
-        ]
+        usual = (*USUAL_METHODS, *_from_plugins(registry.methods))
+        chosen = [method for method in registry.methods if method.name in usual]
     else:
         chosen = [registry.methods[name] for name in one_or_several("methods", methods)]
     for method in dict.fromkeys(chosen):
@@ -114,7 +110,11 @@ def contenders(methods: Any, **settings: Any) -> Iterator[Contender]:
             if methods is not None:
                 raise InputError(f"{method.name} does not split numeric data into k clusters.")
         elif "linkage" in settings_of(estimator) and hasattr(estimator, "cut"):
-            for linkage in LINKAGES:
+            for linkage in (*LINKAGES, *_from_plugins(registry.linkages)):
                 yield Contender(f"{method.name} {linkage}", copy_of(estimator, linkage=linkage))
         else:
             yield Contender(method.name, estimator)
+
+
+def _from_plugins(catalogue: registry.Catalogue[Any]) -> list[str]:
+    return [each.name for each in catalogue if catalogue.provider(each.name) != registry.BUILT_IN]

@@ -205,7 +205,7 @@ def _row_names(naming: pd.DataFrame, chosen: str | None) -> pd.Index:
     if not best:
         return index
     column = naming[best[0]]
-    return pd.Index(column.astype(object) if column.dtype == "category" else column)
+    return column.astype(object if column.dtype == "category" else column.dtype).pipe(pd.Index)
 
 
 def _made_unique(names: pd.Index) -> pd.Index:

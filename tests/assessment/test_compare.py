@@ -60,3 +60,16 @@ def test_the_result_does_not_depend_on_the_threads(iris):
 
 def test_many_rows_are_sampled_and_the_summary_says_so(iris):
     assert "a random 60 of 150 rows" in str(mixreg.compare(iris, 2, methods="kmeans", max_rows=60))
+
+
+def test_a_plugins_linkage_is_tried(iris):
+    class Plugin:
+        @mixreg.hookimpl
+        def mixreg_linkages(self):
+            return [
+                mixreg.Linkage("furthest", lambda d_ik, d_jk, d_ij, n_i, n_j, n_k: max(d_ik, d_jk))
+            ]
+
+    with mixreg.registry.registered(Plugin(), "stranger"):
+        clusters = mixreg.compare(iris, 3, methods="hclust").clusters
+    assert clusters["HClust furthest", 3].equals(clusters["HClust complete", 3])
