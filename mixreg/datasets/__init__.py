@@ -27,9 +27,9 @@ def load(name: str) -> pd.DataFrame:
     """A data set under R's column names. Columns that name or group the rows are categorical."""
     entry = describe(name)
     with files(__name__).joinpath("files", f"{entry.name}.csv").open("rb") as source:
-        table = pd.read_csv(source, **_EXACT_FLOATS)
+        table: pd.DataFrame = pd.read_csv(source, **_EXACT_FLOATS)
     if table.columns[0] == "Unnamed: 0":
         table = table.set_index("Unnamed: 0").rename_axis(None)
     for column, levels in entry.factors.items():
         table[column] = pd.Categorical(table[column], levels)
-    return table
+    return table.copy()  # Joins the columns into one block, so that taking rows is quick.

@@ -1,6 +1,14 @@
 """Registers ``mixreg reproduce`` and the textbook examples."""
 
-from mixreg import Command, hookimpl
+from mixreg import Command, Example, hookimpl
+from mixreg_validation.examples import (
+    chemometrics,
+    discriminants,
+    kmeans,
+    latent_classes,
+    mixtures,
+    trees,
+)
 
 
 @hookimpl
@@ -8,3 +16,9 @@ def mixreg_commands() -> list[Command]:
     return [
         Command("reproduce", "mixreg_validation.examples.command:run", "rerun a textbook example")
     ]
+
+
+@hookimpl
+def mixreg_examples() -> list[Example]:
+    topics = (trees, kmeans, mixtures, latent_classes, discriminants, chemometrics)
+    return [example for topic in topics for example in topic.EXAMPLES]
