@@ -6,7 +6,7 @@ Usage: python scripts/make_gallery.py
 import io
 import sys
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -151,7 +151,7 @@ def _paragraph(*sentences: str) -> str:
     return textwrap.fill(" ".join(sentences), 100, break_on_hyphens=False, break_long_words=False)
 
 
-def _table(heading: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+def _table(heading: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *rows])
 
 
