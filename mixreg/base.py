@@ -1,7 +1,10 @@
 """What every estimator shares: reading its data, cluster numbers, the summary and plots."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from functools import wraps
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -17,6 +20,8 @@ from mixreg.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from mixreg.r_objects import RObject
 
     # scikit-learn ships no types, and an untyped base class would hide misspelt attributes.
     class BaseEstimator:
@@ -36,6 +41,18 @@ else:
 __all__ = ["ClassifierMixin", "Clusterer", "Estimator", "cluster_numbers"]
 
 
+def _unless_saved(summary: Callable[[Any], Summary]) -> Callable[[Any], Summary]:
+    """Summaries may need the training rows, so a model without them gives the one it saved."""
+
+    @wraps(summary)
+    def saved_or_new(fit: Any) -> Summary:
+        saved: Summary | None = fit.saved_summary
+        has_rows = isinstance(vars(fit).get("data_"), pd.DataFrame)
+        return summary(fit) if saved is None or has_rows else deepcopy(saved)
+
+    return saved_or_new
+
+
 class Estimator(BaseEstimator):
     """A scikit-learn estimator with a summary and plots.
 
@@ -48,16 +65,44 @@ class Estimator(BaseEstimator):
 
     plots: ClassVar[Mapping[str, Reference]] = {}
     """Each kind of plot, the default first, as a function ``draw(fit, figure, **options)``."""
+    row_attributes: ClassVar[tuple[str, ...] | None] = None
+    """Further attributes and settings that hold training rows, or a value for each. `save` leaves
+    them out unless ``predict`` needs them. If this is None, it guesses them from their sizes."""
+    state_version: ClassVar[int] = 1
+    """Raise it when the fitted attributes change, and write `upgraded_state`."""
 
+    saved_summary: Summary | None = None
+    """In a model that was loaded without its rows, the summary as it was when saved."""
     data_: pd.DataFrame
     constant_columns_: list[str]
     center_: Floats | None
     scale_: Floats | None
     n_features_in_: int
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "summary" in vars(cls):
+            cls.summary = _unless_saved(cls.summary)  # type: ignore[method-assign, assignment]
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of ``X``."""
         raise NotImplementedError
+
+    def save(self, path: str | PathLike[str], *, rows: bool = False) -> None:
+        """Write a file for `mixreg.load`. Only ``rows=True`` adds the rows and their names.
+
+        A method that cannot predict without the rows keeps their values, and says so.
+        """
+        resolve("mixreg.storage.model_file:save")(self, path, rows=rows)
+
+    @classmethod
+    def upgraded_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Today's attributes, from those of a file with an earlier `state_version`."""
+        return state
+
+    def to_r(self) -> "RObject":
+        """The fit as the object that R's own function returns. Its ``save`` writes an .rds file."""
+        return cast("RObject", resolve("mixreg.r_bridge:to_r")(self))
 
     def summary(self) -> Summary:
         """The result as facts and tables. Subclasses add to this one."""
@@ -95,7 +140,7 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         kind = choice("kind", self.plot_kinds()[0] if kind is None else kind, self.plots)
         with drawing_on(figure) as figure:
-            resolve(self.plots[kind])(self, figure, **options)
+            resolve(type(self).plots[kind])(self, figure, **options)
         return figure
 
     def read_training(
@@ -141,6 +186,7 @@ class Estimator(BaseEstimator):
         """Record the table ``frame = as_frame(X)``, and the positions of the columns in use."""
         self.n_features_in_ = frame.shape[1]
         vars(self).pop("feature_names_in_", None)
+        vars(self).pop("saved_summary", None)
         if has_column_names(X):
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
         self.used_columns_ = used

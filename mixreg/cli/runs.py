@@ -109,7 +109,11 @@ def result_of(run: Run) -> dict[str, Any]:
 
 def cells_digest(data: Prepared) -> str:
     """A digest of the cells that were used, whatever file they came from."""
-    parts = [data.X, *([] if data.labels is None else [data.labels]), *data.arguments.values()]
+    parts: list[Any] = [
+        data.X,
+        *([] if data.labels is None else [data.labels]),
+        *data.arguments.values(),
+    ]
     return hashlib.sha256("".join(map(fingerprints.digest, parts)).encode()).hexdigest()
 
 

@@ -1,0 +1,1 @@
+"""Gaussian mixtures with exchangeable columns for mixreg."""

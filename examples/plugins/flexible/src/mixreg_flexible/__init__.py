@@ -1,0 +1,1 @@
+"""Flexible-beta linkage for mixreg."""

@@ -1,0 +1,142 @@
+"""The contract of an estimator, and of any setting of one that a plugin adds."""
+
+import tempfile
+import warnings
+import zipfile
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+import numpy as np
+from sklearn.utils.estimator_checks import check_estimator
+
+from mixreg import InputError, Method
+from mixreg.assessment.estimators import copy_of, input_tag, settings_of
+from mixreg.kit.findings import Check, require
+from mixreg.kit.trials import ROW_NAME, Trial, trial_for
+from mixreg.references import resolve
+from mixreg.report.outcome import outcome_of
+from mixreg.storage import fingerprints
+from mixreg.storage.model_file import read_model, write_model
+from mixreg.storage.rows import apparent_rows
+from mixreg.storage.z_scored import TAKE_NEW_ROWS
+
+
+def method_checks(method: Method, expected_failures: Collection[str]) -> list[Check]:
+    """For a registered method."""
+    return [
+        ("scikit-learn's estimator checks", partial(follows_protocol, method, expected_failures)),
+        *fit_checks(method, {}),
+    ]
+
+
+def fit_checks(method: Method, settings: dict[str, Any]) -> list[Check]:
+    """For fits of ``method`` with these settings."""
+    checks = {
+        "the same seed gives the same result": repeats,
+        "the input is left as it was": leaves_input,
+        "saving and loading change nothing": survives_saving,
+        "a model file leaks no rows": keeps_rows_private,
+        "the summary and plots can be made": partial(can_be_reported, kind=method.kind),
+    }
+
+    def on_trial(check: Any) -> None:
+        check(trial_for(method, settings))
+
+    return [(name, partial(on_trial, check)) for name, check in checks.items()]
+
+
+def follows_protocol(method: Method, expected_failures: Collection[str]) -> None:
+    # The checks' tables are tiny, and the number of clusters is theirs to set.
+    k = {method.k_parameter: 2} if method.k_parameter and method.kind != "classifier" else {}
+    estimator = copy_of(resolve(method.estimator)(**k), random_state=1)
+    excused = set(expected_failures)
+    if method.kind != "classifier":  # It assumes that numbering is free of the order of the rows.
+        excused.add("check_sample_weight_equivalence_on_dense_data")
+    if input_tag(estimator, "categorical"):  # It feeds continuous data to a categorical model.
+        excused.add("check_clustering")
+    with warnings.catch_warnings(action="ignore"):
+        results = check_estimator(estimator, on_skip=None, on_fail=None)
+    failed = {
+        each["check_name"]: each["exception"]
+        for each in results
+        if each["status"] == "failed" and each["check_name"] not in excused
+    }
+    # That check's gaps leave two rows with no column in common, which a method may refuse.
+    refused = isinstance(failed.get("check_estimators_pickle"), InputError)
+    if refused and input_tag(estimator, "allow_nan"):
+        del failed["check_estimators_pickle"]
+    lines = [shorten(f"{name}: {error!r}", 200) for name, error in failed.items()]
+    require(not failed, "\n".join(lines))
+
+
+def repeats(trial: Trial) -> None:
+    first = _behaviour(trial.fitted(n_jobs=1), trial)
+    _require_same(first, _behaviour(trial.fitted(n_jobs=1), trial), "in a second fit")
+    if "n_jobs" in settings_of(trial.estimator):
+        _require_same(first, _behaviour(trial.fitted(n_jobs=2), trial), "with two threads")
+
+
+def leaves_input(trial: Trial) -> None:
+    given = trial.X if input_tag(trial.estimator, "categorical") else trial.X.to_numpy(copy=True)
+    X = given.copy()
+    copy_of(trial.estimator).fit(X, *([] if trial.y is None else [trial.y.to_numpy()]))
+    require(np.array_equal(X, given), "fit wrote into the table that it was given.")
+
+
+def survives_saving(trial: Trial) -> None:
+    fit = trial.fitted()
+    before = _behaviour(fit, trial)
+    for rows in (True, False):
+        loaded, header, _ = _round_trip(fit, trial, rows)
+        kept = {name: each for name, each in before.items() if f"{name}_" not in header["left_out"]}
+        _require_same(kept, _behaviour(loaded, trial), f"after saving with rows={rows}")
+        if hasattr(fit, "summary"):
+            require(str(loaded.summary()), "The loaded model has no summary.")
+
+
+def keeps_rows_private(trial: Trial) -> None:
+    loaded, header, contents = _round_trip(trial.fitted(), trial, rows=False)
+    require(
+        ROW_NAME.encode() not in contents,
+        "The file holds names of rows. Keep names only in the index of pandas objects, and name "
+        "any other attribute that has them in the class's row_attributes.",
+    )
+    if header["training_rows"] == "none":
+        found = apparent_rows(loaded, trial.X)
+        require(not found, f"Add {', '.join(found)} to the class's row_attributes.")
+
+
+def can_be_reported(trial: Trial, kind: str) -> None:
+    from matplotlib.figure import Figure
+
+    fit = trial.fitted()
+    str(outcome_of(fit, trial.X, kind, labels=trial.y).summary)
+    for plot in fit.plot_kinds() if hasattr(fit, "plot_kinds") else ():
+        fit.plot(plot, figure=Figure())
+
+
+def _round_trip(fit: Any, trial: Trial, rows: bool) -> tuple[Any, dict[str, Any], bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "trial.mixreg")
+        write_model(fit, path, rows=rows, table=trial.X)
+        with zipfile.ZipFile(path) as archive:
+            contents = b"".join(map(archive.read, archive.namelist()))
+        return *read_model(path), contents
+
+
+def _behaviour(fit: Any, trial: Trial) -> dict[str, Any]:
+    """Everything that the fit says, to the last bit."""
+    found = {name: getattr(fit, f"{name}_") for name in fingerprints.of_parameters(fit)}
+    found |= {n[:-1]: v for n, v in vars(fit).items() if n.endswith("_") and np.isscalar(v)}
+    found |= {name: getattr(fit, name)(trial.X) for name in TAKE_NEW_ROWS if hasattr(fit, name)}
+    if hasattr(fit, "cut"):
+        found["cut"] = fit.cut(k=4)
+    return {name: repr(np.asarray(value).tolist()) for name, value in found.items()}
+
+
+def _require_same(expected: dict[str, Any], found: dict[str, Any], when: str) -> None:
+    changed = [name for name, value in expected.items() if found.get(name) != value]
+    require(not changed, f"These differ {when}: {', '.join(changed)}.")

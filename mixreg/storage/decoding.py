@@ -1,0 +1,182 @@
+"""JSON to fitted state. A file chooses among the types below, and can name no other."""
+
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mixreg.rrandom import RRandom
+from mixreg.storage import methods
+from mixreg.storage.archive import Reader
+from mixreg.storage.encoding import CALENDAR, PANDAS_TYPES, SEQUENCES
+from mixreg.storage.left_out import LeftOut
+from mixreg.storage.numbering import numbered_rows
+from mixreg.storage.z_scored import ZScored
+from mixreg.summary import Summary
+
+_NUMBER_TYPES = {
+    "bool",
+    *(f"float{bits}" for bits in (16, 32, 64)),
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+}
+_BYTES_PER_NAME = 40
+
+
+class Decoder:
+    """The reverse of `Encoder`. A fault in the file raises whatever error it leads to."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def decode(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self.decode(each) for each in node]
+        if not isinstance(node, dict):
+            return node
+        if node["type"] == "estimator":
+            estimator = methods.class_for(node)
+            state = self._fields(node["attributes"])
+            return methods.restored(estimator, state, node["state_version"])
+        if node["type"] == "summary":
+            return Summary(**self._fields(node["fields"]))
+        fields = self._fields(node)
+        for family in (self._python, self._numpy, self._pandas, self._other):
+            if (value := family(fields["type"], fields)) is not None:
+                return value
+        raise ValueError(f"it holds a value of the unknown type {node['type']!r}")
+
+    def _fields(self, node: dict[str, Any]) -> dict[str, Any]:
+        return {name: self.decode(value) for name, value in node.items()}
+
+    def _python(self, kind: str, node: dict[str, Any]) -> Any:
+        if kind in SEQUENCES:
+            return SEQUENCES[kind](_listed(node["items"]))
+        if kind in CALENDAR:
+            parse = pd.Timestamp if kind == "timestamp" else CALENDAR[kind].fromisoformat
+            return parse(node["text"])
+        match kind:
+            case "float":
+                return float(node["text"])
+            case "dict":
+                return dict(zip(_listed(node["keys"]), node["values"], strict=True))
+            case "decimal":
+                return Decimal(node["text"])
+            case "bytes":
+                return bytes.fromhex(node["text"])
+            case "range":
+                return self._range(node["bounds"])
+        return None
+
+    def _numpy(self, kind: str, node: dict[str, Any]) -> Any:
+        match kind:
+            case "scalar":
+                return node["array"][()]
+            case "numbers":
+                array = np.array(_listed(node["items"]), _among(node["dtype"], _NUMBER_TYPES))
+                return array.reshape(node["shape"]).copy(node["order"])
+            case "array":
+                array = self._reader.array(node["member"])
+                if "dtype" not in node:
+                    return array
+                dtype = np.dtype(_among(node["dtype"], _NUMBER_TYPES))
+                self._reader.reserve(array.size * dtype.itemsize)
+                return array.astype(dtype, copy=False)
+            case "bits":
+                planes = self._reader.array(node["member"])
+                self._reader.reserve(10 * 8 * planes.shape[1])
+                offsets = np.zeros(8 * planes.shape[1], np.int8)
+                for bit, plane in enumerate(planes):
+                    offsets += np.unpackbits(plane).view(np.int8) * np.int8(1 << bit)
+                values = offsets[: node["count"]] + np.int8(node["low"])
+                return values.astype(_among(node["dtype"], _NUMBER_TYPES), copy=False)
+            case "objects":
+                items = self._reader.json(node["member"]) if "member" in node else node["items"]
+                return np.fromiter(_listed(items), object, len(items)).reshape(node["shape"])
+        return None
+
+    def _pandas(self, kind: str, node: dict[str, Any]) -> Any:
+        match kind:
+            case "frame" if "parts" in node:
+                parts = {j: _series(part) for j, part in enumerate(node["parts"])}
+                frame = pd.DataFrame(parts, None if parts else pd.RangeIndex(len(node["index"])))
+                return frame.set_axis(node["index"]).set_axis(node["columns"], axis=1)
+            case "frame":
+                values = node["values"]
+                frame = pd.DataFrame(values, dtype=values.dtype, copy=False)
+                return frame.set_axis(node["index"]).set_axis(node["columns"], axis=1)
+            case "series":
+                series = _series(node["values"]).set_axis(node["index"])
+                series.name = node["name"]
+                return series
+            case "index":
+                values = node["values"]
+                return pd.Index(values, values.dtype, name=node["name"], tupleize_cols=False)
+            case "range_index":
+                return pd.RangeIndex.from_range(self._range(node["bounds"]), node["name"])
+            case "multi_index":
+                return pd.MultiIndex.from_arrays(node["levels"])
+            case "numbered_rows":
+                self._reader.reserve(_BYTES_PER_NAME * int(node["count"]))
+                return numbered_rows(node["count"])
+            case "categorical":
+                return pd.Categorical.from_codes(node["codes"], node["categories"], node["ordered"])
+            case "nullable":
+                return _with_gaps(node["values"], node["gaps"], _among(node["dtype"], PANDAS_TYPES))
+            case "inferred":
+                return pd.Series(node["values"].tolist()).array
+            case "interval":
+                return pd.Interval(*node["items"])
+            case "NA" | "NaT":
+                return pd.NA if kind == "NA" else pd.NaT
+        return None
+
+    def _other(self, kind: str, node: dict[str, Any]) -> Any:
+        match kind:
+            case "r_random":
+                stream = RRandom(node["seed"])
+                stream._twister.state = node["state"]
+                return stream
+            case "random_state":
+                legacy = np.random.RandomState(0)
+                legacy.set_state(node["state"])
+                return legacy
+            case "generator":
+                generator = np.random.default_rng(0)
+                generator.bit_generator.state = node["state"]
+                return generator
+            case "left_out":
+                return LeftOut(node["attribute"], node["shape"], node.get("columns"))
+            case "z_scored":
+                return ZScored(node["estimator"], node["center"], node["scale"])
+        return None
+
+    def _range(self, bounds: list[int]) -> range:
+        """It takes no memory now, but what is made from it may."""
+        numbers = range(*bounds)
+        self._reader.reserve(len(numbers))
+        return numbers
+
+
+def _listed(items: Any) -> list[Any]:
+    if not isinstance(items, list):
+        raise TypeError("a list is missing")
+    return items
+
+
+def _among(name: str, allowed: set[str]) -> str:
+    if name not in allowed:
+        raise ValueError(f"it holds an array of the unknown type {name!r}")
+    return name
+
+
+def _series(values: Any) -> pd.Series:
+    return pd.Series(values, dtype=values.dtype, copy=False)
+
+
+def _with_gaps(present: NDArray[Any], gaps: NDArray[np.bool_], dtype: str) -> Any:
+    column = pd.Series(present, dtype=dtype)
+    if gaps.any():
+        column = column.set_axis(np.flatnonzero(~gaps)).reindex(range(len(gaps)))
+    return column.array

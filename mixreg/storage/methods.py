@@ -1,0 +1,83 @@
+"""The link between a file and an estimator's class. It goes through the registry alone."""
+
+import inspect
+from functools import cache, cached_property
+from importlib import metadata
+from typing import Any
+
+from mixreg import Method, registry
+from mixreg.references import resolve
+from mixreg.storage.archive import ModelFileError
+
+
+def method_of(fit: Any) -> Method | None:
+    """The registered method whose estimator ``fit`` is."""
+    kind = type(fit)
+    if not hasattr(kind, "fit"):
+        return None
+    for method in registry.methods:
+        # Comparing names first spares importing every other method.
+        named = method.estimator if isinstance(method.estimator, str) else kind.__name__
+        if named.endswith(kind.__name__) and resolve(method.estimator) is kind:
+            return method
+    return None
+
+
+def identity(fit: Any) -> dict[str, Any]:
+    """What a file says about the estimator's class."""
+    if (method := method_of(fit)) is None:
+        raise ModelFileError(
+            f"{type(fit).__name__} is not a registered method, so its file could not be opened. "
+            "Register it as a mixreg.Method: see `mixreg new-plugin --help`."
+        )
+    provider = registry.methods.provider(method.name)
+    return {
+        "method": method.name,
+        "provider": provider,
+        "provider_version": version_of(provider),
+        "state_version": getattr(type(fit), "state_version", 1),
+    }
+
+
+@cache
+def version_of(distribution: str) -> str | None:
+    """The installed version; None for a plugin that was registered in code."""
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def class_for(saved: dict[str, Any]) -> Any:
+    """The installed class for an `identity`."""
+    name, provider = saved["method"], saved["provider"]
+    origin = repr(provider) + (f" {v!r}" if (v := saved["provider_version"]) else "")
+    if name not in registry.methods or registry.methods.provider(name) != provider:
+        remedy = "Upgrade mixreg." if provider == registry.BUILT_IN else "Install that plugin."
+        raise ModelFileError(
+            f"It needs the method {name!r} of {origin}, which is not installed. {remedy} "
+            "`mixreg plugins` lists what is installed."
+        )
+    estimator = resolve(registry.methods[name].estimator)
+    if saved["state_version"] > getattr(estimator, "state_version", 1):
+        raise ModelFileError(f"It was saved by a newer {name}, of {origin}. Upgrade that package.")
+    return estimator
+
+
+def restored(estimator: Any, state: dict[str, Any], version: int) -> Any:
+    """An instance with the attributes in ``state``. A setting that the file lacks is at default."""
+    if version < getattr(estimator, "state_version", 1):
+        state = estimator.upgraded_state(state, version)
+    settings = inspect.signature(estimator).parameters
+    for name in state:
+        # Class attributes such as `plots` name code to import, so no file may replace one.
+        inherited = inspect.getattr_static(estimator, name, None)
+        own = inherited is None or isinstance(inherited, cached_property | int | float)
+        if not name.isidentifier() or name.startswith("__") or not (own or name in settings):
+            raise ValueError(f"it sets {name!r}, which is not fitted state")
+    fit = object.__new__(estimator)
+    defaults = {name: each.default for name, each in settings.items()}
+    vars(fit).update(
+        {n: v for n, v in defaults.items() if v is not inspect.Parameter.empty}, **state
+    )
+    return fit
