@@ -44,6 +44,11 @@ _LAZY = {
     "profiles": "mixreg.assessment.profiles:profiles",
     "stability": "mixreg.assessment.resampling:stability",
     "write_report": "mixreg.report.page:write_report",
+    "load": "mixreg.storage.model_file:load",
+    "save": "mixreg.storage.model_file:save",
+    "check_plugin": "mixreg.kit.contract:check_plugin",
+    "from_r": "mixreg.r_bridge:from_r",
+    "RObject": "mixreg.r_objects:RObject",
 }
 
 if TYPE_CHECKING:
@@ -64,8 +69,13 @@ if TYPE_CHECKING:
     from mixreg.classification.result import Validation as Validation
     from mixreg.classification.validation import cross_validate as cross_validate
     from mixreg.classification.validation import validate_on_test as validate_on_test
+    from mixreg.kit.contract import check_plugin as check_plugin
+    from mixreg.r_bridge import from_r as from_r
+    from mixreg.r_objects import RObject as RObject
     from mixreg.report.page import write_report as write_report
     from mixreg.rrandom import RRandom as RRandom
+    from mixreg.storage.model_file import load as load
+    from mixreg.storage.model_file import save as save
     from mixreg.summary import Summary as Summary
     from mixreg.tables import read_table as read_table
     from mixreg_classify.knn import KNN as KNN

@@ -8,23 +8,30 @@ import pandas as pd
 from mixreg.assessment.comparison import Comparison, compare
 from mixreg.assessment.estimators import settings_of, standardized
 from mixreg.assessment.indices import adjusted_rand
-from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, with_remedy
+from mixreg.cli.data import add_data_options, prepare, read_data, with_remedy
 from mixreg.cli.options import parse_value
-from mixreg.cli.results import add_result_options, check_destination, deliver
+from mixreg.cli.results import add_result_options, check_destination
+from mixreg.cli.runs import MODEL, RECORD, Run, add_saving_option, deliver_run
 from mixreg.errors import InputError
 from mixreg.inputs import numeric_values
 from mixreg.report.outcome import Outcome, Plot, outcome_of
 from mixreg.report.rows import write_csv
 
-RESULT_FILES = ("clusters.csv", "report.html", "comparison.csv")
+RESULT_FILES = ("clusters.csv", "report.html", "comparison.csv", MODEL, RECORD)
+SETTINGS = ("k", "methods", "standardize", "n_resamples", "random_state", "n_jobs")
 
 
 def run(words: Sequence[str]) -> int:
-    options = _parser().parse_args(words)
+    options = parse(words)
     check_destination(options, RESULT_FILES)
+    deliver_run(perform(options), ["compare", *words], options)
+    return 0
+
+
+def perform(options: argparse.Namespace) -> Run:
+    """Read and compare; with --out, also fit the recommendation."""
     data = prepare(read_data(options), options)
-    names = ("k", "methods", "standardize", "n_resamples", "random_state", "n_jobs")
-    settings = {name: getattr(options, name) for name in names}
+    settings = {name: getattr(options, name) for name in SETTINGS}
     try:
         result = compare(data.X, **settings)
     except InputError as error:
@@ -49,19 +56,20 @@ def run(words: Sequence[str]) -> int:
     }
     rows = pd.DataFrame({"cluster": pd.Categorical([1]).repeat(len(data.X))}, data.X.index)
     outcome = Outcome(result.summary(), rows, values, settings, [Plot("Comparison", result.plot)])
+    done = Run(data, outcome, settings)
+    done.files["comparison.csv"] = lambda path: write_csv(path, dict(table.items()))
     if options.out is not None and result.estimator is not None:
-        _add_recommended(outcome, result, data, options.standardize)
-    more = {"comparison.csv": lambda path: write_csv(path, dict(table.items()))}
-    deliver(outcome, data, options, more)
-    return 0
+        _add_recommended(done, result, options.standardize)
+    return done
 
 
-def _add_recommended(outcome: Outcome, result: Comparison, data: Prepared, scaled: bool) -> None:
+def _add_recommended(done: Run, result: Comparison, scaled: bool) -> None:
     """Fit the recommendation to every row, for the files."""
-    z_scores = None
+    outcome, data, z_scores = done.outcome, done.data, None
     if scaled and "standardize" not in settings_of(result.estimator):
         z_scores = pd.DataFrame(standardized(numeric_values(data.X)), data.X.index, data.X.columns)
     result.estimator.fit(data.X if z_scores is None else z_scores)
+    done.fit, done.on_z_scores = result.estimator, z_scores is not None
     chosen = outcome_of(
         result.estimator, data.X, "clusterer", z_scores=z_scores, labels=data.labels
     )
@@ -71,7 +79,8 @@ def _add_recommended(outcome: Outcome, result: Comparison, data: Prepared, scale
     outcome.plots += chosen.plots
 
 
-def _parser() -> argparse.ArgumentParser:
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """The options."""
     parser = argparse.ArgumentParser(
         prog="mixreg compare",
         usage="%(prog)s DATA [options]",
@@ -88,4 +97,5 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", dest="random_state", type=int, default=1, metavar="N", help="default: 1")
     add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
     add_result_options(parser, RESULT_FILES)
-    return parser
+    add_saving_option(parser)
+    return parser.parse_args(words)

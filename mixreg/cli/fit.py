@@ -10,7 +10,7 @@ import pandas as pd
 
 from mixreg import Method, registry
 from mixreg.assessment.choosing_k import best_k, elbow
-from mixreg.assessment.estimators import input_tag, standardized, with_k
+from mixreg.assessment.estimators import input_tag, settings_of, standardized, with_k
 from mixreg.base import Estimator
 from mixreg.cli.assessing import add_assessment_options, assessed
 from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, with_remedy
@@ -20,13 +20,14 @@ from mixreg.cli.options import (
     column_keywords,
     given_settings,
 )
-from mixreg.cli.results import add_result_options, check_destination, deliver
+from mixreg.cli.results import add_result_options, check_destination
+from mixreg.cli.runs import MODEL, RECORD, Run, add_saving_option, deliver_run
 from mixreg.errors import InputError, MixregError
 from mixreg.inputs import numeric_values
 from mixreg.references import resolve
 from mixreg.tables import Source
 
-RESULT_FILES = ("clusters.csv", "report.html")
+RESULT_FILES = ("clusters.csv", "report.html", MODEL, RECORD)
 
 
 @dataclass
@@ -45,11 +46,18 @@ class Fitted:
 def run(words: Sequence[str]) -> int:
     method, options = parse(words)
     check_destination(options, RESULT_FILES)
+    deliver_run(perform(method, options), ["fit", *words], options)
+    return 0
+
+
+def perform(method: Method, options: argparse.Namespace) -> Run:
+    """Read, fit and assess."""
     estimator = estimator_from(method, options)
+    settings = settings_of(estimator)
     data = prepare_for(method, estimator, read_data(options), options)
     fitted = fit_to(method, estimator, data, options)
-    deliver(assessed(method, fitted, data, options), data, options)
-    return 0
+    outcome = assessed(method, fitted, data, options)
+    return Run(data, outcome, settings, fitted.fit, fitted.standardized_here)
 
 
 def parse(words: Sequence[str], prog: str = "mixreg fit") -> tuple[Method, argparse.Namespace]:
@@ -63,6 +71,7 @@ def parse(words: Sequence[str], prog: str = "mixreg fit") -> tuple[Method, argpa
     parser.add_argument("method", metavar="METHOD", help=f"one of: {known}")
     add_data_options(parser)
     add_result_options(parser, RESULT_FILES)
+    add_saving_option(parser)
     if not words or words[0].startswith("-"):
         parser.parse_args(words)
         parser.error("METHOD comes first")

@@ -53,7 +53,7 @@ def deliver(
     outcome.summary.notes[:0] = data.notes
     outcome.settings = {"data": data.name, **outcome.settings}
     writers: dict[str, Writer] = {
-        "clusters.csv": lambda path: _write_clusters(path, outcome, data),
+        "clusters.csv": lambda path: write_clusters(path, outcome, data),
         "report.html": lambda path: resolve("mixreg.report.page:write_page")(path, outcome),
         **(more_files or {}),
     }
@@ -67,7 +67,8 @@ def deliver(
     _show(outcome, data, options)
 
 
-def _write_clusters(path: Path, outcome: Outcome, data: Prepared) -> None:
+def write_clusters(path: Path, outcome: Outcome, data: Prepared) -> None:
+    """Write clusters.csv."""
     if outcome.of_columns:
         write_csv(path, dict(outcome.rows.reset_index(names="column").items()))
     else:

@@ -4,7 +4,9 @@ import tempfile
 import warnings
 import zipfile
 from collections.abc import Collection
+from contextlib import redirect_stderr
 from functools import partial
+from io import StringIO
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
@@ -121,7 +123,8 @@ def can_be_reported(trial: Trial, kind: str) -> None:
 def _round_trip(fit: Any, trial: Trial, rows: bool) -> tuple[Any, dict[str, Any], bytes]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "trial.mixreg")
-        write_model(fit, path, rows=rows, table=trial.X)
+        with redirect_stderr(StringIO()):  # Nobody will share this file.
+            write_model(fit, path, rows=rows, table=trial.X)
         with zipfile.ZipFile(path) as archive:
             contents = b"".join(map(archive.read, archive.namelist()))
         return *read_model(path), contents

@@ -68,14 +68,22 @@ def without_rows(fit: Any, table: pd.DataFrame | None = None) -> Stripped:
 
 def row_holders(fit: Any, table: pd.DataFrame | None) -> list[str]:
     """The attributes that hold rows: those that the class declares, or else a guess."""
-    declared = getattr(type(fit), "row_attributes", None)
-    names = {*CORE_ROW_ATTRIBUTES, *(apparent_rows(fit, table) if declared is None else declared)}
+    kind = type(fit)
+    declared = getattr(kind, "row_attributes", None)
+    # What a base class from another package declares says nothing of a subclass's own attributes.
+    declarer = next((base for base in kind.__mro__ if "row_attributes" in vars(base)), kind)
+    trusted = declared is not None and _package(declarer) == _package(kind)
+    names = {
+        *CORE_ROW_ATTRIBUTES,
+        *(declared or ()),
+        *([] if trusted else apparent_rows(fit, table)),
+    }
     sized = _TABLES + _CONTAINERS
     return [name for name, value in vars(fit).items() if name in names and isinstance(value, sized)]
 
 
 def apparent_rows(fit: Any, table: pd.DataFrame | None) -> list[str]:
-    """The attributes with an entry for each row, or that begin with one of the rows."""
+    """The attributes with an entry for each row, or that begin with a row or its name."""
     sized = {
         name: [part for part in _parts(value) if _length(part)]
         for name, value in vars(fit).items()
@@ -93,12 +101,18 @@ def apparent_rows(fit: Any, table: pd.DataFrame | None) -> list[str]:
         shape = getattr(part, "shape", (len(part),))
         if n >= _FEWEST_ROWS and n != d and n in shape:
             return True
+        if len(shape) == 1 and isinstance(entry := next(iter(part)), str):
+            return table is not None and entry in table.index and entry not in table.columns
         if len(shape) != 2 or np.asarray(part).dtype.kind not in "fiu":
             return False
         first = np.asarray(part)[0]
         return any(_has_row(values, first) for values in forms)
 
     return [name for name, parts in sized.items() if any(map(holds_rows, parts))]
+
+
+def _package(kind: type) -> str:
+    return kind.__module__.partition(".")[0]
 
 
 def _is_numbering(value: Any) -> bool:
