@@ -28,6 +28,7 @@ class KNN(ReducingClassifier):
     random_state : The seed for those draws, and for the folds on the command line.
     """
 
+    row_attributes = ("rows_",)
     plots: ClassVar = {
         "classes": "mixreg_classify.plots:classes",
         "regions": "mixreg_classify.plots:regions",

@@ -26,6 +26,7 @@ class MclustSSC(MixtureClassifier):
     transduction_ : each training row's label, or its most probable class if it has none.
     """
 
+    row_attributes = ("transduction_",)
     learns_from_unlabelled: ClassVar[bool] = True
 
     def __init__(

@@ -1,6 +1,6 @@
 """Fewer variables than columns: principal components first, stepwise selection, or both."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,7 @@ class ReducingClassifier(Classifier):
     selected_ : the positions that stepwise selection kept, in order of entry, or None.
     """
 
+    row_attributes: ClassVar[tuple[str, ...] | None] = ()
     pca: int | None
     stepwise: bool
     max_variables: int | None

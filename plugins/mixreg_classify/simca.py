@@ -53,6 +53,7 @@ class SIMCA(MembershipClassifier):
     component_errors_ : the cross-validated error by number of components, where it was chosen.
     """
 
+    row_attributes = ()
     plots: ClassVar = {
         "coomans": "mixreg_classify.membership_plots:distances",
         "acceptance": "mixreg_classify.membership_plots:acceptance",

@@ -36,6 +36,7 @@ class Diana(Hierarchy):
     coefficient_ : the divisive coefficient. `Hierarchy` lists the other attributes.
     """
 
+    row_attributes = ()
     keeps_sides = True
 
     def __init__(

@@ -44,6 +44,8 @@ class HClust(Hierarchy):
     coefficient_ : the agglomerative coefficient. `Hierarchy` lists the other attributes.
     """
 
+    row_attributes = ()
+
     def __init__(
         self,
         n_clusters: Any = 2,

@@ -50,6 +50,7 @@ class KMeans(Clusterer):
     algorithm_, init_, n_init_ : the settings in force.
     """
 
+    row_attributes = ("initial_centers_", "init")  # Starts are often rows of the data.
     plots: ClassVar[Mapping[str, Reference]] = {
         "clusters": "mixreg_kmeans.plots:clusters",
         "profiles": "mixreg_kmeans.plots:profiles",

@@ -60,6 +60,7 @@ class LatentClass(CategoricalMixture):
     row_weights_ : each row's weight in the likelihood; 0 if it was left out.
     """
 
+    row_attributes = ("posteriors_", "row_weights_")
     plots: ClassVar[Mapping[str, Reference]] = {
         "profiles": "mixreg_lca.plots:class_profiles",
         "criteria": "mixreg_lca.plots:criteria",

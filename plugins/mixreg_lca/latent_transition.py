@@ -68,6 +68,7 @@ class LatentTransition(CategoricalMixture):
     labels_, clusters_ : a long row's class on that path; a wide row's class at the first wave.
     """
 
+    row_attributes = ("posteriors_", "paths_", "path_probabilities_")
     plots: ClassVar[Mapping[str, Reference]] = {
         "transitions": "mixreg_lca.plots:transitions",
         "profiles": "mixreg_lca.plots:class_profiles",
