@@ -1,5 +1,8 @@
+import json
 import os
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -28,3 +31,16 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def from_mclust():
+    """What R gave, as written by gmm/expected.R."""
+    return json.loads((Path(__file__).parent / "gmm" / "expected.json").read_text())
+
+
+@pytest.fixture
+def three_groups():
+    """300 rows in two columns, and their groups, which lie eight standard deviations apart."""
+    groups = np.arange(300) % 3
+    return np.random.default_rng(0).normal(size=(300, 2)) + 8 * np.eye(3)[groups, :2], groups

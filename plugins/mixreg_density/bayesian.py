@@ -7,6 +7,7 @@ from sklearn.mixture import BayesianGaussianMixture
 
 from mixreg import Summary
 from mixreg.arrays import Floats
+from mixreg.parallel import one_blas_thread
 from mixreg.rmath import centre_and_scale
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice, positive_number, whole_number
@@ -60,6 +61,7 @@ class BayesianMixture(FittedMixture):
         self.standardize = standardize
         self.random_state = random_state
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to complete rows."""
         values = self.read_training(X, standardize=self.standardize)
@@ -72,7 +74,6 @@ class BayesianMixture(FittedMixture):
             covariance_type=kind,
             weight_concentration_prior=given and positive_number("concentration", given),
             covariance_prior=np.ones(d) if kind == "diag" else np.eye(d),
-            mean_precision_prior=0.01,
             n_init=whole_number("n_init", self.n_init),
             max_iter=whole_number("max_iter", self.max_iter),
             random_state=int(random_stream(self.random_state).generator().integers(2**31)),

@@ -20,6 +20,7 @@ _SUMMARY_LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)
 class DensityMclust(Mclust):
     __doc__ = "A density estimate, in the data's own units.\n\n    " + (Mclust.__doc__ or "")
 
+    row_attributes = (*Mclust.row_attributes, "density_")
     plots: ClassVar[Mapping[str, Reference]] = {
         **Mclust.plots,
         "regions": "mixreg_density.plots:draw_regions",

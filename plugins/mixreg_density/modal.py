@@ -49,7 +49,7 @@ class ModalClust(Clusterer):
         n_components: Any = None,
         models: Any = None,
         *,
-        valley: float = 0.35,
+        valley: float = 0.3,
         standardize: bool = False,
         random_state: Seed = 1,
         n_jobs: int | None = None,
@@ -71,7 +71,7 @@ class ModalClust(Clusterer):
         settings = {name: value for name, value in self.get_params().items() if name != "valley"}
         self.mixture_ = Mclust(**settings).fit(self.data_, sample_weight=sample_weight)
         landscape = Landscape(self.mixture_.mixture())
-        tops = landscape.hills(self.valley)
+        tops = landscape.hills(self.valley, self.mixture_.n_observations_)
         shares = np.bincount(tops, self.mixture_.weights_)
         order = np.argsort(-shares, kind="stable")[: len(set(tops.tolist()))]
         self.n_clusters_, self.weights_ = len(order), shares[order]

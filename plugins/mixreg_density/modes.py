@@ -10,6 +10,7 @@ from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Mixture
 
 _MOST_STEPS = 5000
+_FEW_ROWS = 20
 _SAME_MODE = 1e-4  # A squared distance, in standard deviations.
 
 
@@ -25,17 +26,19 @@ class Landscape:
         self.summits = self._climb(mixture.means)
         self.heights = self._log_density(self.summits)
 
-    def hills(self, valley: float) -> Ints:
+    def hills(self, valley: float, n_rows: float) -> Ints:
         """For each component, the component that has the summit of its hill.
 
         Two hills are one unless the density between them falls to ``valley`` times the lower
-        summit. The highest passes are judged first.
+        summit; to its square for a hill of few rows, whose shape is mostly chance. The highest
+        passes are judged first.
         """
         tops = np.arange(len(self.summits))
         passes = [(self._pass(a, b), a, b) for a, b in combinations(range(len(tops)), 2)]
         for height, a, b in sorted(passes, reverse=True):
             lower, higher = sorted((tops[a], tops[b]), key=lambda top: (self.heights[top], top))
-            if height - self.heights[lower] > np.log(valley):
+            few = n_rows * self._mixture.proportions[:-1][tops == lower].sum() < _FEW_ROWS
+            if height - self.heights[lower] > (1 + few) * np.log(valley):
                 tops[tops == lower] = higher
         return tops
 

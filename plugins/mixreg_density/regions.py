@@ -127,13 +127,14 @@ class HDBSCAN(DensityClusterer):
 
     Parameters
     ----------
-    min_cluster_size : the fewest rows in a cluster; if not given, 3% of the rows, and at least 5
+    min_cluster_size : the fewest rows in a cluster; if not given, 5% of the rows, and at least 5
     min_samples : the neighbours that measure density; if not given, as for DBSCAN but at most
         min_cluster_size
     standardize : cluster z-scores
     n_jobs : the number of threads; all cores if not given
     """
 
+    row_attributes = ("probabilities_",)
     citation = (
         "Campello et al. 2013",
         "Campello, R. J. G. B., Moulavi, D. and Sander, J. (2013). Density-based clustering based "
@@ -154,7 +155,7 @@ class HDBSCAN(DensityClusterer):
         self.n_jobs = n_jobs
 
     def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
-        usual = max(5, round(0.03 * len(points)))
+        usual = max(5, round(0.05 * len(points)))
         size = _count("min_cluster_size", self.min_cluster_size, usual, 2)
         least = _count("min_samples", self.min_samples, min(size, _usual_neighbours(points)))
         if least > len(points):

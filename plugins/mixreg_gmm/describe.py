@@ -42,12 +42,14 @@ def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list
     reasons = {
         "rows with gaps are used": problem.rows.has_gaps,
         "VVE is run on to its maximum": any(cell.model.exact and cell.g > 1 for cell in leaders),
-        "fits that only describe rounded or repeated values are refused": any(
+        "fits that only describe rounded, two-valued or repeated data are refused": any(
             cell.refused_bic > winner.cell.bic for cell in search.cells.values()
         ),
         "EM's stopping rule ignores the units": (
             winner.cell.g > 1 and abs(fit.loglik) > 6 * problem.control.n_values
         ),
+        "the start ignores two-valued columns": problem.scale.has_flags,
+        "the start draws in absurdly far values": problem.scale.limits is not None,
         "singularity is judged on the data's own scale": problem.scale.unit < 1e-6,
         "the shared axes were found by plane rotations": fit.memory.counters[ROTATING],
         "the parameters are those that gave the labels, not one step ahead": winner.r_steps_ahead,

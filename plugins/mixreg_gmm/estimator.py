@@ -19,10 +19,10 @@ from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice, positive_number, whole_number
 from mixreg_gmm import grid, noise
 from mixreg_gmm.analyses import AnalysedMixture
+from mixreg_gmm.atoms import discount_atoms
 from mixreg_gmm.describe import describe_fit, differences_from_r
 from mixreg_gmm.em import Control, NoFit, full_covariances, m_step, width_of
 from mixreg_gmm.problem import Problem
-from mixreg_gmm.repeats import thin_blocks
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.search import Search, Winner
 from mixreg_gmm.starts import INITS, Starter
@@ -60,6 +60,7 @@ class Mclust(AnalysedMixture):
     uncertainty_ : for each row, 1 minus its largest posterior probability.
     """
 
+    row_attributes = ("start_moments_", "init", "noise")
     plots: ClassVar[Mapping[str, Reference]] = {
         **AnalysedMixture.plots,
         "bic": "mixreg_gmm.search_plots:draw_bic",
@@ -125,8 +126,13 @@ class Mclust(AnalysedMixture):
             problem.add_noise(
                 noise.starting_rows(self.noise, problem.filled, self.data_.index, used)
             )
-        search = self._search(problem, used)
-        self._discount_repeated_rows(search, problem, used)
+        search = self._search(problem, used, self.models)
+        # If only one column is left, the models that were asked for do not suit it.
+        discount_atoms(
+            search,
+            problem,
+            lambda rest: self._search(rest, used, self.models if rest.d > 1 else None),
+        )
         if search.winner is None:
             reasons = Counter(cell.failure for cell in search.cells.values())
             raise InputError(
@@ -169,9 +175,6 @@ class Mclust(AnalysedMixture):
             used = np.asarray(~unusable if weights is None else ~unusable & (weights > 0))
             values, weights = values[used], None if weights is None else weights[used]
             self._check_rows_left(values, weights)
-        return self._problem_of(values, weights), used
-
-    def _problem_of(self, values: Floats, weights: Floats | None) -> Problem:
         control = Control(
             positive_number("tol", self.tol),
             whole_number("max_iter", self.max_iter),
@@ -182,7 +185,7 @@ class Mclust(AnalysedMixture):
         problem = Problem(values, control, weights=weights, names=names, r_compat=self.r_compat)
         if self.prior:
             problem.add_prior()
-        return problem
+        return problem, used
 
     def _check_rows_left(self, values: Floats, weights: Floats | None) -> None:
         which = "complete rows" if self.r_compat and self.n_incomplete_ else "rows"
@@ -198,11 +201,11 @@ class Mclust(AnalysedMixture):
                     f"Column {name!r} does not vary among the {len(values)} {which}. Drop it."
                 )
 
-    def _search(self, problem: Problem, used: Bools | slice) -> Search:
+    def _search(self, problem: Problem, used: Bools | slice, wanted: Any) -> Search:
         criterion = choice("criterion", self.criterion, ("BIC", "ICL"))
         counts = grid.component_counts(self.n_components, problem.n, problem.noise is not None)
         models = grid.covariance_models(
-            self.models, problem.n, problem.d, r_compat=self.r_compat, prior=self.prior
+            wanted, problem.n, problem.d, r_compat=self.r_compat, prior=self.prior
         )
         init: str | Ints
         if isinstance(self.init, str):
@@ -223,27 +226,6 @@ class Mclust(AnalysedMixture):
             g: float(each[0].moments.sizes[:g].min()) for g, each in starts.items()
         }
         return Search(problem, models, starts, counts, criterion)
-
-    def _discount_repeated_rows(
-        self, search: Search, problem: Problem, used: Bools | slice
-    ) -> None:
-        """Allow only the components that the other rows call for, and one for a block apart."""
-        if self.r_compat or len(search.winners) < 2:
-            return
-        if (thinned := thin_blocks(problem.values, problem.weights)) is None:
-            return
-        weights, blocks = thinned
-        rest = self._problem_of(problem.values, weights)
-        if problem.noise is not None:
-            rest.add_noise(problem.noise)
-        if (winner := self._search(rest, used).winner) is None:
-            return
-        density = rest.rows.evaluate(winner.fit.mixture).log_density
-        labels, _ = rest.rows.classify(winner.fit.mixture)
-        alone = np.bincount(labels + 1, weights)[labels[blocks] + 1] < 2 * weights.max()
-        n_apart = int(((density[blocks] < np.quantile(density, 0.01)) & ~alone).sum())
-        reason = "the further components only describe a block of identical rows"
-        search.refuse_above(winner.cell.g + n_apart, reason)
 
     def _analyse(self, covariates: Any, outcomes: Any) -> None:
         """The tables that ``fit`` was asked for, under the titles that the summary gives them."""

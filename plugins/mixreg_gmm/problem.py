@@ -60,6 +60,17 @@ class Problem:
         self.noise = rows
         self.control = replace(self.control, noise_volume=box_volume(self.filled))
 
+    def reduced(self, columns: Bools, weights: Floats | None) -> "Problem":
+        """The same default problem on some columns, with other weights."""
+        values = np.ascontiguousarray(self.values[:, columns])
+        control = replace(self.control, prior=None, noise_volume=math.inf)
+        problem = Problem(values, control, weights=weights)
+        if self.control.prior:
+            problem.add_prior()
+        if self.noise is not None:
+            problem.add_noise(self.noise)
+        return problem
+
     @cached_property
     def filled(self) -> Floats:
         """The values, with gaps predicted from one normal. Only starts and priors use these."""

@@ -8,6 +8,7 @@ import numpy as np
 from mixreg.arrays import Bools, Floats
 from mixreg.parallel import map_threads
 
+_FAR, _ABSURD = 200, 10_000  # In robust standard deviations beyond the quartiles.
 _FULL_PATIENCE = 10_000
 _ILL_CONDITIONED = 1000.0
 
@@ -42,16 +43,37 @@ class Scale:
     coarse: Bools
     """The columns whose standard deviation is at most half a step, as that of any with two
     values is. Their step says nothing about rounding."""
+    limits: Floats | None
+    """If some value is absurdly far out, the 2 x d bounds that the start clips the rows to."""
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None = None, n_jobs: int | None = 1) -> Self:
         """Measure a table whose every column has two values or more."""
         threads = n_jobs if values.size > 10**6 else 1
         measures = map_threads(lambda column: _measure(column, weights), list(values.T), threads)
-        spread, step, variance = np.array(measures).T
+        low, high, least, most, step, variance = np.array(measures).T
+        spread = (high - low) / 1.349
         coarse = variance <= 0.2501 * step**2
         floors = np.where(coarse, variance, step**2) / 12
-        return cls(float(np.exp(2 * np.log(spread).mean())), floors, coarse)
+        absurd = (spread > 0) & (np.maximum(most - high, low - least) > _ABSURD * spread)
+        reach = np.where(absurd, _FAR * spread, np.inf)
+        spread = np.where(spread > 0, spread, np.where(step > 0, step, 1.0))
+        limits = np.array([low - reach, high + reach]) if absurd.any() else None
+        return cls(float(np.exp(2 * np.log(spread).mean())), floors, coarse, limits)
+
+    @property
+    def has_flags(self) -> bool:
+        """Whether coarse columns stand beside fine ones."""
+        return bool(self.coarse.any() and not self.coarse.all())
+
+    def for_start(self, values: Floats) -> Floats:
+        """The rows without what would mislead mclust's tree.
+
+        Beside an absurd value, the differences between all other rows are lost to rounding.
+        A split on a two-valued column starts components that can only collapse.
+        """
+        values = values if self.limits is None else values.clip(*self.limits)
+        return values[:, ~self.coarse] if self.has_flags else values
 
     def collapsed_column(self, variances: Floats, spherical: bool) -> int | None:
         """A column in which some component, of G x d ``variances``, is narrower than rounding."""
@@ -61,8 +83,8 @@ class Scale:
         return int(below.argmax()) if below.any() else None
 
 
-def _measure(column: Floats, weights: Floats | None) -> tuple[float, float, float]:
-    """A robust standard deviation, the smallest gap between values, and the variance."""
+def _measure(column: Floats, weights: Floats | None) -> tuple[float, ...]:
+    """The quartiles, the extremes, the smallest gap between values, and the variance."""
     if weights is None:
         ordered = np.sort(column)
     else:
@@ -81,4 +103,4 @@ def _measure(column: Floats, weights: Floats | None) -> tuple[float, float, floa
             np.searchsorted(weights.cumsum(), weights.sum() * np.array([0.25, 0.75]))
         ]
     variance = np.average((ordered - np.average(ordered, weights=weights)) ** 2, weights=weights)
-    return float(high - low) / 1.349 or step or 1.0, step, float(variance)
+    return low, high, ordered[0], ordered[-1], step, float(variance)

@@ -103,7 +103,8 @@ class Starter:
         basis, problem = self._sample, self._problem  # R draws its subset even for G = 1.
         several = [count for count in counts if 1 < count <= len(basis.values)]
         ward = problem.n <= problem.d
-        labels = partitions.hierarchical(basis.values, several, use, ward) if several else {}
+        values = problem.scale.for_start(basis.values) if problem.scale else basis.values
+        labels = partitions.hierarchical(values, several, use, ward) if several else {}
         one_group = np.zeros(len(basis.values), np.int64)
         return [basis.start(labels.get(count, one_group), count) for count in counts]
 

@@ -1,0 +1,61 @@
+"""Values that many rows share exactly. No density describes them, so BIC would keep adding
+components. A second search, without them, says how many the rest of the data call for."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from mixreg.arrays import Floats, Ints
+from mixreg_gmm.problem import Problem
+from mixreg_gmm.search import Search
+
+_LEAST_COPIES = 10
+_LEAST_SHARE = 0.05
+_TIMES_USUAL = 10
+
+
+def discount_atoms(
+    search: Search, problem: Problem, search_again: Callable[[Problem], Search]
+) -> None:
+    """Refuse the components that only two-valued columns or blocks of identical rows call for."""
+    if problem.scale is None or len(search.winners) < 2:
+        return
+    thinned = _thin_blocks(problem.values, problem.weights)
+    if thinned is None and not problem.scale.has_flags:
+        return
+    columns = ~problem.scale.coarse if problem.scale.has_flags else np.ones(problem.d, bool)
+    rest = problem.reduced(columns, problem.weights if thinned is None else thinned[0])
+    if (winner := search_again(rest).winner) is None:
+        return
+    n_apart = 0
+    if thinned is not None:
+        weights, blocks = thinned
+        # A block that lies outside every group may have a component of its own.
+        density = rest.rows.evaluate(winner.fit.mixture).log_density
+        labels = rest.rows.classify(winner.fit.mixture)[0] + 1
+        has_company = np.bincount(labels, weights)[labels[blocks]] > 1.5 * weights[blocks]
+        n_apart = int(((density[blocks] < np.quantile(density, 0.01)) & has_company).sum())
+    cause = "two-valued columns" if thinned is None else "identical rows"
+    search.refuse_above(winner.cell.g + n_apart, f"the further components only describe {cause}")
+
+
+def _thin_blocks(values: Floats, weights: Floats | None) -> tuple[Floats, Ints] | None:
+    """Weights under which each block counts as an ordinary row, and one row of each block.
+
+    A block holds 5% of the table, and ten times the copies that nine in ten distinct rows have
+    at most; the common answer patterns of a questionnaire do not. None if there is no block.
+    """
+    probe = values[:: 1 + len(values) // 2000, 0]
+    if weights is None and len(np.unique(probe)) > (1 - _LEAST_SHARE / 2) * len(probe):
+        return None
+    keys = pd.util.hash_pandas_object(pd.DataFrame(values, copy=False), index=False)
+    kinds = pd.factorize(keys)[0]
+    copies = np.bincount(kinds, weights)
+    usual = np.quantile(copies, 0.9)
+    blocks = copies >= max(_LEAST_COPIES, _LEAST_SHARE * copies.sum(), _TIMES_USUAL * usual)
+    if not blocks.any():
+        return None
+    factors = np.where(blocks, copies[~blocks].max() / copies, 1.0)[kinds]
+    first_rows = np.array([np.argmax(kinds == block) for block in np.flatnonzero(blocks)])
+    return factors if weights is None else factors * weights, first_rows

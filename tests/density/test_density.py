@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.integrate import trapezoid
+from sklearn import cluster
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import mixreg
+from mixreg import DensityMclust, InputError, ModalClust
+
+CLUSTERERS = ["ModalClust", "BayesianMixture", "DBSCAN", "HDBSCAN", "MeanShift"]
+ROW_ORDER = {"check_sample_weight_equivalence_on_dense_data": "the numbering follows row order"}
+
+
+@parametrize_with_checks(
+    [
+        DensityMclust([1, 2, 3]),
+        ModalClust([1, 2, 3]),
+        *(getattr(mixreg, n)() for n in CLUSTERERS[1:]),
+    ],
+    expected_failed_checks=lambda _: ROW_ORDER,
+)
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)
+
+
+def test_the_density_of_acidity_equals_r(from_mclust):
+    r, acidity = from_mclust["analyses"], mixreg.datasets.load("acidity")
+    fit = DensityMclust(r_compat=True).fit(acidity)
+    assert_allclose(fit.density_[:6], r["density"], rtol=1e-8)
+    assert_allclose(fit.cdf([4, 5, 6]), r["cdf"], rtol=1e-8)
+    assert_allclose(fit.quantile(r["cdf"]), [4, 5, 6], rtol=1e-8)
+    assert_allclose(fit.region_levels([0.5, 0.9]), r["levels"], rtol=1e-8)
+    assert fit.in_region(acidity, 0.9).mean() == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_standardised_density_is_in_the_datas_units():
+    fit = DensityMclust(standardize=True).fit(mixreg.datasets.load("faithful")[["waiting"]])
+    grid = np.linspace(0, 70, 5001)
+    assert trapezoid(fit.density(grid[:, None]), grid) == pytest.approx(fit.cdf(70), abs=1e-6)
+    assert fit.quantile([0, 1]).tolist() == [-np.inf, np.inf]
+
+
+def test_quantiles_need_one_column(iris):
+    with pytest.raises(InputError, match="one column"):
+        DensityMclust(1).fit(iris).quantile(0.5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_banana_is_one_cluster(seed):
+    rng = np.random.default_rng(seed)
+    t = rng.uniform(-2, 2, 400) if seed % 2 else rng.normal(size=400)
+    banana = np.column_stack([2 * t, t**2]) + 0.25 * rng.normal(size=(400, 2))
+    fit = ModalClust().fit(np.vstack([banana, rng.normal([0, 4], 0.4, (150, 2))]))
+    assert fit.mixture_.n_components_ > 3
+    assert adjusted_rand_score(np.arange(550) < 400, fit.labels_) > 0.95
+
+
+def test_modes_are_the_peaks_of_the_density():
+    fit = ModalClust(valley=1).fit(mixreg.datasets.load("acidity"))
+    grid = np.linspace(3, 8, 50_001)
+    height = fit.mixture_.score_samples(grid[:, None])
+    peaks = grid[1:-1][(height[1:-1] > height[:-2]) & (height[1:-1] > height[2:])]
+    assert_allclose(fit.modes_[:, 0], peaks, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", CLUSTERERS)
+def test_defaults_find_clear_groups_in_any_units(name, three_groups):
+    table, groups = three_groups
+    for moved in (table, table * 1e-6, table * 1e6 + 1e9):
+        fit = getattr(mixreg, name)().fit(moved)
+        assert fit.labels_.max() == 2
+        assert adjusted_rand_score(groups, fit.labels_) > 0.93
+
+
+def test_given_settings_mean_what_they_do_in_scikit_learn(three_groups):
+    table = np.vstack([three_groups[0], three_groups[0][:50]])
+    ours = mixreg.DBSCAN(0.7, min_samples=6).fit(table).labels_
+    theirs = cluster.DBSCAN(0.7, min_samples=6).fit(table).labels_
+    assert_array_equal(ours < 0, theirs < 0)
+    assert adjusted_rand_score(ours, theirs) == 1
+
+
+def test_a_long_table_is_refused_at_once():
+    with pytest.raises(InputError, match="at most 200,000 rows"):
+        mixreg.HDBSCAN().fit(np.arange(200_001.0)[:, None])
+
+
+@pytest.mark.parametrize("name", ["DensityMclust", *CLUSTERERS])
+@pytest.mark.parametrize("width", [1, 3])
+def test_summaries_and_plots(name, width, iris):
+    fit = getattr(mixreg, name)().fit(iris.iloc[:, 1 : 1 + width])
+    summary = fit.summary()
+    assert summary.tables["Clusters"]["rows"].sum() == 150
+    assert all((summary.headline, summary.methods, summary.references))
+    for kind in fit.plot_kinds():
+        assert all(axes.has_data() for axes in fit.plot(kind, figure=Figure()).axes)
