@@ -11,12 +11,15 @@ from mixreg.references import Reference
 class Field:
     """One quantity that is compared with R.
 
-    The difference is the largest of abs(ours − R's) / max(1, abs(R's)) over its entries, and
+    The difference is the largest of abs(ours − R's) / max(floor, abs(R's)) over its entries, and
     a tolerance of 0 demands identity. Gaps must be in the same places.
     """
 
     name: str
     tolerance: float = 0.0
+    floor: float | None = None
+    """By default 1, or R's largest entry if that is less, so that small units hide nothing.
+    Give 1 for a quantity without units that may be all but zero, such as a probability."""
 
 
 @dataclass(frozen=True)
@@ -53,5 +56,23 @@ class RTwin:
     """Returns the list of `Case`. The default is the four measurements of iris."""
     extract: Reference | None = None
     """Turns the fitted estimator into a dictionary of the fields. The default reads the
-    attribute ``<field>_``. Entries that rounding decides in R itself are masked (`numpy.ma`)."""
+    attribute ``<field>_``. A field that this fit lacks is None. Entries that rounding is known
+    to decide in R itself are masked (`numpy.ma`)."""
     description: str = ""
+    for_user_data: bool = True
+    """Whether ``mixreg validate METHOD DATA`` picks this twin when the fit has its `options`."""
+    r_options: Reference | None = None
+    """``r_options(fit)`` returns the entries of R's ``options`` that R spells otherwise. It raises
+    `mixreg.InputError` for settings that have no counterpart in `r_code`."""
+    differences: Reference | None = None
+    """``differences(fit)`` maps each documented difference from R that applies to the fit, in
+    words, to the names of the fields that it may change, or to None for all."""
+    vary: Reference | None = None
+    """``vary(case, generator)`` gives a random `Case` its settings, drawn with NumPy's generator.
+    The case has a numeric frame, and ``y`` for a classifier. It may return other data, too."""
+    r_class: str | None = None
+    """The class of R object that `to_r` makes and `from_r` reads."""
+    to_r: Reference | None = None
+    """``to_r(fit)`` returns a `mixreg.RObject`."""
+    from_r: Reference | None = None
+    """``from_r(r_object)`` returns a fitted estimator."""

@@ -16,7 +16,6 @@ _LABELS = {
     "wdbc": "Diagnosis",
     "mayonnaise": "oil.type",
 }
-_NOT_COMPARED = np.ma.array([0.0], mask=True)
 
 
 def _case(name: str, **options: Any) -> Case:
@@ -124,7 +123,7 @@ def _discriminant_fields(fit: Any) -> dict[str, Any]:
     return {
         **_posterior_fields(fit),
         "priors": fit.priors_,
-        "held_out_posteriors": _NOT_COMPARED if held_out is None else held_out.iloc[:, 1:],
+        "held_out_posteriors": None if held_out is None else held_out.iloc[:, 1:],
     }
 
 
@@ -140,7 +139,7 @@ def qda_fields(fit: Any) -> dict[str, Any]:
 
 def mahalanobis_fields(fit: Any) -> dict[str, Any]:
     rows = fit.training_table()
-    p_values = _NOT_COMPARED if fit.covariance_ == "euclidean" else fit.p_values(rows)
+    p_values = None if fit.covariance_ == "euclidean" else fit.p_values(rows)
     return {"distances": fit.class_distances(rows), "p_values": p_values}
 
 

@@ -1,17 +1,16 @@
 """The R calls that the classifiers must agree with."""
 
+from typing import Any
+
 from mixreg import Field, RTwin
 
 _CLOSE = 1e-8
 
-# Classes become the numbers 1, 2, ... in our order, which does not depend on R's locale.
 _CLASSES = """
 x <- as.matrix(data)
-y <- options$y
-if (is.factor(y)) y <- as.character(y)
-classes <- sort(unique(y), method = "radix")
-y <- factor(match(y, classes), seq_along(classes))
-if (isTRUE(options$stepwise)) stop("R has no twin for stepwise selection")
+if (!is.null(options$columns)) x <- x[, options$columns, drop = FALSE]
+classes <- sort(unique(options$y), method = "radix")
+y <- factor(match(options$y, classes), seq_along(classes))
 if (isTRUE(options$standardize)) x <- scale(x)
 if (!is.null(options$pca)) x <- prcomp(x, rank. = options$pca)$x
 """
@@ -106,7 +105,8 @@ list(t2 = t2, q = q, accepted = accepted)
 """
 
 _MCLUST_DA = """
-mclust.options(hcUse = options$init)
+mclust.options(hcUse = toupper(options$init))
+on.exit(mclust.options(hcUse = "SVD"))
 G <- if (is.null(options$n_components)) 1:5 else unlist(options$n_components)
 models <- unlist(options$models)
 # Four models have no prior, and R's EDDA stops at the first of them.
@@ -115,7 +115,6 @@ if (is.null(models) && options$conjugate_prior && options$model_type == "EDDA" &
 fit <- MclustDA(x, y, G = if (options$model_type == "EDDA") 1 else G,
                 modelNames = models, modelType = options$model_type,
                 prior = if (options$conjugate_prior) priorControl(), verbose = FALSE)
-mclust.options(hcUse = "SVD")
 prior <- if (is.null(options$priors)) fit$prop else unlist(options$priors)
 if (identical(prior, "equal")) prior <- rep(1 / nlevels(y), nlevels(y))
 seen <- predict(fit, x, prop = prior)
@@ -142,6 +141,13 @@ _MIXTURE_FIELDS = (
 
 
 def _twin(name: str, code: str, fields: tuple[Field, ...], package: str, peer: str) -> RTwin:
+    settings, objects = "mixreg_classify.twin_settings", "mixreg_classify.r_objects"
+    family = "mixture_" if package == "mclust" else "simca_" if name == "SIMCA" else ""
+    converters: dict[str, Any] = {
+        "r_class": "lda",
+        "to_r": f"{objects}:to_r",
+        "from_r": f"{objects}:from_r",
+    }
     return RTwin(
         name,
         name,
@@ -151,6 +157,10 @@ def _twin(name: str, code: str, fields: tuple[Field, ...], package: str, peer: s
         cases=f"mixreg_classify.twin_cases:{name.lower()}_cases",
         extract=f"mixreg_classify.twin_cases:{name.lower()}_fields",
         description=peer,
+        r_options=f"{settings}:r_options",
+        differences=f"{settings}:{family}differences",
+        vary=f"{settings}:vary_{name.lower()}",
+        **(converters if name == "LDA" else {}),
     )
 
 
@@ -165,14 +175,14 @@ TWINS = [
     _twin(
         "QDA",
         "discriminate <- qda" + _DISCRIMINANT + _QDA,
-        (*_DISCRIMINANT_FIELDS, Field("log_determinants", _CLOSE)),
+        (*_DISCRIMINANT_FIELDS, Field("log_determinants", _CLOSE, floor=1)),
         "MASS",
         "MASS::qda",
     ),
     _twin(
         "Mahalanobis",
         _MAHALANOBIS,
-        (Field("distances", _CLOSE), Field("p_values", _CLOSE)),
+        (Field("distances", _CLOSE), Field("p_values", _CLOSE, floor=1)),
         "MASS",
         "stats::mahalanobis",
     ),

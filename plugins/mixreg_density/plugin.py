@@ -6,10 +6,10 @@ from mixreg_gmm.twins import MCLUST_CALL
 _DENSITY_IN_R = """
 class(fit) <- c("densityMclust", "Mclust")
 density <- predict(fit)
-result <- list(density = density, levels = hdrlevels(density, c(0.5, 0.9)), cdf = 0, quantiles = 0)
+result <- list(density = density, levels = hdrlevels(density, c(0.5, 0.9)))
 if (fit$d == 1) {
   cdf <- function(at) cdfMclust(fit, at)$y
-  result$cdf <- cdf(x[, 1])
+  result$cdf <- cdf(sort(x[, 1]))
   result$quantiles <- sapply(c(0.1, 0.5, 0.9), function(p)
     uniroot(function(at) cdf(at) - p, range(x), extendInt = "upX", tol = 1e-13)$root)
 }
@@ -62,6 +62,9 @@ def mixreg_r_twins() -> list[RTwin]:
             packages=("mclust",),
             cases="mixreg_density.twin_cases:cases",
             extract="mixreg_density.twin_cases:fields",
+            r_options="mixreg_gmm.twin_settings:r_options",
+            differences="mixreg_density.twin_cases:differences",
+            vary="mixreg_gmm.twin_settings:vary_search",
             description="mclust::densityMclust, hdrlevels and cdfMclust",
         )
     ]

@@ -18,8 +18,12 @@ def cases() -> list[Case]:
 def fields(fit: DensityMclust) -> dict[str, Any]:
     one_column = fit.data_.shape[1] == 1
     return {
-        "density": fit.density_,
+        "density": fit.density_[fit.data_.notna().all(axis=1)],
         "levels": fit.region_levels([0.5, 0.9]),
-        "cdf": fit.cdf(fit.data_.iloc[:, 0]) if one_column else 0,
-        "quantiles": fit.quantile([0.1, 0.5, 0.9]) if one_column else 0,
+        "cdf": fit.cdf(fit.data_.iloc[:, 0].sort_values()) if one_column else None,
+        "quantiles": fit.quantile([0.1, 0.5, 0.9]) if one_column else None,
     }
+
+
+def differences(fit: DensityMclust) -> dict[str, None]:
+    return dict.fromkeys(fit.differences_)

@@ -13,6 +13,7 @@ from mixreg.r_objects import Call, RObject, named, row_names, strings
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.models import R_MODELS, SINGLE_NORMALS
 from mixreg_gmm.rows import Rows
+from mixreg_gmm.state import Mixture
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _NO_LIMIT = 2**31 - 1
@@ -35,8 +36,12 @@ def to_r(fit: Mclust) -> RObject:
     rows = row_names(fit.data_.index if complete.all() else _numbered(fit.data_.index)[complete])
     n, d = values.shape
     volume = fit.noise_volume_
-    means = named(fit.means_.T, columns, None) if d > 1 else named(fit.means_[:, 0], range(1, g + 1))
-    proportions = fit.weights_ if volume is None else np.append(fit.weights_, fit.noise_weight_ or 0)
+    means = (
+        named(fit.means_.T, columns, None) if d > 1 else named(fit.means_[:, 0], range(1, g + 1))
+    )
+    proportions = (
+        fit.weights_ if volume is None else np.append(fit.weights_, fit.noise_weight_ or 0)
+    )
     posteriors = Rows(np.array(values, order="C")).evaluate(fit.mixture(), fit.n_jobs).posteriors
     entries = {
         "call": Call("Mclust", {"data": data_call(fit)}),
@@ -98,6 +103,7 @@ def from_r(source: RObject) -> Mclust:
     gaps = zip(*np.nonzero(np.isnan(table.value)), strict=True)
     fit.failures_ = {(counts[i], fit.bic_table_.columns[j]): "no fit in R" for i, j in gaps}
     fit.n_iter_, fit.converged_, fit.differences_ = 0, True, []
+    fit.analyses_, fit.analysis_notes_ = {}, []
     proportions = numbers(parameters["pro"], g + fit.noise)
     fit.weights_, fit.means_ = proportions[:g], numbers(parameters["mean"], d, g).T.copy()
     fit.noise_weight_ = float(proportions[g]) if fit.noise else None
@@ -107,6 +113,8 @@ def from_r(source: RObject) -> Mclust:
     fit.covariances_ = numbers(sigma, d, d, g).T.copy()
     fit.uncertainty_ = numbers(source["uncertainty"], n)
     fit.set_labels(numbers(source["classification"], n).astype(np.int64) - 1, g)
+    winner = {"model": model.name, "loglik": fit.loglik_, "n_parameters": fit.n_parameters_}
+    fit.best_by_count_ = {g: winner | dict(zip(Mixture._fields[:3], fit.mixture(), strict=False))}
     return fit
 
 
@@ -153,7 +161,11 @@ def _variance(name: str, covariances: Floats, columns: pd.Index) -> dict[str, An
         entries["Sigma"] = named(covariances[0], columns, columns)
     roots = np.linalg.cholesky(covariances).mT
     if name in ("XXX", "EEE", "VVV"):
-        spellings = {"XXX": ("cholSigma", "cholsigma"), "EEE": ("cholSigma",), "VVV": ("cholsigma",)}
+        spellings = {
+            "XXX": ("cholSigma", "cholsigma"),
+            "EEE": ("cholSigma",),
+            "VVV": ("cholsigma",),
+        }
         return entries | dict.fromkeys(spellings[name], part(name[0], roots))
     axes = np.broadcast_to(np.eye(d), roots.shape)
     if name[2] == "V":

@@ -8,6 +8,7 @@ import pandas as pd
 from mixreg import Case, RRandom, datasets
 from mixreg.arrays import Bools, Floats
 from mixreg_gmm.estimator import Mclust
+from mixreg_gmm.twin_settings import SOUND_WITH_EQUAL_PROPORTIONS
 
 
 def measurements(name: str) -> pd.DataFrame:
@@ -49,9 +50,8 @@ def option_cases() -> list[Case]:
     for name, table in tables.items():
         few: dict[str, Any] = {"n_components": range(1, 5)} if len(table) > 2000 else {}
         every_tenth = np.arange(len(table)) % 10 == 0
-        # R's VVI, VEE, EVE, VVE and EVV are wrong with equal proportions.
-        sound = ["EII", "VII", "EEI", "VEI", "EVI", "EEE", "EEV", "VEV", "VVV"]
-        equal = {"equal_proportions": True, "models": sound if table.shape[1] > 1 else None}
+        sound = SOUND_WITH_EQUAL_PROPORTIONS if table.shape[1] > 1 else None
+        equal = {"equal_proportions": True, "models": sound}
         cases += [
             Case(f"{name}, prior", table, {"prior": True, **few}),
             Case(f"{name}, noise", table, {"noise": every_tenth, **few}),
@@ -92,7 +92,14 @@ def fields(fit: Mclust) -> dict[str, Any]:
     values = {name[:-1]: value for name, value in vars(fit).items() if name.endswith("_")}
     values["bic_table"] = np.ma.array(fit.bic_table_.to_numpy(), mask=decided_by_rounding(fit))
     # R overwrites equal proportions with unequal ones when it reports them.
-    values["weights"] = np.ma.array(fit.weights_, mask=fit.equal_proportions)
+    values["weights"] = None if fit.equal_proportions else fit.weights_
+    complete = fit.data_.notna().all(axis=1).to_numpy()  # R drops the other rows.
+    values |= {name: values[name][complete] for name in ("clusters", "uncertainty")}
+    # In z-scores, so that every column counts alike, whatever its units.
+    rows = fit.training_values()[complete]
+    spread = rows.std(axis=0, ddof=1)
+    values["means"] = (fit.means_ - rows.mean(axis=0)) / spread
+    values["covariances"] = fit.covariances_ / np.outer(spread, spread)
     return values
 
 

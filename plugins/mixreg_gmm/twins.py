@@ -3,34 +3,41 @@
 from mixreg import Field, RTwin
 
 MCLUST_CALL = """
-x <- if (options$standardize) scale(data) else as.matrix(data)
+x <- as.matrix(data)
+if (options$standardize) x <- scale(x[, apply(x, 2, sd, na.rm = TRUE) > 0, drop = FALSE])
 start <- list()
 if (!is.null(options$noise) && !isFALSE(options$noise)) start$noise <- which(options$noise)
 mclust.options(hcUse = toupper(options$init))
+on.exit(mclust.options(hcUse = "SVD"))
 fit <- Mclust(x, G = options$n_components, modelNames = options$models,
               prior = if (options$prior) priorControl(), initialization = start,
               control = emControl(tol = c(options$tol, sqrt(.Machine$double.eps)),
+                                  itmax = c(options$max_iter, .Machine$integer.max),
                                   equalPro = options$equal_proportions), verbose = FALSE)
+if (is.null(fit)) stop("no model has a fit")
 """
 """R code that sets ``fit`` from an estimator's parameters."""
 
 _FIELDS_IN_R = """
 G <- fit$G
 variance <- fit$parameters$variance
+spread <- apply(fit$data, 2, sd)
+sigma <- if (fit$d == 1) rep_len(variance$sigmasq, G) else variance$sigma
 list(bic_table = matrix(fit$BIC, nrow(fit$BIC)), model_name = fit$modelName, n_components = G,
      loglik = fit$loglik, n_parameters = fit$df, bic = fit$bic, icl = fit$icl,
      clusters = fit$classification, uncertainty = fit$uncertainty,
-     weights = fit$parameters$pro[seq_len(G)], means = t(matrix(fit$parameters$mean, ncol = G)),
-     covariances = if (fit$d == 1) rep_len(variance$sigmasq, G) else aperm(variance$sigma))
+     weights = fit$parameters$pro[seq_len(G)],
+     means = t((matrix(fit$parameters$mean, ncol = G) - colMeans(fit$data)) / spread),
+     covariances = aperm(array(sigma / c(outer(spread, spread)), c(fit$d, fit$d, G))))
 """
 _FIELDS = (
     *(Field(name) for name in ("model_name", "n_components", "n_parameters", "clusters")),
-    *(Field(name, 1e-8) for name in ("bic_table", "loglik", "bic", "icl", "uncertainty")),
-    *(Field(name, 1e-8) for name in ("weights", "means", "covariances")),
+    *(Field(name, 1e-8) for name in ("bic_table", "loglik", "bic", "icl")),
+    *(Field(name, 1e-8, floor=1) for name in ("uncertainty", "weights", "means", "covariances")),
 )
 
 
-def _twin(name: str, cases: str, description: str) -> RTwin:
+def _twin(name: str, cases: str, vary: str, description: str) -> RTwin:
     return RTwin(
         name,
         "Mclust",
@@ -40,6 +47,13 @@ def _twin(name: str, cases: str, description: str) -> RTwin:
         cases=f"mixreg_gmm.twin_cases:{cases}",
         extract="mixreg_gmm.twin_cases:fields",
         description=description,
+        for_user_data=name == "Mclust",
+        r_options="mixreg_gmm.twin_settings:r_options",
+        differences="mixreg_gmm.twin_settings:differences",
+        vary=f"mixreg_gmm.twin_settings:{vary}",
+        r_class="Mclust",
+        to_r="mixreg_gmm.r_objects:to_r",
+        from_r="mixreg_gmm.r_objects:from_r",
     )
 
 
@@ -60,8 +74,13 @@ list(entropies = sapply(combined$combiz, function(z) -sum(z * log(z), na.rm = TR
 _MEASURED = ("entropies", "eigenvalues", "scores", "bootstrap", "jackknife", "statistic")
 
 TWINS = [
-    _twin("Mclust", "search_cases", "mclust::Mclust, all 16 covariance models"),
-    _twin("Mclust-options", "option_cases", "mclust::Mclust with a prior, noise or equal shares"),
+    _twin("Mclust", "search_cases", "vary_search", "mclust::Mclust, all 16 covariance models"),
+    _twin(
+        "Mclust-options",
+        "option_cases",
+        "vary_options",
+        "mclust::Mclust with a prior, noise or equal shares",
+    ),
     RTwin(
         "Mclust-analyses",
         "Mclust",
@@ -71,5 +90,8 @@ TWINS = [
         cases="mixreg_gmm.twin_cases:analysis_cases",
         extract="mixreg_gmm.twin_cases:analysis_fields",
         description="mclust::clustCombi, MclustDR, MclustBootstrap and mclustBootstrapLRT",
+        for_user_data=False,
+        r_options="mixreg_gmm.twin_settings:r_options",
+        vary="mixreg_gmm.twin_settings:vary_analyses",
     ),
 ]

@@ -1,14 +1,18 @@
 """The tables on which trees and distances are compared with R, and the values compared."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
-from mixreg import Case, RRandom, datasets
+from mixreg import Case, InputError, RRandom, datasets, registry
 from mixreg.arrays import Floats
-from mixreg_hclust.hierarchy import Hierarchy
+from mixreg_hclust.hclust import MOST_ROWS_IN_R
+from mixreg_hclust.hierarchy import PRECOMPUTED, Hierarchy
+
+_DIST_METRICS = ("euclidean", "sqeuclidean", "manhattan", "maximum", "canberra", "binary")
 
 
 def likert(n: int = 200, items: int = 5) -> Floats:
@@ -62,8 +66,7 @@ def _tables() -> dict[str, Floats]:
 
 
 def dist_cases() -> list[Case]:
-    names = ("euclidean", "sqeuclidean", "manhattan", "maximum", "canberra", "binary")
-    settings: list[dict[str, Any]] = [{"metric": name} for name in names]
+    settings: list[dict[str, Any]] = [{"metric": name} for name in _DIST_METRICS]
     settings += [{"metric": "minkowski", "p": p} for p in (0.5, 1.0, 2.0, 3.0)]
     return [
         Case(", ".join([name, *map(str, options.values())]), table, options)
@@ -101,3 +104,63 @@ def tree_fields(fit: Hierarchy) -> dict[str, Any]:
 
 def distance_fields(fit: Hierarchy) -> dict[str, Any]:
     return {"distances": squareform(fit.dissimilarities())}
+
+
+def r_options(fit: Hierarchy) -> dict[str, Any]:
+    """R knows no aliases, and no plugin's metric."""
+    if fit.metric_ != PRECOMPUTED and registry.metrics.provider(fit.metric_) != registry.BUILT_IN:
+        raise InputError(f"R's dist has no {fit.metric_} metric.")
+    if len(fit.order_) > MOST_ROWS_IN_R:
+        raise InputError(f"R's trees hold at most {MOST_ROWS_IN_R:,} objects. Validate a sample.")
+    return {"metric": fit.metric_, "linkage": getattr(fit, "linkage_", None)}
+
+
+def differences(fit: Any) -> dict[str, None]:
+    reasons = {
+        f"{fit.linkage_} linkage works on squared distances, as its geometry requires": (
+            registry.linkages[fit.linkage_].squares == "unless r_compat" and fit.squared_inside_
+        ),
+        "R's scale turns a constant column into gaps, which stretch every distance": (
+            fit.scale_ is not None and fit.constant_columns_ and not fit.r_compat
+        ),
+    }
+    return {reason: None for reason, applies in reasons.items() if applies}
+
+
+def vary_dist(case: Case, generator: np.random.Generator) -> Case:
+    """Any of R's metrics; now and then on z-scores, or with gaps."""
+    table, metric = case.data, str(generator.choice([*_DIST_METRICS, "minkowski"]))
+    options = {"metric": metric, "p": float(generator.choice([0.5, 1.5, 3]))}
+    if metric == "binary":
+        table = table.where(table > table.median(), 0.0)
+    elif generator.random() < 0.3:
+        options["standardize"] = True
+    if table.shape[1] > 2 and generator.random() < 0.2:
+        table = pd.DataFrame(with_gaps(table.to_numpy()), columns=table.columns)
+    return replace(case, data=table, options=options)
+
+
+def vary_dist_correlation(case: Case, generator: np.random.Generator) -> Case:
+    """Between the columns, or between rows that have been given enough columns to vary."""
+    extra = generator.normal(case.data.mean(axis=None), case.data.std().max(), (len(case.data), 3))
+    options = {"metric": "correlation", "variables": bool(generator.integers(2))}
+    return replace(case, data=np.hstack([case.data, extra]), options=options)
+
+
+def vary_dist_gower(case: Case, generator: np.random.Generator) -> Case:
+    """The numbers, with text, ranks and truth values beside them."""
+    n = len(case.data)
+    table = case.data.assign(
+        text=generator.choice(list("abc"), n),
+        rank=pd.Categorical.from_codes(generator.integers(-1, 4, n), list("wxyz"), ordered=True),
+        flag=generator.random(n) < 0.5,
+    )
+    return replace(case, data=table, options={"metric": "gower"})
+
+
+def vary_tree(case: Case, generator: np.random.Generator) -> Case:
+    """Mostly a table and a metric; sometimes mixed columns, or given distances."""
+    draw = generator.random()
+    if draw < 0.1:
+        return replace(case, data=squareform(pdist(case.data)), options={"metric": PRECOMPUTED})
+    return (vary_dist_gower if draw < 0.2 else vary_dist)(case, generator)

@@ -74,12 +74,23 @@ class Hierarchy(Clusterer):
             _checked_counts("n_clusters", self.n_clusters, len(source.names))
         else:
             _checked_heights(self.height)
-        merges = self.grow(source)
-        self.merge_, sizes = tree.r_coding(merges.pairs, self.keeps_sides)
+        self._keep(self.grow(source), source.names, self.keeps_sides)
+        # Given distances are not kept, so this is the last chance to compare the tree with them.
+        self._given_correlation = None if isinstance(source, Rows) else self._correlation(source)
+        return self
+
+    def adopt(self, merges: tree.Merges, names: pd.Index) -> None:
+        """In place of ``fit``: take a tree that was grown elsewhere, from unknown distances."""
+        self._remember_objects(names)
+        self._keep(merges, names, keep_sides=True)
+        self.of_variables_, self._given_correlation = False, math.nan
+
+    def _keep(self, merges: tree.Merges, names: pd.Index, keep_sides: bool) -> None:
+        self.merge_, sizes = tree.r_coding(merges.pairs, keep_sides)
         self.height_, self.n_tied_ = merges.heights, merges.n_tied
         self.linkage_matrix_ = tree.scipy_coding(self.merge_, self.height_, sizes)
         self.order_, self.gap_merges_ = tree.layout(self.merge_, sizes)
-        self._names = source.names
+        self._names = names
         self.coefficient_ = tree.structure_coefficient(self.merge_, self.height_)
 
         self._counts = self._cuts(self.n_clusters, self.height)
@@ -87,9 +98,6 @@ class Hierarchy(Clusterer):
         self.cut_height_ = None if self.height is None else max(self._counts)
         labels = tree.cut_labels(self.order_, self.gap_merges_, self.n_clusters_)
         self.set_labels(labels, self.n_clusters_, self._names)
-        # Given distances are not kept, so this is the last chance to compare the tree with them.
-        self._given_correlation = None if isinstance(source, Rows) else self._correlation(source)
-        return self
 
     def grow(self, source: Distances) -> tree.Merges:
         """For ``fit``: the merges that make the tree."""
@@ -193,9 +201,7 @@ class Hierarchy(Clusterer):
             if self.standardize or self.variables:
                 raise InputError("standardize and variables need a table, not given distances.")
             given = read_distances(X)
-            self.metric_ = PRECOMPUTED
-            self.remember_columns(None, pd.DataFrame(index=given.names), np.arange(0))
-            self.n_features_in_ = len(given.names)
+            self._remember_objects(given.names)
             return given
         try:
             metric = registry.metrics[self.metric]
@@ -222,6 +228,11 @@ class Hierarchy(Clusterer):
         if len(rows.names) < 2:
             raise InputError(f"A tree needs at least 2 {'columns' if self.variables else 'rows'}.")
         return rows
+
+    def _remember_objects(self, names: pd.Index) -> None:
+        self.metric_ = PRECOMPUTED
+        self.remember_columns(None, pd.DataFrame(index=names), np.arange(0))
+        self.n_features_in_ = len(names)
 
     def _rows(self, table: pd.DataFrame | None = None) -> Rows:
         metric = self.chosen_metric()

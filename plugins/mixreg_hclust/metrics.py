@@ -52,7 +52,8 @@ def minkowski(x: Floats, y: Floats) -> float:
     """Each row ends with the power: see `preparation.with_power`."""
     columns, power = len(x) - 1, x[-1]
     total, count = _sum_of_powers(x, y, columns, power)
-    return math.pow(total / (count / columns), 1 / power)
+    mean = total / (count / columns)
+    return mean * mean if power == 0.5 else math.pow(mean, 1 / power)  # As R, to the last bit.
 
 
 def maximum(x: Floats, y: Floats) -> float:

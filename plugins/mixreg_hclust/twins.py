@@ -1,5 +1,7 @@
 """The R calls that trees and distances must agree with."""
 
+from typing import Any
+
 from mixreg import Field, RTwin
 from mixreg_hclust.linkages import LINKAGES
 
@@ -35,8 +37,16 @@ c(more, list(
 """
 _TREE_FIELDS = (
     *map(Field, ("merge", "height", "order", "cuts")),
-    Field("cophenetic_correlation", 1e-10),
+    Field("cophenetic_correlation", 1e-10, floor=1),
 )
+_OF_TREES: dict[str, Any] = {
+    "cases": "mixreg_hclust.cases:tree_cases",
+    "extract": "mixreg_hclust.cases:tree_fields",
+    "r_options": "mixreg_hclust.cases:r_options",
+    "vary": "mixreg_hclust.cases:vary_tree",
+    "r_class": "hclust",
+    "to_r": "mixreg_hclust.r_objects:to_r",
+}
 
 TWINS = [
     *(
@@ -46,8 +56,9 @@ TWINS = [
             f"{_DISTANCES}{_HCLUST}\nmore <- list(){_TREE}",
             _TREE_FIELDS,
             options={"linkage": linkage.name},
-            cases="mixreg_hclust.cases:tree_cases",
-            extract="mixreg_hclust.cases:tree_fields",
+            from_r="mixreg_hclust.r_objects:from_r",
+            differences="mixreg_hclust.cases:differences",
+            **_OF_TREES,
             description=f'stats::hclust(method = "{linkage.name}")',
         )
         for linkage in LINKAGES
@@ -56,10 +67,9 @@ TWINS = [
         "diana",
         "Diana",
         _DISTANCES + _DIANA + _TREE,
-        (*_TREE_FIELDS, Field("banner"), Field("coefficient", 1e-12)),
+        (*_TREE_FIELDS, Field("banner"), Field("coefficient", 1e-12, floor=1)),
         packages=("cluster",),
-        cases="mixreg_hclust.cases:tree_cases",
-        extract="mixreg_hclust.cases:tree_fields",
+        **_OF_TREES,
         description="cluster::diana",
     ),
     *(
@@ -67,11 +77,13 @@ TWINS = [
             name,
             "HClust",
             _DISTANCES + "list(distances = as.vector(d))",
-            (Field("distances", tolerance),),
+            (Field("distances", tolerance, floor=1),),
             packages=packages,
             cases=f"mixreg_hclust.cases:{name.replace('-', '_')}_cases",
             extract="mixreg_hclust.cases:distance_fields",
             description=description,
+            for_user_data=False,
+            vary=f"mixreg_hclust.cases:vary_{name.replace('-', '_')}",
         )
         for name, tolerance, packages, description in (
             ("dist", 0.0, (), "stats::dist"),

@@ -1,8 +1,12 @@
 """The tables and settings on which k-means is compared with R."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
-from mixreg import Case, RRandom, datasets
+from mixreg import Case, InputError, RRandom, datasets
+from mixreg_kmeans.estimator import KMeans
 
 
 def cases() -> list[Case]:
@@ -25,3 +29,41 @@ def cases() -> list[Case]:
         Case("noise, cut short", noise, {"n_clusters": 8, "max_iter": 2}),
         Case("noise, 40 clusters", noise, {"n_clusters": 40, "n_init": 3, "max_iter": 100}),
     ]
+
+
+def vary(case: Case, generator: np.random.Generator) -> Case:
+    """Any number of clusters, starts and iterations; sometimes z-scores or weights."""
+    options = {
+        **case.options,
+        "n_clusters": int(generator.integers(1, 9)),
+        "n_init": int(generator.choice([1, 1, 5, 20])),
+        "max_iter": int(generator.choice([2, 10, 100])),
+        "standardize": generator.random() < 0.3,
+    }
+    weights = {"sample_weight": generator.integers(1, 4, len(case.data))}
+    return replace(case, options=options, fit_arguments=weights if generator.random() < 0.2 else {})
+
+
+def fields(fit: KMeans) -> dict[str, Any]:
+    """R gets the between sum of squares by subtraction, so only its share can be compared."""
+    values = {name[:-1]: value for name, value in vars(fit).items() if name.endswith("_")}
+    return values | {"between_share": fit.betweenss_ / fit.totss_}
+
+
+def r_options(fit: KMeans) -> dict[str, Any]:
+    weights = fit.sample_weight_
+    if weights is not None and ((weights % 1 > 0) | (weights == 0)).any():
+        raise InputError("R's kmeans has no weights, and only whole ones above 0 can repeat rows.")
+    if fit.init is not None and fit.init_ == "k-means++":
+        raise InputError("R's kmeans has no k-means++ start. Leave init unset.")
+    given = fit.init_ == "given"
+    starts = {"init": fit.initial_centers_, "n_init": 1} if given else {"init": None}
+    return {"algorithm": fit.algorithm_, **starts}
+
+
+def differences(fit: KMeans) -> dict[str, None]:
+    reason = (
+        "the default keeps the best of several k-means++ starts, runs to convergence and numbers "
+        "the clusters by size; R makes one random start and stops within 10 iterations"
+    )
+    return {} if fit.r_compat else {reason: None}

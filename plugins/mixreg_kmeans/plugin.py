@@ -4,8 +4,9 @@ from mixreg import Command, Field, Method, RTwin, hookimpl
 
 _R_KMEANS = """
 x <- as.matrix(data)
-if (!is.null(options$sample_weight)) x <- x[rep(seq_len(nrow(x)), options$sample_weight), ]
-if (options$standardize) x <- scale(x)
+if (!is.null(options$sample_weight))
+    x <- x[rep(seq_len(nrow(x)), options$sample_weight), , drop = FALSE]
+if (options$standardize) x <- scale(x[, apply(x, 2, function(v) any(v != v[1])), drop = FALSE])
 call <- list(x, if (is.null(options$init)) options$n_clusters else options$init)
 call$algorithm <- options$algorithm
 call$nstart <- options$n_init
@@ -16,7 +17,7 @@ first_copies <- if (is.null(options$sample_weight)) TRUE else
 list(
     labels = fit$cluster[first_copies] - 1L, cluster_centers = fit$centers, n_iter = fit$iter,
     converged = is.null(fit$ifault) || fit$ifault == 0, withinss = fit$withinss,
-    inertia = fit$tot.withinss, betweenss = fit$betweenss, totss = fit$totss
+    inertia = fit$tot.withinss, between_share = fit$betweenss / fit$totss, totss = fit$totss
 )
 """
 _IDENTICAL = ("labels", "cluster_centers", "n_iter", "converged", "withinss", "inertia")
@@ -46,9 +47,16 @@ def mixreg_r_twins() -> list[RTwin]:
             f"kmeans-{algorithm.lower()}",
             "KMeans",
             _R_KMEANS,
-            (*map(Field, _IDENTICAL), Field("betweenss", 1e-10), Field("totss", 1e-10)),
+            (*map(Field, _IDENTICAL), Field("between_share", 1e-10, 1), Field("totss", 1e-10)),
             options={"algorithm": algorithm},
             cases="mixreg_kmeans.cases:cases",
+            extract="mixreg_kmeans.cases:fields",
+            r_options="mixreg_kmeans.cases:r_options",
+            differences="mixreg_kmeans.cases:differences",
+            vary="mixreg_kmeans.cases:vary",
+            r_class="kmeans",
+            to_r="mixreg_kmeans.r_objects:to_r",
+            from_r="mixreg_kmeans.r_objects:from_r",
             description=f'stats::kmeans(algorithm = "{algorithm}")',
         )
         for algorithm in ("Hartigan-Wong", "Lloyd", "MacQueen")

@@ -20,11 +20,12 @@ or <- function(value, default) if (is.null(value)) default else value
 formula <- as.formula(sprintf(
     "cbind(%s) ~ %s", paste(names(items), collapse = ", "), paste(terms, collapse = " + ")
 ))
-printed <- capture.output(fit <- poLCA(
-    formula, table, nclass = or(options$n_classes, 2), nrep = or(options$n_init, 1),
+printed <- capture.output(fits <- lapply(or(options$n_classes, 2), function(count) poLCA(
+    formula, table, nclass = count, nrep = or(options$n_init, 1),
     maxiter = or(options$max_iter, 1000), tol = options$tol,
     na.rm = or(options$gaps, "drop") == "drop", verbose = FALSE
-))
+)))
+fit <- fits[[which.min(sapply(fits, function(each) each$bic))]]
 # Among several starts that reach one maximum, rounding picks the numbering.
 order <- if (length(fit$attempts) > 1) order(-fit$P) else seq_along(fit$P)
 by_class <- function(tables) do.call(cbind, tables)[order, , drop = FALSE]
@@ -76,11 +77,14 @@ def mixreg_r_twins() -> list[RTwin]:
                 *(Field(name, 1e-11) for name in ("loglik", "bic", "start_logliks")),
                 Field("posteriors", 1e-4),
                 *map(Field, exact),
-                *(Field(name, 1e-5) for name in estimates + errors),
+                *(Field(name, 1e-5, floor=1) for name in estimates + errors),
             ),
             packages=("poLCA",),
             cases="mixreg_lca.twin:cases",
             extract="mixreg_lca.twin:extract",
-            description="Latent classes, with and without covariates",
+            description="poLCA::poLCA, with and without covariates",
+            r_options="mixreg_lca.twin:r_options",
+            differences="mixreg_lca.twin:differences",
+            vary="mixreg_lca.twin:vary",
         )
     ]

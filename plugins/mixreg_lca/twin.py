@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from mixreg import Case, datasets
+from mixreg import Case, InputError, datasets
 from mixreg_lca.latent_class import LatentClass
 
 
@@ -40,7 +41,8 @@ def cases() -> list[Case]:
 def extract(fit: LatentClass) -> dict[str, Any]:
     """The twin's fields, on the rows that poLCA keeps."""
     order = np.argsort(-fit.weights_) if fit.n_starts_ > 1 else np.arange(fit.n_classes_)
-    used, criteria, regression = fit.row_weights_ > 0, fit.criteria_.iloc[0], fit.coefficients_
+    used, regression = fit.row_weights_ > 0, fit.coefficients_
+    criteria = fit.criteria_.loc[fit.n_classes_]
     # With several starts rounding picks the reference class too.
     coefficients = np.ma.masked_array(
         np.zeros((1, 2)) if regression is None else regression[["estimate", "se"]],
@@ -61,3 +63,39 @@ def extract(fit: LatentClass) -> dict[str, Any]:
         "coefficients": coefficients[:, 0],
         "coefficient_errors": coefficients[:, 1],
     }
+
+
+def r_options(fit: LatentClass) -> dict[str, Any]:
+    if not np.isin(fit.row_weights_, (0, 1)).all():
+        raise InputError("poLCA has no weights.")
+    if fit.covariate_method != "one-step" or fit.categorical is not None:
+        raise InputError("poLCA has only one-step covariates, and takes their numbers as numbers.")
+    return {"n_classes": fit.criteria_.index.to_numpy()} if fit.r_compat else {}
+
+
+def differences(fit: LatentClass) -> dict[str, None]:
+    reason = (
+        "the default makes many starts, uses rows with gaps, puts the largest class first and, if "
+        "no number of classes is given, lets BIC choose; poLCA makes one start with two classes"
+    )
+    return {} if fit.r_compat else {reason: None}
+
+
+def vary(case: Case, generator: np.random.Generator) -> Case:
+    """Answers from a latent class model in place of the numbers; sometimes gaps or a covariate."""
+    n, count = int(generator.integers(150, 500)), int(generator.integers(1, 4))
+    classes = generator.integers(count, size=n)
+    items = {}
+    for j in range(generator.integers(5, 8)):
+        levels = int(generator.integers(2, 5))
+        chances = 0.3 / levels + 0.7 * generator.dirichlet(np.full(levels, 0.3), count)
+        below = chances.cumsum(axis=1)[classes, :-1] < generator.random((n, 1))
+        items[f"item {j + 1}"] = 1.0 + below.sum(axis=1)
+    table = pd.DataFrame(items)
+    options = {**case.options, "n_classes": count, "n_init": int(generator.choice([1, 1, 3]))}
+    if generator.random() < 0.3:
+        table = table.mask(generator.random(table.shape) < 0.03)
+        options["gaps"] = str(generator.choice(["use", "drop"]))
+    covariate = {"covariates": pd.DataFrame({"x": classes + generator.normal(0, 2, n)})}
+    regressed = count > 1 and generator.random() < 0.3
+    return Case(case.name.split(" (")[0], table, options, covariate if regressed else {})

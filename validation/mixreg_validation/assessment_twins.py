@@ -1,5 +1,6 @@
 """The cases and the measurements of the assessments' twins. A tree supplies the clusters."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,17 @@ def cases() -> list[Case]:
             {"n_clusters": 5, "metric": "manhattan"},
         ),
     ]
+
+
+def vary(case: Case, generator: np.random.Generator) -> Case:
+    """Two to four clusters, by any of three linkages and two metrics."""
+    options = {
+        "n_clusters": int(generator.integers(2, 5)),
+        "linkage": str(generator.choice(["complete", "average", "ward.D2"])),
+        "metric": str(generator.choice(["euclidean", "manhattan"])),
+        "standardize": generator.random() < 0.3,
+    }
+    return replace(case, options=options)
 
 
 def indices(fit: Any) -> dict[str, Any]:

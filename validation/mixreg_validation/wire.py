@@ -5,17 +5,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-_R_TYPES = {"f": "double", "i": "integer", "u": "integer", "b": "logical"}
+from mixreg.r_objects import RObject
+
+_R_TYPES = {
+    **dict.fromkeys(("floating", "mixed-integer-float", "decimal"), "double"),
+    "integer": "integer",
+    "boolean": "logical",
+}
+_PYTHON_TYPES = {"double": float, "integer": int, "logical": bool, "character": str}
 
 
 def encode(value: Any) -> Any:
     """Frames become data frames, mappings named lists, and arrays vectors or matrices."""
     if value is None:
         return None
+    if isinstance(value, RObject):
+        return {"type": "serialized", "values": bytes(value).hex()}
     if isinstance(value, pd.DataFrame):
         columns = [encode(column) for _, column in value.items()]
-        attributes = {"class": "data.frame", "row.names": np.arange(1, len(value) + 1)}
+        counted = np.array([None, -len(value)])  # R's own code for rows without names.
+        attributes = {"class": "data.frame", "row.names": counted}
         return _node("list", columns, {"names": list(map(str, value.columns)), **attributes})
     if isinstance(value, Mapping):
         names = {"names": list(map(str, value))} if value else {}
@@ -55,13 +66,13 @@ def _factor(values: pd.Categorical) -> Any:
 
 
 def _vector(array: Any) -> Any:
-    kind = _R_TYPES.get(array.dtype.kind, "character")
-    if kind == "integer" and array.size and max(-int(array.min()), int(array.max())) >= 2**31:
-        kind = "double"
     flat = array.ravel(order="F")
-    values = list(map(str, flat)) if kind == "character" else flat.tolist()
-    for gap in np.flatnonzero(pd.isna(flat)):
-        values[gap] = None
+    kind = _R_TYPES.get(infer_dtype(flat), "character")
+    gaps = pd.isna(flat)
+    if kind == "integer" and np.abs(flat[~gaps].astype(np.float64)).max(initial=0) >= 2**31:
+        kind = "double"
+    plain = _PYTHON_TYPES[kind]
+    values = [None if gap else plain(each) for each, gap in zip(flat.tolist(), gaps, strict=True)]
     return _node(kind, values, {"dim": array.shape} if array.ndim > 1 else {})
 
 

@@ -1,13 +1,15 @@
 """The child process that holds R. It needs rpy2 alone, so it runs under R's own Python too.
 
 Each line of input is a JSON request, {"code": ..., "arguments": {name: node}}, and each line of
-output is {"value": node} or {"error": ...}. A node is null or {"type", "values", "attributes"}.
+output is {"value": node, "seconds": ...} or {"error": ...}. A node is null or {"type", "values",
+"attributes"}; the type "serialized" holds a whole object in R's own format, as hexadecimal.
 Arguments become R values directly, so a user's text is never parsed as R code.
 """
 
 import json
 import os
 import sys
+import time
 from typing import Any
 
 
@@ -31,6 +33,8 @@ def main() -> None:
     def to_r(node: Any) -> Any:
         if node is None:
             return r.NULL
+        if node["type"] == "serialized":
+            return r.baseenv["unserialize"](r.ByteSexpVector(bytes.fromhex(node["values"])))
         if node["type"] == "list":
             value = r.ListSexpVector([to_r(each) for each in node["values"]])
         else:
@@ -58,7 +62,9 @@ def main() -> None:
         try:
             arguments = {name: to_r(node) for name, node in request["arguments"].items()}
             function = r.evalr(f"function({', '.join(arguments)}) {{\n{request['code']}\n}}")
-            reply = {"value": from_r(function(**arguments))}
+            start = time.perf_counter()
+            value = function(**arguments)
+            reply = {"seconds": time.perf_counter() - start, "value": from_r(value)}
         except Exception as error:
             reply = {"error": str(error).strip()}
         print(json.dumps(reply), file=replies, flush=True)

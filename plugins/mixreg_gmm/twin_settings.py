@@ -1,0 +1,94 @@
+"""Which settings of a mixture R can follow, how the default departs from R, and random settings."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mixreg import Case, InputError
+from mixreg_gmm.estimator import Mclust
+from mixreg_gmm.models import R_MODELS
+from mixreg_gmm.noise import starting_rows
+
+SOUND_WITH_EQUAL_PROPORTIONS = ["EII", "VII", "EEI", "VEI", "EVI", "EEE", "EEV", "VEV", "VVV"]
+"""R's VVI, VEE, EVE, VVE and EVV are wrong with equal proportions, and may never finish."""
+_PARAMETERS = ("weights", "means", "covariances")
+
+
+def r_options(fit: Mclust) -> dict[str, Any]:
+    models = list(fit.bic_table_.columns)
+    sound = {"E", "V", *SOUND_WITH_EQUAL_PROPORTIONS} - ({"VEI"} if fit.prior else set())
+    lacking = {
+        "no such covariance model": fit.models is not None and not R_MODELS.keys() >= {*models},
+        "one start, from SVD or VARS": fit.n_init > 1
+        or str(fit.init).upper() not in ("SVD", "VARS"),
+        "no choice by ICL": fit.criterion.upper() != "BIC",
+        "no weights": fit.sample_weight_ is not None,
+        "no noise component for a table with gaps": fit.noise_weight_ is not None
+        and fit.n_incomplete_,
+        f"sound results with equal proportions only for the models {','.join(sorted(sound))}": (
+            fit.equal_proportions and not sound >= {*models}
+        ),
+    }
+    if found := [words for words, applies in lacking.items() if applies]:
+        raise InputError(f"R's Mclust has {', and '.join(found)}.")
+    respelt: dict[str, Any] = {"models": None if fit.models is None else models}
+    if fit.noise_weight_ is not None:
+        values = fit.training_values()
+        respelt["noise"] = starting_rows(fit.noise, values, fit.data_.index, slice(None))
+    return respelt
+
+
+def differences(fit: Mclust) -> dict[str, tuple[str, ...] | None]:
+    if fit.r_compat:
+        return {}
+    listed = {words: _PARAMETERS if "step ahead" in words else None for words in fit.differences_}
+    if not R_MODELS.keys() >= {*fit.bic_table_.columns}:
+        listed["the search includes plugins' models"] = None
+    cells = "the default's corrections to VVE, to stopping and to singular fits reach other cells"
+    return {cells: ("bic_table",), **listed}
+
+
+def some_models(case: Case, generator: np.random.Generator) -> list[str] | None:
+    """Mostly three of the 14 models, which keeps R quick; otherwise all that suit the table."""
+    if case.data.shape[1] == 1 or generator.random() < 0.15:
+        return None
+    several = [name for name in R_MODELS if len(name) == 3]
+    return [several[place] for place in sorted(generator.choice(len(several), 3, replace=False))]
+
+
+def vary_search(case: Case, generator: np.random.Generator) -> Case:
+    """Up to five components of all models, or of three; sometimes on z-scores, or with gaps."""
+    table = case.data
+    options = {
+        **case.options,
+        "n_components": list(range(1, generator.integers(3, 7))),
+        "models": some_models(case, generator),
+        "init": str(generator.choice(["SVD", "SVD", "VARS"])),
+        "standardize": generator.random() < 0.2,
+    }
+    if table.shape[1] > 1 and generator.random() < 0.1:
+        table = table.mask(generator.random(table.shape) < 0.02)
+    return replace(case, data=table, options=options)
+
+
+def vary_options(case: Case, generator: np.random.Generator) -> Case:
+    """A prior, a noise component or equal proportions."""
+    table = case.data
+    extras: list[dict[str, Any]] = [
+        {"prior": True},
+        {"noise": np.arange(len(table)) % 8 == 0},
+        {"equal_proportions": True},
+    ]
+    options = {**case.options, "n_components": [1, 2, 3], **extras[generator.integers(3)]}
+    if table.shape[1] > 1:
+        options["models"] = generator.choice(SOUND_WITH_EQUAL_PROPORTIONS, 3, False).tolist()
+    return replace(case, options=options)
+
+
+def vary_analyses(case: Case, generator: np.random.Generator) -> Case:
+    """Three components with a shared covariance, which every resample can fit."""
+    extra = generator.normal(case.data.mean(axis=None), case.data.std().max(), len(case.data))
+    model = str(generator.choice(["EII", "EEI", "EEE"]))
+    options = {**case.options, "n_components": 3, "models": model, "r_compat": True}
+    return replace(case, data=case.data.assign(extra=extra), options=options)
