@@ -49,6 +49,7 @@ def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list
             winner.cell.g > 1 and abs(fit.loglik) > 6 * problem.control.n_values
         ),
         "the start ignores two-valued columns": problem.scale.has_flags,
+        "two-valued columns have the variance of their rounding added": fit.ridged,
         "the start draws in absurdly far values": problem.scale.limits is not None,
         "singularity is judged on the data's own scale": problem.scale.unit < 1e-6,
         "the shared axes were found by plane rotations": fit.memory.counters[ROTATING],

@@ -1,6 +1,6 @@
 """EM for one covariance model: the public face of the kernels.
 
-rows, control = Rows(values), Control.for_data(values)
+rows, control = Rows(values), Control()
 start = rows.partition_moments(labels, np.zeros(g + 1), width_of(model, d))
 fit = run_em(model, rows, start, control)
 posteriors = rows.evaluate(fit.mixture).posteriors
@@ -52,6 +52,8 @@ class Control:
     equal_proportions: bool = False
     noise_volume: float = math.inf
     prior: DataPrior | None = None
+    ridge: Floats | None = None
+    """For each column, scatter that is added to the data's and shared among the components."""
     n_jobs: int | None = 1
 
 
@@ -65,6 +67,7 @@ class Fit:
     memory: Memory
     n_iter: int
     converged: bool
+    ridged: bool = False
 
     @property
     def loglik(self) -> float:
@@ -150,11 +153,10 @@ def loop_settings(
         bool(control.equal_proportions),
         -math.log(control.noise_volume),
     )
-    return (
-        step,
-        rules,
-        control.prior.terms(model, g, alone) if control.prior else no_prior(d, width),
-    )
+    prior = control.prior.terms(model, g, alone) if control.prior else no_prior(d, width)
+    if control.ridge is not None:
+        prior.scatter[range(d), np.arange(d) % width] += control.ridge / g
+    return step, rules, prior
 
 
 def kernel_pointers(sweep: Sweep, model: CovarianceModel) -> tuple[Pointer, Pointer]:
@@ -184,7 +186,8 @@ def _run(
         progress = loop(mixture, moments, memory, *settings, progress, last)
     if progress.status in _REASONS:
         raise NoFit(_REASONS[progress.status])
-    return Fit(model, mixture, moments, memory, progress.n_iter, progress.status == state.OK)
+    converged, ridged = progress.status == state.OK, control.ridge is not None
+    return Fit(model, mixture, moments, memory, progress.n_iter, converged, ridged)
 
 
 def _loop(model: CovarianceModel, rows: Rows | None, n_jobs: int | None) -> Callable[..., Progress]:

@@ -161,6 +161,8 @@ class Mclust(AnalysedMixture):
     def problem(self) -> Problem:
         problem, _ = self._problem(self.training_values())
         problem.control = replace(problem.control, noise_volume=self.noise_volume_ or math.inf)
+        if self.ridged_:
+            problem.control = problem.ridged(problem.control) or problem.control
         return problem
 
     def _problem(self, values: Floats) -> tuple[Problem, Bools | slice]:
@@ -292,7 +294,7 @@ class Mclust(AnalysedMixture):
         self.loglik_, self.bic_, self.icl_ = cell.loglik, cell.bic, cell.icl
         self.n_parameters_ = problem.n_parameters(fit.model, g)
         self.n_iter_, self.converged_, self.n_observations_ = fit.n_iter, fit.converged, problem.n
-        self.start_moments_ = tuple(winner.start)
+        self.start_moments_, self.ridged_ = tuple(winner.start), fit.ridged
         mixture = fit.mixture
         if self.r_compat and winner.r_steps_ahead:
             with suppress(NoFit):

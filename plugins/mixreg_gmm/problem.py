@@ -85,6 +85,15 @@ class Problem:
                 return self.rows.evaluate(normal.mixture).expected
         return np.where(np.isnan(self.values), means, self.values)
 
+    def ridged(self, control: Control) -> Control | None:
+        """Settings under which a cluster may have just one of a column's two values.
+
+        Such a column gets the variance of its rounding on top. None if there is no such column.
+        """
+        if self.scale is None or not self.scale.has_flags:
+            return None
+        return replace(control, ridge=self.n * self.scale.coarse * self.scale.steps**2 / 12)
+
     def model_for(self, model: CovarianceModel, g: int) -> CovarianceModel:
         """With one component and no noise, the models of one structure coincide."""
         return model.one_component or model if g == 1 and self.noise is None else model

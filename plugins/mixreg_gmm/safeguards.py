@@ -38,6 +38,8 @@ class Scale:
 
     unit: float
     """A typical variance: the geometric mean over columns, unmoved by outliers."""
+    steps: Floats
+    """The smallest gap between two values of each column."""
     floors: Floats
     """For each column, the variance that its rounding alone accounts for."""
     coarse: Bools
@@ -59,7 +61,7 @@ class Scale:
         reach = np.where(absurd, _FAR * spread, np.inf)
         spread = np.where(spread > 0, spread, np.where(step > 0, step, 1.0))
         limits = np.array([low - reach, high + reach]) if absurd.any() else None
-        return cls(float(np.exp(2 * np.log(spread).mean())), floors, coarse, limits)
+        return cls(float(np.exp(2 * np.log(spread).mean())), step, floors, coarse, limits)
 
     @property
     def has_flags(self) -> bool:

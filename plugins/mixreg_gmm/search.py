@@ -8,7 +8,7 @@ import numpy as np
 
 from mixreg import CovarianceModel
 from mixreg.parallel import map_threads, thread_count
-from mixreg_gmm.em import Fit, NoFit, e_step, mixture_of, width_of
+from mixreg_gmm.em import Control, Fit, NoFit, e_step, mixture_of, width_of
 from mixreg_gmm.models import R_MODELS
 from mixreg_gmm.problem import Problem, Rounded
 from mixreg_gmm.starts import Start
@@ -104,8 +104,7 @@ class Search:
         for start in self._starts.get(cell.g, []):
             cell.maxima.append(math.nan)
             try:
-                moments = start.for_model(model, problem.rows, self._control, problem.noise)
-                fit = problem.fit(model, moments, self._control)
+                fit, moments = self._fit_from(start, model, self._control)
             except NoFit as failure:
                 cell.failure = cell.failure or str(failure)
                 if isinstance(failure, Rounded):
@@ -120,6 +119,18 @@ class Search:
             self._record(cell, *best)
         for twin in cells[1:]:
             vars(twin).update(vars(cell), model=twin.model)
+
+    def _fit_from(
+        self, start: Start, model: CovarianceModel, control: Control
+    ) -> tuple[Fit, Moments]:
+        problem = self._problem
+        try:
+            moments = start.for_model(model, problem.rows, control, problem.noise)
+            return problem.fit(model, moments, control), moments
+        except NoFit:
+            if control.ridge is None and (ridged := problem.ridged(control)):
+                return self._fit_from(start, model, ridged)
+            raise
 
     def _only_noise(self, model: CovarianceModel) -> tuple[Fit, Moments, bool]:
         nothing = np.empty((0, self._problem.d))

@@ -75,23 +75,18 @@ def test_components_do_not_collapse_onto_rounded_values():
     assert collapsed_in_r
 
 
-@pytest.mark.parametrize("kind", ["balanced", "rare", "follows the groups"])
+@pytest.mark.parametrize("kind", ["balanced", "rare", "follows the groups", "is a group"])
 def test_a_column_with_two_values_does_not_cost_the_clusters(kind, three_groups):
     table, groups = three_groups
     chance = {
         "balanced": 0.5,
         "rare": 0.05,
         "follows the groups": np.where(groups == 0, 0.93, 0.07),
+        "is a group": groups == 0,
     }[kind]
     flag = np.random.default_rng(1).random(300) < chance
     fit = Mclust().fit(np.column_stack([table, flag]))
     assert adjusted_rand_score(groups, fit.labels_) > 0.95
-
-
-def test_a_column_that_marks_a_group_costs_the_spherical_models_nothing(three_groups):
-    table = np.column_stack([three_groups[0] / 10, three_groups[1] == 0])
-    ours, r = (Mclust(3, "EII", r_compat=r_compat).fit(table) for r_compat in (False, True))
-    assert ours.bic_ == pytest.approx(r.bic_)
 
 
 def test_shared_axes_finish_on_ill_scaled_data():
