@@ -1,5 +1,6 @@
-"""Saving, loading and ``mixreg predict``, beside pickle, pandas and scikit-learn."""
+"""Saving, loading and ``mixreg predict`` and a plugin's linkage, beside their fastest peers."""
 
+import importlib
 import pickle
 import subprocess
 import sys
@@ -15,8 +16,10 @@ from sklearn import cluster, mixture
 
 import mixreg
 from benchmarks.bench_report import COMMAND
-from benchmarks.harness import Row, best_time
+from benchmarks.harness import Row, best_time, best_time_in_r
+from mixreg_validation.session import RSession
 
+FLEXIBLE = Path(__file__).parents[1] / "examples/plugins/flexible/src"
 PEER_SCRIPT = """
 import pickle, sys, pandas as pd
 model = pickle.load(open(sys.argv[1], "rb"))
@@ -27,6 +30,7 @@ table.assign(cluster=shares.argmax(1) + 1, uncertainty=1 - shares.max(1)).to_csv
 
 
 def rows() -> Iterator[Row]:
+    yield flexible_linkage(1_000)
     with tempfile.TemporaryDirectory() as folder:
         for n in (1_000, 3_000_000):
             yield from saving_and_loading(Path(folder), n)
@@ -38,6 +42,19 @@ def groups(n: int) -> pd.DataFrame:
     random = np.random.default_rng(0)
     values = random.normal(size=(n, 6)) + 4 * random.normal(size=(4, 6))[random.integers(4, size=n)]
     return pd.DataFrame(values.round(4)).add_prefix("x")
+
+
+def flexible_linkage(n: int) -> Row:
+    """A plugin's plain Python function. SciPy and fastcluster lack this linkage."""
+    table = groups(n)
+    sys.path.append(str(FLEXIBLE))
+    with mixreg.registry.registered(importlib.import_module("mixreg_flexible.plugin")):
+        seconds, fit = best_time(lambda: mixreg.HClust(linkage="flexible").fit(table))
+    with RSession(["cluster"]) as r:
+        code = 'sort(agnes(x, method = "flexible", par.method = 0.625)$height)'
+        peer_seconds, heights = best_time_in_r(r, code, x=table)
+    quality = f"heights differ by {np.abs(fit.height_ / heights - 1).max():.0e}"
+    return Row(f"a plugin's linkage, {n:,} rows", "R's agnes", peer_seconds, seconds, 10, quality)
 
 
 def saving_and_loading(folder: Path, n: int) -> Iterator[Row]:

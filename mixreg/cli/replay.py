@@ -53,7 +53,7 @@ def run(words: Sequence[str]) -> int:
         print(f"The run cannot be repeated: {error}")
         return 1
 
-    result = [*_changed_result(record["result"], again), *_changed_rows(path.parent, again)]
+    result = [*_changed_rows(path.parent, again), *_changed_result(record["result"], again)]
     cells_changed = runs.cells_digest(again.data) != record["data"].get("cells_sha256")
     if not result and not cells_changed:
         _say("A file differs, but not in the cells that were used", files)
@@ -97,9 +97,9 @@ def _find(option: str, entry: dict[str, Any], folder: Path) -> str:
             raise InputError(f"The run read its data from a stream. Give them with --{option}.")
         return name
     places = [folder / str(entry[key]) for key in ("from_here", "path") if key in entry]
-    for place in (*places, folder / Path(name).name):
-        if place.is_file():
-            return str(place)
+    if found := [place for place in (*places, folder / Path(name).name) if place.is_file()]:
+        unchanged = (place for place in found if runs.file_digest(place) == entry["sha256"])
+        return str(next(unchanged, found[0]))
     raise InputError(f"The file {name} is no longer there. Say where it is with --{option}.")
 
 
@@ -188,5 +188,5 @@ def _changed_rows(folder: Path, again: runs.Run) -> Iterator[str]:
 def _say(heading: str, lines: list[str]) -> None:
     if lines:
         hidden = len(lines) - _MOST_LINES
-        shown = [*lines[: _MOST_LINES - 1], f"{hidden} more", lines[-1]] if hidden > 1 else lines
+        shown = [*lines[:_MOST_LINES], f"and {hidden} more"] if hidden > 1 else lines
         print(f"{heading}:", *(f"  {line}" for line in shown), sep="\n")

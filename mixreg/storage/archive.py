@@ -18,7 +18,7 @@ HEADER = "header.json"
 MAX_BYTES = 2 * 10**9
 """The most memory that a model may take when loaded, unless the caller allows more."""
 _MOST_HEADER_BYTES = 2**24
-_MEMORY_PER_JSON_BYTE = 30  # "[]," becomes a list of some 70 bytes.
+_BYTES_PER_VALUE = 70  # Of a small Python object, and the pointer to it.
 _ARRAY_KINDS = "biufcmMSU"
 
 
@@ -80,7 +80,7 @@ class Reader:
                 f"It has format version {self.header['version']}, from a newer mixreg, and this "
                 f"release reads up to version {VERSION}. Upgrade mixreg."
             )
-        self.reserve(sum(map(_memory_for, self._unread.values())))
+        self.reserve(sum(member.file_size for member in self._unread.values()))
         if self.header["version"] < 1 or self.header["checksum"] != _checksum(archive):
             raise ValueError("its contents have changed since it was saved")
 
@@ -98,7 +98,9 @@ class Reader:
     def json(self, name: str) -> Any:
         member = self._take(name)
         with self._archive.open(member) as file:
-            return json.loads(file.read(member.file_size))
+            text = file.read(member.file_size)
+        self.reserve(2 * len(text) + _BYTES_PER_VALUE * sum(map(text.count, b",:[{")))
+        return json.loads(text)
 
     def array(self, name: str) -> NDArray[Any]:
         member = self._take(name)
@@ -119,10 +121,6 @@ class Reader:
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError(f"{name} is packed in an unknown way")
         return member
-
-
-def _memory_for(member: zipfile.ZipInfo) -> int:
-    return member.file_size * (1 if member.filename.endswith(".npy") else _MEMORY_PER_JSON_BYTE)
 
 
 def _checksum(archive: zipfile.ZipFile) -> str:

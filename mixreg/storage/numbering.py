@@ -16,5 +16,6 @@ NUMBERED_ROWS = _Marker("row")
 def numbered_rows(count: int) -> pd.Index:
     """#1, #2 and so on. Plain numbers would align, wrongly, with a table's own row numbers."""
     numbers = pa.array(np.arange(1, count + 1)).cast(pa.string())
-    names: pd.Series = pa.compute.binary_join_element_wise("#", numbers, "").to_pandas()
-    return pd.Index(names, name=NUMBERED_ROWS)
+    names = pa.compute.binary_join_element_wise("#", numbers, "").to_pandas()
+    index: pd.Index = pd.Index(names, name=NUMBERED_ROWS)
+    return index

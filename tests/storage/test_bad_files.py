@@ -90,6 +90,7 @@ def test_earlier_state_is_upgraded_and_new_settings_get_defaults(path, monkeypat
     "edit",
     [
         {"members": {"arrays/more.npy": bytes(2 * 10**6)}},
+        {"attributes": {"x_": [[]] * 20_000}},
         {"attributes": {"x_": {"type": "numbered_rows", "count": 10**12}}},
         {"attributes": {"x_": {"type": "range", "bounds": [0, 10**12, 1]}}},
     ],
