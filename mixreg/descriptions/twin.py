@@ -66,7 +66,8 @@ class RTwin:
     `mixreg.InputError` for settings that have no counterpart in `r_code`."""
     differences: Reference | None = None
     """``differences(fit)`` maps each documented difference from R that applies to the fit, in
-    words, to the names of the fields that it may change, or to None for all."""
+    words, to what it may change: None for everything, the names of some fields, or a dictionary
+    from such names to masks of their entries."""
     vary: Reference | None = None
     """``vary(case, generator)`` gives a random `Case` its settings, drawn with NumPy's generator.
     The case has a numeric frame, and ``y`` for a classifier. It may return other data, too."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mixreg import Case, InputError
 from mixreg_classify.per_class import class_position
@@ -34,10 +35,23 @@ def r_options(fit: Any) -> dict[str, Any]:
     return respelt | {"y": numbers, "columns": fit.used_columns_ + 1}
 
 
-def differences(fit: Any) -> dict[str, tuple[str, ...] | None]:
-    """For the discriminants and the neighbours: what the summary says that R would do."""
+def differences(fit: Any) -> dict[str, tuple[str, ...]]:
+    """For the discriminants: what the summary says that R would do."""
     notes = [note.rstrip(".") for note in fit.summary().notes if "R would" in note]
-    return {n: ("outcome",) if "refuse" in n else ("classes", "held_out_classes") for n in notes}
+    return {note: ("outcome",) if "refuse" in note else ("classes",) for note in notes}
+
+
+def knn_differences(fit: Any) -> dict[str, Any]:
+    def tied(table: pd.DataFrame) -> Any:
+        shares = table.iloc[:, 1:].to_numpy()
+        return (shares == shares.max(axis=1, keepdims=True)).sum(axis=1) > 1
+
+    rows = {
+        "classes": tied(fit.predictions(fit.training_table())),
+        "held_out_classes": tied(fit.row_results()),
+    }
+    reason = "a tied vote goes to the class with the nearest voter, where R draws at random"
+    return {} if fit.r_compat else {reason: rows}
 
 
 def simca_differences(fit: Any) -> dict[str, tuple[str, ...] | None]:

@@ -142,7 +142,7 @@ _MIXTURE_FIELDS = (
 
 def _twin(name: str, code: str, fields: tuple[Field, ...], package: str, peer: str) -> RTwin:
     settings, objects = "mixreg_classify.twin_settings", "mixreg_classify.r_objects"
-    family = "mixture_" if package == "mclust" else "simca_" if name == "SIMCA" else ""
+    family = "mixture_" if package == "mclust" else {"SIMCA": "simca_", "KNN": "knn_"}.get(name, "")
     converters: dict[str, Any] = {
         "r_class": "lda",
         "to_r": f"{objects}:to_r",

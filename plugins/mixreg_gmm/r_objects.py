@@ -151,7 +151,7 @@ def _variance(name: str, covariances: Floats, columns: pd.Index) -> dict[str, An
     g, d, _ = covariances.shape
     entries: dict[str, Any] = {"modelName": name, "d": d, "G": g}
 
-    def part(letter: str, each: Floats) -> Any:
+    def part(letter: str, each: Any) -> Any:
         return np.moveaxis(each, 0, -1) if letter == "V" else each[0]
 
     if d == 1:

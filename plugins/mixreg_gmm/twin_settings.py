@@ -39,21 +39,29 @@ def r_options(fit: Mclust) -> dict[str, Any]:
     return respelt
 
 
-def differences(fit: Mclust) -> dict[str, tuple[str, ...] | None]:
+def differences(fit: Mclust) -> dict[str, Any]:
+    table = fit.bic_table_
+    few = [fit.smallest_start_groups_.get(g, np.inf) <= fit.data_.shape[1] for g in table.index]
+    cells = np.outer(few, table.columns == "EVV") & table.isna().to_numpy()
     if fit.r_compat:
-        return {}
+        return {
+            "R's EVV can go on from a singular start, which mixreg refuses": {"bic_table": cells}
+        }
     listed = {words: _PARAMETERS if "step ahead" in words else None for words in fit.differences_}
     if not R_MODELS.keys() >= {*fit.bic_table_.columns}:
         listed["the search includes plugins' models"] = None
-    cells = "the default's corrections to VVE, to stopping and to singular fits reach other cells"
-    return {cells: ("bic_table",), **listed}
+    others = "the default's corrections to VVE, to stopping and to singular fits reach other cells"
+    return {others: ("bic_table",), **listed}
 
 
 def some_models(case: Case, generator: np.random.Generator) -> list[str] | None:
     """Mostly three of the 14 models, which keeps R quick; otherwise all that suit the table."""
-    if case.data.shape[1] == 1 or generator.random() < 0.15:
+    spreads = case.data.std()
+    # R's EVE and VVE take minutes on columns in very different units.
+    slow = ("EVE", "VVE") if spreads.max() > 10 * spreads.min() else ()
+    if len(spreads) == 1 or (generator.random() < 0.15 and not slow):
         return None
-    several = [name for name in R_MODELS if len(name) == 3]
+    several = [name for name in R_MODELS if len(name) == 3 and name not in slow]
     return [several[place] for place in sorted(generator.choice(len(several), 3, replace=False))]
 
 

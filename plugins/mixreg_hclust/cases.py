@@ -152,7 +152,9 @@ def vary_dist_gower(case: Case, generator: np.random.Generator) -> Case:
     n = len(case.data)
     table = case.data.assign(
         text=generator.choice(list("abc"), n),
-        rank=pd.Categorical.from_codes(generator.integers(-1, 4, n), list("wxyz"), ordered=True),
+        rank=pd.Categorical.from_codes(
+            generator.integers(-1, 4, n), pd.Index([*"wxyz"]), ordered=True
+        ),
         flag=generator.random(n) < 0.5,
     )
     return replace(case, data=table, options={"metric": "gower"})

@@ -36,7 +36,8 @@ def from_r(source: RObject) -> KMeans:
     labels, names = source["cluster"].astype(np.int64) - 1, source.part("cluster").names()
     fit.set_labels(labels, k, pd.RangeIndex(len(labels)) if names is None else pd.Index(names))
     fit.cluster_centers_ = numbers(source["centers"], k, d)
-    fit.withinss_, fit.cluster_weights_ = numbers(source["withinss"], k), numbers(source["size"], k)
+    fit.withinss_ = numbers(source["withinss"], k)
+    vars(fit)["cluster_weights_"] = numbers(source["size"], k)
     fit.totss_, fit.inertia_, fit.betweenss_ = (
         float(source[name].item()) for name in ("totss", "tot.withinss", "betweenss")
     )

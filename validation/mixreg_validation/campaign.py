@@ -11,11 +11,11 @@ from mixreg import Case, RTwin, registry
 from mixreg.arrays import Floats
 from mixreg.references import resolve
 from mixreg_validation.comparison import estimator_for
-from mixreg_validation.session import RSession
+from mixreg_validation.session import RSession, RTooSlow
 from mixreg_validation.verdicts import Verdict, judge
 
-TIME_LIMIT = 60.0
-"""Seconds for one call to R. These tables take well under one."""
+TIME_LIMIT = 10.0
+"""Seconds for one call to R. Most take well under one, but mclust's inner loops can crawl."""
 _TIES = ("no ties", "no ties", "one decimal", "1 to 5", "repeated rows")
 _UNITS = ("units of 1", "units of 1", "small units", "large units", "mixed units", "offset")
 
@@ -25,7 +25,8 @@ class Result:
     """How one random case ended."""
 
     case: Case
-    verdict: Verdict
+    verdict: Verdict | None
+    """None if R did not finish."""
     reasons: list[str]
     refused: bool = False
     """Whether R refused the table, so that no numbers were compared."""
@@ -38,6 +39,8 @@ def run(twin: RTwin, n_cases: int, seed: int, r: RSession) -> Iterator[Result]:
         try:
             case = random_case(twin, seed, number)
             judgement = judge(twin, case, r)
+        except RTooSlow as error:
+            yield Result(case, None, [str(error)])
         except Exception as error:
             yield Result(case, Verdict.MISMATCH, [f"{type(error).__name__}: {error}"])
         else:

@@ -89,28 +89,38 @@ def _fixed_cases(twins: list[RTwin], verbose: bool) -> bool:
 
 def _random_cases(twins: list[RTwin], n_each: int, seed: int, verbose: bool) -> bool:
     """A line of counts for each twin, and under it each mismatch."""
-    line = _layout(twins, "{:>6} {:>6} {:>6} {:>8} {:>8} {:>10}")
-    totals: Counter[str] = Counter()
+    line = _layout(twins, "{:>6} {:>6} {:>6} {:>8} {:>8} {:>8} {:>9}")
+    totals: Counter[str | None] = Counter()
+    passed = True
     with comparison.sessions_for(twins, campaign.TIME_LIMIT) as sessions:
-        print(line.format("twin", "cases", "agree", "listed", "rounding", "mismatch", "R refuses"))
+        headings = "cases", "agree", "listed", "rounding", "mismatch", "R stalls", "R refuses"
+        print(line.format("twin", *headings))
         for twin in twins:
             results = []
             with progress_bar(twin.name, n_each) as report:
                 for result in campaign.run(twin, n_each, seed, sessions[twin.packages]):
                     results.append(result)
                     report(len(results))
-            counts = Counter({"cases": n_each, **dict.fromkeys(Verdict, 0)})
+            counts = Counter({"cases": n_each, **dict.fromkeys([*Verdict, None], 0)})
             counts.update(result.verdict for result in results)
             counts["refused"] = sum(result.refused for result in results)
             totals.update(counts)
             print(line.format(twin.name, *counts.values()), flush=True)
+            if all(result.refused or result.verdict is None for result in results):
+                passed = False
+                _detail("R fitted none of the cases, so nothing was compared.")
             for result in results:
-                if result.verdict is Verdict.MISMATCH or (verbose and result.reasons):
+                if result.verdict in (Verdict.MISMATCH, None) or (verbose and result.reasons):
                     case = result.case
                     shape = "" if case.data is None else as_frame(case.data).shape
-                    _detail(f"{case.name} {shape} {dict(case.options)}", *result.reasons)
+                    given = {
+                        k: v
+                        for k, v in case.options.items()
+                        if not hasattr(v, "size") or v.size == 1
+                    }
+                    _detail(f"{case.name} {shape} {given}", *result.reasons)
     print(line.format("all", *totals.values()))
-    return not totals[Verdict.MISMATCH]
+    return passed and not totals[Verdict.MISMATCH]
 
 
 def _layout(twins: list[RTwin], columns: str) -> str:

@@ -1,10 +1,11 @@
 """Finds out whether rounding decides a result in R itself, by running R on nudged data.
 
-That R is unsteady somewhere excuses nothing: a wrong method must fail on tied data too. Either
-each entry that differs moves about as far in R, or the two sides agree once the ties are broken.
+That R is unsteady excuses nothing by itself, for a wrong method must fail on tied data too. So the
+table is also tried with its ties broken. There the two sides must agree, or else R must still move
+as far as they differ, in every entry that differs.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -19,11 +20,18 @@ from mixreg_validation.trial import OUTCOME, Trial, in_r
 
 NUDGE = 1e-13
 """The relative change to the data under which R is asked to agree with itself."""
-TIE_BREAKS = (1e-9, 1e-6)
-"""Relative changes that put tied values well beyond the reach of rounding."""
+TIE_BREAK = 1e-7
+"""A relative change that puts tied values well beyond the reach of rounding."""
 MOST_RERUNS = 12
 SAME_ORDER = 10
 """R's own movement accounts for a difference up to this many times as large."""
+_MOVES = f"R moves as far when the data change by {NUDGE:g}, with or without ties"
+_TIED = (
+    f"R changes when the data change by {NUDGE:g}, and after a change of {TIE_BREAK:g} both agree"
+)
+
+Refit = Callable[[Case, Trial], tuple[Trial, list[Field]]]
+"""Fits another table here, and gives the fields that differ from R's result for it."""
 
 
 class Reruns:
@@ -32,52 +40,53 @@ class Reruns:
     def __init__(
         self, twin: RTwin, case: Case, estimator: Any, arguments: Mapping[str, Any], r: RSession
     ) -> None:
-        self._twin, self._case, self._arguments, self._r = twin, case, arguments, r
-        self._symmetric = input_tag(estimator, "pairwise")
-        self._possible = not input_tag(estimator, "categorical")
-        self._made: dict[tuple[float, int], tuple[Case, Trial]] = {}
+        self._twin, self._case, self._estimator = twin, case, estimator
+        self._arguments, self._r = arguments, r
+        self._made: dict[tuple[float, int], tuple[Reruns, Trial]] = {}
 
-    def explain(
-        self, fields: list[Field], ours: Trial, theirs: Trial, agree: Callable[[Case, Trial], bool]
-    ) -> dict[str, str]:
-        """The evidence for each of the differing ``fields`` that rounding decides.
+    def evidence(self, fields: list[Field], ours: Trial, theirs: Trial, refit: Refit) -> str | None:
+        """Why rounding accounts for the differences in ``fields``, if it does."""
+        # Codes of categories have no last bit to change.
+        if not fields or input_tag(self._estimator, "categorical"):
+            return None
+        if not any(unsteady for unsteady, _ in self._movements(fields, ours, theirs)):
+            return None
+        untied, theirs_untied = self._rerun(TIE_BREAK, MOST_RERUNS)
+        ours_untied, differing = refit(untied._case, theirs_untied)
+        if not differing:
+            return _TIED
+        movements = untied._movements(differing, ours_untied, theirs_untied)
+        return _MOVES if any(covered for _, covered in movements) else None
 
-        ``agree`` fits another table here, and tells whether the result is the given one of R's.
-        """
-        if not fields or not self._possible:
-            return {}
-        found = {field.name: ours.against(theirs, field) for field in fields}
-        moved = {name: np.zeros_like(each.sizes) for name, each in found.items()}
-        evidence: dict[str, str] = {}
-        unsteady = False
+    def _movements(
+        self, fields: list[Field], ours: Trial, theirs: Trial
+    ) -> Iterator[tuple[bool, bool]]:
+        """After each rerun: has R moved as far as we differ in some field, and in every entry?"""
+        found = {field: ours.against(theirs, field) for field in fields}
+        moved = {field: np.zeros_like(each.sizes) for field, each in found.items()}
         for seed in range(MOST_RERUNS):
             _, rerun = self._rerun(NUDGE, seed)
-            unsteady |= rerun.values[OUTCOME.name] != theirs.values[OUTCOME.name]
-            for field in fields:
-                name, sizes = field.name, rerun.against(theirs, field).sizes
-                if sizes.shape == moved[name].shape:
-                    moved[name] = np.maximum(moved[name], sizes)
-                unsteady |= SAME_ORDER * sizes.max(initial=0.0) >= min(1.0, found[name].largest)
-                allowed = np.maximum(field.tolerance, SAME_ORDER * moved[name])
-                if ((found[name].sizes <= allowed) | found[name].exempt).all():
-                    evidence[name] = f"R moves as far when the data change by {NUDGE:g}"
-            if len(evidence) == len(fields):
-                return evidence
-        if unsteady and any(agree(*self._rerun(size, 0)) for size in TIE_BREAKS):
-            words = f"R changes when the data change by {NUDGE:g}, and with ties broken both agree"
-            return {field.name: words for field in fields}
-        return evidence
+            somewhere, everywhere = rerun.values[OUTCOME.name] != theirs.values[OUTCOME.name], True
+            for field, apart in found.items():
+                sizes = rerun.against(theirs, field).sizes
+                if sizes.shape == apart.sizes.shape:
+                    moved[field] = np.maximum(moved[field], sizes)
+                somewhere |= SAME_ORDER * sizes.max(initial=0.0) >= min(1.0, apart.largest)
+                allowed = np.maximum(field.tolerance, SAME_ORDER * moved[field])
+                everywhere &= bool(((apart.sizes <= allowed) | apart.exempt).all())
+            yield somewhere, everywhere
 
-    def _rerun(self, size: float, seed: int) -> tuple[Case, Trial]:
+    def _rerun(self, size: float, seed: int) -> tuple["Reruns", Trial]:
         if (size, seed) not in self._made:
             data = self._nudged(as_frame(self._case.data), size, seed)
-            trial = in_r(self._twin, {**self._arguments, "data": data}, self._r)
-            self._made[size, seed] = replace(self._case, data=data), trial
+            case, arguments = replace(self._case, data=data), {**self._arguments, "data": data}
+            reruns = Reruns(self._twin, case, self._estimator, arguments, self._r)
+            self._made[size, seed] = reruns, in_r(self._twin, arguments, self._r)
         return self._made[size, seed]
 
     def _nudged(self, table: pd.DataFrame, size: float, seed: int) -> pd.DataFrame:
         noise = np.random.default_rng(seed).uniform(-size, size, table.shape)
-        factors = 1 + ((noise + noise.T) / 2 if self._symmetric else noise)
+        factors = 1 + ((noise + noise.T) / 2 if input_tag(self._estimator, "pairwise") else noise)
         nudged = table.copy()
         for (name, column), factor in zip(table.items(), factors.T, strict=True):
             if column.dtype.kind in "iuf":

@@ -22,6 +22,10 @@ class RStopped(RError):
     """R crashed, or ran out of time. The session starts another R when it is next used."""
 
 
+class RTooSlow(RStopped):
+    """R ran out of time."""
+
+
 class RSession:
     """An R with ``packages`` attached. Use it in a ``with`` block.
 
@@ -83,7 +87,7 @@ class RSession:
             self._child.wait()
             alarm.join(0.1)
             if not alarm.is_alive():
-                raise RStopped(f"R did not finish in {time_limit:g} seconds.") from None
+                raise RTooSlow(f"R did not finish in {time_limit:g} seconds.") from None
             self._console.seek(0)
             last_words = self._console.read().decode(errors="replace").strip().splitlines()
             raise RStopped(last_words[-1] if last_words else "R ended without a message") from None

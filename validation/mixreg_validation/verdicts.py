@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+import numpy as np
+
 from mixreg import Case, Field, RTwin
+from mixreg.arrays import Bools
 from mixreg.references import resolve
 from mixreg_validation.comparison import estimator_for, r_arguments
 from mixreg_validation.rounding import Reruns
@@ -99,18 +102,17 @@ class _Scale:
 
     def settled(self, ours: Trial, theirs: Trial, reruns: Reruns) -> list[Finding]:
         findings = self._findings(ours, theirs)
-        differing = [field for field, each in findings.items() if each.verdict is Verdict.MISMATCH]
-        evidence = reruns.explain(differing, ours, theirs, self._agrees_on)
+        evidence = reruns.evidence(_differing(findings), ours, theirs, self._refit)
         return [
-            replace(each, verdict=Verdict.ROUNDING, reason=evidence[each.field])
-            if each.field in evidence
+            replace(each, verdict=Verdict.ROUNDING, reason=evidence)
+            if evidence and each.verdict is Verdict.MISMATCH
             else each
             for each in findings.values()
         ]
 
-    def _agrees_on(self, case: Case, theirs: Trial) -> bool:
-        findings = self._findings(in_python(self.twin, case, self.estimator), theirs).values()
-        return theirs.refusal is None and all(f.verdict is not Verdict.MISMATCH for f in findings)
+    def _refit(self, case: Case, theirs: Trial) -> tuple[Trial, list[Field]]:
+        ours = in_python(self.twin, case, self.estimator)
+        return ours, _differing(self._findings(ours, theirs))
 
     def _findings(self, ours: Trial, theirs: Trial) -> dict[Field, Finding]:
         listed = {}
@@ -128,16 +130,23 @@ class _Scale:
         return findings
 
 
+def _differing(findings: Mapping[Field, Finding]) -> list[Field]:
+    return [field for field, each in findings.items() if each.verdict is Verdict.MISMATCH]
+
+
 def _finding(field: Field, ours: Trial, theirs: Trial, listed: Mapping[str, Any]) -> Finding:
     found = ours.against(theirs, field)
     sides = {"mixreg": ours.refusal, "R": theirs.refusal}
     refusals = [f'{side} refuses: "{words}"' for side, words in sides.items() if words is not None]
-    applying = [words for words, names in listed.items() if names is None or field.name in names]
+    beyond = (found.sizes > field.tolerance) & ~found.exempt
+    reaches = {words: beyond & _reach(scope, field, beyond.size) for words, scope in listed.items()}
+    applying = [words for words, reach in reaches.items() if reach.any()]
+    unexplained = beyond & ~np.any([np.zeros_like(beyond), *reaches.values()], axis=0)
     n_unsteady = int((found.sizes[found.exempt] > field.tolerance).sum())
-    if found.largest > field.tolerance and applying:
-        verdict, reasons = Verdict.LISTED, applying + refusals
-    elif found.largest > field.tolerance:
+    if unexplained.any():
         verdict, reasons = Verdict.MISMATCH, refusals or [found.remark]
+    elif applying:
+        verdict, reasons = Verdict.LISTED, applying + refusals
     elif n_unsteady:
         verdict = Verdict.ROUNDING
         reasons = [f"{n_unsteady} of the entries known beforehand to be unsteady in R differ"]
@@ -145,3 +154,10 @@ def _finding(field: Field, ours: Trial, theirs: Trial, listed: Mapping[str, Any]
         verdict, reasons = Verdict.AGREES, refusals
     counts = int((~found.exempt).sum()), int(found.exempt.sum())
     return Finding(field.name, *counts, found.largest, field.tolerance, verdict, "; ".join(reasons))
+
+
+def _reach(scope: Any, field: Field, size: int) -> Bools:
+    """The entries of ``field`` that a listed difference may change."""
+    if isinstance(scope, Mapping) and np.size(scope.get(field.name, ())) == size:
+        return np.ravel(scope[field.name])
+    return np.full(size, scope is None or (not isinstance(scope, Mapping) and field.name in scope))
