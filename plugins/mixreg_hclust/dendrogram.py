@@ -86,8 +86,7 @@ def title(fit: Hierarchy) -> str:
 
 def short(name: object) -> str:
     """A label that leaves room for the plot."""
-    text = str(name)
-    return literal(text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…")
+    return literal(name, _LONGEST_LABEL)
 
 
 def chosen_cut(fit: Hierarchy, k: int | None, height: float | None) -> tuple[Ints, float | None]:

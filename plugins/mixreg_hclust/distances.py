@@ -19,6 +19,7 @@ from mixreg.parallel import map_threads
 from mixreg.references import resolve
 from mixreg_hclust.pointers import DISTANCE, INDICES, ROW, STRIPS, SWEEP, TABLE, driver, pointer
 
+LARGEST_DISTANCE = LARGEST_VALUE * 1e3
 _TERMS_AT_ONCE = 2**24
 _PAIRS_AT_ONCE = 2**20
 
@@ -104,9 +105,9 @@ def row_offsets(n: int) -> Ints:
 
 def first_unusable(distances: Floats) -> int | None:
     """The place of the first value that is missing, negative or too large to square."""
-    if 0 <= distances.min() <= distances.max() < LARGEST_VALUE * 1e3:
+    if 0 <= distances.min() <= distances.max() < LARGEST_DISTANCE:
         return None
-    return int(np.argmin((distances >= 0) & (distances < LARGEST_VALUE * 1e3)))
+    return int(np.argmin((distances >= 0) & (distances < LARGEST_DISTANCE)))
 
 
 def describe_pair(names: pd.Index, place: int) -> str:

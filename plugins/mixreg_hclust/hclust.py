@@ -1,7 +1,6 @@
 """Agglomerative hierarchical clustering."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,10 @@ from mixreg.references import resolve
 from mixreg.summary import Summary
 from mixreg_hclust import wording
 from mixreg_hclust.agglomeration import agglomerate
+from mixreg_hclust.chains import by_chains
 from mixreg_hclust.distances import Distances, Rows, condensed, matrix_bytes, row_offsets
 from mixreg_hclust.hierarchy import Hierarchy
-from mixreg_hclust.rounds import agglomerate_in_rounds
+from mixreg_hclust.precomputed import Given
 from mixreg_hclust.tree import Merges
 
 MOST_ROWS_IN_R = 65_536
@@ -75,7 +75,7 @@ class HClust(Hierarchy):
         )
         self.linkage_ = linkage.name
         n = len(source.names)
-        refusal = self._refusal(n)
+        refusal = _refusal(n)
         merges: Merges | None = None
         shortcuts = n > SMALL and not self.r_compat
         if linkage.without_matrix and isinstance(source, Rows) and shortcuts:
@@ -84,11 +84,7 @@ class HClust(Hierarchy):
         if merges is None:
             if refusal is not None:
                 raise refusal
-            matrix = partial(condensed, source, self.n_jobs, self.squared_inside_)
-            if linkage.any_order and shortcuts:
-                merges = agglomerate_in_rounds(matrix, n, linkage, self.n_jobs)
-            else:
-                merges = agglomerate(matrix(), row_offsets(n), np.ones(n), linkage)
+            merges = self._by_updates(source, linkage, linkage.any_order and shortcuts)
             if self.squared_inside_:
                 merges = replace(merges, heights=np.sqrt(merges.heights))
         self.ties_as_in_r_ = merges.ties_as_in_r
@@ -107,15 +103,29 @@ class HClust(Hierarchy):
             return linkage, not (self.r_compat or metric_is_squared)
         return linkage, linkage.squares == "always"
 
-    def _refusal(self, n: int) -> InputError | None:
-        """Why the matrix of distances cannot be held, if it cannot."""
-        try:
-            require_memory(
-                matrix_bytes(n),
-                f"The matrix of distances between {n:,} objects",
-                'linkage="single" and linkage="ward" need no matrix (with Euclidean distances, no '
-                "gaps and r_compat unset), nor does KMeans. Or cluster a sample of the rows.",
-            )
-        except InputError as refusal:
-            return refusal
-        return None
+    def _by_updates(self, source: Distances, linkage: Linkage, try_chains: bool) -> Merges:
+        """The merges by the linkage's formula, with squared heights if it works on squares."""
+        n, squared = len(source.names), self.squared_inside_
+        readable = source.in_place() if isinstance(source, Given) else None
+        swept = source if isinstance(source, Rows) and source.all_by_sweep else None
+        direct = swept or readable
+        if try_chains and direct and (merges := by_chains(direct, linkage, squared)):
+            return merges
+        matrix = condensed(source, self.n_jobs, squared), row_offsets(n)
+        # The chains' rows may take as much memory again.
+        try_chains = try_chains and not direct and _refusal(n) is None
+        return (try_chains and by_chains(matrix, linkage, False)) or agglomerate(*matrix, linkage)
+
+
+def _refusal(n: int) -> InputError | None:
+    """Why the matrix of distances cannot be held, if it cannot."""
+    try:
+        require_memory(
+            matrix_bytes(n),
+            f"The matrix of distances between {n:,} objects",
+            'linkage="single" and linkage="ward" need no matrix (with Euclidean distances, no '
+            "gaps and r_compat unset), nor does KMeans. Or cluster a sample of the rows.",
+        )
+    except InputError as refusal:
+        return refusal
+    return None

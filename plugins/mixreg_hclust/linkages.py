@@ -97,6 +97,7 @@ LINKAGES = [
         centroid,
         aliases=("UPGMC",),
         description="the distance between cluster means",
+        without_matrix="mixreg_hclust.centroid:centroid",
         squares="unless r_compat",
     ),
     Linkage(
@@ -104,6 +105,7 @@ LINKAGES = [
         median,
         aliases=("WPGMC",),
         description="the distance between the midpoints of each cluster's two parts",
+        without_matrix="mixreg_hclust.centroid:median",
         squares="unless r_compat",
     ),
 ]

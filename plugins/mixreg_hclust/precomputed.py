@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from mixreg import InputError
-from mixreg.arrays import Floats
+from mixreg.arrays import Floats, Ints
 from mixreg.inputs import as_frame, describe_row, has_column_names, numeric_values
-from mixreg_hclust.distances import describe_pair, first_unusable, pairs_before
+from mixreg_hclust.distances import describe_pair, first_unusable, pairs_before, row_offsets
 
 _ROUNDING = 1e-7
 """The share of the largest distance by which the two halves of a matrix may differ."""
@@ -37,6 +37,13 @@ class Given:
                 f"The distance between {describe_pair(self.names, start + place)} is "
                 f"{out[place]}. Distances must be finite and not negative: correct it."
             )
+
+    def in_place(self) -> tuple[Floats, Ints] | None:
+        """The values and the offset of each row in them, unless that would take a copy."""
+        if not self.values.flags.c_contiguous:
+            return None
+        n = len(self.names)
+        return self.values.ravel(), row_offsets(n) if self.values.ndim == 1 else n * np.arange(n)
 
 
 def read_distances(X: Any) -> Given:

@@ -6,6 +6,7 @@ import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,8 +17,11 @@ from scipy.spatial.distance import pdist, squareform
 import mixreg
 from mixreg import Diana, HClust, InputError, Linkage, Metric, PluginError, registry
 from mixreg.references import resolve
-from mixreg_hclust import hclust, pointers, rounds
+from mixreg_hclust import hclust, pointers
 from mixreg_hclust.cases import likert
+from mixreg_hclust.centroid import centroid
+from mixreg_hclust.chains import by_chains
+from mixreg_hclust.distances import Rows, row_offsets
 from mixreg_hclust.linkages import LINKAGES
 
 SEEDS = st.integers(0, 2**32)
@@ -40,35 +44,73 @@ def plugin(linkages=(), metrics=()):
     )
 
 
-@settings(max_examples=120)
-@given(SEEDS, st.sampled_from(["single", "ward"]), st.sampled_from(["euclidean", "sqeuclidean"]))
+@settings(max_examples=240)
+@given(
+    SEEDS,
+    st.sampled_from(["single", "ward", "centroid", "median"]),
+    st.sampled_from(["euclidean", "sqeuclidean"]),
+)
 def test_routes_without_a_matrix_break_ties_as_the_matrix_does(seed, linkage, metric):
     table = rounded_table(seed)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hclust, "SMALL", 0)
         fit = HClust(linkage=linkage, metric=metric).fit(table)
-    exact = HClust(linkage=linkage, metric=metric, r_compat=True).fit(table)
+    exact = HClust(linkage=linkage, metric=metric).fit(table)
     assert_array_equal(fit.merge_, exact.merge_)
     assert_allclose(fit.height_, exact.height_, rtol=1e-12)
     assert fit.n_tied_ == exact.n_tied_
 
 
-@settings(max_examples=120)
-@given(SEEDS, st.sampled_from([each.name for each in LINKAGES if each.any_order]))
-def test_merging_in_rounds_gives_the_same_tree_with_early_late_or_no_ties(seed, linkage):
+@settings(max_examples=240)
+@given(
+    SEEDS,
+    st.sampled_from([each.name for each in LINKAGES if each.any_order]),
+    st.sampled_from(["table", "gaps", "condensed", "square", "lower half"]),
+)
+def test_chains_give_the_same_tree_with_early_late_or_no_ties(seed, linkage, form):
     random = np.random.default_rng(seed)
-    table = random.normal(size=(random.integers(4, 200), 3)).round(random.integers(1, 6))
-    distances = pdist(table, "cityblock")
+    table = random.normal(size=(random.integers(4, 200), 3)).round(random.integers(1, 8))
+    square = squareform(pdist(table, "cityblock"))
+    metric, data = {
+        "table": ("manhattan", table),
+        "gaps": ("manhattan", np.where(table * [1, 0, 0] > 1, np.nan, table)),
+        "condensed": ("precomputed", squareform(square)),
+        "square": ("precomputed", square),
+        "lower half": ("precomputed", np.where(np.tri(len(table)), square, np.nan)),
+    }[form]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hclust, "SMALL", 0)
-        patch.setattr(rounds, "_FEWEST_CLUSTERS", 4)
-        patch.setattr(rounds, "_UPDATES_AT_ONCE", 2000)
-        patch.setattr(rounds, "_CELLS_AT_ONCE", 8000)
-        fit = HClust(linkage=linkage, metric="precomputed").fit(distances)
-    exact = HClust(linkage=linkage, metric="precomputed", r_compat=True).fit(distances)
+        fit = HClust(linkage=linkage, metric=metric).fit(data)
+    exact = HClust(linkage=linkage, metric=metric, r_compat=True).fit(data)
     assert_array_equal(fit.merge_, exact.merge_)
     assert_allclose(fit.height_, exact.height_, rtol=1e-13)
     assert fit.n_tied_ == exact.n_tied_
+
+
+@pytest.mark.parametrize("d", [1, 3, 30])
+def test_the_quick_routes_finish_by_themselves_when_nothing_ties(d):
+    table = np.random.default_rng(d).normal(size=(1200, d))
+    rows = Rows(table, pd.RangeIndex(1200), registry.metrics["euclidean"])
+    average = registry.linkages["average"]
+    for name, merges in (
+        ("average", by_chains(rows, average, False)),
+        ("average", by_chains((pdist(table), row_offsets(1200)), average, False)),
+        ("centroid", centroid(rows, True)),
+    ):
+        assert_allclose(merges.heights, hierarchy.linkage(table, name)[:, 2], rtol=1e-9)
+
+
+def test_a_chain_through_every_row_falls_back_on_the_matrix():
+    table = np.sqrt(np.arange(1200.0))[::-1, None]  # Each gap is wider than the one before.
+    assert_allclose(HClust().fit(table).height_, hierarchy.linkage(table, "complete")[:, 2])
+
+
+@pytest.mark.parametrize("value", [-1, np.nan, np.inf])
+def test_an_unusable_distance_in_a_large_matrix_is_named(value):
+    distances = pdist(np.random.default_rng(0).normal(size=(1200, 2)))
+    distances[1199] = value
+    with pytest.raises(InputError, match="row 2 and row 3"):
+        HClust(metric="precomputed").fit(distances)
 
 
 @pytest.mark.parametrize("linkage", ["single", "ward"])
@@ -186,10 +228,25 @@ def test_a_faulty_linkage_is_named(arrests, update, message):
         HClust(linkage="odd").fit(arrests)
 
 
-def test_a_faulty_linkage_is_named_in_rounds_too():
+def test_a_faulty_linkage_is_named_in_chains_too():
     odd = Linkage("odd", lambda a, b, c, i, j, k: a / (c - c), any_order=True)
     with plugin([odd]), pytest.raises(PluginError, match="not a finite number"):
         HClust(linkage="odd").fit(np.random.default_rng(0).normal(size=(1500, 2)))
+
+
+def test_an_edited_linkage_takes_effect(tmp_path):
+    for factor in (2, 3):
+        (tmp_path / "mine.py").write_text(
+            f"def stretched(a, b, c, i, j, k):\n    return {factor} * max(a, b)\n"
+        )
+        script = (
+            "import sys, mixreg, mine\n"
+            "mixreg_linkages = mixreg.hookimpl(lambda: [mixreg.Linkage('mine', mine.stretched)])\n"
+            "mixreg.registry.register(sys.modules[__name__])\n"
+            "print(mixreg.HClust(linkage='mine').fit([[0], [1], [5]]).height_[-1])\n"
+        )
+        command = [sys.executable, "-B", "-c", script]
+        assert float(subprocess.check_output(command, cwd=tmp_path)) == 5 * factor
 
 
 def test_a_second_process_compiles_nothing_and_sees_a_linkages_new_setting(tmp_path):
@@ -204,7 +261,7 @@ def test_a_second_process_compiles_nothing_and_sees_a_linkages_new_setting(tmp_p
         "    return [mixreg.Linkage('shifted', shifted)]\n"
         "mixreg.registry.register(sys.modules[__name__])\n"
         "table = numpy.random.default_rng(0).normal(size=(1100, 2))\n"
-        "for name in ('single', 'ward', 'average'):\n"
+        "for name in ('single', 'ward', 'average', 'centroid'):\n"
         "    mixreg.HClust(linkage=name).fit(table).summary()\n"
         "mixreg.Diana().fit(table[:20])\n"
         "print(mixreg.HClust(linkage='shifted').fit([[0], [1], [5]]).height_[-1])\n"
