@@ -47,11 +47,18 @@ def differences(fit: Mclust) -> dict[str, Any]:
         return {
             "R's EVV can go on from a singular start, which mixreg refuses": {"bic_table": cells}
         }
-    listed = {words: _PARAMETERS if "step ahead" in words else None for words in fit.differences_}
+    listed = {words: _scope(words, fit) for words in fit.differences_}
     if not R_MODELS.keys() >= {*fit.bic_table_.columns}:
         listed["the search includes plugins' models"] = None
     others = "the default's corrections to VVE, to stopping and to singular fits reach other cells"
     return {others: ("bic_table",), **listed}
+
+
+def _scope(words: str, fit: Mclust) -> tuple[str, ...] | None:
+    """The fields that a correction can change. Running VVE on only raises VVE's own cells."""
+    if words.startswith("VVE is") and fit.model_name_ != "VVE":
+        return ("bic_table",)
+    return _PARAMETERS if "step ahead" in words else None
 
 
 def some_models(case: Case, generator: np.random.Generator) -> list[str] | None:

@@ -31,7 +31,10 @@ def vary(case: Case, generator: np.random.Generator) -> Case:
         "metric": str(generator.choice(["euclidean", "manhattan"])),
         "standardize": generator.random() < 0.3,
     }
-    return replace(case, options=options)
+    table = case.data
+    if len(table.drop_duplicates()) <= 6:  # Six clusters would leave no scatter to take a log of.
+        table = table.assign(row=np.arange(len(table)) * table.std().max() / len(table))
+    return replace(case, data=table, options=options)
 
 
 def indices(fit: Any) -> dict[str, Any]:
