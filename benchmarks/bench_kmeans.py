@@ -66,7 +66,7 @@ def _prediction() -> Row:
         f"k-means predict, {_shape(table)}, k = 10",
         f"{sum(ours != theirs)} labels differ",
     )
-    return Row(work, "scikit-learn", peer_seconds, seconds, 1, quality)
+    return Row(work, "scikit-learn", peer_seconds, seconds, 2, quality)
 
 
 def _beside_r(r: RSession, table: Floats, algorithm: str) -> Row:

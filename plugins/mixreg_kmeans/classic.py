@@ -26,7 +26,7 @@ def lloyd(values: Floats, start: Floats, max_iter: int, r_compat: bool) -> Parti
     """Assign every row, then move every centre. A cluster that empties stays empty."""
     centres, labels, n_iter = start, np.full(len(values), -1), 1
     while n_iter <= max_iter:
-        nearest = nearest_centres(values, centres)
+        nearest = nearest_centres(values, centres, as_in_r=True)
         if np.array_equal(nearest, labels):
             break
         labels = nearest
@@ -38,7 +38,7 @@ def lloyd(values: Floats, start: Floats, max_iter: int, r_compat: bool) -> Parti
 
 def macqueen(values: Floats, start: Floats, max_iter: int, r_compat: bool) -> Partition:
     """Move each row to its nearest centre, and the two centres with it, at once."""
-    labels = nearest_centres(values, start)
+    labels = nearest_centres(values, start, as_in_r=True)
     centres, sizes = kernels.means(values, labels, len(start))
     if not r_compat:
         _refuse_empty_clusters(sizes)

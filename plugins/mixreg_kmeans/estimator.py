@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from mixreg.arrays import Floats, Ints
-from mixreg.base import Clusterer
+from mixreg.arrays import Floats
+from mixreg.chunked.clusterer import ChunkedClusterer
+from mixreg.chunked.table import is_chunked
 from mixreg.errors import InputError
 from mixreg.inputs import sample_weights
 from mixreg.parallel import thread_count
@@ -17,12 +18,12 @@ from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice, whole_number
 from mixreg.summary import Summary
 from mixreg_kmeans import classic, wording
-from mixreg_kmeans.rows import nearest_centres
+from mixreg_kmeans.rows import nearest_centres, nearest_if_usable
 from mixreg_kmeans.runs import Partition
-from mixreg_kmeans.search import Plan, best_partition
+from mixreg_kmeans.search import Plan, best_partition, partition_of_chunks
 
 
-class KMeans(Clusterer):
+class KMeans(ChunkedClusterer):
     """k-means: the clusters with the least sum of squared distances to their means.
 
     Parameters
@@ -82,22 +83,40 @@ class KMeans(Clusterer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of ``X``. A weight of 2 counts as two rows."""
-        values = self.read_training(
-            X,
-            standardize=self.standardize,
-            keep_constant=self.r_compat,
-            sample_weight=sample_weight,
-        )
-        weights = np.ones(len(values)) if self.sample_weight_ is None else self.sample_weight_
-        plan = self._plan()
-        self._keep(best_partition(values, weights, plan), weights, plan)
+        if is_chunked(X):
+            chunks, sample = self.read_chunks(
+                X,
+                standardize=self.standardize,
+                sample_weight=sample_weight is not None,
+                r_compat=self.r_compat,
+                algorithm=str(self.algorithm).casefold() in ("hartigan-wong", "macqueen"),
+            )
+            best = partition_of_chunks(chunks, sample, plan := self._plan())
+        else:
+            values = self.read_training(
+                X,
+                standardize=self.standardize,
+                keep_constant=self.r_compat,
+                sample_weight=sample_weight,
+            )
+            weights = np.ones(len(values)) if self.sample_weight_ is None else self.sample_weight_
+            best = best_partition(values, weights, plan := self._plan())
+        self._keep(best, plan)
         for problem in wording.problems(self):
             warnings.warn(problem, ConvergenceWarning, stacklevel=2)
         return self
 
-    def predict(self, X: Any) -> Ints:
-        """The nearest centre to each row, counting from 0."""
-        return nearest_centres(self.read_new(X), self.cluster_centers_, self.n_jobs)
+    def predict(self, X: Any) -> Any:
+        """The nearest centre to each row, counting from 0; lazy for a Dask table."""
+        if is_chunked(X):
+            return self.predict_chunks(X)
+        frame, settings = self.match_columns(X), (self.n_jobs, bool(self.r_compat))
+        if self.scale_ is None and set(frame.dtypes.tolist()) == {np.dtype(np.float64)}:
+            # Checking and copying the table would take as long as the search itself.
+            labels, usable = nearest_if_usable(frame.to_numpy(), self.cluster_centers_, *settings)
+            if usable:
+                return labels
+        return nearest_centres(self.read_new(X), self.cluster_centers_, *settings)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of squared distances to the nearest centres, so that higher is better."""
@@ -145,9 +164,9 @@ class KMeans(Clusterer):
             raise InputError("Two of the starting centres are the same. Give distinct ones.")
         return centres
 
-    def _keep(self, best: Partition, weights: Floats, plan: Plan) -> None:
+    def _keep(self, best: Partition, plan: Plan) -> None:
         run, labels = best
-        sizes = np.bincount(labels, weights, plan.k)
+        sizes = np.bincount(labels, self.sample_weight_, plan.k).astype(np.float64)
         order = np.arange(plan.k)
         if not plan.r_compat and isinstance(plan.init, str):
             # Largest first, so that a partition has the same numbers whichever start found it.

@@ -16,8 +16,18 @@ _WIDEST_MARGIN = 0.5
 
 
 @kernel(inline="always")
-def _distances(strips: Floats, s: int, centres: Floats, c: int) -> Lanes:
-    """Squared distances to centre c, rounded as R rounds them, since that decides its ties."""
+def distances(strips: Floats, s: int, centres: Floats, c: int) -> Lanes:
+    """Squared distances to centre c."""
+    squares = lanes.full(0.0)
+    for j in range(strips.shape[1]):
+        difference = centres[c, j] - lanes.load(strips, s, j)
+        squares = lanes.fma(difference, difference, squares)
+    return squares
+
+
+@kernel(inline="always")
+def _distances_as_in_r(strips: Floats, s: int, centres: Floats, c: int) -> Lanes:
+    """The same with every product rounded, which decides R's ties."""
     squares = lanes.full(0.0)
     for j in range(strips.shape[1]):
         difference = centres[c, j] - lanes.load(strips, s, j)
@@ -26,18 +36,31 @@ def _distances(strips: Floats, s: int, centres: Floats, c: int) -> Lanes:
 
 
 @kernel()
-def assign(strips: Floats, centres: Floats, labels: Ints) -> None:
-    """The nearest centre to each row: the first on ties, and never one that is NaN."""
-    found = np.empty(WIDTH)
-    for s in range(len(strips)):
+def assign(values: Floats, centres: Floats, as_in_r: bool, labels: Ints) -> float:
+    """The nearest centre to each row: the first on ties, and never one that is NaN.
+
+    ``values`` is a plain table. The result is about the sum of the squared distances: ∞ at a gap.
+    """
+    n, d = values.shape
+    strip, found, total = np.zeros((1, d, WIDTH)), np.empty(WIDTH), 0.0
+    for first in range(0, n, WIDTH):
+        rows, out = values[first : first + WIDTH], labels[first : first + WIDTH]
+        for lane in range(len(rows)):
+            for j in range(d):
+                strip[0, j, lane] = rows[lane, j]
         least, nearest = lanes.full(np.inf), lanes.full(0.0)
         for c in range(len(centres)):
-            distance = _distances(strips, s, centres, c)
+            if as_in_r:
+                distance = _distances_as_in_r(strip, 0, centres, c)
+            else:
+                distance = distances(strip, 0, centres, c)
             nearest = lanes.if_less(distance, least, c, nearest)
             least = lanes.minimum(distance, least)
+        total += lanes.total(least)
         lanes.store(nearest, found, 0)
-        for lane in range(min(WIDTH, len(labels) - s * WIDTH)):
-            labels[s * WIDTH + lane] = int(found[lane])
+        for lane in range(len(out)):
+            out[lane] = int(found[lane])
+    return total
 
 
 @kernel()
@@ -57,10 +80,14 @@ def survey(
     costs, squares, home_sizes = np.empty((k, WIDTH)), np.empty(WIDTH), np.empty(WIDTH)
     for s in range(n_strips):
         weight = lanes.load(weights, s)
+        unweighted = lanes.total(lanes.absolute(weight - 1.0)) == 0
         least, nearest = lanes.full(np.inf), lanes.full(0.0)
         for c in range(k):
-            distance = _distances(strips, s, centres, c)
-            lanes.store(distance * (sizes[c] / (weight + sizes[c])), costs, c)
+            distance = distances(strips, s, centres, c)
+            if unweighted:  # One division for all lanes.
+                lanes.store(distance * (sizes[c] / (1.0 + sizes[c])), costs, c)
+            else:
+                lanes.store(distance * (sizes[c] / (weight + sizes[c])), costs, c)
             nearest = lanes.if_less(distance, least, c, nearest)
             least = lanes.minimum(distance, least)
         lanes.store(nearest, homes, s)
@@ -100,14 +127,18 @@ def survey(
         n_chosen += counts[limit]
         limit += 1
 
-    frontier, pairs = np.empty((n_chosen, d + 1)), np.empty((n_chosen, 2), np.int64)
-    i = 0
+    # Without a branch, which the processor would often guess wrongly.
+    chosen, i = np.empty(n_chosen + 1, np.int64), 0
     for s in range(n_strips):
         for lane in range(WIDTH):
-            if grades[s, lane] < limit:
-                for j in range(d):
-                    frontier[i, j] = strips[s, j, lane]
-                frontier[i, d] = weights[s, lane]
-                pairs[i, 0], pairs[i, 1] = int(homes[s, lane]), int(rivals[s, lane])
-                i += 1
+            chosen[np.uint64(i)] = s * WIDTH + lane
+            i += grades[s, lane] < limit
+
+    frontier, pairs = np.empty((n_chosen, d + 1)), np.empty((n_chosen, 2), np.int64)
+    for i in range(n_chosen):
+        strip, place = np.uint64(chosen[i] // WIDTH), np.uint64(chosen[i] % WIDTH)
+        for j in range(d):
+            frontier[i, j] = strips[strip, j, place]
+        frontier[i, d] = weights[strip, place]
+        pairs[i, 0], pairs[i, 1] = int(homes[strip, place]), int(rivals[strip, place])
     return tally, farthest, frontier, pairs

@@ -24,6 +24,7 @@ _MOST_IN_LEGEND = 20
 _MOST_PAIRED_COLUMNS = 4
 _MOST_PROFILE_COLUMNS = 8
 _PANELS_ACROSS = 4
+_LONGEST_NAME = 28
 
 
 def clusters(fit: KMeans, figure: Figure, columns: Any = None) -> None:
@@ -39,6 +40,7 @@ def clusters(fit: KMeans, figure: Figure, columns: Any = None) -> None:
     else:
         panels = list(pair_panels(figure, names, shown))
     for axes, pair in panels:
+        axes.locator_params(axis="x" if len(pair) == 1 else "both", nbins=4)
         scatter_clusters(axes, _plane(values, pair), numbers, _size(values))
         _draw_centres(axes, _plane(centres, pair, spread=False))
     _legend(fit, figure)
@@ -55,7 +57,7 @@ def profiles(fit: KMeans, figure: Figure, columns: Any = None) -> None:
         axes.axvline(overall, color="grey", linestyle=":")
         axes.hlines(numbers, overall, centres[:, column], colors=colours)
         axes.scatter(centres[:, column], numbers, color=colours, zorder=2)
-        axes.set_xlabel(literal(fit.data_.columns[column]))
+        axes.set_xlabel(literal(fit.data_.columns[column], _LONGEST_NAME))
         axes.set_yticks(numbers[:: 1 + len(numbers) // 12])
         axes.set_ylim(len(numbers) + 0.5, 0.5)
     figure.supylabel("Cluster", fontsize="medium")
@@ -129,6 +131,8 @@ def _panels(figure: Figure, count: int, **sharing: Any) -> list[Axes]:
     across = -(-count // down)
     figure.set_size_inches(max(6.4, 2.7 * across), 2.4 * down + 0.8)
     panels = figure.subplots(down, across, squeeze=False, **sharing).ravel().tolist()
+    for axes in panels:
+        axes.locator_params(nbins=4)  # Laying out ticks is most of a small panel's time.
     for spare in panels[count:]:
         spare.remove()
     return list(panels[:count])
@@ -143,9 +147,9 @@ def _plane(values: Floats, pair: list[int], spread: bool = True) -> Floats:
 
 
 def _name_axes(axes: Axes, fit: KMeans, pair: list[int]) -> None:
-    axes.set_xlabel(literal(fit.data_.columns[pair[0]]))
+    axes.set_xlabel(literal(fit.data_.columns[pair[0]], _LONGEST_NAME))
     if len(pair) == 2:
-        axes.set_ylabel(literal(fit.data_.columns[pair[1]]))
+        axes.set_ylabel(literal(fit.data_.columns[pair[1]], _LONGEST_NAME))
     else:
         axes.set_yticks([])
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
+from mixreg.inputs import LARGEST_VALUE
 from mixreg.parallel import map_threads
 from mixreg_kmeans import kernels, seeding_kernels
 
@@ -90,15 +91,25 @@ class Rows(NamedTuple):
         return totals
 
 
-def nearest_centres(values: Floats, centres: Floats, n_jobs: int | None = 1) -> Ints:
+def nearest_centres(
+    values: Floats, centres: Floats, n_jobs: int | None = 1, as_in_r: bool = False
+) -> Ints:
     """The number of the centre nearest to each row, the lowest on ties."""
-    labels = np.empty(len(values), np.int64)
+    return nearest_if_usable(values, centres, n_jobs, as_in_r)[0]
 
-    def of_block(block: slice) -> None:
-        kernels.assign(lanes.to_strips(values[block]), centres, labels[block])
 
-    map_threads(of_block, _blocks(len(values), centres, 1), n_jobs)
-    return labels
+def nearest_if_usable(
+    values: Floats, centres: Floats, n_jobs: int | None, as_in_r: bool
+) -> tuple[Ints, bool]:
+    """`nearest_centres` of unchecked rows, and whether none can have a gap or a huge value."""
+    labels, values = np.empty(len(values), np.int64), values.view()
+    values.flags.writeable = False  # As pandas gives them, so that one compiled kernel serves.
+
+    def of_block(block: slice) -> float:
+        return kernels.assign(values[block], centres, as_in_r, labels[block])
+
+    total = sum(map_threads(of_block, _blocks(len(values), centres, 1), n_jobs))
+    return labels, total < LARGEST_VALUE
 
 
 def _blocks(n_items: int, centres: Floats, rows_each: int) -> list[slice]:

@@ -5,17 +5,8 @@ import numpy as np
 from mixreg import lanes
 from mixreg.arrays import Floats
 from mixreg.compiled import kernel
-from mixreg.lanes import WIDTH, Lanes
-
-
-@kernel(inline="always")
-def _distances(strips: Floats, s: int, points: Floats, p: int) -> Lanes:
-    """Squared distances to point p. R has no such starts to agree with, so steps may fuse."""
-    total = lanes.full(0.0)
-    for j in range(strips.shape[1]):
-        offset = points[p, j] - lanes.load(strips, s, j)
-        total = lanes.fma(offset, offset, total)
-    return total
+from mixreg.lanes import WIDTH
+from mixreg_kmeans.kernels import distances
 
 
 @kernel()
@@ -42,7 +33,7 @@ def draw_candidates(
             while above - s > 1:
                 middle = (s + above) // 2
                 s, above = (middle, above) if potential[middle, start] <= point else (s, middle)
-            gap = lanes.minimum(_distances(strips, s, newest, start), lanes.load(gaps, s, start))
+            gap = lanes.minimum(distances(strips, s, newest, start), lanes.load(gaps, s, start))
             lanes.store(gap * lanes.load(weights, s), chances, 0)
             point -= potential[s, start]
             drawn = 0
@@ -70,9 +61,9 @@ def try_candidates(
     n_trials = len(candidates) // len(newest)
     for s in range(len(strips)):
         for start in range(len(newest)):
-            gap = _distances(strips, s, newest, start)
+            gap = distances(strips, s, newest, start)
             lanes.store(lanes.minimum(gap, lanes.load(gaps, s, start)), gaps, s, start)
             for c in range(start * n_trials, (start + 1) * n_trials):
-                gap = _distances(strips, s, candidates, c)
+                gap = distances(strips, s, candidates, c)
                 gap = lanes.minimum(gap, lanes.load(gaps, s, start))
                 totals[s, c] = lanes.total(gap * lanes.load(weights, s))

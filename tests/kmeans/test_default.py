@@ -209,3 +209,17 @@ def test_command_line(cli):
 @parametrize_with_checks([KMeans()])
 def test_scikit_learn_protocol(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("r_compat", [False, True])
+def test_predict_in_any_layout_finds_the_nearest_centre_and_any_bad_cell(r_compat):
+    table = np.random.default_rng(0).normal(size=(101, 3))
+    fit = KMeans(4, r_compat=r_compat).fit(table)
+    nearest = ((table[:, None] - fit.cluster_centers_) ** 2).sum(axis=2).argmin(axis=1)
+    for rows_given in (table, np.asfortranarray(table), table.repeat(2, axis=1)[:, ::2]):
+        assert fit.predict(rows_given).tolist() == nearest.tolist()
+    for row, value in ((0, np.nan), (100, np.nan), (64, -np.inf), (31, 1e150)):
+        spoilt = table.copy()
+        spoilt[row, 2] = value
+        with pytest.raises(InputError, match=f"'V3'.*row {row + 1}"):
+            fit.predict(spoilt)
