@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 import fastcluster
 import numpy as np
@@ -39,28 +40,29 @@ def groups(n: int, d: int) -> Floats:
 def rows() -> Iterator[Row]:
     tables = (
         ("no groups", noise(10_000, 10)),
-        ("ten groups", groups(4_000, 60)),
+        ("ten groups", groups(2_500, 60)),
         ("ten groups", groups(3_000, 3)),
     )
     for name, table in tables:
         for linkage in ("complete", "average", "single", "ward"):
             yield _beside_fastcluster(name, table, linkage)
     yield _beside_fastcluster("no groups", noise(4_000, 10), "centroid")
-    yield _beside_fastcluster("one decimal", noise(10_000, 10).round(1), "single")
-    yield _given_distances(noise(5_000, 10))
-    yield _plugin_linkage(noise(5_000, 10))
+    yield _beside_fastcluster("ten groups", groups(2_000, 60), "median")
+    yield _beside_fastcluster("one decimal", noise(6_000, 10).round(1), "single")
+    yield _given_distances(noise(4_000, 10))
+    yield from _plugin_linkage(noise(4_000, 10))
     with RSession(["cluster"]) as r:
         for linkage in ("complete", "single", "ward.D2"):
-            yield _beside_r(r, likert(4_000, 10), linkage)
+            yield _beside_r(r, likert(2_500, 10), linkage)
         yield _diana(r, noise(2_000, 10))
-        yield _diana(r, likert(1_000, 5))
+        yield _diana(r, likert(700, 5))
     if sys.platform == "linux":
         yield _large("single")
         yield _large("ward")
 
 
 def _beside_fastcluster(name: str, table: Floats, linkage: str) -> Row:
-    from_vectors = linkage in ("single", "ward", "centroid")
+    from_vectors = linkage in ("single", "ward", "centroid", "median")
     peer = fastcluster.linkage_vector if from_vectors else fastcluster.linkage
     peer_seconds, theirs = best_time(lambda: peer(table, linkage), warm_up=False)
     seconds, fit = best_time(lambda: HClust(linkage=linkage).fit(table))
@@ -84,15 +86,19 @@ def _weighted(d_ik: float, d_jk: float, d_ij: float, n_i: float, n_j: float, n_k
 class _Plugin:
     @mixreg.hookimpl
     def mixreg_linkages(self) -> list[mixreg.Linkage]:
-        return [mixreg.Linkage("halves", _weighted)]
+        return [
+            mixreg.Linkage("in order", _weighted),
+            mixreg.Linkage("in any order", _weighted, any_order=True),
+        ]
 
 
-def _plugin_linkage(table: Floats) -> Row:
+def _plugin_linkage(table: Floats) -> Iterator[Row]:
     peer_seconds, theirs = best_time(lambda: fastcluster.linkage(table, "weighted"), False)
-    with mixreg.registry.registered(_Plugin()):
-        seconds, fit = best_time(lambda: HClust(linkage="halves").fit(table))
-    work = f"a plugin's linkage, {_shape(table)}"
-    return Row(work, "fastcluster", peer_seconds, seconds, 2, _heights(fit, theirs))
+    for name in ("in any order", "in order"):
+        with mixreg.registry.registered(_Plugin()):
+            seconds, fit = best_time(partial(HClust(linkage=name).fit, table))
+        work = f"a plugin's linkage that merges {name}, {_shape(table)}"
+        yield Row(work, "fastcluster", peer_seconds, seconds, 2, _heights(fit, theirs))
 
 
 def _beside_r(r: RSession, table: Floats, linkage: str) -> Row:
@@ -109,15 +115,15 @@ def _diana(r: RSession, table: Floats) -> Row:
 
 
 def _large(linkage: str) -> Row:
-    """In a process of its own, for its peak memory. The peer gets a quarter of the rows."""
+    """In a process of its own, for its peak memory. The peer gets an eighth of the rows."""
     command = [sys.executable, "-c", _PEAK_MEMORY, linkage]
     seconds, kilobytes = map(float, subprocess.check_output(command).split())
-    table = noise(25_000, 6)
+    table = noise(12_500, 6)
     peer_seconds, _ = best_time(lambda: fastcluster.linkage_vector(table, linkage), False)
     return Row(
         f"{linkage} linkage, 100,000 x 6",
-        "fastcluster on 25,000 rows, times 16",
-        16 * peer_seconds,
+        "fastcluster on 12,500 rows, times 64",
+        64 * peer_seconds,
         seconds,
         2,
         f"peak memory of the process {kilobytes * 1024 / 1e6:.0f} MB (target: under 500)",

@@ -227,6 +227,8 @@ class Hierarchy(Clusterer):
         rows = self._rows(table)
         if len(rows.names) < 2:
             raise InputError(f"A tree needs at least 2 {'columns' if self.variables else 'rows'}.")
+        if metric.ignores_constants:
+            _refuse_underflow(table, self._settings["p"] if metric.name == "minkowski" else 2)
         return rows
 
     def _remember_objects(self, names: pd.Index) -> None:
@@ -276,6 +278,16 @@ class Hierarchy(Clusterer):
 def shown_names(names: pd.Index) -> pd.Index:
     """Rows without names are numbered from 1."""
     return names + 1 if names.equals(pd.RangeIndex(len(names))) else names.to_flat_index()
+
+
+def _refuse_underflow(table: pd.DataFrame, power: float) -> None:
+    """Powers of tiny differences round to 0, and the tree would be the order of the rows."""
+    spread = np.fmax.reduce(np.fmax.reduce(values := table.to_numpy()) - np.fmin.reduce(values))
+    if spread > 0 and power * math.log10(spread) < -290:
+        raise InputError(
+            f"The values differ by at most {spread:.3g}, which is too little to raise to the "
+            f"power {power:g}. Multiply the columns by a large number."
+        )
 
 
 def _checked_counts(name: str, value: Any, n: int) -> list[int]:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -87,11 +88,12 @@ def _blamed_on(owner: str, n_arguments: int) -> Iterator[None]:
 
 
 def _can_be_cached(function: Callable[..., Any]) -> bool:
-    """Compiling freezes the values of outer variables, which the next process may not share."""
+    """Whether the next process can import the function, and will share its outer values."""
     outer = inspect.getclosurevars(function)
     return (
         function.__name__ != "<lambda>"
         and Path(function.__code__.co_filename).is_file()
+        and getattr(sys.modules.get(function.__module__), "__dict__", None) is function.__globals__
         and not outer.nonlocals
         and all(
             callable(value) or (inspect.ismodule(value) and value in (math, np, lanes))

@@ -1,5 +1,6 @@
 """Every route to a tree gives the same one, and strangers' linkages and metrics take them too."""
 
+import runpy
 import subprocess
 import sys
 import tracemalloc
@@ -247,6 +248,11 @@ def test_an_edited_linkage_takes_effect(tmp_path):
         )
         command = [sys.executable, "-B", "-c", script]
         assert float(subprocess.check_output(command, cwd=tmp_path)) == 5 * factor
+
+
+def test_a_function_that_cannot_be_imported_is_not_cached(tmp_path):
+    (tmp_path / "loose.py").write_text("def distance(x, y):\n    return abs(x[0] - y[0])\n")
+    assert not pointers._can_be_cached(runpy.run_path(str(tmp_path / "loose.py"))["distance"])
 
 
 def test_a_second_process_compiles_nothing_and_sees_a_linkages_new_setting(tmp_path):

@@ -20,8 +20,13 @@ LINE = pd.DataFrame({"x": [0.0, 10, 1, 13, 30]}, index=list("abcde"))
 
 @pytest.mark.parametrize("model", [HClust(), Diana()])
 def test_scikit_learn_protocol(model):
-    reason = "its data have two rows with no value in a common column, which R refuses too"
-    check_estimator(model, on_skip=None, expected_failed_checks={"check_estimators_pickle": reason})
+    results = check_estimator(model, on_skip=None, on_fail=None)
+    failed = {
+        each["check_name"]: each["exception"] for each in results if each["status"] == "failed"
+    }
+    # That check's random gaps leave two rows without a distance, which R refuses too.
+    assert "no usable column in common" in str(failed.pop("check_estimators_pickle"))
+    assert not failed
     fit = model.fit(with_gaps(likert(30)))
     assert str(pickle.loads(pickle.dumps(fit)).summary()) == str(fit.summary())
 
@@ -118,6 +123,8 @@ def test_a_fit_keeps_no_distances():
         ({}, LINE.assign(town="x"), "'town' holds text"),
         ({}, [[1, 2], [np.nan, 3], [4, np.nan]], "row 2 and row 3.*no usable column"),
         ({}, [[1, 2], [np.inf, 3]], "finite"),
+        ({}, LINE * 1e-170, "at most 3e-169.*power 2"),
+        ({"metric": "minkowski", "p": 50}, LINE * 1e-9, "power 50"),
         ({"metric": "correlation"}, [[1, 2], [3, 3], [4, 1]], "row 2 do not vary"),
         ({"metric": "precomputed"}, LINE, "square"),
         ({"metric": "precomputed"}, [1, 2, 3, 4], "4 is no such number"),
