@@ -19,6 +19,8 @@ def r_options(fit: Any) -> dict[str, Any]:
     settings = fit.get_params()
     if settings.get("stepwise"):
         raise InputError("R's classifiers have no stepwise selection. Name the columns instead.")
+    if fit.data_.isna().any(axis=None):
+        raise InputError("R's classifiers take no gaps. Leave those rows out (--drop-incomplete).")
     respelt = {name: settings[name].lower() for name in _WORDS if name in settings}
     if settings.get("priors") is not None:
         respelt["priors"] = fit.priors_

@@ -5,12 +5,15 @@ from mixreg_gmm.twins import MCLUST_CALL
 
 _DENSITY_IN_R = """
 class(fit) <- c("densityMclust", "Mclust")
-density <- predict(fit)
+# R's fit of z-scores is in their units, and ours in the data's.
+spread <- if (options$standardize) attr(x, "scaled:scale") else 1
+centre <- if (options$standardize) attr(x, "scaled:center") else 0
+density <- predict(fit) / prod(spread)
 result <- list(density = density, levels = hdrlevels(density, c(0.5, 0.9)))
 if (fit$d == 1) {
   cdf <- function(at) cdfMclust(fit, at)$y
   result$cdf <- cdf(sort(x[, 1]))
-  result$quantiles <- sapply(c(0.1, 0.5, 0.9), function(p)
+  result$quantiles <- centre + spread * sapply(c(0.1, 0.5, 0.9), function(p)
     uniroot(function(at) cdf(at) - p, range(x), extendInt = "upX", tol = 1e-13)$root)
 }
 result
@@ -63,7 +66,7 @@ def mixreg_r_twins() -> list[RTwin]:
             cases="mixreg_density.twin_cases:cases",
             extract="mixreg_density.twin_cases:fields",
             r_options="mixreg_gmm.twin_settings:r_options",
-            differences="mixreg_density.twin_cases:differences",
+            differences="mixreg_gmm.twin_settings:differences",
             vary="mixreg_gmm.twin_settings:vary_search",
             description="mclust::densityMclust, hdrlevels and cdfMclust",
         )

@@ -23,7 +23,3 @@ def fields(fit: DensityMclust) -> dict[str, Any]:
         "cdf": fit.cdf(fit.data_.iloc[:, 0].sort_values()) if one_column else None,
         "quantiles": fit.quantile([0.1, 0.5, 0.9]) if one_column else None,
     }
-
-
-def differences(fit: DensityMclust) -> dict[str, None]:
-    return dict.fromkeys(fit.differences_)

@@ -12,7 +12,8 @@ from mixreg_gmm.noise import starting_rows
 
 SOUND_WITH_EQUAL_PROPORTIONS = ["EII", "VII", "EEI", "VEI", "EVI", "EEE", "EEV", "VEV", "VVV"]
 """R's VVI, VEE, EVE, VVE and EVV are wrong with equal proportions, and may never finish."""
-_PARAMETERS = ("weights", "means", "covariances")
+_FROM_PARAMETERS = ("weights", "means", "covariances", "density", "levels", "cdf", "quantiles")
+"""The fields, of this twin and of the density's, that follow the returned parameters."""
 
 
 def r_options(fit: Mclust) -> dict[str, Any]:
@@ -43,11 +44,12 @@ def differences(fit: Mclust) -> dict[str, Any]:
     table = fit.bic_table_
     few = [fit.smallest_start_groups_.get(g, np.inf) <= fit.data_.shape[1] for g in table.index]
     cells = np.outer(few, table.columns == "EVV") & table.isna().to_numpy()
+    listed: dict[str, Any] = {words: _scope(words, fit) for words in fit.differences_}
+    if any(g == 1 for g, _ in fit.failures_) and fit.noise_weight_ is None:
+        listed["one Gaussian with a singular covariance is refused, where in R it can win"] = None
     if fit.r_compat:
-        return {
-            "R's EVV can go on from a singular start, which mixreg refuses": {"bic_table": cells}
-        }
-    listed = {words: _scope(words, fit) for words in fit.differences_}
+        reason = "R's EVV can go on from a singular start, which mixreg refuses"
+        return {reason: {"bic_table": cells}, **listed}
     if not R_MODELS.keys() >= {*fit.bic_table_.columns}:
         listed["the search includes plugins' models"] = None
     others = "the default's corrections to VVE, to stopping and to singular fits reach other cells"
@@ -58,7 +60,7 @@ def _scope(words: str, fit: Mclust) -> tuple[str, ...] | None:
     """The fields that a correction can change. Running VVE on only raises VVE's own cells."""
     if words.startswith("VVE is") and fit.model_name_ != "VVE":
         return ("bic_table",)
-    return _PARAMETERS if "step ahead" in words else None
+    return _FROM_PARAMETERS if "step ahead" in words else None
 
 
 def some_models(case: Case, generator: np.random.Generator) -> list[str] | None:

@@ -46,7 +46,7 @@ def extract(fit: LatentClass) -> dict[str, Any]:
     # With several starts rounding picks the reference class too.
     coefficients = np.ma.masked_array(
         np.zeros((1, 2)) if regression is None else regression[["estimate", "se"]],
-        regression is not None and fit.n_starts_ > 1,
+        regression is not None and fit.n_starts_ > 1 and fit.r_compat,
     )
     return {
         "loglik": fit.loglik_,

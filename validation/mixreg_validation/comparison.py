@@ -150,16 +150,19 @@ def compare_fields(
     return comparisons
 
 
-def differences(field: Field, ours: Any, theirs: Any) -> Differences:
-    """abs(ours − R's) / max(floor, abs(R's)) for each entry: infinite if that has no meaning."""
+def differences(field: Field, ours: Any, theirs: Any, excused: Any = False) -> Differences:
+    """abs(ours − R's) / max(floor, abs(R's)) for each entry: infinite if that has no meaning.
+
+    Masked entries are exempt, and so are those in the mask ``excused``.
+    """
     if ours is None:
         return Differences(np.zeros(0), np.zeros(0, bool))
     exempt = np.ma.getmaskarray(ours if np.ma.isMaskedArray(ours) else np.asarray(ours)).ravel()
     if theirs is None or np.squeeze(np.asarray(ours)).shape != np.squeeze(theirs).shape:
         there = "nothing" if theirs is None else np.shape(theirs)
         remark = f"shape {np.shape(ours)} here, {there} in R"
-        return Differences(np.full(1, np.inf), np.full(1, exempt.size > 0 and exempt.all()), remark)
-    ours, theirs = np.asarray(ours).ravel(), np.ravel(theirs)
+        return Differences(np.full(1, np.inf), np.full(1, np.all(excused)), remark)
+    ours, theirs, exempt = np.asarray(ours).ravel(), np.ravel(theirs), exempt | excused
     gaps, r_gaps = pd.isna(ours), pd.isna(theirs)
     sizes = np.where(gaps == r_gaps, 0.0, np.inf)
     unequal = ~gaps & ~r_gaps

@@ -15,6 +15,7 @@ import pandas as pd
 from mixreg import Case, Field, RTwin
 from mixreg.assessment.estimators import input_tag
 from mixreg.inputs import as_frame
+from mixreg_validation.comparison import Differences
 from mixreg_validation.session import RSession
 from mixreg_validation.trial import OUTCOME, Trial, in_r
 
@@ -30,8 +31,8 @@ _TIED = (
     f"R changes when the data change by {NUDGE:g}, and after a change of {TIE_BREAK:g} both agree"
 )
 
-Refit = Callable[[Case, Trial], tuple[Trial, list[Field]]]
-"""Fits another table here, and gives the fields that differ from R's result for it."""
+Unexplained = Mapping[Field, Differences]
+"""The fields that differ from R's, with the entries that have another explanation exempt."""
 
 
 class Reruns:
@@ -44,25 +45,23 @@ class Reruns:
         self._arguments, self._r = arguments, r
         self._made: dict[tuple[float, int], tuple[Reruns, Trial]] = {}
 
-    def evidence(self, fields: list[Field], ours: Trial, theirs: Trial, refit: Refit) -> str | None:
-        """Why rounding accounts for the differences in ``fields``, if it does."""
+    def evidence(
+        self, found: Unexplained, theirs: Trial, refit: Callable[[Case, Trial], Unexplained]
+    ) -> str | None:
+        """Why rounding accounts for ``found``, if it does. ``refit`` compares on another table."""
         # Codes of categories have no last bit to change.
-        if not fields or input_tag(self._estimator, "categorical"):
+        if not found or input_tag(self._estimator, "categorical"):
             return None
-        if not any(unsteady for unsteady, _ in self._movements(fields, ours, theirs)):
+        if not any(somewhere for somewhere, _ in self._movements(found, theirs)):
             return None
-        untied, theirs_untied = self._rerun(TIE_BREAK, MOST_RERUNS)
-        ours_untied, differing = refit(untied._case, theirs_untied)
-        if not differing:
+        untied, theirs = self._rerun(TIE_BREAK, MOST_RERUNS)
+        if not (found := refit(untied._case, theirs)):
             return _TIED
-        movements = untied._movements(differing, ours_untied, theirs_untied)
-        return _MOVES if any(covered for _, covered in movements) else None
+        covered = any(everywhere for _, everywhere in untied._movements(found, theirs))
+        return _MOVES if covered else None
 
-    def _movements(
-        self, fields: list[Field], ours: Trial, theirs: Trial
-    ) -> Iterator[tuple[bool, bool]]:
+    def _movements(self, found: Unexplained, theirs: Trial) -> Iterator[tuple[bool, bool]]:
         """After each rerun: has R moved as far as we differ in some field, and in every entry?"""
-        found = {field: ours.against(theirs, field) for field in fields}
         moved = {field: np.zeros_like(each.sizes) for field, each in found.items()}
         for seed in range(MOST_RERUNS):
             _, rerun = self._rerun(NUDGE, seed)

@@ -26,9 +26,11 @@ class Trial:
     refusal: str | None = None
     fit: Any = None
 
-    def against(self, other: "Trial", field: Field) -> Differences:
+    def against(self, other: "Trial", field: Field, excused: Any = False) -> Differences:
         """The differences in one field, with ``other`` in R's place."""
-        return differences(field, self.values.get(field.name), other.values.get(field.name))
+        return differences(
+            field, self.values.get(field.name), other.values.get(field.name), excused
+        )
 
 
 def in_python(twin: RTwin, case: Case, estimator: Any) -> Trial:

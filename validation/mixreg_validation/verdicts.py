@@ -10,8 +10,8 @@ import numpy as np
 from mixreg import Case, Field, RTwin
 from mixreg.arrays import Bools
 from mixreg.references import resolve
-from mixreg_validation.comparison import estimator_for, r_arguments
-from mixreg_validation.rounding import Reruns
+from mixreg_validation.comparison import Differences, estimator_for, r_arguments
+from mixreg_validation.rounding import Reruns, Unexplained
 from mixreg_validation.session import RSession
 from mixreg_validation.trial import Trial, in_python, in_r, shared_fields
 
@@ -101,63 +101,61 @@ class _Scale:
     least_tolerance: float
 
     def settled(self, ours: Trial, theirs: Trial, reruns: Reruns) -> list[Finding]:
-        findings = self._findings(ours, theirs)
-        evidence = reruns.evidence(_differing(findings), ours, theirs, self._refit)
+        findings, unexplained = self._weigh(ours, theirs)
+        evidence = reruns.evidence(unexplained, theirs, self._refit)
         return [
             replace(each, verdict=Verdict.ROUNDING, reason=evidence)
             if evidence and each.verdict is Verdict.MISMATCH
             else each
-            for each in findings.values()
+            for each in findings
         ]
 
-    def _refit(self, case: Case, theirs: Trial) -> tuple[Trial, list[Field]]:
-        ours = in_python(self.twin, case, self.estimator)
-        return ours, _differing(self._findings(ours, theirs))
+    def _refit(self, case: Case, theirs: Trial) -> Unexplained:
+        return self._weigh(in_python(self.twin, case, self.estimator), theirs)[1]
 
-    def _findings(self, ours: Trial, theirs: Trial) -> dict[Field, Finding]:
+    def _weigh(self, ours: Trial, theirs: Trial) -> tuple[list[Finding], Unexplained]:
         listed = {}
         if self.twin.differences is not None and ours.fit is not None:
             listed = resolve(self.twin.differences)(ours.fit)
-        fields = [
-            replace(field, tolerance=max(field.tolerance, self.least_tolerance))
-            for field in shared_fields(self.twin, ours, theirs)
-        ]
-        findings = {field: _finding(field, ours, theirs, listed) for field in fields}
-        if all(
-            each.verdict is Verdict.AGREES and not each.n_compared for each in findings.values()
-        ):
+        findings, unexplained = [], {}
+        for field in shared_fields(self.twin, ours, theirs):
+            field = replace(field, tolerance=max(field.tolerance, self.least_tolerance))
+            finding, rest = _finding(field, ours, theirs, listed)
+            findings.append(finding)
+            if finding.verdict is Verdict.MISMATCH:
+                unexplained[field] = rest
+        if all(each.verdict is Verdict.AGREES and not each.n_compared for each in findings):
             raise ValueError("the twin compared nothing")
-        return findings
+        return findings, unexplained
 
 
-def _differing(findings: Mapping[Field, Finding]) -> list[Field]:
-    return [field for field, each in findings.items() if each.verdict is Verdict.MISMATCH]
-
-
-def _finding(field: Field, ours: Trial, theirs: Trial, listed: Mapping[str, Any]) -> Finding:
+def _finding(
+    field: Field, ours: Trial, theirs: Trial, listed: Mapping[str, Any]
+) -> tuple[Finding, Differences]:
+    """The verdict before any rerun of R, and the differences that no listed reason covers."""
     found = ours.against(theirs, field)
+    beyond = found.sizes > field.tolerance
+    reaches = {words: _reach(scope, field, beyond.size) for words, scope in listed.items()}
+    rest = ours.against(theirs, field, np.any([np.zeros_like(beyond), *reaches.values()], axis=0))
     sides = {"mixreg": ours.refusal, "R": theirs.refusal}
     refusals = [f'{side} refuses: "{words}"' for side, words in sides.items() if words is not None]
-    beyond = (found.sizes > field.tolerance) & ~found.exempt
-    reaches = {words: beyond & _reach(scope, field, beyond.size) for words, scope in listed.items()}
-    applying = [words for words, reach in reaches.items() if reach.any()]
-    unexplained = beyond & ~np.any([np.zeros_like(beyond), *reaches.values()], axis=0)
-    n_unsteady = int((found.sizes[found.exempt] > field.tolerance).sum())
-    if unexplained.any():
-        verdict, reasons = Verdict.MISMATCH, refusals or [found.remark]
-    elif applying:
+    if rest.largest > field.tolerance:
+        verdict, reasons = Verdict.MISMATCH, refusals or [rest.remark]
+    elif found.largest > field.tolerance:
+        applying = [words for words, reach in reaches.items() if (reach & beyond).any()]
         verdict, reasons = Verdict.LISTED, applying + refusals
-    elif n_unsteady:
+    elif beyond.any():
         verdict = Verdict.ROUNDING
-        reasons = [f"{n_unsteady} of the entries known beforehand to be unsteady in R differ"]
+        reasons = [f"entries that differ and are known to be unsteady in R: {beyond.sum()}"]
     else:
         verdict, reasons = Verdict.AGREES, refusals
-    counts = int((~found.exempt).sum()), int(found.exempt.sum())
-    return Finding(field.name, *counts, found.largest, field.tolerance, verdict, "; ".join(reasons))
+    measured = int((~found.exempt).sum()), int(found.exempt.sum()), found.largest, field.tolerance
+    return Finding(field.name, *measured, verdict, "; ".join(reasons)), rest
 
 
 def _reach(scope: Any, field: Field, size: int) -> Bools:
     """The entries of ``field`` that a listed difference may change."""
-    if isinstance(scope, Mapping) and np.size(scope.get(field.name, ())) == size:
-        return np.ravel(scope[field.name])
-    return np.full(size, scope is None or (not isinstance(scope, Mapping) and field.name in scope))
+    if not isinstance(scope, Mapping):
+        return np.full(size, scope is None or field.name in scope)
+    mask = np.ravel(scope.get(field.name, False))
+    return mask if mask.size == size else np.zeros(size, bool)
