@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, has_column_names, numeric_values, sample_weights
+from mixreg.inputs import LARGEST_VALUE, as_frame, has_column_names, numeric_values, sample_weights
 from mixreg.references import Reference, resolve
 from mixreg.rmath import centre_and_scale
 from mixreg.settings import choice
@@ -176,6 +176,11 @@ class Estimator(BaseEstimator):
             values = np.ascontiguousarray(values[:, varies])
         if standardize:
             self.center_, self.scale_ = centre_and_scale(values, weights)
+            if self.scale_.min() < 1 / LARGEST_VALUE:
+                raise InputError(
+                    f"Column {self.data_.columns[self.scale_.argmin()]!r} varies by less than "
+                    f"{1 / LARGEST_VALUE:g}, too little to square. Multiply it by a large number."
+                )
         return self.to_model_units(values)
 
     def read_new(self, X: Any, *, allow_gaps: bool = False) -> Floats:

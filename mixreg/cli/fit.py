@@ -4,15 +4,17 @@ import argparse
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from mixreg import Method, registry
+from mixreg import Method, datasets, registry
 from mixreg.assessment.choosing_k import best_k, elbow
 from mixreg.assessment.estimators import input_tag, settings_of, standardized, with_k
 from mixreg.base import Estimator
 from mixreg.cli.assessing import add_assessment_options, assessed
+from mixreg.cli.chunked import add_scheduler_option, perform_on_folder, scheduler
 from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, with_remedy
 from mixreg.cli.options import (
     add_column_options,
@@ -46,13 +48,17 @@ class Fitted:
 def run(words: Sequence[str]) -> int:
     method, options = parse(words)
     check_destination(options, RESULT_FILES)
-    deliver_run(perform(method, options), ["fit", *words], options)
+    with scheduler(options.scheduler):
+        done = perform(method, options)
+    deliver_run(done, ["fit", *words], options)
     return 0
 
 
 def perform(method: Method, options: argparse.Namespace) -> Run:
     """Read, fit and assess."""
     estimator = estimator_from(method, options)
+    if Path(options.data).is_dir() and options.data not in datasets.names():
+        return perform_on_folder(method, estimator, options)
     settings = settings_of(estimator)
     data = prepare_for(method, estimator, read_data(options), options)
     fitted = fit_to(method, estimator, data, options)
@@ -72,6 +78,7 @@ def parse(words: Sequence[str], prog: str = "mixreg fit") -> tuple[Method, argpa
     add_data_options(parser)
     add_result_options(parser, RESULT_FILES)
     add_saving_option(parser)
+    add_scheduler_option(parser)
     if not words or words[0].startswith("-"):
         parser.parse_args(words)
         parser.error("METHOD comes first")

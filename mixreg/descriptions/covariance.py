@@ -18,6 +18,8 @@ class PriorTerms(NamedTuple):
     """Whether the means move towards the prior's."""
     scatters_means: bool = True
     """Whether their distance from the prior's mean adds to the scatter."""
+    about_shrunken_means: bool = False
+    """Whether a stand-alone step measures the scatter about the moved means, as R's EII does."""
 
 
 @dataclass(frozen=True)

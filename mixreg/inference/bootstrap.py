@@ -8,9 +8,9 @@ import numpy as np
 
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
-from mixreg.parallel import map_threads
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import whole_number
+from mixreg.spreading import map_tasks
 
 MOST_ATTEMPTS = 50
 
@@ -63,7 +63,7 @@ def bootstrap_lrt(
             "row. Test fewer classes, or a simpler model."
         )
 
-    drawn = map_threads(draw, range(0, n_replicates, batch), n_jobs, label)
+    drawn = map_tasks(draw, range(0, n_replicates, batch), n_jobs, label)
     statistics, failures = zip(*drawn, strict=True)
     return LikelihoodRatioTest(
         2 * (larger_loglik - null_loglik), np.concatenate(statistics), sum(failures)

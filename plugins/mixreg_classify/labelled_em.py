@@ -1,24 +1,35 @@
 """One Gaussian for each class, under the covariance model that BIC chooses."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from mixreg import CovarianceModel, InputError
-from mixreg.arrays import Ints
+from mixreg.arrays import Floats, Ints
 from mixreg.limits import require_memory
 from mixreg.parallel import map_threads, stop_if_cancelled
 from mixreg_classify.covariances import REMEDY
-from mixreg_gmm.em import NoFit, e_step, m_step, width_of
+from mixreg_gmm.em import NoFit, e_step, full_covariances, m_step, width_of
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Mixture, Moments
 
 _LEAST_GAIN = 1e-5
+_LEAST_VARIANCE = 1e-13  # In z-scores.
 _WORTH_THREADS = 50_000  # Cells.
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Each row's component, or -1 for a row that is divided among them all in ``shares``."""
+
+    codes: Ints
+    shares: Floats
 
 
 @dataclass(frozen=True)
@@ -28,25 +39,36 @@ class Choice:
     model: CovarianceModel
     mixture: Mixture
     loglik: float
+    n_parameters: int
     bic_table: pd.DataFrame
     differences: list[str]
 
 
 def choose_model(
-    problem: Problem, models: list[CovarianceModel], codes: Ints, *, score_labels: bool
+    problem: Problem,
+    models: list[CovarianceModel],
+    codes: Ints,
+    *,
+    score_labels: bool,
+    starts: Sequence[Sequence[Start]] = (),
 ) -> Choice:
     """Fit each model with the labelled rows held in their classes, and take the best BIC.
 
     The likelihood in the BIC is of the rows with their labels if ``score_labels``, else without.
+    Each model's ``starts`` may have further components, for classes that no label names.
     """
-    g, d, control = int(codes.max()) + 1, problem.d, problem.control
+    n_known, d, control = int(codes.max()) + 1, problem.d, problem.control
+    starts = starts or [[Start(codes, np.full(n_known, 1 / n_known))]] * len(models)
+    g = len(starts[0][0].shares)
     widths = {width_of(model, d) for model in models}
     require_memory(8 * (len(models) + 30) * g * d * max(widths), "The covariances", REMEDY)
     complete = Rows(problem.filled) if problem.rows.has_gaps else problem.rows
-    shares = np.append(np.full(g, 1 / g), 0)
-    starts = {width: complete.partition_moments(codes, shares, width) for width in widths}
     held = problem.rows.holding(codes)
     settled = codes.min() >= 0 and not held.has_gaps
+
+    @cache
+    def first_moments(start: Start, width: int) -> Moments:
+        return complete.partition_moments(start.codes, np.append(start.shares, 0), width)
 
     def climb(model: CovarianceModel, moments: Moments) -> tuple[Mixture, Moments]:
         """mclust's loop for labelled data: cold M-steps, until the gain is small."""
@@ -60,8 +82,7 @@ def choose_model(
             loglik = moments.scores[0]
         return mixture, moments
 
-    def fit(model: CovarianceModel) -> tuple[Mixture | None, float]:
-        start = starts[width_of(model, d)]
+    def fit_from(model: CovarianceModel, start: Moments) -> tuple[Mixture | None, float]:
         try:
             if settled and not score_labels and model.exact is None:
                 mixture = m_step(model, start, control)
@@ -74,12 +95,22 @@ def choose_model(
                 further = climb(model.exact, moments)
                 if further[1].scores[0] >= moments.scores[0]:
                     mixture, moments = further
+        if g > n_known and _has_collapsed(problem, model, mixture, n_known):
+            return None, math.nan
         scored = moments if score_labels else e_step(problem.rows, mixture)
         return mixture, float(scored.scores[0])
 
+    def fit(m: int) -> tuple[Mixture | None, float]:
+        width = width_of(models[m], d)
+        runs = [fit_from(models[m], first_moments(start, width)) for start in starts[m]]
+        return max(runs, key=lambda run: -math.inf if run[0] is None else run[1])
+
+    # R charges for a new class's share alone, and not for its mean or covariance.
+    counted = g if problem.scale else n_known
+    sizes = np.array([problem.n_parameters(model, counted) + g - counted for model in models])
     threads = control.n_jobs if problem.values.size > _WORTH_THREADS else 1
-    fits = map_threads(fit, models, threads, "Fitting mixtures")
-    bics = np.array([problem.bic(m, g, each[1]) for m, each in zip(models, fits, strict=True)])
+    fits = map_threads(fit, range(len(models)), threads, "Fitting mixtures")
+    bics = 2 * np.array([loglik for _, loglik in fits]) - sizes * math.log(problem.n)
     if np.isnan(bics).all():
         raise InputError(f"No covariance model has a fit: each is singular. {REMEDY}")
     best = len(bics) - 1 - int(np.nanargmax(bics[::-1]))  # In R the later model wins a tie.
@@ -87,8 +118,22 @@ def choose_model(
     assert mixture is not None
     reasons = {
         "rows with gaps are used": held.has_gaps,
+        "new classes start apart, and BIC counts their parameters": problem.scale and g > n_known,
         "VVE is run on to its maximum": problem.scale and models[best].exact,
-        "singularity is judged on the data's own scale": control.unit < 1e-6,
+        "the M-step judges on the data's own scale": control.unit != 1,
     }
     differences = [reason for reason, applies in reasons.items() if applies]
-    return Choice(models[best], mixture, loglik, table.rename_axis("G"), differences)
+    table = table.rename_axis("G")
+    return Choice(models[best], mixture, loglik, int(sizes[best]), table, differences)
+
+
+def _has_collapsed(problem: Problem, model: CovarianceModel, mixture: Mixture, first: int) -> bool:
+    """Whether a component from ``first`` on, which has no labelled row, is singular."""
+    covariances = full_covariances(mixture)[first:]
+    spreads = np.nanstd(problem.values, axis=0)
+    if np.linalg.eigvalsh(covariances / spreads / spreads[:, None]).min() < _LEAST_VARIANCE:
+        return True
+    if problem.scale is None:
+        return False
+    variances, spherical = covariances.diagonal(axis1=1, axis2=2), model.structure == "spherical"
+    return problem.scale.collapsed_column(variances, spherical) is not None

@@ -38,7 +38,7 @@ def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list
         return []
     fitted = [cell for cell in search.cells.values() if not cell.failure]
     leaders = sorted(fitted, key=lambda cell: -cell.bic)[:_RUNNERS_UP]
-    fit = winner.fit
+    fit, ran_em = winner.fit, winner.cell.g > 1 or problem.noise is not None
     reasons = {
         "rows with gaps are used": problem.rows.has_gaps,
         "VVE is run on to its maximum": any(cell.model.exact and cell.g > 1 for cell in leaders),
@@ -46,12 +46,12 @@ def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list
             cell.refused_bic > winner.cell.bic for cell in search.cells.values()
         ),
         "EM's stopping rule ignores the units": (
-            winner.cell.g > 1 and abs(fit.loglik) > 6 * problem.control.n_values
+            ran_em and abs(fit.loglik) > 6 * problem.control.n_values
         ),
         "the start ignores two-valued columns": problem.scale.has_flags,
         "two-valued columns have the variance of their rounding added": fit.ridged,
         "the start draws in absurdly far values": problem.scale.limits is not None,
-        "singularity is judged on the data's own scale": problem.scale.unit < 1e-6,
+        "the M-step judges on the data's own scale": ran_em and problem.scale.unit != 1,
         "the shared axes were found by plane rotations": fit.memory.counters[ROTATING],
         "the parameters are those that gave the labels, not one step ahead": winner.r_steps_ahead,
     }

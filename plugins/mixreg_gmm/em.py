@@ -81,6 +81,10 @@ def width_of(model: CovarianceModel, d: int) -> int:
 
 def m_step(model: CovarianceModel, moments: Moments, control: Control) -> Mixture:
     """mclust's stand-alone M-step: it starts cold, and fails only on a plain singularity."""
+    g, d = moments.centres.shape
+    if control.prior and model.prior and model.prior(g, d, True).about_shrunken_means:
+        more = control.prior.shrinkage_scatter(moments)
+        control = replace(control, ridge=more if control.ridge is None else control.ridge + more)
     memory = state.new_memory(*moments.products.shape)
     return _run(model, None, moments, memory, control, 0, -math.inf).mixture
 

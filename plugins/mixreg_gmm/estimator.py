@@ -12,6 +12,8 @@ import pandas as pd
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.chunked.clusterer import ChunkedClusterer
+from mixreg.chunked.table import is_chunked
 from mixreg.limits import require_memory
 from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
@@ -20,6 +22,7 @@ from mixreg.settings import choice, positive_number, whole_number
 from mixreg_gmm import grid, noise
 from mixreg_gmm.analyses import AnalysedMixture
 from mixreg_gmm.atoms import discount_atoms
+from mixreg_gmm.chunked import ChunkedRows
 from mixreg_gmm.describe import describe_fit, differences_from_r
 from mixreg_gmm.em import Control, NoFit, full_covariances, m_step, width_of
 from mixreg_gmm.problem import Problem
@@ -29,7 +32,7 @@ from mixreg_gmm.starts import INITS, Starter
 from mixreg_gmm.state import Mixture
 
 
-class Mclust(AnalysedMixture):
+class Mclust(AnalysedMixture, ChunkedClusterer):
     """The search over covariance models and numbers of components, as in R's mclust.
 
     Parameters
@@ -118,11 +121,29 @@ class Mclust(AnalysedMixture):
         ``covariates`` and ``outcomes`` do not enter the fit: `three_step` relates them to the
         clusters afterwards, by ML and BCH, and the summary shows the result.
         """
-        values = self.read_training(
-            X, standardize=self.standardize, allow_gaps=True, sample_weight=sample_weight
-        )
-        problem, used = self._problem(values)
-        if self.noise is not False and self.noise is not None:
+        with_noise = self.noise is not False and self.noise is not None
+        used: Bools | slice = slice(None)
+        if is_chunked(X):
+            chunks, values = self.read_chunks(
+                X,
+                standardize=self.standardize,
+                allow_gaps=not self.r_compat,
+                sample_weight=sample_weight is not None,
+                prior=self.prior,
+                noise=with_noise,
+                bootstrap=self.bootstrap,
+                covariates=covariates is not None,
+                outcomes=outcomes is not None,
+                init=not isinstance(self.init, str),
+            )
+            self.n_incomplete_ = chunks.n_incomplete
+            problem = self._problem_of(ChunkedRows(chunks, values))
+        else:
+            values = self.read_training(
+                X, standardize=self.standardize, allow_gaps=True, sample_weight=sample_weight
+            )
+            problem, used = self._problem(values)
+        if with_noise:
             problem.add_noise(
                 noise.starting_rows(self.noise, problem.filled, self.data_.index, used)
             )
@@ -143,7 +164,7 @@ class Mclust(AnalysedMixture):
         self._store_search(search, search.winner, problem)
         self._store_fit(search.winner, problem)
         self.differences_ = differences_from_r(search, search.winner, problem)
-        rows = problem.rows if len(problem.rows) == len(values) else Rows(values)
+        rows = problem.rows if len(problem.rows) >= len(values) else Rows(values)
         labels, self.uncertainty_ = rows.classify(search.winner.fit.mixture, self.n_jobs)
         self.set_labels(labels, self.n_components_)
         self._analyse(covariates, outcomes)
@@ -157,6 +178,15 @@ class Mclust(AnalysedMixture):
         """The plots of a report. `plot` draws any of `plots` on request."""
         picture, *others = super().plot_kinds()
         return [picture, *[self.criterion.lower()] * (self.bic_table_.size > 1), *others]
+
+    def predict(self, X: Any) -> Any:
+        """The most probable component of each row, from 0, or -1 for noise; lazy for Dask."""
+        return self.predict_chunks(X) if is_chunked(X) else super().predict(X)
+
+    def training_values(self) -> Floats:
+        if self.is_sampled:
+            raise InputError("This analysis needs every row in memory, and the fit was to chunks.")
+        return super().training_values()
 
     def problem(self) -> Problem:
         problem, _ = self._problem(self.training_values())
@@ -177,6 +207,9 @@ class Mclust(AnalysedMixture):
             used = np.asarray(~unusable if weights is None else ~unusable & (weights > 0))
             values, weights = values[used], None if weights is None else weights[used]
             self._check_rows_left(values, weights)
+        return self._problem_of(Rows(values, weights)), used
+
+    def _problem_of(self, rows: Rows) -> Problem:
         control = Control(
             positive_number("tol", self.tol),
             whole_number("max_iter", self.max_iter),
@@ -184,10 +217,10 @@ class Mclust(AnalysedMixture):
             n_jobs=self.n_jobs,
         )
         names = [str(name) for name in self.data_.columns]
-        problem = Problem(values, control, weights=weights, names=names, r_compat=self.r_compat)
+        problem = Problem(rows, control, names=names, r_compat=self.r_compat)
         if self.prior:
             problem.add_prior()
-        return problem, used
+        return problem
 
     def _check_rows_left(self, values: Floats, weights: Floats | None) -> None:
         which = "complete rows" if self.r_compat and self.n_incomplete_ else "rows"

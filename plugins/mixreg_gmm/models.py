@@ -17,7 +17,7 @@ FREE_ON_EQUAL_VOLUME_AXES = 6  # R's VVE finds its axes as if the volumes were e
 
 _PRIORS: dict[str, Callable[[int, int, bool], PriorTerms]] = {
     "E": lambda g, d, alone: PriorTerms(1 / g, 1 + (d + 4) / g),
-    "EII": lambda g, d, alone: PriorTerms(0, 1 + (d + 4) / (d * g)),
+    "EII": lambda g, d, alone: PriorTerms(0, 1 + (d + 4) / (d * g), True, True, alone),
     "VII": lambda g, d, alone: PriorTerms(1 / d, 1 + (d + 4) / d),
     "EEI": lambda g, d, alone: PriorTerms(1 / g, alone + (d + 4) / g, shrinks_means=False),
     "VEI": lambda g, d, alone: PriorTerms(1, (d + 5) / d),

@@ -8,6 +8,7 @@ import numpy as np
 from mixreg import CovarianceModel
 from mixreg.arrays import Floats
 from mixreg_gmm.loop import Prior
+from mixreg_gmm.state import Moments
 
 SHRINKAGE = 0.01
 
@@ -43,6 +44,12 @@ class DataPrior:
             np.ascontiguousarray(terms.scale_share * g ** (-2 / d) * scale),
             float(terms.extra_rows),
         )
+
+    def shrinkage_scatter(self, moments: Moments) -> Floats:
+        """Σₖ nₖ (x̄ₖ − μₖ)², by column, where μₖ is the shrunken mean."""
+        sizes = np.maximum(moments.sizes[:-1], 1e-300)
+        offsets = moments.centres + moments.sums / sizes[:, None] - self.mean
+        return np.asarray(sizes * (SHRINKAGE / (SHRINKAGE + sizes)) ** 2 @ offsets**2)
 
 
 def no_prior(d: int, width: int) -> Prior:

@@ -9,13 +9,22 @@ import numpy as np
 
 from mixreg import CovarianceModel
 from mixreg.arrays import Bools, Floats
-from mixreg_gmm.em import Control, Fit, NoFit, continue_em, e_step, mixture_of, run_em, width_of
+from mixreg_gmm.em import (
+    Control,
+    Fit,
+    NoFit,
+    continue_em,
+    mixture_of,
+    refit,
+    run_em,
+    width_of,
+)
 from mixreg_gmm.models import SINGLE_NORMALS
 from mixreg_gmm.noise import box_volume
 from mixreg_gmm.prior import DataPrior
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.safeguards import Scale, patience
-from mixreg_gmm.state import Moments
+from mixreg_gmm.state import Mixture, Moments
 
 
 class Rounded(NoFit):
@@ -31,24 +40,24 @@ class Problem:
 
     def __init__(
         self,
-        values: Floats,
+        values: Floats | Rows,
         control: Control,
         *,
         weights: Floats | None = None,
         names: list[str] | None = None,
         r_compat: bool = False,
     ) -> None:
-        self.values, self.weights, self.rows = values, weights, Rows(values, weights)
-        self.n = float(len(values) if weights is None else weights.sum())
-        self.d = values.shape[1]
+        self.rows = values if isinstance(values, Rows) else Rows(values, weights)
+        self.values, self.weights = self.rows.values, self.rows.weights
+        self.n, self.d = float(self.rows.n_observed), self.rows.n_columns
         self.names = names or [f"V{j + 1}" for j in range(self.d)]
         self.noise: Bools | None = None
-        self.scale = None if r_compat else Scale.of(values, weights, control.n_jobs)
+        self.scale = None if r_compat else Scale.of(self.values, self.weights, control.n_jobs)
         self.control = control
         if self.scale:
             n_values = self.n * self.d
             self.control = replace(
-                control, unit=self.scale.unit, n_values=n_values, patience=patience(values)
+                control, unit=self.scale.unit, n_values=n_values, patience=patience(self.values)
             )
 
     def add_prior(self) -> None:
@@ -73,17 +82,25 @@ class Problem:
 
     @cached_property
     def filled(self) -> Floats:
-        """The values, with gaps predicted from one normal. Only starts and priors use these."""
-        if not self.rows.has_gaps:
-            return self.values
+        """`fill` of all the values."""
+        return self.fill(self.values)
+
+    def fill(self, values: Floats) -> Floats:
+        """Rows with their gaps predicted from one normal. Only starts and priors use these."""
+        if not np.isnan(values.min()):
+            return values
+        return Rows(values).evaluate(self._one_normal).expected
+
+    @cached_property
+    def _one_normal(self) -> Mixture:
         means, variances = np.nanmean(self.values, axis=0), np.nanvar(self.values, axis=0)
+        variances = np.maximum(variances, np.square(1e-8 * means) + 1e-200)
         control = Control(unit=self.control.unit, n_jobs=self.control.n_jobs)
         with suppress(NoFit):
             if self.n > self.d:
                 guess = mixture_of(np.ones(1), means[None], np.diag(variances)[None])
-                normal = run_em(SINGLE_NORMALS["XXX"], self.rows, e_step(self.rows, guess), control)
-                return self.rows.evaluate(normal.mixture).expected
-        return np.where(np.isnan(self.values), means, self.values)
+                return refit(SINGLE_NORMALS["XXX"], self.rows, guess, control).mixture
+        return mixture_of(np.ones(1), means[None], variances[None])
 
     def ridged(self, control: Control) -> Control | None:
         """Settings under which a cluster may have just one of a column's two values.

@@ -9,8 +9,8 @@ from scipy.special import ndtri
 from mixreg import CovarianceModel, InputError, RRandom
 from mixreg.arrays import Floats
 from mixreg.limits import require_memory
-from mixreg.parallel import map_threads
 from mixreg.progress import progress_bar
+from mixreg.spreading import map_tasks
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.replicates import Refits, batch_size, refit_each
 from mixreg_gmm.simulation import simulated_like
@@ -94,7 +94,7 @@ def refits(
                 range(first, min(first + batch, end)) for first in range(n_tried, end, batch)
             ]
             drawn = [_draw(problem, weights, mixture, kind, each, stream) for each in numbers]
-            parts += map_threads(fit, drawn, problem.control.n_jobs)
+            parts += map_tasks(fit, drawn, problem.control.n_jobs)
             n_tried, n_fitted = end, sum(np.isfinite(part.logliks).sum() for part in parts)
             report(n_fitted)
     if n_fitted < (2 if kind == "jackknife" else count):

@@ -9,7 +9,7 @@ from mixreg.arrays import Floats, Ints
 from mixreg.lanes import WIDTH, to_strips
 from mixreg.parallel import map_threads
 from mixreg_gmm.state import Block, Mixture, Moments, new_mixture, new_moments
-from mixreg_gmm.sweep import sweep_kernel
+from mixreg_gmm.sweep import Sweep, sweep_kernel
 
 _BLOCK_ROWS = 2**14
 _MOST_BYTES_KEPT = 2**28  # A larger table is laid out anew in each pass, not held twice.
@@ -30,11 +30,14 @@ class Evaluation(NamedTuple):
 class Rows:
     """An n x d table, perhaps with gaps (NaN) and frequency weights."""
 
+    threads_for_cells: int | None = None
+    """How many cells of a search should run at once, if not one on each core."""
+
     def __init__(self, values: Floats, weights: Floats | None = None) -> None:
         self.values, self.weights = values, weights
         self.n_columns = values.shape[1]
         self.has_gaps = bool(np.isnan(values.min()))
-        self.kernel = sweep_kernel(self.has_gaps)
+        self.n_observed = float(len(values) if weights is None else weights.sum())
         self._known: Ints | None = None
         # An even number of equal blocks keeps two cores, or four, equally busy.
         count = 1 if len(values) <= _BLOCK_ROWS else 2 * -(-len(values) // (2 * _BLOCK_ROWS))
@@ -45,6 +48,15 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def kernel(self) -> Sweep:
+        """Looked up, not kept: rows that are sent to another process use its compiled copy."""
+        return sweep_kernel(self.has_gaps)
+
+    def take(self, positions: Ints) -> Floats:
+        """Some of the rows."""
+        return self.values[positions]
 
     def holding(self, known: Ints) -> Self:
         """The same rows, each held in its ``known`` component (G is noise) or free (-1)."""

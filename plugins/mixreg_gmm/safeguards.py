@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from mixreg.arrays import Bools, Floats
+from mixreg.chunked.table import sample_positions
 from mixreg.parallel import map_threads
 
 _FAR, _ABSURD = 200, 10_000  # In robust standard deviations beyond the quartiles.
@@ -37,7 +38,8 @@ class Scale:
     """How spread out, and how finely recorded, the columns are."""
 
     unit: float
-    """A typical variance: the geometric mean over columns, unmoved by outliers."""
+    """A typical variance: the geometric mean over columns, unmoved by outliers. In ordinary
+    units it is taken as 1, which keeps R's digits."""
     steps: Floats
     """The smallest gap between two values of each column."""
     floors: Floats
@@ -51,6 +53,8 @@ class Scale:
     @classmethod
     def of(cls, values: Floats, weights: Floats | None = None, n_jobs: int | None = 1) -> Self:
         """Measure a table whose every column has two values or more."""
+        if weights is None:
+            values = values[sample_positions(len(values))]
         threads = n_jobs if values.size > 10**6 else 1
         measures = map_threads(lambda column: _measure(column, weights), list(values.T), threads)
         low, high, least, most, step, variance = np.array(measures).T
@@ -61,7 +65,8 @@ class Scale:
         reach = np.where(absurd, _FAR * spread, np.inf)
         spread = np.where(spread > 0, spread, np.where(step > 0, step, 1.0))
         limits = np.array([low - reach, high + reach]) if absurd.any() else None
-        return cls(float(np.exp(2 * np.log(spread).mean())), step, floors, coarse, limits)
+        unit = float(np.exp(2 * np.log(spread).mean()))
+        return cls(1.0 if 1e-2 <= unit <= 1e6 else unit, step, floors, coarse, limits)
 
     @property
     def has_flags(self) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mixreg import CovarianceModel
-from mixreg.parallel import map_threads, thread_count
+from mixreg.parallel import thread_count
+from mixreg.spreading import map_tasks
 from mixreg_gmm.em import Control, Fit, NoFit, e_step, mixture_of, width_of
 from mixreg_gmm.models import R_MODELS
 from mixreg_gmm.problem import Problem, Rounded
@@ -63,7 +64,7 @@ class Search:
         counts: list[int],
         criterion: str,
     ) -> None:
-        self._problem, self._starts, self._criterion = problem, starts, criterion
+        self._problem = problem
         self._lock = threading.Lock()
         self.winners: dict[int, Winner] = {}
         self.cells = {(g, model.name): Cell(model, g) for g in counts for model in models}
@@ -74,11 +75,23 @@ class Search:
             name = problem.model_for(cell.model, cell.g).name if cell.g else ""
             groups.setdefault((cell.g, name), []).append(cell)
         tasks = sorted(groups.values(), key=lambda cells: -self._effort(cells[0]))
-        n_jobs = problem.control.n_jobs
+        n_jobs = problem.rows.threads_for_cells or problem.control.n_jobs
         # With more threads than cells, the threads share each pass over the rows instead.
         by_cell = len(tasks) >= thread_count(n_jobs) or problem.rows.only_block() is not None
-        self._control = replace(problem.control, n_jobs=1 if by_cell else n_jobs)
-        map_threads(self._fit_cells, tasks, n_jobs if by_cell else 1, "Fitting mixtures")
+        by_cell |= bool(problem.rows.threads_for_cells)
+        control = replace(problem.control, n_jobs=1 if by_cell else n_jobs)
+        fit_cell = _CellFitter(problem, control, starts, criterion)
+        done = map_tasks(
+            fit_cell,
+            [cells[0] for cells in tasks],
+            n_jobs if by_cell else 1,
+            "Fitting mixtures",
+            keep=self._keep,
+            here=bool(problem.rows.threads_for_cells),  # Chunks are on the cluster already.
+        )
+        for cells, fitted in zip(tasks, done, strict=True):
+            for cell in cells:
+                self.cells[cell.g, cell.model.name] = replace(fitted, model=cell.model)
 
     @property
     def winner(self) -> Winner | None:
@@ -97,14 +110,31 @@ class Search:
     def _effort(self, cell: Cell) -> float:
         return cell.g * (width_of(cell.model, self._problem.d) + 3) * (1 + bool(cell.model.exact))
 
-    def _fit_cells(self, cells: list[Cell]) -> None:
-        cell, problem = cells[0], self._problem
+    def _keep(self, result: tuple[Cell, Winner | None]) -> Cell:
+        cell, fit = result
+        with self._lock:
+            if fit and (cell.g not in self.winners or fit.rank < self.winners[cell.g].rank):
+                self.winners[cell.g] = fit
+        return cell
+
+
+@dataclass(frozen=True)
+class _CellFitter:
+    """Fits one cell from each of its starts. It changes nothing, so it can run anywhere."""
+
+    problem: Problem
+    control: Control
+    starts: dict[int, list[Start]]
+    criterion: str
+
+    def __call__(self, wanted: Cell) -> tuple[Cell, Winner | None]:
+        cell, problem = Cell(wanted.model, wanted.g), self.problem
         model = problem.model_for(cell.model, cell.g)
-        best: tuple[Fit, Moments, bool] | None = None
-        for start in self._starts.get(cell.g, []):
+        best = self._only_noise(model) if cell.g == 0 else None
+        for start in self.starts.get(cell.g, []):
             cell.maxima.append(math.nan)
             try:
-                fit, moments = self._fit_from(start, model, self._control)
+                fit, moments = self._fit_from(start, model, self.control)
             except NoFit as failure:
                 cell.failure = cell.failure or str(failure)
                 if isinstance(failure, Rounded):
@@ -113,17 +143,12 @@ class Search:
             cell.maxima[-1] = fit.loglik
             if best is None or fit.loglik > best[0].loglik:
                 best = fit, moments, start.is_subset
-        if cell.g == 0:
-            best = self._only_noise(model)
-        if best is not None:
-            self._record(cell, *best)
-        for twin in cells[1:]:
-            vars(twin).update(vars(cell), model=twin.model)
+        return cell, None if best is None else self._scored(cell, *best)
 
     def _fit_from(
         self, start: Start, model: CovarianceModel, control: Control
     ) -> tuple[Fit, Moments]:
-        problem = self._problem
+        problem = self.problem
         try:
             moments = start.for_model(model, problem.rows, control, problem.noise)
             return problem.fit(model, moments, control), moments
@@ -133,20 +158,18 @@ class Search:
             raise
 
     def _only_noise(self, model: CovarianceModel) -> tuple[Fit, Moments, bool]:
-        nothing = np.empty((0, self._problem.d))
-        mixture = mixture_of(np.ones(1), nothing, nothing, self._control.noise_volume)
-        moments = e_step(self._problem.rows, mixture)
+        nothing = np.empty((0, self.problem.d))
+        mixture = mixture_of(np.ones(1), nothing, nothing, self.control.noise_volume)
+        moments = e_step(self.problem.rows, mixture)
         return Fit(model, mixture, moments, new_memory(0, 0, 0), 0, True), moments, False
 
-    def _record(self, cell: Cell, fit: Fit, start: Moments, from_subset: bool) -> None:
+    def _scored(self, cell: Cell, fit: Fit, start: Moments, from_subset: bool) -> Winner:
         cell.failure, cell.loglik = "", fit.loglik
-        cell.bic = self._problem.bic(fit.model, cell.g, fit.loglik)
+        cell.bic = self.problem.bic(fit.model, cell.g, fit.loglik)
         cell.icl = cell.bic + 2 * float(fit.moments.scores[1])
-        score, name = cell.bic if self._criterion == "BIC" else cell.icl, cell.model.name
+        score, name = cell.bic if self.criterion == "BIC" else cell.icl, cell.model.name
         # A stranger's model that only restates one of R's must not win by rounding.
         stranger = name not in R_MODELS
         # R breaks ties by G as text, then by name.
         rank = (-score + stranger * 1e-12 * abs(score), stranger, str(cell.g), name)
-        with self._lock:
-            if cell.g not in self.winners or rank < self.winners[cell.g].rank:
-                self.winners[cell.g] = Winner(rank, cell, fit, start, from_subset)
+        return Winner(rank, cell, fit, start, from_subset)

@@ -52,10 +52,12 @@ class Basis:
         self, problem: Problem, width: int, positions: Ints | None = None, is_subset: bool = False
     ) -> None:
         chosen = slice(None) if positions is None else positions
-        values = problem.filled[chosen]
+        values = problem.filled if positions is None else problem.fill(problem.rows.take(positions))
         weights = problem.weights if positions is None else None
+        # Of a table in chunks, "all" is the sample that is at hand.
+        is_subset |= positions is None and len(values) < len(problem.rows)
         self._width, self._is_subset = width, is_subset
-        same = positions is None and not problem.rows.has_gaps
+        same = values is problem.values and not is_subset
         self._rows = problem.rows if same else Rows(values, weights)
         self._signal = slice(None) if problem.noise is None else ~problem.noise[chosen]
         self.values = values[self._signal]
@@ -127,7 +129,7 @@ class Starter:
         problem, weights = self._problem, self._problem.weights
         if weights is not None and (weights % 1).any():
             weights = None
-        n = len(problem.values) if weights is None else int(weights.sum())
+        n = len(problem.rows) if weights is None else int(weights.sum())
         if n <= SUBSET_ROWS and weights is None:
             return self._whole
         drawn = self._stream.sample(n, SUBSET_ROWS) - 1 if n > SUBSET_ROWS else np.arange(n)

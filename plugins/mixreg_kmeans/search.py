@@ -3,24 +3,27 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from mixreg.arrays import Floats
+from mixreg.arrays import Floats, Ints
+from mixreg.chunked.table import Chunks, Passes
 from mixreg.errors import InputError
 from mixreg.limits import require_memory
-from mixreg.parallel import map_threads
 from mixreg.rrandom import RRandom
+from mixreg.spreading import map_tasks
 from mixreg_kmeans import classic, starts
 from mixreg_kmeans.descent import descend
 from mixreg_kmeans.distinct import distinct_rows
-from mixreg_kmeans.rows import Rows, nearest_centres
+from mixreg_kmeans.rows import Rows, Survey, combine, nearest_centres
 from mixreg_kmeans.runs import Partition, Run
 
 Extra = TypeVar("Extra")
 
 _LEAST_STEPS_FOR_THREADS = 100_000
+_FRONTIER_OF_CHUNKS = 20_000
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,36 @@ def best_partition(values: Floats, weights: Floats, plan: Plan) -> Partition:
     labels, used = nearest_centres(values, best.run.centres, plan.n_jobs), weights > 0
     labels[used] = best.labels[(weights.cumsum() - weights)[used].astype(np.int64)]
     return Partition(best.run, labels)
+
+
+def partition_of_chunks(chunks: Chunks, sample: Floats, plan: Plan) -> Partition:
+    """The default algorithm on a Dask table, from starts that are drawn among its ``sample``."""
+    distinct, totals = distinct_rows(sample, np.ones(len(sample)), plan.k)
+    each_start = _starts(distinct, distinct, lambda: Rows.of(distinct, totals), plan)
+    passes, share = Passes(chunks, _unweighted), min(0.2, _FRONTIER_OF_CHUNKS / len(chunks))
+
+    def survey(centres: Floats, sizes: Floats) -> Survey:
+        return combine(passes.run(partial(_survey_chunk, centres, sizes, share)))
+
+    def run_from(start: Floats) -> tuple[Run, Floats]:
+        return descend(survey, start, float(len(chunks)), plan.max_iter, plan.algorithm is None)
+
+    # The starts run side by side, so that they share each pass.
+    together = replace(plan, n_jobs=min(len(each_start), 64))
+    run, last_centres = _best(run_from, each_start, together, here=True)
+    return Partition(run, np.concatenate(chunks.map(partial(_label_chunk, last_centres))))
+
+
+def _unweighted(values: Floats) -> Rows:
+    return Rows.of(values, np.ones(len(values)))
+
+
+def _survey_chunk(centres: Floats, sizes: Floats, share: float, rows: Rows) -> Survey:
+    return rows.survey(centres.copy(), sizes.copy(), frontier_share=share)
+
+
+def _label_chunk(centres: Floats, values: Floats) -> Ints:
+    return nearest_centres(values, centres.copy())
 
 
 def _repeated(values: Floats, weights: Floats) -> Floats:
@@ -113,16 +146,22 @@ def _starts(values: Floats, distinct: Floats, rows: Callable[[], Rows], plan: Pl
 
 
 def _best(
-    run_from: Callable[[Floats], tuple[Run, Extra]], each_start: list[Floats], plan: Plan
+    run_from: Callable[[Floats], tuple[Run, Extra]],
+    each_start: list[Floats],
+    plan: Plan,
+    here: bool = False,
 ) -> tuple[Run, Extra]:
     """The least sum of squares, the earliest on ties. Only the leader is held in memory."""
     leader: list[tuple[float, int, tuple[Run, Extra]]] = []
     lock = threading.Lock()
 
-    def compete(number: int) -> None:
-        result = run_from(each_start[number])
+    def compete(entry: tuple[int, tuple[Run, Extra]]) -> None:
+        number, result = entry
         with lock:
             leader[:] = [min([*leader, (result[0].inertia, number, result)])]
 
-    map_threads(compete, range(len(each_start)), plan.n_jobs, progress="k-means")
+    def numbered(number: int) -> tuple[int, tuple[Run, Extra]]:
+        return number, run_from(each_start[number])
+
+    map_tasks(numbered, range(len(each_start)), plan.n_jobs, "k-means", keep=compete, here=here)
     return leader[0][2]

@@ -90,7 +90,7 @@ def described(fit: "KMeans", summary: Summary) -> Summary:
 
 
 def _methods(fit: "KMeans") -> str:
-    n, d = fit.data_.shape
+    n, d = len(fit.labels_), fit.data_.shape[1]
     rows = _counted(n, "row" if fit.sample_weight_ is None else "weighted row")
     columns = _counted(d, "variable" if fit.scale_ is None else "standardised variable")
     starts = "One run was" if fit.n_init_ == 1 else f"The best of {fit.n_init_} runs was kept, each"

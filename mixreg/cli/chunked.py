@@ -1,0 +1,97 @@
+"""``mixreg fit`` on a folder of Parquet files, which stays in Dask."""
+
+import argparse
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixreg import Method
+from mixreg.assessment.estimators import settings_of
+from mixreg.chunked.clusterer import ChunkedClusterer
+from mixreg.cli.data import prepare
+from mixreg.cli.runs import Run
+from mixreg.errors import InputError
+from mixreg.report.outcome import outcome_of
+from mixreg.tables import Source
+
+_FIRST_ROWS = 10_000
+_CONNECT_SECONDS = 10
+_IN_MEMORY_ONLY = ("labels", "names", "drop_incomplete", "stability", "gap", "sample_weight")
+
+
+def add_scheduler_option(parser: argparse.ArgumentParser) -> None:
+    """--scheduler."""
+    text = "the Dask scheduler whose workers read a Parquet folder, or share the starts and cells"
+    parser.add_argument("--scheduler", metavar="ADDRESS", help=text)
+
+
+@contextmanager
+def scheduler(address: str | None) -> Iterator[None]:
+    """Send Dask's and joblib's work to the cluster at ``address``, if there is one."""
+    if address is None:
+        yield
+        return
+    import joblib
+
+    try:
+        client = _dask("distributed").Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client, joblib.parallel_config(backend="dask"):
+        yield
+
+
+def perform_on_folder(method: Method, estimator: Any, options: argparse.Namespace) -> Run:
+    """Fit to all the rows. The first rows choose the columns, and a sample is assessed."""
+    if not isinstance(estimator, ChunkedClusterer):
+        raise InputError(f"{method.name} takes a file, not a folder. mclust and kmeans take both.")
+    if given := [name for name in _IN_MEMORY_ONLY if getattr(options, name, None)]:
+        flag = given[0].replace("sample_weight", "weights").replace("_", "-")
+        raise InputError(f"--{flag} needs a table in memory: give a file, not a folder.")
+    folder, settings = Path(options.data), settings_of(estimator)
+    try:
+        table = _dask("dataframe").read_parquet(folder.resolve())
+        first = table.head(_FIRST_ROWS, npartitions=min(table.npartitions, 4))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {folder} as a folder of Parquet files: {error}") from error
+    if first.empty:
+        raise InputError(
+            f"{folder} holds no Parquet file with rows. Give a file, or such a folder."
+        )
+    data = prepare(Source(first.reset_index(drop=True), folder.name), options)
+    fit = estimator.fit(table[list(data.X.columns)])
+
+    sample, n_rows = fit.on_sample(), len(fit.labels_)
+    outcome = outcome_of(sample, fit.data_, method.kind)
+    own = fit.summary()
+    outcome.summary = replace(
+        outcome.summary,
+        headline=own.headline,
+        facts=outcome.summary.facts | own.facts,
+        tables=outcome.summary.tables | own.tables,
+        methods=outcome.summary.methods.replace(sample.summary().methods, own.methods),
+    )
+    if fit.is_sampled:
+        outcome.summary.notes.append(
+            f"All rows were fitted; profiles and plots describe a random {len(fit.data_):,}."
+        )
+    outcome.rows = fit.row_results()
+    outcome.values |= {"n_rows": n_rows, "sizes": fit.clusters_.value_counts(sort=False).tolist()}
+    everyone = pd.DataFrame(index=pd.RangeIndex(n_rows))
+    data = replace(data, X=fit.data_, table=fit.data_, names=everyone, rows=np.arange(n_rows))
+    return Run(data, outcome, settings, fit)
+
+
+def _dask(part: str) -> Any:
+    try:
+        return importlib.import_module(f"dask.{part}")
+    except ImportError as error:
+        raise InputError(
+            "Folders and schedulers need Dask. Install mixreg with its extra: pip install '.[dask]'"
+        ) from error
