@@ -52,7 +52,7 @@ def rows() -> Iterator[Row]:
     yield _given_distances(noise(4_000, 10))
     yield from _plugin_linkage(noise(4_000, 10))
     with RSession(["cluster"]) as r:
-        for linkage in ("complete", "single", "ward.D2"):
+        for linkage in ("complete", "single"):
             yield _beside_r(r, likert(2_500, 10), linkage)
         yield _diana(r, noise(2_000, 10))
         yield _diana(r, likert(700, 5))

@@ -18,7 +18,6 @@ from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
 from mixreg_hclust.copies import copies_first
 from mixreg_hclust.distances import Rows
-from mixreg_hclust.sweeps import squared_gaps
 from mixreg_hclust.tree import TIE, Merges
 
 _TERMS_AT_ONCE = 2**27
@@ -140,7 +139,11 @@ def search(
         turn += 1
         if s >= n_strips or bounds[s] > limit:
             continue
-        costs = squared_gaps(x, means, s) / (lanes.load(inverse_sizes, s * WIDTH) + inverse)
+        costs = lanes.full(0.0)
+        for j in range(len(x)):
+            gap = lanes.load(means, s, j) - x[j]
+            costs = lanes.fma(gap, gap, costs)
+        costs /= lanes.load(inverse_sizes, s * WIDTH) + inverse
         if lanes.smallest(costs) <= limit:
             lanes.store(costs, found, 0)
             for lane in range(WIDTH):

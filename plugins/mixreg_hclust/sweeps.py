@@ -14,7 +14,7 @@ from mixreg.lanes import Lanes
 
 
 @kernel(inline="always")
-def squared_gaps(x: Floats, strips: Floats, s: int) -> Lanes:
+def _squared_gaps(x: Floats, strips: Floats, s: int) -> Lanes:
     """Σ (x − y)² for each row y of strip ``s``."""
     total = lanes.full(0.0)
     for j in range(len(x)):
@@ -25,19 +25,19 @@ def squared_gaps(x: Floats, strips: Floats, s: int) -> Lanes:
 
 def euclidean(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
     for s in range(first, last):
-        lanes.store(lanes.sqrt(squared_gaps(x, strips, s)), out, s * lanes.WIDTH)
+        lanes.store(lanes.sqrt(_squared_gaps(x, strips, s)), out, s * lanes.WIDTH)
 
 
 def sqeuclidean(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
     for s in range(first, last):
-        distance = lanes.sqrt(squared_gaps(x, strips, s))
+        distance = lanes.sqrt(_squared_gaps(x, strips, s))
         lanes.store(distance * distance, out, s * lanes.WIDTH)
 
 
 def correlation(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
     """For centred rows of length 1, 1 − r is half the squared distance."""
     for s in range(first, last):
-        lanes.store(squared_gaps(x, strips, s) * 0.5, out, s * lanes.WIDTH)
+        lanes.store(_squared_gaps(x, strips, s) * 0.5, out, s * lanes.WIDTH)
 
 
 def manhattan(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
