@@ -163,7 +163,14 @@ def _mixture_fields(fit: Any, *names: str) -> dict[str, Any]:
 
 
 def mclustda_fields(fit: Any) -> dict[str, Any]:
-    return _mixture_fields(fit, "model_names", "n_components")
+    """An EEV or VEV subclass of fewer rows than variables has axes that rounding decides."""
+    fields = _mixture_fields(fit, "model_names", "n_components")
+    classes = fit.component_classes_
+    few = np.round(fit.weights_ * fit.class_sizes_[classes]) < len(fit.variables_)
+    if (few & np.isin(fit.model_names_, ["EEV", "VEV"])[classes]).any():
+        unsteady = ("loglik", "bic", "posteriors", "classes")
+        fields |= {name: np.ma.array(fields[name], mask=True) for name in unsteady}
+    return fields
 
 
 def mclustssc_fields(fit: Any) -> dict[str, Any]:

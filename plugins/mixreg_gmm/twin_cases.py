@@ -90,7 +90,8 @@ def analysis_fields(fit: Mclust) -> dict[str, Any]:
 def fields(fit: Mclust) -> dict[str, Any]:
     """The fitted attributes, with the cells that rounding decides in R masked."""
     values = {name[:-1]: value for name, value in vars(fit).items() if name.endswith("_")}
-    values["bic_table"] = np.ma.array(fit.bic_table_.to_numpy(), mask=decided_by_rounding(fit))
+    table, unsteady = fit.bic_table_, decided_by_rounding(fit)
+    values["bic_table"] = np.ma.array(table.to_numpy(), mask=unsteady)
     # R overwrites equal proportions with unequal ones when it reports them.
     values["weights"] = None if fit.equal_proportions else fit.weights_
     complete = fit.data_.notna().all(axis=1).to_numpy()  # R drops the other rows.
@@ -100,6 +101,9 @@ def fields(fit: Mclust) -> dict[str, Any]:
     spread = rows.std(axis=0, ddof=1)
     values["means"] = (fit.means_ - rows.mean(axis=0)) / spread
     values["covariances"] = fit.covariances_ / np.outer(spread, spread)
+    chosen = np.outer(table.index == fit.n_components_, table.columns == fit.model_name_)
+    if fit.model_name_ in ("EEV", "VEV") and unsteady[chosen].any():
+        values["covariances"] = np.ma.array(values["covariances"], mask=True)
     return values
 
 
