@@ -166,7 +166,13 @@ class Estimator(BaseEstimator):
                 f"and the table has {len(values)} (n_samples = {len(values)})."
             )
         weights = None if sample_weight is None else sample_weights(sample_weight, len(values))
-        varies = _varying_columns(values if weights is None else values[weights > 0])
+        ranges = _ranges(values if weights is None else values[weights > 0])
+        if (tiny := (ranges > 0) & (ranges < 1 / LARGEST_VALUE)).any():
+            raise InputError(
+                f"Column {frame.columns[tiny.argmax()]!r} varies by less than "
+                f"{1 / LARGEST_VALUE:g}, too little to square. Rescale it, or take logarithms."
+            )
+        varies = ranges > 0
         varies |= keep_constant and not standardize
         if not varies.any():
             raise InputError("Every column has one value in all rows, so the rows do not differ.")
@@ -176,11 +182,6 @@ class Estimator(BaseEstimator):
             values = np.ascontiguousarray(values[:, varies])
         if standardize:
             self.center_, self.scale_ = centre_and_scale(values, weights)
-            if self.scale_.min() < 1 / LARGEST_VALUE:
-                raise InputError(
-                    f"Column {self.data_.columns[self.scale_.argmin()]!r} varies by less than "
-                    f"{1 / LARGEST_VALUE:g}, too little to square. Multiply it by a large number."
-                )
         return self.to_model_units(values)
 
     def read_new(self, X: Any, *, allow_gaps: bool = False) -> Floats:
@@ -276,9 +277,9 @@ def cluster_numbers(labels: Ints, index: pd.Index, n_clusters: int | None = None
     return pd.Series(numbers, index=index, name="cluster")
 
 
-def _varying_columns(values: Floats) -> Any:
-    """Which columns have two values. The first rows nearly always settle it."""
-    varies = np.fmin.reduce(values[:64]) < np.fmax.reduce(values[:64])
-    for j in np.flatnonzero(~varies):
-        varies[j] = np.fmin.reduce(values[:, j]) < np.fmax.reduce(values[:, j])
-    return varies
+def _ranges(values: Floats) -> Floats:
+    """Each column's range, or a lower bound from the first rows if that is not tiny."""
+    ranges: Floats = np.fmax.reduce(values[:64]) - np.fmin.reduce(values[:64])
+    for j in np.flatnonzero(~(ranges >= 1 / LARGEST_VALUE)):
+        ranges[j] = np.fmax.reduce(values[:, j]) - np.fmin.reduce(values[:, j])
+    return ranges

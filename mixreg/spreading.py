@@ -1,6 +1,7 @@
 """Independent tasks, on this process's threads or on a cluster that joblib is set to use."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import joblib
@@ -37,7 +38,8 @@ def map_tasks(
     kept: list[Any] = []
     with progress_bar(progress, len(items)) as report:
         spread = joblib.Parallel(n_jobs=-1, return_as="generator")
-        for result in spread(map(joblib.delayed(function), items)):
+        # joblib hashes the function, and hangs if it cannot. A partial can always be hashed.
+        for result in spread(map(joblib.delayed(partial(function)), items)):
             kept.append(keep(result))
             report(len(kept))
     return kept

@@ -26,9 +26,11 @@ from mixreg_gmm.rows import Rows
 from mixreg_gmm.safeguards import Scale, patience
 from mixreg_gmm.state import Mixture, Moments
 
+_LEAST_SIZE = 0.01  # In rows. Only a prior lets a component live on so little.
 
-class Rounded(NoFit):
-    """The fit exists, and R would keep it, but it describes the rounding and not the data."""
+
+class Refused(NoFit):
+    """The fit exists, and R would keep it, but some component describes no real group."""
 
     def __init__(self, message: str, fit: Fit) -> None:
         super().__init__(message)
@@ -67,7 +69,7 @@ class Problem:
     def add_noise(self, rows: Bools) -> None:
         """Add a noise component, in which ``rows`` start."""
         self.noise = rows
-        self.control = replace(self.control, noise_volume=box_volume(self.filled))
+        self.control = replace(self.control, noise_volume=box_volume(self.filled, self.weights))
 
     def reduced(self, columns: Bools, weights: Floats | None) -> "Problem":
         """The same default problem on some columns, with other weights."""
@@ -136,7 +138,7 @@ class Problem:
         """EM from ``start``, with the default's corrections unless R's numbers were asked for."""
         control = control or self.control
         fit = run_em(model, self.rows, start, control)
-        if self.scale is None or len(start.centres) == 1:
+        if self.scale is None or (len(start.centres) == 1 and self.noise is None):
             return fit
         if model.exact is not None:
             with suppress(NoFit):
@@ -147,6 +149,8 @@ class Problem:
 
     def _checked(self, fit: Fit) -> Fit:
         assert self.scale is not None
+        if fit.moments.sizes[:-1].min() < _LEAST_SIZE * min(1.0, self.n / len(self.values)):
+            raise Refused("a component is empty", fit)
         covariances, model = fit.mixture.covariances, fit.model
         full = width_of(model, self.d) > 1
         variances = np.diagonal(covariances, axis1=1, axis2=2) if full else covariances[:, :, 0]
@@ -154,5 +158,5 @@ class Problem:
             variances, model.structure == "spherical" and self.d > 1
         )
         if column is not None:
-            raise Rounded(f"a component is narrower than the rounding of {self.names[column]}", fit)
+            raise Refused(f"a component is narrower than the rounding of {self.names[column]}", fit)
         return fit

@@ -11,7 +11,7 @@ from mixreg.parallel import thread_count
 from mixreg.spreading import map_tasks
 from mixreg_gmm.em import Control, Fit, NoFit, e_step, mixture_of, width_of
 from mixreg_gmm.models import R_MODELS
-from mixreg_gmm.problem import Problem, Rounded
+from mixreg_gmm.problem import Problem, Refused
 from mixreg_gmm.starts import Start
 from mixreg_gmm.state import TAU, Moments, new_memory
 
@@ -137,7 +137,7 @@ class _CellFitter:
                 fit, moments = self._fit_from(start, model, self.control)
             except NoFit as failure:
                 cell.failure = cell.failure or str(failure)
-                if isinstance(failure, Rounded):
+                if isinstance(failure, Refused):
                     cell.refused_bic = problem.bic(model, cell.g, failure.fit.loglik)
                 continue
             cell.maxima[-1] = fit.loglik

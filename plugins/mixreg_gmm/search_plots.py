@@ -13,8 +13,8 @@ from mixreg.plots.scatter import chosen_columns, scatter_clusters
 from mixreg.plots.style import cluster_colour, cluster_marker, literal, rows_to_draw
 from mixreg.settings import whole_numbers
 from mixreg_gmm.estimator import Mclust
-from mixreg_gmm.plots import Components
-from mixreg_gmm.problem import Rounded
+from mixreg_gmm.plots import Components, row_weights
+from mixreg_gmm.problem import Refused
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Moments
 
@@ -76,12 +76,12 @@ def draw_iterations(
     for axes, step in zip(grid.flat, steps, strict=False):
         try:
             then = problem.fit(model, start, replace(problem.control, max_iter=step))
-        except Rounded as refused:
+        except Refused as refused:
             then = refused.fit
         components = Components.of(fit, then.mixture).marginal(chosen)
         numbers = Rows(values).classify(then.mixture)[0] + 1
         if len(chosen) == 1:
-            components.draw_curves(axes, points[:, 0], numbers)
+            components.draw_curves(axes, points[:, 0], row_weights(fit, rows), numbers)
         else:
             scatter_clusters(axes, points, numbers, 9)
             components.draw_ellipses(axes)

@@ -89,6 +89,11 @@ def test_a_column_with_two_values_does_not_cost_the_clusters(kind, three_groups)
     assert adjusted_rand_score(groups, fit.labels_) > 0.95
 
 
+def test_a_prior_keeps_no_empty_component_alive(three_groups):
+    table = np.vstack([three_groups[0], [1e3, 1e3]])
+    assert Mclust(prior=True).fit(table).weights_.min() * len(table) > 0.01
+
+
 def test_shared_axes_finish_on_ill_scaled_data():
     fit = Mclust(2, ["EEE", "EVE", "VVE"]).fit(measurements("wdbc"))
     assert fit.bic_table_.loc[2].is_monotonic_increasing

@@ -47,6 +47,7 @@ def test_icl_chooses_the_published_model_for_faithful():
         (np.ones((1, 3)), "at least 2 rows"),
         (np.ones((9, 3)), "one value in all rows"),
         (np.full((9, 3), np.nan), "one value in all rows"),
+        (np.eye(3) * 1e-200, "too little to square"),
         (np.arange(9.0), "Reshape"),
         (pd.DataFrame(), "empty"),
     ],
