@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Ints
 from mixreg.base import ClassifierMixin, Estimator
-from mixreg.classification.labels import class_names, encode_labels
+from mixreg.classification.labels import class_names, encode_labels, level_order
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame
 from mixreg.summary import Summary
@@ -22,7 +22,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     Attributes
     ----------
-    classes_ : the classes, sorted.
+    classes_ : the classes, sorted as scikit-learn needs; with ``r_compat``, as `levels_`.
+    levels_ : the classes in the order of a categorical's levels, or else sorted.
     class_sizes_ : the number of training rows in each.
     class_codes_ : each training row's position in ``classes_``, or -1 if it has no label.
     """
@@ -33,6 +34,7 @@ class Classifier(ClassifierMixin, Estimator):
     """Up to this many rows or groups, validation refits without each by default."""
 
     classes_: NDArray[Any]
+    levels_: NDArray[Any]
     class_sizes_: Ints
     class_codes_: Ints
 
@@ -58,6 +60,10 @@ class Classifier(ClassifierMixin, Estimator):
                 f"{type(self).__name__} needs at least {min_classes} classes, and the labels "
                 f"have 1 class, '{classes[0]}'. SIMCA can model a single class."
             )
+        order = level_order(y, classes)
+        self.levels_ = classes[order]
+        if getattr(self, "r_compat", False):
+            classes, codes = self.levels_, np.append(order.argsort(), -1)[codes]
         self.classes_, self.class_codes_ = classes, codes
         self.class_sizes_ = np.bincount(codes + 1)[1:]
         return codes

@@ -12,6 +12,7 @@ from sklearn.exceptions import DataConversionWarning
 from mixreg.arrays import Ints
 from mixreg.errors import InputError
 from mixreg.inputs import describe_row
+from mixreg.spelling import require_one_spelling
 
 MOST_CLASSES = 5000
 
@@ -59,6 +60,18 @@ def encode_labels(
     return codes, classes
 
 
+def is_categorical(values: Any) -> bool:
+    """Whether the values come with their own list of categories, like a factor in R."""
+    return isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
+
+
+def level_order(y: Any, classes: NDArray[Any]) -> Ints:
+    """The positions of ``classes`` in the order of a categorical's levels, or else as they are."""
+    if not is_categorical(y):
+        return np.arange(len(classes))
+    return np.asarray(y.dtype.categories.get_indexer(classes).argsort())
+
+
 def encode_groups(X: Any, groups: Any, index: pd.Index) -> Ints:
     """Each row's set of replicates, from 0. With no ``groups``, every row stands alone."""
     if groups is None:
@@ -86,6 +99,9 @@ def _encode(name: str, X: Any, values: Any, index: pd.Index) -> tuple[Ints, NDAr
         )
     codes, found = pd.factorize(column)
     kinds = pd.Index(np.asarray(found)).infer_objects()
+    if kinds.inferred_type == "string" and not is_categorical(values):
+        own_name = getattr(values, "name", None)
+        require_one_spelling(kinds, name if own_name is None else f"Column {own_name!r}")
     order = (kinds.astype(str) if kinds.dtype == object else kinds).argsort()
     if not kinds.is_monotonic_increasing:
         codes = np.append(order.argsort(), -1)[codes]

@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from mixreg.arrays import Ints
 from mixreg.classification.classifier import Classifier, basic_predictions
 from mixreg.classification.folds import assign_folds, fold_count, folds_of_splitter
-from mixreg.classification.labels import class_names, encode_groups, encode_labels
+from mixreg.classification.labels import class_names, encode_groups, encode_labels, is_categorical
 from mixreg.classification.result import Validation
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame
@@ -65,8 +65,13 @@ def cross_validate(
     fold_of_unit = np.full(all_units.max() + 1, -1)
     fold_of_unit[all_units[labelled]] = fold_of
     fold_of_row, n_folds = fold_of_unit[all_units], int(fold_of.max()) + 1
-    rows = frame if hasattr(X, "columns") else frame.to_numpy()
-    labels = None if y is None else np.asarray(pd.Categorical.from_codes(codes, pd.Index(classes)))
+    # Copying joins the columns, which a file's table holds apart, so rows are quick to take.
+    rows = frame.copy() if hasattr(X, "columns") else frame.to_numpy()
+    labels: Any = None
+    if is_categorical(y):
+        labels = pd.Series(y).array  # Per-class settings follow the order of its levels.
+    elif y is not None:
+        labels = np.asarray(pd.Categorical.from_codes(codes, pd.Index(classes)))
     takes_groups = groups is not None and has_fit_parameter(classifier, "groups")
 
     def predict_fold(fold: int) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from pandas.api.types import infer_dtype
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, describe_row, numeric_values
+from mixreg.spelling import require_one_spelling
 
 MOST_CATEGORIES = 60
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
@@ -57,13 +58,8 @@ def find_categories(column: pd.Series, rows: Bools) -> list[Any]:
         )
     if isinstance(found, pd.Categorical):
         return values
-    spellings: dict[str, Any] = {}
+    require_one_spelling(values, f"Column {column.name!r}")
     for value in values:
-        if (other := spellings.setdefault(str(value).casefold(), value)) is not value:
-            raise InputError(
-                f"Column {column.name!r} holds both {other!r} and {value!r}. Spell them alike, "
-                "or make the column categorical if they are different answers."
-            )
         if value in (np.inf, -np.inf):
             raise InputError(f"Column {column.name!r} holds {value}. Correct or empty the cell.")
     return sorted(values, key=lambda value: (isinstance(value, str), value))

@@ -56,6 +56,11 @@ class Classes:
         d = len(variables)
         if self.sizes.min() <= d:
             g = int(self.sizes.argmin())
+            if self.sizes[g] == 1:
+                raise InputError(
+                    f"Class '{names[g]}' has one row, so its covariance is singular "
+                    "(n_samples = 1). Leave the class out, or pool the covariances, as LDA does."
+                )
             raise InputError(
                 f"Class '{names[g]}' has {self.sizes[g]} rows for {d} variables, so its "
                 f"covariance is singular: it needs more rows than variables. {REMEDY}"

@@ -66,7 +66,7 @@ class Discriminant(PosteriorClassifier):
     def _read_classes(self, X: Any, y: Any, *, own_covariances: bool) -> Classes:
         variables = self._read(X, y, own_covariances=own_covariances)
         classes = Classes(variables, self.class_codes_, self.class_sizes_)
-        self.priors_ = class_priors(self.priors, self.classes_, self.class_sizes_)
+        self.priors_ = class_priors(self.priors, self)
         self.means_ = classes.means
         return classes
 

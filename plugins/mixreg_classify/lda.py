@@ -35,8 +35,8 @@ class DiscriminantFunction:
 class LDA(Discriminant):
     """Linear discriminant analysis: Gaussian classes with one covariance, as R's ``MASS::lda``.
 
-    priors : The prior probability of each class in sorted order, or "equal" (default: the
-        classes' shares of the rows).
+    priors : The prior probability of each class, or "equal" (default: the classes' shares of the
+        rows). Labelled codes and categoricals keep their own order; other classes are sorted.
     n_coordinates : Classify on this many discriminant coordinates (default: all).
     method : The covariance's divisor: "moment" (unbiased) or "mle".
     tol : Directions whose standard deviation within classes is below this share of the

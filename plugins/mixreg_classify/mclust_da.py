@@ -37,8 +37,8 @@ class MclustDA(MixtureClassifier):
     models : A covariance model such as VVV, or several (default: all). A dictionary works too.
     model_type : "MclustDA" for a mixture in each class, or "EDDA" for one Gaussian in each, with
         one covariance model across the classes.
-    priors : The prior probability of each class in sorted order, or "equal" (default: the
-        classes' shares of the rows).
+    priors : The prior probability of each class, or "equal" (default: the classes' shares of the
+        rows). Labelled codes and categoricals keep their own order; other classes are sorted.
     conjugate_prior : Use mclust's prior on the parameters, which steadies small classes.
     init : The start of each class's search: SVD or VARS (mclust's trees), kmeans or random.
     {reduction}
@@ -86,7 +86,7 @@ class MclustDA(MixtureClassifier):
         """Fit to the rows of ``X``, whose classes are ``y``."""
         self.model_type_ = choice("model_type", self.model_type, ["MclustDA", "EDDA"])
         values = self._read(X, y, own_covariances=self.model_type_ != "EDDA")
-        self.priors_ = class_priors(self.priors, self.classes_, self.class_sizes_)
+        self.priors_ = class_priors(self.priors, self)
         if self.model_type_ == "EDDA":
             self._fit_one_gaussian_each(values)
         else:
@@ -134,7 +134,7 @@ class MclustDA(MixtureClassifier):
         models = self._models_for(problem, self.models)
         chosen = choose_model(problem, models, self.class_codes_, score_labels=False)
         self._store_components([chosen.mixture], np.arange(n_classes))
-        self._store_criteria(chosen.loglik, problem.n_parameters(chosen.model, n_classes))
+        self._store_criteria(chosen.loglik, chosen.n_parameters)
         self.model_names_ = [chosen.model.name] * n_classes
         self.n_components_ = np.ones(n_classes, np.int64)
         self.bic_table_, self.differences_ = chosen.bic_table, chosen.differences
@@ -174,7 +174,9 @@ class MclustDA(MixtureClassifier):
 
     def _search(self, problem: Problem, g: int, stream: RRandom) -> Search:
         counts, models = (
-            for_each_class(name, value, self.classes_)[g] if isinstance(value, Mapping) else value
+            for_each_class(name, value, self.classes_, self.levels_)[g]
+            if isinstance(value, Mapping)
+            else value
             for name, value in (("n_components", self.n_components), ("models", self.models))
         )
         counts = grid.component_counts(counts, problem.n, False, MOST_SUBCLASSES)

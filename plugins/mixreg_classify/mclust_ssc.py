@@ -3,9 +3,12 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
-from mixreg import Summary
-from mixreg_classify import citations
+from mixreg import InputError, Summary
+from mixreg.rrandom import Seed, random_stream
+from mixreg.settings import whole_numbers
+from mixreg_classify import citations, new_classes
 from mixreg_classify.labelled_em import choose_model
 from mixreg_classify.mixture import MixtureClassifier
 from mixreg_gmm import grid
@@ -17,12 +20,16 @@ class MclustSSC(MixtureClassifier):
     A row is unlabelled if its label is missing: None, NaN or an empty cell.
 
     models : A covariance model such as VVV, or several to choose from (default: all).
+    n_classes : The number of classes, or several to choose from. Those beyond the labels'
+        are found among the unlabelled rows (default: as many as the labels name).
     {reduction}
     r_compat : Give R's result to the digit, without mixreg's corrections.
+    random_state : The seed for the starts of new classes, and for the folds on the command line.
 
     Attributes
     ----------
     model_name_, bic_table_ : the chosen covariance model, and the BIC of each.
+    n_classes_ : the number of classes. New ones come last, named like class4.
     transduction_ : each training row's label, or its most probable class if it has none.
     """
 
@@ -33,34 +40,49 @@ class MclustSSC(MixtureClassifier):
         self,
         models: Any = None,
         *,
+        n_classes: Any = None,
         pca: int | None = None,
         stepwise: bool = False,
         max_variables: int | None = None,
         standardize: bool = False,
         n_jobs: int | None = None,
         r_compat: bool = False,
+        random_state: Seed = 1,
     ) -> None:
         self.models = models
+        self.n_classes = n_classes
         self.pca = pca
         self.stepwise = stepwise
         self.max_variables = max_variables
         self.standardize = standardize
         self.n_jobs = n_jobs
         self.r_compat = r_compat
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to all the rows of ``X``. ``y`` has the classes that are known."""
         values = self._read(X, y, own_covariances=False)
         problem, codes = self._problem(values, "any row"), self.class_codes_
         models = grid.covariance_models(self.models, problem.n, problem.d, r_compat=self.r_compat)
-        chosen, n_classes = (
-            choose_model(problem, models, codes, score_labels=True),
-            len(self.classes_),
-        )
-        self._store_components([chosen.mixture], np.arange(n_classes))
-        self._store_criteria(chosen.loglik, problem.n_parameters(chosen.model, n_classes))
+        stream = random_stream(self.random_state)
+        choices, counts = [], self._counts()
+        for count in counts:
+            starts = new_classes.starts(problem, codes, count, len(models), stream)
+            try:
+                choices.append(
+                    choose_model(problem, models, codes, score_labels=True, starts=starts)
+                )
+            except InputError:
+                if count == counts[-1] and not choices:
+                    raise
+        chosen = max(choices, key=lambda each: np.nanmax(each.bic_table))
+        self.n_classes_ = len(chosen.mixture.means)
+        self._add_new_classes()
+        self._store_components([chosen.mixture], np.arange(self.n_classes_))
+        self._store_criteria(chosen.loglik, chosen.n_parameters)
         self.priors_, self.model_name_ = chosen.mixture.proportions[:-1], chosen.model.name
-        self.bic_table_, self.differences_ = chosen.bic_table, chosen.differences
+        self.bic_table_ = pd.concat([each.bic_table for each in choices]).reindex(counts)
+        self.differences_ = chosen.differences
         self.n_unlabelled_ = int((codes < 0).sum())
         self.transduction_ = self.classes_[np.where(codes < 0, self.class_codes_at(values), codes)]
         return self
@@ -79,7 +101,35 @@ class MclustSSC(MixtureClassifier):
         summary.methods += (
             f"One Gaussian for each class was fitted by EM to {rows} (Dean, Murphy and Downey "
             f"2006), under covariance model {self.model_name_}, the best by BIC of "
-            f"{self.bic_table_.shape[1]} tried."
+            f"{self.bic_table_.size} tried."
         )
+        if n_new := int((self.class_sizes_ == 0).sum()):
+            found = f" Classes found among the unlabelled rows: {n_new}."
+            summary.headline += found
+            summary.methods += found
         summary.references = [citations.DEAN]
         return summary
+
+    def _counts(self) -> list[int]:
+        """The numbers of classes to try. Of several, R tries only the first."""
+        n_known, n_free = len(self.classes_), int((self.class_codes_ < 0).sum())
+        if self.n_classes is None:
+            return [n_known]
+        counts = whole_numbers("n_classes", self.n_classes)
+        if counts[0] < n_known:
+            raise InputError(f"n_classes is {counts[0]}, and the labels name {n_known} classes.")
+        if counts[-1] > max(n_known, n_free - 1):
+            raise InputError(
+                f"n_classes is {counts[-1]}, and {n_free} unlabelled rows are too few to find "
+                f"new classes in. Ask for {n_known}, or give more rows without a label."
+            )
+        return counts[:1] if self.r_compat else counts
+
+    def _add_new_classes(self) -> None:
+        numbers = range(len(self.classes_) + 1, self.n_classes_ + 1)
+        if not (names := [f"class{number}" for number in numbers]):
+            return
+        if taken := self.class_index().intersection(names).tolist():
+            raise InputError(f"A new class would be called '{taken[0]}'. Rename that label.")
+        self.classes_ = np.array([*self.classes_.tolist(), *names], object)
+        self.class_sizes_ = np.pad(self.class_sizes_, (0, len(names)))

@@ -83,7 +83,7 @@ class MembershipClassifier(Classifier):
         return summary
 
     def _read_alphas(self) -> None:
-        given = for_each_class("alpha", self.alpha, self.classes_[self.modelled_])
+        given = for_each_class("alpha", self.alpha, self.classes_[self.modelled_], self.levels_)
         self.alphas_ = np.array([positive_number("alpha", each) for each in given])
         if self.alphas_.max() > 0.5:
             raise InputError(

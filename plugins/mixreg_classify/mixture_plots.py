@@ -15,6 +15,8 @@ def bic(fit: Any, figure: Figure) -> None:
     table = fit.bic_table_
     if table.index.nlevels == 1:
         panels = {"": table}
+        if len(table) > 1:
+            cluster_legend(figure, table.index.tolist(), title="Classes")
     else:
         panels = {name: table.loc[name] for name in fit.class_index()[:_MOST_CLASSES]}
         counts = sorted(set(table.index.get_level_values("G")))
@@ -23,7 +25,7 @@ def bic(fit: Any, figure: Figure) -> None:
     grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     for axes, (name, bics) in zip(grid, panels.items(), strict=True):
         for count, row in bics.iterrows():
-            number = count if name else 1
+            number = count if name or len(table) > 1 else 1
             axes.plot(row.to_numpy(), cluster_marker(number), color=cluster_colour(number))
         best = bics.max().reset_index(drop=True)
         axes.plot(best.idxmax(), best.max(), "o", color="black", fillstyle="none", markersize=12)

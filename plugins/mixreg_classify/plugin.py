@@ -19,7 +19,12 @@ def mixreg_methods() -> list[Method]:
         _classifier("SIMCA", "simca", "a PCA model of each class", k="n_components"),
         _classifier("KNN", "knn", "the nearest neighbours' vote", k="n_neighbors"),
         _classifier("MclustDA", "mclust_da", "a Gaussian mixture for each class", k="n_components"),
-        _classifier("MclustSSC", "mclust_ssc", "Gaussian classes from partly labelled data"),
+        _classifier(
+            "MclustSSC",
+            "mclust_ssc",
+            "Gaussian classes from partly labelled data",
+            k="n_classes",
+        ),
     ]
 
 

@@ -17,8 +17,8 @@ from mixreg_classify.held_out import leave_out_of_own
 class QDA(Discriminant):
     """Quadratic discriminant analysis: each class has its own covariance, as R's ``MASS::qda``.
 
-    priors : The prior probability of each class in sorted order, or "equal" (default: the
-        classes' shares of the rows).
+    priors : The prior probability of each class, or "equal" (default: the classes' shares of the
+        rows). Labelled codes and categoricals keep their own order; other classes are sorted.
     method : The covariances' divisors: "moment" (unbiased) or "mle".
     {reduction}
     r_compat : Draw near-ties at random, as R does.

@@ -98,7 +98,9 @@ class SIMCA(MembershipClassifier):
         if self.target is not None:
             self.modelled_ = np.array([class_position("target", self.target, self.classes_)])
         self._read_alphas()
-        counts = for_each_class("n_components", self.n_components, self.classes_[self.modelled_])
+        counts = for_each_class(
+            "n_components", self.n_components, self.classes_[self.modelled_], self.levels_
+        )
         names = self.model_index()
 
         def fit_class(m: int) -> tuple[ClassPCA, list[simca_limits.Test], Floats]:

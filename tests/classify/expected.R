@@ -19,6 +19,7 @@ neighbours <- function(k) {
   list(classes = as.character(votes), shares = attr(votes, "prob"))
 }
 partly <- replace(y, seq(2, 150, 2), NA)
+unseen <- droplevels(replace(partly, 1:50, NA))
 
 cancer <- function(sampler) {
   suppressWarnings(set.seed(123, sample.kind = sampler))
@@ -34,6 +35,22 @@ expected <- list(
   MclustDA = mixture(MclustDA(x, y, verbose = FALSE)),
   EDDA = mixture(MclustDA(x, y, modelType = "EDDA", verbose = FALSE)),
   MclustSSC = mixture(MclustSSC(x, partly, verbose = FALSE)),
+  new_classes = lapply(c(`3` = 3, `4` = 4), function(G) {
+    set.seed(1)
+    fit <- MclustSSC(x, unseen, G = G, verbose = FALSE)
+    c(mixture(fit), list(loglik = fit$loglik, df = fit$df, bic_table = unclass(fit$BIC)[1, ]))
+  }),
+  swapped = sapply(MclustDA(x, y, G = 2, modelNames = "VVI", verbose = FALSE)$models, `[[`,
+                   "modelName"),
+  far_row = local({
+    x[1, ] <- x[1, ] + c(30, 0, 0, 0)
+    list(closed_form_failed = anyNA(qda(x, y, CV = TRUE)$posterior[1, ]),
+         refit = predict(qda(x[-1, ], y[-1], prior = rep(1 / 3, 3)), x[1, ])$posterior[1, ])
+  }),
+  by_level = local({
+    backwards <- factor(y, rev(levels(y)))
+    predict(lda(x, backwards, prior = prior), x)$posterior[some, ]
+  }),
   KNN = lapply(c(`1` = 1, `2` = 2, `4` = 4, `10` = 10), neighbours),
   own_distances = sapply(levels(y), function(g) {
     mahalanobis(x[some, ], colMeans(x[y == g, ]), cov(x[y == g, ]))

@@ -89,6 +89,12 @@ def test_more_columns_than_rows_names_the_remedies(model, mayonnaise):
         assert clone(model).set_params(**option).fit(spectra, oil).score(spectra, oil) > 0.8
 
 
+def test_a_class_of_one_row_needs_a_pooled_covariance(iris, species):
+    with pytest.raises(InputError, match=r"'virginica' has one row.*LDA"):
+        QDA(pca=1).fit(iris[:101], species[:101])
+    assert LDA().fit(iris[:101], species[:101]).class_sizes_[-1] == 1
+
+
 def test_collinear_columns(iris, species):
     collinear = iris.assign(total=iris.sum(axis=1))
     fit = LDA().fit(collinear, species)
@@ -143,11 +149,6 @@ def test_a_mixture_classifier_uses_rows_with_gaps(iris, species):
         fit = model.fit(gappy, species)
         assert_allclose(fit.means_, gappy.groupby(species, observed=True).mean(), atol=1e-3)
         assert fit.score(gappy, species) > 0.93
-
-
-def test_a_model_that_has_no_fit_is_not_replaced_by_another(iris, species):
-    with pytest.raises(InputError, match=r"class 'setosa'.*singular"):
-        MclustDA(2, "VVI", r_compat=True).fit(iris, species)
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from([LDA, QDA]), st.sampled_from(["moment", "mle"]))

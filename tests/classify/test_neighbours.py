@@ -40,3 +40,15 @@ def test_changing_the_input_later_changes_nothing():
     fit = KNN().fit(train, ["a", "b"])
     train[:] = [[1.0], [0.0]]
     assert list(fit.predict([[0.0]])) == ["a"]
+
+
+@pytest.mark.parametrize("unit", [2.0**-200, 2.0**-70, 1, 2.0**62, 2.0**150])
+def test_single_precision_never_decides_a_close_call(unit):
+    rng = np.random.default_rng(0)
+    sites = 100 * rng.normal(size=(20, 150))
+    train, new = sites[rng.integers(20, size=(2, 100))] + 1e-2 * rng.normal(size=(2, 100, 150))
+    labels, squares = rng.integers(3, size=100), cdist(new, train, "sqeuclidean")
+    voters = squares <= squares.min(axis=1, keepdims=True) * (1 + 1e-4)
+    alone = voters.sum(axis=1) == 1
+    found = KNN().fit(train * unit, labels).predict(new * unit)
+    assert_array_equal(found[alone], labels[squares.argmin(axis=1)][alone])
