@@ -5,14 +5,16 @@ from typing import Any, Self
 import numpy as np
 from sklearn.mixture import BayesianGaussianMixture
 
-from mixreg import Summary
-from mixreg.arrays import Floats
+from mixreg import InputError, Summary
+from mixreg.arrays import Floats, Ints
+from mixreg.limits import require_memory
 from mixreg.parallel import one_blas_thread
 from mixreg.rmath import centre_and_scale
-from mixreg.rrandom import Seed, random_stream
+from mixreg.rrandom import Seed
 from mixreg.settings import choice, positive_number, whole_number
 from mixreg_density.regions import SCIKIT_LEARN
 from mixreg_gmm.describe import component_tables
+from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.fitted import FittedMixture
 from mixreg_gmm.rows import Rows
 
@@ -21,20 +23,35 @@ _REFERENCE = (
     "Bayesian Analysis, 1(1), 121-143."
 )
 _LEAST_SHARE, _ENOUGH_ROWS = 0.02, 50
+_REACH_OF_START = 10  # In standard deviations: rows further out would take up its groups.
+_FAR = 20  # In widths of the middle 80% of a column, beyond that middle.
+
+
+class _FromPartition(BayesianGaussianMixture):  # type: ignore[misc]
+    """Starts from given groups, with the other components empty. scikit-learn fills them all."""
+
+    def fit_from(self, scores: Floats, labels: Ints) -> Self:
+        # The stick-breaking prior expects the largest group first.
+        self.start_ = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+        self.sizes_ = np.bincount(self.fit_predict(scores))
+        return self
+
+    def _initialize_parameters(self, X: Floats, *_: Any, **__: Any) -> None:
+        self._initialize(X, np.eye(self.n_components)[self.start_])
 
 
 class BayesianMixture(FittedMixture):
     """A Dirichlet-process mixture of Gaussians, which empties the components it does not need.
 
-    Components left with under 2% of the rows, and under 50 rows, are dropped. The result does
-    not depend on the columns' units.
+    It starts from the partition that BIC chooses. Components left with under 2% of the rows, and
+    under 50 rows, are dropped. The result does not depend on the columns' units.
 
     Parameters
     ----------
     n_components : the most components
     covariance_type : full, tied or diag
     concentration : the prior's taste for more components; 1 / n_components if not given
-    n_init : the number of starts
+    n_init : the number of starts of the search that gives the first partition
     max_iter : the most iterations from one start
     standardize : report the parameters as z-scores
     random_state : the seed
@@ -67,18 +84,21 @@ class BayesianMixture(FittedMixture):
         values = self.read_training(X, standardize=self.standardize)
         n, d = values.shape
         kind = choice("covariance_type", self.covariance_type, ("full", "tied", "diag"))
+        most = min(whole_number("n_components", self.n_components), n)
+        require_memory(64 * most * d**2, "This mixture", "Use fewer columns.")
+        scores, centre, scale = _robust_scores(values)
         given = self.concentration
-        centre, scale = centre_and_scale(values)
-        inner = BayesianGaussianMixture(
-            n_components=min(whole_number("n_components", self.n_components), n),
+        inner = _FromPartition(
+            n_components=most,
             covariance_type=kind,
-            weight_concentration_prior=given and positive_number("concentration", given),
+            weight_concentration_prior=(
+                None if given is None else positive_number("concentration", given)
+            ),
+            mean_prior=np.zeros(d),
             covariance_prior=np.ones(d) if kind == "diag" else np.eye(d),
-            n_init=whole_number("n_init", self.n_init),
             max_iter=whole_number("max_iter", self.max_iter),
-            random_state=int(random_stream(self.random_state).generator().integers(2**31)),
-        )
-        sizes = np.bincount(inner.fit_predict((values - centre) / scale))
+        ).fit_from(scores, self._start(scores, most))
+        sizes = inner.sizes_
         enough = min(_LEAST_SHARE * n, _ENOUGH_ROWS, sizes.max())
         kept = np.argsort(-sizes, kind="stable")[: (sizes >= enough).sum()]
         covariances = (
@@ -96,6 +116,15 @@ class BayesianMixture(FittedMixture):
         self.set_labels(labels, self.n_components_)
         return self
 
+    def _start(self, scores: Floats, most: int) -> Ints:
+        """The partition that BIC chooses. From k-means, spare components often fail to empty."""
+        n, d = scores.shape
+        models = ["E", "V"] if d == 1 else ["EII", "EEI", *["EEE", "VVV"] * (n > d)]
+        search = Mclust(
+            range(1, most + 1), models, n_init=self.n_init, random_state=self.random_state
+        )
+        return search.fit(scores.clip(-_REACH_OF_START, _REACH_OF_START)).labels_
+
     def summary(self) -> Summary:
         summary, k = super().summary(), self.n_components_
         summary.title = "Bayesian Gaussian mixture"
@@ -109,7 +138,9 @@ class BayesianMixture(FittedMixture):
         summary.methods = (
             f"A Dirichlet-process mixture of at most {self.n_components} Gaussians with "
             f"{self.covariance_type} covariances was fitted to the standardised variables by "
-            "variational inference (Blei and Jordan 2006), in scikit-learn (Pedregosa et al. 2011)."
+            "variational inference (Blei and Jordan 2006), in scikit-learn "
+            "(Pedregosa et al. 2011), "
+            "starting from the maximum-likelihood mixture with the highest BIC."
         )
         summary.references += [_REFERENCE, SCIKIT_LEARN]
         return summary
@@ -121,3 +152,15 @@ class BayesianMixture(FittedMixture):
 
     def read_new(self, X: Any, *, allow_gaps: bool = False) -> Floats:
         return super().read_new(X)
+
+
+def _robust_scores(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """z-scores, centres and scales that ignore far values, which would make the prior too wide."""
+    low, high = np.quantile(values, [0.1, 0.9], axis=0)
+    reach = np.where(high > low, _FAR * (high - low), np.inf)
+    far = (values < low - reach) | (values > high + reach)
+    centre, scale = centre_and_scale(np.where(far, np.nan, values))
+    if not scale.all():
+        raise InputError("A column's values are too small to square. Rescale it, or take logs.")
+    # Beyond this, a covariance matrix loses its smaller axes to rounding.
+    return ((values - centre) / scale).clip(-1e5, 1e5), centre, scale

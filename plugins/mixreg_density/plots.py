@@ -12,7 +12,7 @@ from mixreg.inputs import numeric_values
 from mixreg.plots.scatter import chosen_columns, cluster_legend, pair_panels, scatter_clusters
 from mixreg.plots.style import cluster_colour, literal, rows_to_draw
 from mixreg.settings import one_or_several
-from mixreg_gmm.plots import FEW_COLUMNS, density_surface, grid_over, panels
+from mixreg_gmm.plots import FEW_COLUMNS, density_surface, grid_over, panels, row_weights
 
 if TYPE_CHECKING:
     from mixreg_density.density import DensityMclust
@@ -28,11 +28,12 @@ def draw_regions(
     """The smallest regions that hold these shares of the rows, for one column or each pair."""
     shares = np.sort(one_or_several("probabilities", probabilities))[::-1]
     colours = [tuple(each) for each in colormaps["Blues"](np.linspace(0.25, 0.75, len(shares)))]
-    for axes, components, points, _ in panels(fit, figure, columns, FEW_COLUMNS):
-        complete = points[~np.isnan(points).any(axis=1)]
-        if not len(complete) or not len(components.weights):
+    for axes, components, points, rows in panels(fit, figure, columns, FEW_COLUMNS):
+        complete, weights = ~np.isnan(points).any(axis=1), row_weights(fit, rows)
+        if not weights[complete].any() or not len(components.weights):
             continue
-        levels = np.quantile(components.densities(complete).sum(axis=1), 1 - shares)
+        heights = components.densities(points[complete]).sum(axis=1)
+        levels = np.quantile(heights, 1 - shares, weights=weights[complete], method="inverted_cdf")
         if points.shape[1] == 1:
             grid = grid_over(points[:, 0], 600)
             curve = components.densities(grid[:, None]).sum(axis=1)
@@ -80,7 +81,7 @@ def draw_modes(fit: "ModalClust", figure: Figure, columns: Any = None) -> None:
     for (axes, components, points, rows), pair in zip(drawn, pairs, strict=True):
         numbers, modes = fit.labels_[rows] + 1, fit.modes_[:, pair]
         if len(pair) == 1:
-            components.draw_histogram(axes, points[:, 0], numbers)
+            components.draw_histogram(axes, points[:, 0], row_weights(fit.mixture_, rows), numbers)
             grid = grid_over(points[:, 0], 400)
             axes.plot(grid, components.densities(grid[:, None]).sum(axis=1), color="#222222")
             modes = np.column_stack([modes, components.densities(modes).sum(axis=1)])

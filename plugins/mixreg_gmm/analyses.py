@@ -88,6 +88,8 @@ class AnalysedMixture(FittedMixture):
         the "jackknife".
         """
         kind, problem = choice("kind", kind, resampling.KINDS), self.problem()
+        if not self.n_components_:
+            raise InputError("The fit is noise alone, so it has no parameters to resample.")
         refitted, copies, n_failed = resampling.refits(
             problem,
             self.covariance_model(),

@@ -5,9 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
 
+from mixreg import InputError
 from mixreg.arrays import Floats, Ints
 from mixreg_gmm.problem import Problem
+from mixreg_gmm.rows import Rows
 from mixreg_gmm.search import Search
 
 _LEAST_COPIES = 10
@@ -19,7 +22,8 @@ def discount_atoms(
     search: Search, problem: Problem, search_again: Callable[[Problem], Search]
 ) -> None:
     """Refuse the components that only two-valued columns or blocks of identical rows call for."""
-    if problem.scale is None or len(search.winners) < 2:
+    only_noise = list(search.winners) == [0] and any(cell.g for cell in search.cells.values())
+    if problem.scale is None or (len(search.winners) < 2 and not only_noise):
         return
     thinned = _thin_blocks(problem.values, problem.weights)
     if thinned is None and not problem.scale.has_flags:
@@ -28,6 +32,11 @@ def discount_atoms(
     rest = problem.reduced(columns, problem.weights if thinned is None else thinned[0])
     if (winner := search_again(rest).winner) is None:
         return
+    if only_noise and thinned is not None and winner.cell.g:
+        raise InputError(
+            "Many rows are identical. Beside noise, every component shrinks onto them. "
+            "Drop the copies, or the noise component."
+        )
     n_apart = 0
     if thinned is not None:
         weights, blocks = thinned
@@ -37,7 +46,35 @@ def discount_atoms(
         has_company = np.bincount(labels, weights)[labels[blocks]] > 1.5 * weights[blocks]
         n_apart = int(((density[blocks] < np.quantile(density, 0.01)) & has_company).sum())
     cause = "two-valued columns" if thinned is None else "identical rows"
-    search.refuse_above(winner.cell.g + n_apart, f"the further components only describe {cause}")
+    most = max(
+        winner.cell.g + n_apart, _classes_of_flags(search, problem, problem.values[:, ~columns])
+    )
+    search.refuse_above(most, f"the further components only describe {cause}")
+
+
+def _classes_of_flags(search: Search, problem: Problem, columns: Floats) -> int:
+    """The number of components that the associations among two-valued ``columns`` call for.
+
+    Each fit's posteriors give a latent class model of these columns, and BIC compares those.
+    """
+    centre = np.nanmean(columns, axis=0)
+    answers = np.array([columns <= centre, columns > centre], dtype=np.float64)
+    # A pair that never takes some pair of values is one variable in two codes, as dummies are.
+    pairs = np.einsum("aij,bik->abjk", answers, answers, optimize=True)
+    answers = answers[:, :, ~np.triu((pairs == 0).any(axis=(0, 1)), 1).any(axis=0)]
+    if (n_flags := answers.shape[2]) < 2:
+        return 0
+    rows = Rows(problem.values)
+    weights = np.ones(len(columns)) if problem.weights is None else problem.weights
+
+    def bic(g: int) -> float:
+        members = rows.evaluate(search.winners[g].fit.mixture).posteriors[:, :g].T * weights
+        counts, sizes = members @ answers + 0.5, members.sum(axis=1) + 0.5
+        given_class = (answers @ np.log(counts / counts.sum(axis=0)).mT).sum(axis=0)
+        loglik = weights @ logsumexp(given_class + np.log(sizes / sizes.sum()), axis=1)
+        return float(2 * loglik - g * (n_flags + 1) * np.log(weights.sum()))
+
+    return max((g for g in search.winners if g), key=bic, default=0)
 
 
 def _thin_blocks(values: Floats, weights: Floats | None) -> tuple[Floats, Ints] | None:

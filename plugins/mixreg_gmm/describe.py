@@ -129,6 +129,11 @@ def _notes(fit: "Mclust", table: pd.DataFrame) -> list[str]:
         notes.append(
             f"{len(fit.failures_)} of {table.size} mixtures have no fit; failures_ says why."
         )
+    if fit.failures_ and (name := _dependent_column(fit.data_)) is not None:
+        notes.append(
+            f"Column {name!r} is a combination of earlier ones. That rules out the models with "
+            "correlations, and the others then tend to need too many components. Drop it."
+        )
     if not fit.converged_:
         notes.append(f"EM had not converged after {fit.n_iter_} iterations; raise max_iter.")
     if len(table) > 1 and fit.n_components_ == table.index[-1]:
@@ -136,6 +141,17 @@ def _notes(fit: "Mclust", table: pd.DataFrame) -> list[str]:
     if fit.differences_:
         notes.append(f"Unlike in R, {'; '.join(fit.differences_)}. r_compat gives R's result.")
     return notes
+
+
+def _dependent_column(table: pd.DataFrame) -> str | None:
+    """The first column that those before it determine, as they do a total."""
+    values = table.iloc[:: 1 + len(table) // 5000].dropna().to_numpy(np.float64)
+    if len(values) <= table.shape[1] + 1:
+        return None
+    centred = values - values.mean(axis=0)
+    unexplained = np.abs(np.diag(np.linalg.qr(centred, mode="r")))
+    dependent = unexplained < 1e-7 * np.linalg.norm(centred, axis=0)
+    return str(table.columns[dependent.argmax()]) if dependent.any() else None
 
 
 def _methods(fit: "Mclust", table: pd.DataFrame) -> str:

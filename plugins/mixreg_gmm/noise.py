@@ -13,10 +13,11 @@ _NEIGHBOURS = 5
 _MOST_REFERENCE_ROWS = 2000
 
 
-def box_volume(values: Floats) -> float:
+def box_volume(values: Floats, weights: Floats | None = None) -> float:
     """The smaller of the boxes along the columns and along the principal components."""
-    centred = values - values.mean(axis=0)
-    scores = centred @ np.linalg.eigh(centred.T @ centred).eigenvectors
+    centred = values - np.average(values, axis=0, weights=weights)
+    weighted = centred.T if weights is None else centred.T * weights
+    scores = centred @ np.linalg.eigh(weighted @ centred).eigenvectors
     with np.errstate(all="ignore"):
         volume = min(float(np.prod(np.ptp(table, axis=0))) for table in (values, scores))
         flat = np.ptp(scores, axis=0).min() <= 1e-12 * np.ptp(values, axis=0).min()
@@ -51,12 +52,14 @@ def _isolated(values: Floats) -> Bools:
     """Rows unusually far from their fifth neighbour, after Byers and Raftery (1998)."""
     from scipy.spatial import KDTree
 
-    scores = z_scores(values)
-    reference = np.unique(scores[:: 1 + len(scores) // _MOST_REFERENCE_ROWS], axis=0)
+    # Copies count once: a block of them would shrink the spread, and weights equal copies.
+    distinct, places = np.unique(values, axis=0, return_inverse=True)
+    scores = z_scores(distinct)
+    reference = scores[:: 1 + len(scores) // _MOST_REFERENCE_ROWS]
     rank = min(_NEIGHBOURS + 1, len(reference))
     reach = np.log(np.ravel(KDTree(reference).query(scores, [rank])[0]) + 1e-300)
     # The lower half of the distances is free of noise, so it gives the spread.
     low, median = np.quantile(reach, [0.16, 0.5])
     isolated: Bools = reach > median + 2.5 * (median - low)
     isolated[reach.argmax()] = True
-    return isolated
+    return isolated[places.ravel()]

@@ -31,7 +31,7 @@ def scaled_svd(values: Floats) -> Floats:
 def z_scores(values: Floats) -> Floats:
     """R's ``scale``, without the constant columns; a column of zeros if all are constant."""
     centre, scale = centre_and_scale(values)
-    varies = values.min(axis=0) < values.max(axis=0)
+    varies = (values.min(axis=0) < values.max(axis=0)) & (scale > 0)  # Squares can underflow.
     if not varies.any():
         return np.zeros((len(values), 1))
     scores: Floats = (values[:, varies] - centre[varies]) / scale[varies]

@@ -65,13 +65,17 @@ class Components:
             axes.plot(*outline, color="#222222", linewidth=1)
         axes.plot(*self.means.T, "+", color="#222222")
 
-    def draw_histogram(self, axes: Axes, column: Floats, numbers: Ints | None = None) -> None:
+    def draw_histogram(
+        self, axes: Axes, column: Floats, weights: Floats, numbers: Ints | None = None
+    ) -> None:
         """The rows on the scale of a density, stacked by cluster ``numbers`` if given."""
         observed = ~np.isnan(column)
         bins = min(60, max(10, int(2 * np.sqrt(observed.sum()))))
         groups = [0] if numbers is None else sorted(set(numbers[observed].tolist()))
+        members = [observed if numbers is None else observed & (numbers == n) for n in groups]
         axes.hist(
-            [column[observed if numbers is None else observed & (numbers == n)] for n in groups],
+            [column[each] for each in members],
+            weights=[weights[each] for each in members],
             bins=bins,
             density=True,
             stacked=True,
@@ -80,9 +84,11 @@ class Components:
         )
         axes.set_ylabel("density")
 
-    def draw_curves(self, axes: Axes, column: Floats, numbers: Ints | None = None) -> None:
+    def draw_curves(
+        self, axes: Axes, column: Floats, weights: Floats, numbers: Ints | None = None
+    ) -> None:
         """Over `draw_histogram`: each one-column component, or without ``numbers`` their sum."""
-        self.draw_histogram(axes, column, numbers)
+        self.draw_histogram(axes, column, weights, numbers)
         grid = grid_over(column, 400)
         shares = self.densities(grid[:, None])
         if numbers is None:
@@ -97,7 +103,7 @@ def draw_classification(fit: FittedMixture, figure: Figure, columns: Any = None)
     for axes, components, points, rows in panels(fit, figure, columns, MAX_COLUMNS):
         numbers = fit.labels_[rows] + 1
         if points.shape[1] == 1:
-            components.draw_curves(axes, points[:, 0], numbers)
+            components.draw_curves(axes, points[:, 0], row_weights(fit, rows), numbers)
         else:
             scatter_clusters(axes, points, numbers)
             components.draw_ellipses(axes)
@@ -120,9 +126,9 @@ def draw_uncertainty(fit: FittedMixture, figure: Figure, columns: Any = None) ->
 
 def draw_density(fit: FittedMixture, figure: Figure, columns: Any = None) -> None:
     """The density of one column, or contours of the density of each pair."""
-    for axes, components, points, _ in panels(fit, figure, columns, FEW_COLUMNS):
+    for axes, components, points, rows in panels(fit, figure, columns, FEW_COLUMNS):
         if points.shape[1] == 1:
-            components.draw_curves(axes, points[:, 0])
+            components.draw_curves(axes, points[:, 0], row_weights(fit, rows))
             continue
         axes.plot(*points.T, ".", color="#999999", markersize=3, rasterized=len(points) > 500)
         x, y, density = density_surface(components, points)
@@ -140,13 +146,18 @@ def draw_projection(fit: FittedMixture, figure: Figure) -> None:
     axes, rows = figure.subplots(), rows_to_draw(figure, len(centred))
     points, numbers = centred[rows] @ plane, fit.labels_[rows] + 1
     if plane.shape[1] == 1:
-        components.draw_curves(axes, points[:, 0], numbers)
+        components.draw_curves(axes, points[:, 0], row_weights(fit, rows), numbers)
     else:
         scatter_clusters(axes, points, numbers)
         components.draw_ellipses(axes)
         axes.set_ylabel("direction 2")
     axes.set_xlabel("direction 1")
     cluster_legend(figure, list(fit.clusters_.cat.categories))
+
+
+def row_weights(fit: FittedMixture, rows: Ints) -> Floats:
+    """How many times each of the drawn rows counts."""
+    return np.ones(len(rows)) if fit.sample_weight_ is None else fit.sample_weight_[rows]
 
 
 def density_surface(components: Components, points: Floats) -> tuple[Floats, Floats, Floats]:

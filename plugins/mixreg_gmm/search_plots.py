@@ -44,7 +44,7 @@ def _draw_criterion(figure: Figure, table: pd.DataFrame, name: str) -> None:
             label=literal(model),
         )
     best = table.max(axis=1)
-    axes.plot(best.idxmax(), best.max(), "o", markersize=14, color="#222222", fillstyle="none")
+    axes.plot(best.nlargest(1), "o", markersize=14, color="#222222", fillstyle="none")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="number of components", ylabel=f"{name} (higher is better)")
     figure.legend(loc="outside right upper", title="Model")

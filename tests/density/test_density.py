@@ -97,3 +97,25 @@ def test_summaries_and_plots(name, width, iris):
     assert all((summary.headline, summary.methods, summary.references))
     for kind in fit.plot_kinds():
         assert all(axes.has_data() for axes in fit.plot(kind, figure=Figure()).axes)
+
+
+@pytest.mark.parametrize("kind", ["outlier", "ratings", "flag", "wide"])
+def test_the_bayesian_mixture_finds_clear_groups_in_awkward_tables(kind):
+    rng, groups = np.random.default_rng(0), np.arange(300) % 3
+    table = rng.normal(size=(300, 3)) + 6 * np.eye(3)[groups]
+    profiles = np.array([[2] * 6, [4] * 6, [2] * 3 + [4] * 3])
+    table = {
+        "outlier": np.vstack([table, [1e3] * 3]),
+        "ratings": np.round(profiles[groups] + 0.7 * rng.normal(size=(300, 6))).clip(1, 5),
+        "flag": np.column_stack([table, rng.integers(2, size=300)]),
+        "wide": np.column_stack([table, rng.normal(size=(300, 10))]),
+    }[kind]
+    assert adjusted_rand_score(groups, mixreg.BayesianMixture().fit(table).labels_[:300]) > 0.9
+
+
+def test_drawn_regions_follow_the_weights():
+    column = np.random.default_rng(0).normal(size=(200, 1)) + np.arange(200)[:, None] % 2 * 10
+    fit = DensityMclust(2, "E").fit(column, sample_weight=np.where(column[:, 0] > 5, 9, 1))
+    half = fit.plot("regions", figure=Figure(), probabilities=0.5).axes[0].collections[0]
+    (outline,) = half.get_paths()
+    assert outline.vertices[:, 0].min() > 5
