@@ -46,7 +46,7 @@ def from_r(source: RObject) -> LDA:
     if names is not None and "terms" in source.value:
         names = [name.strip("`") for name in names]  # A formula quotes unusual names.
     adopt_columns(fit, source, names, np.empty((0, d)))
-    fit.classes_ = strings(source.part("prior").names()).reshape(g)
+    fit.classes_ = fit.levels_ = strings(source.part("prior").names()).reshape(g)
     fit.class_sizes_ = numbers(source["counts"], g).astype(np.int64)
     vars(fit)["class_codes_"] = LeftOut("class_codes_", (int(fit.class_sizes_.sum()),))
     fit.variables_ = list(fit.data_.columns)

@@ -106,7 +106,9 @@ def mclustssc_cases() -> list[Case]:
     for case in cases:
         y = case.fit_arguments["y"]
         y[1::2] = None
-    return cases
+    unseen = _case("iris", n_classes=3)
+    unseen.fit_arguments["y"][(np.arange(150) < 50) | (np.arange(150) % 2 == 1)] = None
+    return [*cases, unseen]
 
 
 def _numbers(fit: Any, classes: Any) -> Any:

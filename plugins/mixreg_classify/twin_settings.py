@@ -9,6 +9,7 @@ import pandas as pd
 from mixreg import Case, InputError
 from mixreg_classify.per_class import class_position
 from mixreg_gmm.models import R_MODELS
+from mixreg_gmm.state import TAU
 from mixreg_gmm.twin_settings import some_models
 
 _WORDS = ("method", "covariance", "distribution", "limits")
@@ -21,6 +22,8 @@ def r_options(fit: Any) -> dict[str, Any]:
         raise InputError("R's classifiers have no stepwise selection. Name the columns instead.")
     if fit.data_.isna().any(axis=None):
         raise InputError("R's classifiers take no gaps. Leave those rows out (--drop-incomplete).")
+    if np.size(settings.get("n_classes")) > 1:
+        raise InputError("R's MclustSSC takes one number of classes.")
     respelt = {name: settings[name].lower() for name in _WORDS if name in settings}
     if settings.get("priors") is not None:
         respelt["priors"] = fit.priors_
@@ -37,10 +40,15 @@ def r_options(fit: Any) -> dict[str, Any]:
     return respelt | {"y": numbers, "columns": fit.used_columns_ + 1}
 
 
-def differences(fit: Any) -> dict[str, tuple[str, ...]]:
+def _order(fit: Any) -> dict[str, Any]:
+    reason = "the classes are sorted, where R keeps the order of a factor's levels"
+    return {} if np.array_equal(fit.classes_, fit.levels_) else {reason: None}
+
+
+def differences(fit: Any) -> dict[str, Any]:
     """For the discriminants: what the summary says that R would do."""
     notes = [note.rstrip(".") for note in fit.summary().notes if "R would" in note]
-    return {note: ("outcome",) if "refuse" in note else ("classes",) for note in notes}
+    return _order(fit) | {n: ("outcome",) if "refuse" in n else ("classes",) for n in notes}
 
 
 def knn_differences(fit: Any) -> dict[str, Any]:
@@ -53,7 +61,7 @@ def knn_differences(fit: Any) -> dict[str, Any]:
         "held_out_classes": tied(fit.row_results()),
     }
     reason = "a tied vote goes to the class with the nearest voter, where R draws at random"
-    return {} if fit.r_compat else {reason: rows}
+    return {} if fit.r_compat else {reason: rows, **_order(fit)}
 
 
 def simca_differences(fit: Any) -> dict[str, tuple[str, ...] | None]:
@@ -65,12 +73,25 @@ def simca_differences(fit: Any) -> dict[str, tuple[str, ...] | None]:
             fit.n_components is None and not fit.r_compat
         ),
     }
-    return {n: ("accepted",) if "limits" in n else None for n, holds in reasons.items() if holds}
+    return _order(fit) | {
+        n: ("accepted",) if "limits" in n else None for n, holds in reasons.items() if holds
+    }
 
 
 def mixture_differences(fit: Any) -> dict[str, tuple[str, ...] | None]:
     cells = {"the default's corrections reach other cells": ("bic_table",)}
-    return {} if fit.r_compat else {**cells, **dict.fromkeys(fit.differences_)}
+    listed = {} if fit.r_compat else {**cells, **dict.fromkeys(fit.differences_), **_order(fit)}
+    if getattr(fit, "n_unlabelled_", 0) and _least_labelled_scatter(fit) < TAU:
+        listed["R's absolute test of singularity can fail on the labelled rows alone"] = None
+    return listed
+
+
+def _least_labelled_scatter(fit: Any) -> float:
+    """The smallest eigenvalue of any class's scatter, among classes with more rows than columns."""
+    variables = fit.variables_of(fit.training_table())
+    classes = [variables[fit.class_codes_ == code] for code in range(len(fit.classes_))]
+    centred = [rows - rows.mean(axis=0) for rows in classes if len(rows) > rows.shape[1]]
+    return float(min((np.linalg.eigvalsh(rows.T @ rows)[0] for rows in centred), default=np.inf))
 
 
 def _reduced(case: Case, generator: np.random.Generator, **options: Any) -> Case:

@@ -125,7 +125,8 @@ list(model_names = unname(sapply(fit$models, function(model) model$modelName)),
 """
 
 _MCLUST_SSC = """
-fit <- MclustSSC(x, y, modelNames = unlist(options$models), verbose = FALSE)
+G <- if (is.null(options$n_classes)) nlevels(y) else min(unlist(options$n_classes))
+fit <- MclustSSC(x, y, G = G, modelNames = unlist(options$models), verbose = FALSE)
 seen <- predict(fit, x)
 list(model_name = fit$modelName, bic_table = unclass(fit$BIC)[1, ],
      loglik = fit$loglik, n_parameters = fit$df, bic = fit$bic,
