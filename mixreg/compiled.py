@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,6 +27,7 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Function], Functi
     """
 
     def decorate(function: Function) -> Function:
+        function = _named_apart(function) if "<" in function.__qualname__ else function
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
         compiled.announces_compiling = True
         # With no writable folder or no source file, each process compiles for itself.
@@ -37,6 +39,23 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Function], Functi
         return cast(Function, compiled)
 
     return decorate
+
+
+def _named_apart(function: Function) -> Function:
+    """A copy of a closure or lambda, under a name of its own.
+
+    Numba tells machine code of one name apart by a counter that restarts in every process, so two
+    such kernels from the cache could share a symbol, and one would run in place of the other.
+    """
+    code, cells = function.__code__, [cell.cell_contents for cell in function.__closure__ or ()]
+    plain = [getattr(each, "__qualname__", each) for each in cells]
+    plain = [each for each in (*plain, *code.co_consts) if isinstance(each, int | float | str)]
+    digest = hashlib.sha256(repr((code.co_firstlineno, code.co_code, plain)).encode()).hexdigest()
+    copy = FunctionType(
+        code, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    copy.__qualname__ = f"{function.__qualname__}_{digest[:12]}"
+    return cast(Function, copy)
 
 
 class Pointer(WrapperAddressProtocol):  # type: ignore[misc]

@@ -24,7 +24,8 @@ class Linkage:
     With "unless r_compat", a metric that is `Metric.squared` is not squared again."""
     any_order: bool = False
     """Whether a union is never nearer than its nearer part, and the distance between two clusters
-    does not depend on the order of the merges that made them. Many merges are then made at once."""
+    does not depend on the order of the merges that made them. Large trees are then built by chains
+    of nearest neighbours."""
     without_matrix: Reference | None = None
     """``without_matrix(rows, ties_as_in_r)`` builds a large tree without storing the distances. It
     returns None if it does not suit the metric, or is asked for R's ties and cannot give them."""
