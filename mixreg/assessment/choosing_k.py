@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
-from threadpoolctl import threadpool_limits
 
 from mixreg.arrays import Floats, Ints
 from mixreg.assessment.estimators import (
@@ -20,6 +19,7 @@ from mixreg.assessment.estimators import (
 from mixreg.assessment.indices import calinski_harabasz, silhouette, within_squares
 from mixreg.base import Estimator
 from mixreg.errors import InputError
+from mixreg.parallel import one_blas_thread
 from mixreg.progress import progress_bar
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import positive_number, whole_number, whole_numbers
@@ -122,7 +122,7 @@ def gap_statistic(
     axes = np.linalg.svd(values - centre, full_matrices=False).Vh
     sides = [(scores.min(), scores.max()) for scores in axes @ (values - centre).T]
     references = np.empty((n_references, len(ks)))
-    with progress_bar("Gap statistic", n_references) as report, threadpool_limits(1, "blas"):
+    with progress_bar("Gap statistic", n_references) as report, one_blas_thread():
         for b in range(n_references):
             box = np.column_stack([stream.runif(len(values), *side) for side in sides])
             references[b] = log_dispersions(box @ axes + centre)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist, squareform
-from threadpoolctl import threadpool_limits
 
 from mixreg import registry
 from mixreg.arrays import Bools, Floats, Ints
@@ -28,7 +27,7 @@ from mixreg.assessment.recommendation import Choice, finalists, recommend
 from mixreg.assessment.resampling import best_jaccard, bootstrap_samples
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, describe_row, numeric_values
-from mixreg.parallel import map_threads
+from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.references import resolve
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import whole_number, whole_numbers
@@ -82,6 +81,7 @@ class Comparison(Summarised):
 
     def summary(self) -> Summary:
         shown = self.table.drop(columns="outliers").dropna(axis=1, how="all")
+        shown = shown.drop(columns=[] if shown["noise"].any() else "noise")
         shown = shown.round(2).rename(columns={"calinski_harabasz": "CH"})
         k = max(self.k, self.table.index.unique("k").min())
         ks, methods = self.table.index.unique("k"), ", ".join(self.table.index.unique("method"))
@@ -97,7 +97,8 @@ class Comparison(Summarised):
             "mean silhouette width (Rousseeuw 1987), by their agreement (adjusted Rand index; "
             f"Hubert and Arabie 1985), and by Jaccard stability in up to {self.n_resamples} "
             "bootstrap samples (Hennig 2007). The presence of clusters was judged against normal "
-            "data of the same covariance, and against a normal copula with unimodal margins.",
+            "(for light-tailed data, also uniform) data of the same covariance, and against a "
+            "normal copula with unimodal margins.",
             references=[citations.SILHOUETTE, citations.ADJUSTED_RAND, citations.STABILITY],
         )
 
@@ -124,8 +125,8 @@ def compare(
 ) -> Comparison:
     """Try linkages, k-means and mixtures for each ``k``, and recommend one or none.
 
-    ``methods`` names the registered clusterers to try. Of more than ``max_rows`` rows, a fixed
-    random sample is compared.
+    ``methods`` names the registered clusterers to try; one that finds its own number of clusters
+    is listed at that number. Of more than ``max_rows`` rows, a fixed random sample is compared.
     """
     frame = as_frame(X)
     settings = (k, methods, standardize, n_resamples, max_rows, random_state, n_jobs)
@@ -181,21 +182,22 @@ def _compared(
     samples = bootstrap_samples(len(values), n_resamples, stream)
 
     # The matrices are small, and BLAS's own threads would only compete with ours.
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1, "blas"):
+    with warnings.catch_warnings(action="ignore"), one_blas_thread():
         data = pd.DataFrame(values, copy=False)
         tried = list(contenders(methods, **settings))
         for contender in tried:
-            contender.fit(data, ks)
+            contender.fit(data, ks, most)
             notes += contender.notes
         fitted = {contender.name: contender for contender in tried if contender.numbers}
         if not fitted:
-            raise InputError(" ".join(["No method could be fitted.", *notes]))
+            raise InputError(" ".join(["No method gave clusters to compare.", *notes]))
         clusters = pd.DataFrame(
             {(name, k): each.numbers[k] for name, each in fitted.items() for k in each.numbers},
             frame.index[rows],
         ).rename_axis(columns=["method", "k"])
         table = _scores(values, clusters, fitted)
         k_means = resolve(registry.methods["KMeans"].estimator)(n_init=2, **settings)
+        ks = sorted(table.index.unique("k"))
         excess = structure.excess_tightness(k_means, values, ks, stream.generator(), n_jobs)
         table["excess"] = excess[table.index.get_level_values("k")].to_numpy()
         _add_stability(table, data, fitted, samples, n_jobs)
@@ -232,7 +234,7 @@ def _comparable(frame: pd.DataFrame, standardize: bool) -> tuple[Floats, list[st
 
 
 def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]) -> pd.DataFrame:
-    distances, frame = squareform(pdist(values)), pd.DataFrame(values, copy=False)
+    distances = squareform(pdist(values))
     agreements: dict[Any, pd.DataFrame] = {
         k: _agreement(clusters.xs(k, axis=1, level="k"))  # type: ignore[arg-type]
         for k in clusters.columns.unique("k")
@@ -241,16 +243,21 @@ def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]
     for name, k in [(name, k) for name, each in fitted.items() for k in each.numbers]:
         numbers, contender = fitted[name].numbers[k], fitted[name]
         sizes = np.bincount(numbers, minlength=k + 1)[1:]
-        split = len(np.unique(numbers)) > 1
+        kept = np.flatnonzero(numbers)
+        silhouette = ratio = np.nan
+        if np.count_nonzero(sizes) > 1:
+            among = distances[np.ix_(kept, kept)] if len(kept) < len(values) else distances
+            # Noise counts as 0, or a method would gain by leaving out every doubtful row.
+            silhouette = silhouette_widths(among, numbers[kept], "precomputed").sum() / len(values)
+            ratio = calinski_harabasz(values[kept], numbers[kept])
         rows.append(
             {
                 "model": contender.estimators[k].models if contender.bic else "",
                 "smallest": sizes.min(),
                 "outliers": sizes.min() < least_cluster(len(values)),
-                "silhouette": silhouette_widths(distances, numbers, "precomputed").mean()
-                if split
-                else np.nan,
-                "calinski_harabasz": calinski_harabasz(frame, numbers) if split else np.nan,
+                "noise": len(values) - len(kept),
+                "silhouette": silhouette,
+                "calinski_harabasz": ratio,
                 "bic": contender.bic.get(k, np.nan),
                 "agreement": agreements[k][name].drop(name).max(),
             }

@@ -25,6 +25,7 @@ USUAL_METHODS = ("HClust", "KMeans", "Mclust")
 LINKAGES = ("ward.D2", "complete", "average", "single")
 SLOW_MODELS = ("EVE", "VVE")
 WIDE_COLUMNS = 10
+MOST_FOUND = 50
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Contender:
 
     name: str
     template: Any
+    takes_k: bool = True
     estimators: dict[int, Any] = field(default_factory=dict)
     numbers: dict[int, Ints] = field(default_factory=dict)
     bic: dict[int, float] = field(default_factory=dict)
@@ -40,9 +42,12 @@ class Contender:
     uncertainty: dict[int, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def fit(self, data: pd.DataFrame, ks: Sequence[int]) -> None:
+    def fit(self, data: pd.DataFrame, ks: Sequence[int], most: int) -> None:
         """Cluster ``data`` for each k. A failure is a note, and costs the others nothing."""
         try:
+            if not self.takes_k:
+                self._fit_own_k(data, most)
+                return
             searches = "models" in settings_of(self.template)
             self.estimators = (
                 self._best_models(data, ks)
@@ -74,6 +79,14 @@ class Contender:
                 uncertainty[k] = float(np.mean(fit.uncertainty_))
         return found
 
+    def _fit_own_k(self, data: pd.DataFrame, most: int) -> None:
+        numbers = fitted_numbers(copy_of(self.template), data)
+        if 2 <= (k := int(numbers.max())) <= min(most, MOST_FOUND):
+            self.estimators, self.numbers = {k: self.template}, {k: numbers}
+        else:
+            found = f"{k} clusters, too many to compare" if k > 1 else "no separate clusters"
+            self.notes.append(f"{self.name} finds {found}.")
+
     def _best_models(self, data: pd.DataFrame, ks: Sequence[int]) -> dict[int, Any]:
         search = with_k(self.template, [1, *ks])
         if data.shape[1] > WIDE_COLUMNS:
@@ -98,22 +111,21 @@ def contenders(methods: Any, **settings: Any) -> Iterator[Contender]:
         chosen = [registry.methods[name] for name in one_or_several("methods", methods)]
     for method in dict.fromkeys(chosen):
         estimator = None
-        if method.kind == "clusterer" and method.k_parameter:
+        if method.kind == "clusterer":
             try:
-                estimator = copy_of(
-                    resolve(method.estimator)(**{method.k_parameter: 2}), **settings
-                )
+                k = {method.k_parameter: 2} if method.k_parameter else {}
+                estimator = copy_of(resolve(method.estimator)(**k), **settings)
             except Exception:  # A plugin that was not asked for must not stop the comparison.
                 if methods is not None:
                     raise
         if estimator is None or input_tag(estimator, "categorical"):
             if methods is not None:
-                raise InputError(f"{method.name} does not split numeric data into k clusters.")
+                raise InputError(f"{method.name} does not cluster numeric data.")
         elif "linkage" in settings_of(estimator) and hasattr(estimator, "cut"):
             for linkage in (*LINKAGES, *_from_plugins(registry.linkages)):
                 yield Contender(f"{method.name} {linkage}", copy_of(estimator, linkage=linkage))
         else:
-            yield Contender(method.name, estimator)
+            yield Contender(method.name, estimator, method.k_parameter is not None)
 
 
 def _from_plugins(catalogue: registry.Catalogue[Any]) -> list[str]:

@@ -48,8 +48,9 @@ def groups_columns(estimator: Any) -> bool:
 def k_parameter(estimator: Any) -> str | None:
     """The setting that holds the number of clusters."""
     name, settings = type(estimator).__name__, settings_of(estimator)
-    registered = registry.methods[name].k_parameter if name in registry.methods else None
-    return next((k for k in (registered, "n_clusters", "n_components") if k in settings), None)
+    # In a method that is registered without a k, n_components is only a bound on the clusters.
+    usual = registry.methods[name].k_parameter if name in registry.methods else "n_components"
+    return next((k for k in (usual, "n_clusters") if k in settings), None)
 
 
 def with_k(estimator: Any, k: int | list[int]) -> Any:

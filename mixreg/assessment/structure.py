@@ -1,10 +1,10 @@
 """Whether a table has clusters at all: are they tighter than those found in a single cloud?
 
 No one kind of cloud will do. Against a normal one, flat or skewed data look clustered; against one
-that follows each column, a column's own lumps may. Clusters must beat both.
+that follows each column, so does a flat cloud that lies diagonally. Clusters must beat them all.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ N_REFERENCES = 12
 CONVINCING = 3.0
 """The least `excess_tightness` that counts as clusters."""
 _FEW_VALUES = 12
+_NORMAL_KURTOSIS = 3
 
 Cloud = Callable[[np.random.Generator], Floats]
 
@@ -29,7 +30,7 @@ def excess_tightness(
     k_means: Any, values: Floats, ks: Sequence[int], random: np.random.Generator, n_jobs: int | None
 ) -> pd.Series:
     """For each k, by how many standard deviations log(within SS / total SS) of ``k_means`` lies
-    below its mean in structureless clouds: the lesser of the two kinds."""
+    below its mean in structureless clouds: the least over the kinds of cloud."""
 
     def log_shares(table: Floats) -> Any:
         frame = pd.DataFrame(table, copy=False)
@@ -37,20 +38,26 @@ def excess_tightness(
         return np.log(np.maximum(within / (len(table) * table.var(axis=0).sum()), 1e-12))
 
     observed, scores = log_shares(values), []
-    for cloud in (normal_cloud(values), one_peaked_cloud(values)):
+    for cloud in (*principal_clouds(values), one_peaked_cloud(values)):
         tables = [cloud(random) for _ in range(N_REFERENCES)]
         found = np.array(map_threads(log_shares, tables, n_jobs, "Structureless references"))
         scores.append((found.mean(axis=0) - observed) / (found.std(axis=0, ddof=1) + 1e-9))
     return pd.Series(np.min(scores, axis=0), list(ks))
 
 
-def normal_cloud(values: Floats) -> Cloud:
-    """Normal rows, along the principal axes, whose sample covariance is exactly the data's.
+def principal_clouds(values: Floats) -> Iterator[Cloud]:
+    """A normal cloud along the principal axes, and a uniform one if the data may be flat.
 
-    Chance differences in covariance would swamp the differences in shape that are looked for.
+    Their sample covariance is exactly the data's: chance differences in it would swamp the
+    differences in shape that are looked for.
     """
-    spreads = np.linalg.svd(values - values.mean(axis=0), compute_uv=False)[: len(values) - 1]
-    return lambda random: _uncorrelated(random, len(values), len(spreads)) * spreads
+    scores, spreads, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
+    spreads = spreads[: len(values) - 1]
+    shape = len(values), len(spreads)
+    yield lambda random: _uncorrelated(random.standard_normal(shape)) * spreads
+    # A flat cloud has lighter tails than a normal one, in every direction.
+    if len(values) * (scores[:, 0] ** 4).sum() < _NORMAL_KURTOSIS:
+        yield lambda random: _uncorrelated(random.random(shape)) * spreads
 
 
 def one_peaked_cloud(values: Floats) -> Cloud:
@@ -73,15 +80,14 @@ def one_peaked_cloud(values: Floats) -> Cloud:
     factor *= np.sqrt(n) / np.linalg.norm(factor, axis=0)
 
     def draw(random: np.random.Generator) -> Floats:
-        levels = ndtr(_uncorrelated(random, n, len(factor)) @ factor)
+        levels = ndtr(_uncorrelated(random.standard_normal((n, len(factor)))) @ factor)
         return np.take_along_axis(pools, np.minimum(levels * n, n - 1).astype(int), axis=0)
 
     return draw
 
 
-def _uncorrelated(random: np.random.Generator, n: int, d: int) -> Floats:
-    """Normal columns of mean 0 and length 1, at right angles to each other."""
-    rows = random.standard_normal((n, d))
+def _uncorrelated(rows: Floats) -> Floats:
+    """Independent columns, moved a little to have mean 0, length 1 and right angles."""
     return np.asarray(np.linalg.qr(rows - rows.mean(axis=0)).Q)
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import silhouette_samples
 
 import mixreg
 
@@ -23,6 +24,8 @@ def test_on_wdbc_it_does_not_cut_off_two_outliers():
 CLOUDS = {
     "normal": lambda r: r.normal(size=(200, 3)) @ r.normal(size=(3, 3)),
     "uniform": lambda r: r.random((200, 2)),
+    "flat diagonal": lambda r: r.random((400, 1)) + 0.1 * r.random((400, 2)),
+    "flat sheared": lambda r: r.random((400, 3)) @ [[1, 1, 1], [0, 0.5, 0.2], [0, 0, 0.3]],
     "skewed": lambda r: np.exp(0.6 * r.normal(size=(200, 1)) + 0.4 * r.normal(size=(200, 3))),
     "ratings": lambda r: np.clip(
         np.round(3 + r.normal(size=(200, 1)) + r.normal(size=(200, 4))), 1, 5
@@ -60,6 +63,40 @@ def test_the_result_does_not_depend_on_the_threads(iris):
 
 def test_many_rows_are_sampled_and_the_summary_says_so(iris):
     assert "a random 60 of 150 rows" in str(mixreg.compare(iris, 2, methods="kmeans", max_rows=60))
+
+
+@pytest.mark.parametrize(
+    "method", ["ModalClust", "BayesianMixture", "DBSCAN", "HDBSCAN", "MeanShift"]
+)
+def test_a_method_without_k_is_listed_at_the_number_it_finds(method):
+    X = two_groups(np.random.default_rng(5), [12, 0])
+    result = mixreg.compare(X, [3, 4], methods=["kmeans", method], n_resamples=5)
+    assert result.table.loc[method].index.tolist() == [2]
+    assert (result.method, result.k) == (method, 2)
+    assert result.estimator.fit(X).labels_.max() == 1
+    assert method in str(result)
+
+
+def test_noise_counts_as_a_silhouette_of_zero():
+    X = np.vstack([[[6, 40], [6, -40]], two_groups(np.random.default_rng(5), [12, 0])])
+    result = mixreg.compare(X, 2, methods="dbscan", n_resamples=5)
+    row, numbers = result.table.iloc[0], result.clusters["DBSCAN", 2].to_numpy()
+    assert numbers[:2].tolist() == [0, 0]
+    assert row["noise"] == (numbers == 0).sum()
+    widths = silhouette_samples(X[numbers > 0], numbers[numbers > 0])
+    assert row["silhouette"] == pytest.approx(widths.sum() / 202)
+
+
+def test_a_method_that_finds_one_cluster_gets_a_note():
+    X = np.random.default_rng(5).normal(size=(100, 2))
+    result = mixreg.compare(X, 2, methods=["kmeans", "modalclust"])
+    assert "ModalClust finds no separate clusters." in result.notes
+    assert result.method is None
+
+
+def test_a_bound_on_the_components_is_not_a_k(iris):
+    with pytest.raises(mixreg.InputError, match="no setting for the number of clusters"):
+        mixreg.elbow(mixreg.BayesianMixture(), iris)
 
 
 def test_a_plugins_linkage_is_tried(iris):
