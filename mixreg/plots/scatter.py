@@ -35,16 +35,17 @@ def pair_panels(
 ) -> Iterator[tuple[Axes, list[int]]]:
     """Labelled axes for each pair of ``columns``, with the positions of its x and y column."""
     side = len(columns) - 1
+    longest = 28 if side > 1 else 50
     if side > 1:
         figure.set_size_inches(min(11, 2.3 * side + 1.2), min(10, 2.1 * side + 0.5))
     grid = figure.subplots(side, side, sharex="col", sharey="row", squeeze=False)
     for row, y in enumerate(columns[1:]):
-        grid[row, 0].set_ylabel(literal(names[y]))
+        grid[row, 0].set_ylabel(literal(names[y], longest))
         for column, x in enumerate(columns[:-1]):
             if column > row:
                 grid[row, column].remove()
                 continue
-            grid[-1, column].set_xlabel(literal(names[x]))
+            grid[-1, column].set_xlabel(literal(names[x], longest))
             yield grid[row, column], [x, y]
 
 
@@ -60,6 +61,7 @@ def scatter_clusters(axes: Axes, points: Floats, numbers: Ints, size: float | Fl
             marker=cluster_marker(number),
             alpha=0.75,
             linewidths=0,
+            snap=False,  # Snapped to pixels, a small cross has no area.
             rasterized=len(points) > 500,
         )
 
