@@ -58,4 +58,7 @@ def _cells(column: pd.Series) -> pa.Array:
 
 
 def _as_text(text: pa.Array) -> pa.Array:
-    return pa.compute.replace_substring_regex(text.cast(pa.large_string()), _FORMULA, r"'\1")
+    text = text.cast(pa.large_string())
+    if not pa.compute.any(pa.compute.match_substring_regex(text, _FORMULA)).as_py():
+        return text  # Looking is several times quicker than replacing.
+    return pa.compute.replace_substring_regex(text, _FORMULA, r"'\1")

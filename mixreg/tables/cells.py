@@ -111,7 +111,7 @@ def _mostly_numbers(column: pd.Series) -> bool:
 
 
 def _spread(column: pd.Series) -> list[str]:
-    return column.iloc[:: max(1, len(column) // _SAMPLE)].tolist()
+    return column.array.take(np.arange(0, len(column), max(1, len(column) // _SAMPLE))).tolist()
 
 
 def _words(column: pd.Series) -> pd.Series:

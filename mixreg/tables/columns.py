@@ -210,7 +210,8 @@ def _row_names(naming: pd.DataFrame, chosen: str | None) -> pd.Index:
 
 def _made_unique(names: pd.Index) -> pd.Index:
     """Row numbers tell apart the rows whose names are shared or missing."""
-    if names.is_unique and not names.hasnans:
+    # An index would first make a Python string of every name.
+    if pd.Series(names).nunique() == len(names):
         return names
     unclear = names.duplicated(keep=False) | names.isna()
     words = names.to_numpy(object, copy=True)

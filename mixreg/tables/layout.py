@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mixreg.arrays import Bools
 from mixreg.errors import InputError
@@ -35,7 +36,7 @@ class Grid:
 
 def table_from(grid: Grid, form: Format) -> Source:
     """The typed table. Each line that is left out, unless it is empty, gets a note."""
-    cells = pd.DataFrame(map_columns(lambda column: column.str.strip(), grid.cells), copy=False)
+    cells = pd.DataFrame(map_columns(_stripped, grid.cells), copy=False)
     cells = cells.loc[(cells != "").any(axis=1)] if cells.size else cells
     if cells.empty:
         raise InputError("It is empty.")
@@ -64,6 +65,14 @@ def table_from(grid: Grid, form: Format) -> Source:
     if header and not names[in_use[0]] and len(in_use) > 1:
         frame = _with_row_names(frame)
     return Source(frame, notes=notes)
+
+
+def _stripped(column: pd.Series) -> pd.Series:
+    """Most columns hold only visible ASCII, which a look at their bytes shows without a copy."""
+    texts = (chunk.buffers()[2] for chunk in pa.table([column], [""])[0].chunks)
+    # As signed bytes, all that is not ASCII is below the space.
+    plain = all(np.frombuffer(text, np.int8).min() > ord(" ") for text in texts if text)
+    return column if plain else column.str.strip()
 
 
 def _find_header(head: pd.DataFrame, given: int | None) -> tuple[int | None, int | None]:
