@@ -25,6 +25,8 @@ class Summary:
     """A paragraph for the methods section of a paper."""
     references: list[str] = field(default_factory=list)
     """The works that `methods` cites."""
+    uncut: list[str] = field(default_factory=list)
+    """The tables that are shown whole, however large. Other large ones show their two ends."""
 
     def extend(self, other: "Summary") -> None:
         """Add everything that ``other`` says, under this title."""
@@ -34,6 +36,7 @@ class Summary:
         self.tables = {**self.tables, **other.tables}
         self.notes = list(dict.fromkeys([*self.notes, *other.notes]))
         self.references = list(dict.fromkeys([*self.references, *other.references]))
+        self.uncut = [*self.uncut, *other.uncut]
 
     def __str__(self) -> str:
         width = max(map(len, self.facts), default=0)
@@ -41,7 +44,10 @@ class Summary:
             f"{self.title}\n{'=' * len(self.title)}",
             self.headline,
             "\n".join(f"{name:<{width}}  {shown(value)}" for name, value in self.facts.items()),
-            *(f"{name}\n{table.to_string(**_LAYOUT)}" for name, table in self.tables.items()),
+            *(
+                f"{name}\n{table.to_string(**self._layout(name))}"
+                for name, table in self.tables.items()
+            ),
             "\n".join(f"Note: {note}" for note in self.notes),
         ]
         return "\n\n".join(block for block in blocks if block)
@@ -54,7 +60,7 @@ class Summary:
             for name, value in self.facts.items()
         )
         tables = "".join(
-            f"<h4>{escape(name)}</h4>" + table.to_html(**_LAYOUT, border=0)
+            f"<h4>{escape(name)}</h4>" + table.to_html(**self._layout(name), border=0)
             for name, table in self.tables.items()
         )
         notes = "".join(f"<p><em>Note:</em> {escape(note)}</p>" for note in self.notes)
@@ -62,6 +68,10 @@ class Summary:
             f'<div class="tex2jax_ignore mathjax_ignore"><h3>{escape(self.title)}</h3>'
             f"<p>{escape(self.headline)}</p><table>{facts}</table>{tables}{notes}</div>"
         )
+
+    def _layout(self, name: str) -> dict[str, Any]:
+        limits = {} if name in self.uncut else {"max_rows": MAX_ROWS, "max_cols": MAX_COLUMNS}
+        return {"float_format": shown, "na_rep": "", "show_dimensions": "truncate", **limits}
 
 
 class Summarised:
@@ -83,11 +93,3 @@ def shown(value: object) -> str:
     if not isinstance(value, float):
         return str(value)
     return f"{value:.0f}" if 1e7 <= abs(value) < 1e12 else f"{value:.7g}"
-
-
-_LAYOUT: dict[str, Any] = {
-    "float_format": shown,
-    "na_rep": "",
-    "max_rows": MAX_ROWS,
-    "max_cols": MAX_COLUMNS,
-}

@@ -102,11 +102,17 @@ def undetermined(information: Floats, transform: Floats) -> Bools:
 
 
 def coefficient_tables(
-    coefficients: Floats, covariance: Floats, transform: Floats, levels: Levels, unknown: Bools
+    coefficients: Floats,
+    covariance: Floats,
+    transform: Floats,
+    levels: Levels,
+    unknown: Bools,
+    df: float | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Log-odds in the covariates' own units, and a joint test of each covariate.
 
     The arguments belong to ``design @ transform``. Those ``unknown`` get no standard error.
+    With ``df``, each coefficient is referred to Student's t.
     """
     back = np.kron(np.eye(len(coefficients)), transform)
     estimates, covariance = back @ coefficients.ravel(), back @ covariance @ back.T
@@ -115,8 +121,8 @@ def coefficient_tables(
     owners, labels = zip((None, "(intercept)"), *terms(levels), strict=True)
     classes = range(2, len(coefficients) + 2)
     index = pd.MultiIndex.from_product([classes, labels], names=["class", "term"])
-    table = interval_table(estimates, errors, index)
-    table["p"] = two_sided_p(estimates, errors)
+    table = interval_table(estimates, errors, index, df)
+    table["p"] = two_sided_p(estimates, errors, df)
     with np.errstate(over="ignore"):
         table["odds_ratio"] = np.exp(estimates)
     tests = []

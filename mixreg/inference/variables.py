@@ -46,7 +46,7 @@ def holds_numbers(column: pd.Series) -> bool:
 
 def find_categories(column: pd.Series, rows: Bools) -> list[Any]:
     """The values that occur in ``rows``: in a categorical's own order, or else sorted."""
-    found = column.array[rows].unique()
+    found = pd.unique(_cells(column)[rows])
     if isinstance(found, pd.Categorical):
         found = found.sort_values()
     values = [value for value in dict.fromkeys(map(_tidy, found)) if value is not None]
@@ -69,7 +69,7 @@ def category_codes(column: pd.Series, categories: list[Any], strict: bool = True
     """Each cell's place among ``categories``; -1 for gaps and, unless ``strict``, other values."""
     places = {str(value): place for place, value in enumerate(categories)}
     places |= {value: place for place, value in enumerate(categories)}
-    codes, found = pd.factorize(column.array)
+    codes, found = pd.factorize(_cells(column))
     values = list(map(_tidy, found))
     new = [-1 if value is None else places.get(value, places.get(str(value))) for value in values]
     if strict and None in new:
@@ -95,6 +95,12 @@ def present(frame: pd.DataFrame) -> Bools:
             blanks = [value for value in column.unique() if _tidy(value) is None]
             rows = rows & ~column.isin(blanks).to_numpy()
     return rows
+
+
+def _cells(column: pd.Series) -> Any:
+    """Plain numbers as a NumPy array, which is much quicker than pandas' wrapper of it."""
+    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+    return column.to_numpy() if plain else column.array
 
 
 def _tidy(value: Any) -> Any:

@@ -2,24 +2,27 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr, ndtri
+from scipy.special import chdtrc, ndtr, ndtri, stdtr, stdtrit
 
 from mixreg.arrays import Floats
 
 Z_95 = float(ndtri(0.975))
 
 
-def interval_table(estimates: Floats, errors: Floats, index: pd.Index) -> pd.DataFrame:
-    """Estimates with standard errors and 95% intervals."""
-    margin = Z_95 * errors
+def interval_table(
+    estimates: Floats, errors: Floats, index: pd.Index, df: float | None = None
+) -> pd.DataFrame:
+    """Estimates with standard errors and 95% intervals: normal, or Student's on ``df``."""
+    margin = (Z_95 if df is None else stdtrit(df, 0.975)) * errors
     columns = {"estimate": estimates, "se": errors}
     return pd.DataFrame(columns | {"lower": estimates - margin, "upper": estimates + margin}, index)
 
 
-def two_sided_p(estimates: Floats, errors: Floats) -> Floats:
-    """The normal p-values for the hypotheses that each is zero."""
+def two_sided_p(estimates: Floats, errors: Floats, df: float | None = None) -> Floats:
+    """The p-values for the hypotheses that each is zero: normal, or Student's on ``df``."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray(2 * ndtr(-np.abs(estimates / errors)))
+        ratios = -np.abs(estimates / errors)
+    return np.asarray(2 * (ndtr(ratios) if df is None else stdtr(df, ratios)))
 
 
 def wald_test(estimates: Floats, covariance: Floats) -> dict[str, float]:

@@ -51,6 +51,9 @@ def pooled_categories(
 ) -> list[Any]:
     """The answers to one item in any of its ``columns``, which must be coded alike."""
     each = {name: (column, item_categories(column, rows)) for name, column in columns}
+    first, *others = (found for _, found in each.values())
+    if all(found == first for found in others):
+        return first
     answered = {name: set(found) for name, (_, found) in each.items() if len(found) > 1}
     for (name, own), (other, theirs) in pairwise(answered.items()):
         if not own & theirs:

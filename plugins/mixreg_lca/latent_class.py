@@ -268,8 +268,9 @@ class LatentClass(CategoricalMixture):
                 unknown if self.r_compat else logit.undetermined(found[1][own, own], transform)
             )
         self.weight_errors_ = uncertainty.share_errors(model, point, covariance)
+        df = best.criteria["df"] if self.r_compat else None
         self.coefficients_, self.covariate_tests_ = logit.coefficient_tables(
-            coefficients, covariance, transform, self.covariate_levels_, unknown
+            coefficients, covariance, transform, self.covariate_levels_, unknown, df
         )
         self.notes_ += logit.undetermined_notes(self.coefficients_) if unknown.any() else []
 

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
-from mixreg.parallel import map_threads, stop_if_cancelled, thread_count
+from mixreg.parallel import stop_if_cancelled, thread_count
+from mixreg.spreading import map_tasks
 from mixreg_lca.ascent import GAIN, LOGLIK, STEPS, climb, new_runs, pointer_to
 from mixreg_lca.model import Model
 
@@ -99,15 +101,28 @@ class _Runs:
         together = int(min(_NANOSECONDS_A_CALL / run_cost, count / (4 * n_threads - 3))) or 1
         parts = [slice(first, first + together) for first in range(0, count, together)]
         label = f"Starts with {self.model.n_classes} classes" if run_cost * count > 1e9 else None
-        map_threads(lambda part: self._climb(part, most_steps, tol), parts, n_threads, label)
+        arrays = self.points, self.states, self.spaces
+        climbed = map_tasks(
+            partial(_climb, self.model, most_steps, tol),
+            [tuple(array[part] for array in arrays) for part in parts],
+            n_threads,
+            label,
+            here=run_cost * count <= _WORTH_THREADS,
+        )
+        for part, runs in zip(parts, climbed, strict=True):
+            self.points[part], self.states[part], self.spaces[part] = runs
 
-    def _climb(self, part: slice, most_steps: int, tol: float) -> None:
-        model, states = self.model, self.states[part]
-        arguments = pointer_to(type(model).step), model.patterns.packed, model.shape, model.edges
-        at_once = max(1, int(_NANOSECONDS_A_CALL / (model.cost * len(states))))
-        for n_steps in range(int(states[:, STEPS].min()), most_steps, at_once):
-            stop_if_cancelled()
-            until = min(n_steps + at_once, most_steps)
-            climb(*arguments, self.points[part], states, self.spaces[part], until, tol)
-            if not (states[:, GAIN] > tol).any():
-                return
+
+def _climb(
+    model: Model, most_steps: int, tol: float, runs: tuple[Floats, ...]
+) -> tuple[Floats, Floats, Floats]:
+    """The points, states and spaces of some runs, further on. It may be in another process."""
+    points, states, spaces = (np.require(array, requirements="W") for array in runs)
+    arguments = pointer_to(type(model).step), model.patterns.packed, model.shape, model.edges
+    at_once = max(1, int(_NANOSECONDS_A_CALL / (model.cost * len(states))))
+    for n_steps in range(int(states[:, STEPS].min()), most_steps, at_once):
+        stop_if_cancelled()
+        climb(*arguments, points, states, spaces, min(n_steps + at_once, most_steps), tol)
+        if not (states[:, GAIN] > tol).any():
+            break
+    return points, states, spaces

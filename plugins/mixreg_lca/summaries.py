@@ -61,6 +61,11 @@ def of_classes(fit: "LatentClass", summary: Summary) -> Summary:
         summary.tables[f"Covariates: log-odds against class 1 ({how})"] = _short(fit.coefficients_)
         summary.tables["Covariates: Wald tests"] = _short(fit.covariate_tests_)
         summary.methods += f" Class membership was regressed on covariates ({how} estimation)."
+        if in_model:
+            df = str(fit.criteria_.at[fit.n_classes_, "df"])
+            student = f"Student's t on {df} degrees of freedom"
+            law = student if fit.r_compat else "the normal distribution"
+            summary.methods += f" Coefficients were referred to {law}."
     if fit.outcomes_ is not None and fit.outcome_tests_ is not None:
         how = f"three-step {fit.outcome_method.upper()}"
         summary.tables[f"Outcomes by class ({how})"] = _short(fit.outcomes_)
@@ -76,6 +81,7 @@ def of_classes(fit: "LatentClass", summary: Summary) -> Summary:
     if len(residuals := fit.bivariate_residuals()):
         title = "Largest bivariate residuals (well above 4 suggests local dependence)"
         summary.tables[title] = residuals.head(RESIDUALS_SHOWN).round(3)
+    summary.uncut = list(summary.tables)
     if not fit.r_compat:
         gaps = "uses rows with gaps, " if fit.n_incomplete_ else ""
         if differences := gaps + "runs many starts and " * (fit.n_starts_ > 1):
@@ -111,6 +117,7 @@ def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
     counts = fit.paths_.value_counts().head(PATHS_SHOWN)
     paths = pd.Index([" → ".join(map(str, path)) for path in counts.index], name="path")
     summary.tables["Commonest most likely paths"] = pd.DataFrame({"people": counts.array}, paths)
+    summary.uncut = list(summary.tables)
     if not fit.equal_items:
         summary.notes.append("Item probabilities are free, so a class may change its meaning.")
     return summary

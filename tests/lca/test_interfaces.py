@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from sklearn.utils.estimator_checks import check_estimator
 
 from mixreg import LatentClass, LatentTransition
+from mixreg.datasets import load
 
 
 @pytest.mark.parametrize("estimator", [LatentClass, LatentTransition])
@@ -72,3 +73,12 @@ def test_transitions_from_the_command_line(cli, tmp_path, panel):
         )
         assert status == 0, errors
         assert np.isclose(json.loads(out)["loglik"], expected)
+
+
+def test_a_long_item_table_is_printed_whole():
+    items = load("election").iloc[:300, :12]
+    summary = LatentClass(1).fit(items.join(items.add_prefix("again_"))).summary()
+    assert len(summary.tables["Item probabilities"]) == 96
+    assert "..." not in str(summary) + summary._repr_html_()
+    summary.uncut.clear()
+    assert "[96 rows x 1 columns]" in str(summary)

@@ -30,12 +30,58 @@ def test_r_compat_repeats_polca(r):
     assert len(fit.clusters_) == len(table)
 
 
+def test_r_compat_prints_polcas_p_values(cheating):
+    fit = LatentClass(2, r_compat=True).fit(cheating, covariates="GPA")
+    assert fit.coefficients_["p"].round(3).tolist() == [0.833, 0.030]
+    assert "Student's t on 5 degrees" in fit.summary().methods
+
+
+def test_polcas_p_values_miss_their_level(survey):
+    """Its degrees of freedom count patterns, not rows: 5 with four items, -1 with three."""
+    items, generator = survey(1000)[0].iloc[:, :4], np.random.default_rng(0)
+    model, ratios, ours = LatentClass(2, n_init=2), [], []
+    for noise in generator.normal(size=(200, 1000)):
+        slope = model.fit(items, covariates=noise).coefficients_.iloc[1]
+        ratios.append(abs(slope["estimate"] / slope["se"]))
+        ours.append(slope["p"])
+    assert 0.025 <= np.mean(np.less(ours, 0.05)) <= 0.08
+    assert np.mean(np.greater(ratios, 2.571)) < 0.025  # The 5% point of t on 5.
+    fit = LatentClass(2, r_compat=True).fit(items.iloc[:, :3], covariates=noise)
+    assert fit.coefficients_["p"].isna().all()
+
+
+def test_unused_codes_change_polcas_bic_and_not_the_default(values):
+    for r_compat, n_parameters in ((True, 17), (False, 9)):
+        plain, spaced = (
+            LatentClass(2, r_compat=r_compat).fit(table) for table in (values, 2 * values - 1)
+        )
+        assert spaced.loglik_ == pytest.approx(plain.loglik_)
+        assert (plain.n_parameters_, spaced.n_parameters_) == (9, n_parameters)
+
+
+@pytest.mark.r
+def test_polca_itself_moves_when_the_rows_are_reversed():
+    """Rounding decides its last iteration, which is what limits agreement with it."""
+    code = """
+    run <- function(rows) {
+        set.seed(1)
+        capture.output(fit <- poLCA(cbind(PURPOSE, ACCURACY, UNDERSTA, COOPERAT) ~ 1,
+                                    data[rows, ], 3, verbose = FALSE))
+        fit$posterior[order(rows), ]
+    }
+    max(abs(run(1:nrow(data)) - run(nrow(data):1)))
+    """
+    with RSession(["poLCA"]) as r:
+        assert 1e-6 < np.ravel(r.run(code, data=load("gss82")))[0] < 1e-5
+
+
 @pytest.mark.r
 def test_live_polca():
     twin = mixreg.registry.r_twins["poLCA"]
     with RSession(twin.packages) as r:
         found = comparison.check_twin(twin, r)
     assert [each for each in found if not each.agrees] == []
+    assert max(each.difference for each in found if each.field == "posteriors") < 1e-5
     relative = {each.case: each.difference for each in found if each.field == "loglik"}
     for case in comparison.cases_of(twin):
         fit = comparison.estimator_for(twin, case).fit(case.data, **case.fit_arguments)

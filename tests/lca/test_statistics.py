@@ -12,7 +12,7 @@ REPLICATES = 200
 
 
 def covers(table, truth):
-    return ((table["lower"] <= truth) & (truth <= table["upper"])).to_numpy()
+    return (table["lower"].to_numpy() <= truth) & (truth <= table["upper"].to_numpy())
 
 
 def assert_nominal(hits):
@@ -32,15 +32,17 @@ def test_one_step_intervals_cover(survey):
     assert_nominal(hits)
 
 
-@pytest.mark.parametrize("method", ["BCH", "ML"])
-def test_three_step_intervals_cover(survey, method):
+def test_three_step_intervals_cover(survey):
     hits = []
     for seed in range(REPLICATES):
         items, others = survey(1000, seed)
-        fit = LatentClass(2, n_init=1, covariate_method=method, outcome_method=method)
-        fit.fit(items, covariates=others["x"], outcomes=others["z"])
-        effects = covers(fit.coefficients_, survey.coefficients)
-        hits.append({"coefficients": effects, "means": covers(fit.outcomes_, survey.means)})
+        steps, found = LatentClass(2, n_init=1).fit(items).three_step(), {}
+        for method in ("BCH", "ML"):
+            effects = steps.covariates(others["x"], method).estimates
+            means = steps.outcomes(others["z"], method).estimates
+            found[f"{method} coefficients"] = covers(effects, survey.coefficients)
+            found[f"{method} means"] = covers(means, survey.means)
+        hits.append(found)
     assert_nominal(hits)
 
 
