@@ -3,11 +3,13 @@
 import argparse
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mixreg import datasets
 from mixreg.arrays import Ints
 from mixreg.errors import InputError
 from mixreg.inputs import describe_row
@@ -76,6 +78,11 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--separator", type=_separator, metavar="MARK", help="what stands between cells, or tab")
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="the encoding of the text, such as cp1250")
+
+
+def is_folder_of_rows(name: str) -> bool:
+    """Whether DATA names a folder. A folder of results does not hide a bundled data set."""
+    return Path(name).is_dir() and name.casefold() not in map(str.casefold, datasets.names())
 
 
 def read_data(options: argparse.Namespace) -> Source:

@@ -4,18 +4,24 @@ import argparse
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from mixreg import Method, datasets, registry
+from mixreg import Method, registry
 from mixreg.assessment.choosing_k import best_k, elbow
 from mixreg.assessment.estimators import input_tag, settings_of, standardized, with_k
 from mixreg.base import Estimator
 from mixreg.cli.assessing import add_assessment_options, assessed
 from mixreg.cli.chunked import add_scheduler_option, perform_on_folder, scheduler
-from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, with_remedy
+from mixreg.cli.data import (
+    Prepared,
+    add_data_options,
+    is_folder_of_rows,
+    prepare,
+    read_data,
+    with_remedy,
+)
 from mixreg.cli.options import (
     add_column_options,
     add_estimator_options,
@@ -57,7 +63,7 @@ def run(words: Sequence[str]) -> int:
 def perform(method: Method, options: argparse.Namespace) -> Run:
     """Read, fit and assess."""
     estimator = estimator_from(method, options)
-    if Path(options.data).is_dir() and options.data not in datasets.names():
+    if is_folder_of_rows(options.data):
         return perform_on_folder(method, estimator, options)
     settings = settings_of(estimator)
     data = prepare_for(method, estimator, read_data(options), options)

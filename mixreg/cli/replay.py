@@ -97,7 +97,7 @@ def _find(option: str, entry: dict[str, Any], folder: Path) -> str:
             raise InputError(f"The run read its data from a stream. Give them with --{option}.")
         return name
     places = [folder / str(entry[key]) for key in ("from_here", "path") if key in entry]
-    if found := [place for place in (*places, folder / Path(name).name) if place.is_file()]:
+    if found := [place for place in (*places, folder / Path(name).name) if place.exists()]:
         unchanged = (place for place in found if runs.file_digest(place) == entry["sha256"])
         return str(next(unchanged, found[0]))
     raise InputError(f"The file {name} is no longer there. Say where it is with --{option}.")
@@ -133,7 +133,7 @@ def _perform(record: dict[str, Any], inputs: dict[str, str], path: Path) -> runs
 def _changed_files(record: dict[str, Any], inputs: dict[str, str]) -> Iterator[str]:
     for option, name in inputs.items():
         was = record[option].get("sha256")
-        if was and Path(name).is_file() and runs.file_digest(name) != was:
+        if was and Path(name).exists() and runs.file_digest(name) != was:
             yield f"{Path(name).name} has another SHA-256"
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from mixreg import registry
-from mixreg.cli.data import Prepared
+from mixreg.cli.data import Prepared, is_folder_of_rows
 from mixreg.cli.results import Writer, _plain, deliver
 from mixreg.notices import notice
 from mixreg.references import resolve
@@ -118,7 +118,10 @@ def cells_digest(data: Prepared) -> str:
 
 
 def file_digest(path: str | Path) -> str:
-    """As ``sha256sum`` prints it."""
+    """As ``sha256sum`` prints it; for a folder, a digest of its files' digests in order."""
+    if Path(path).is_dir():
+        files = sorted(each for each in Path(path).rglob("*") if each.is_file())
+        return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -145,7 +148,7 @@ def versions() -> dict[str, str | None]:
 
 def _whereabouts(given: str, out: Path) -> dict[str, Any]:
     path = Path(given).expanduser()
-    if given == "-" or not path.is_file():
+    if given == "-" or not (path.is_file() or is_folder_of_rows(given)):
         return {"name": given}
     found = {"name": given, "sha256": file_digest(path), "path": str(path.resolve())}
     if path.resolve().anchor == out.resolve().anchor:

@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from mixreg import InputError
 from mixreg.arrays import Floats, Ints
+from mixreg_gmm.em import full_covariances
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.search import Search
@@ -16,6 +17,31 @@ from mixreg_gmm.search import Search
 _LEAST_COPIES = 10
 _LEAST_SHARE = 0.05
 _TIMES_USUAL = 10
+_NEAR_FLOOR = 3
+
+
+def discount_rounding(search: Search, problem: Problem) -> None:
+    """Refuse the components that only tile a rating scale, each just wider than its rounding.
+
+    Were each value spread evenly over its step, 2ℓ would fall by Σₖ nₖ tr(Γₖ⁻¹ diag(step² / 12)).
+    That takes away what narrow components gain, and costs wide ones next to nothing.
+    """
+    if problem.scale is None or (winner := search.winner) is None or winner.cell.g < 2:
+        return
+    floors = np.where(problem.scale.coarse, 0.0, problem.scale.floors)
+    variances = np.diagonal(full_covariances(winner.fit.mixture), axis1=1, axis2=2)
+    if not (variances < _NEAR_FLOOR * floors).any():
+        return
+
+    def score(g: int) -> float:
+        best = search.winners[g]
+        squares = np.square(best.fit.mixture.whiteners)
+        precisions = squares.sum(axis=1) if squares.shape[2] > 1 else squares[:, :, 0]
+        return float(-best.rank[0] - best.fit.moments.sizes[:g] @ precisions @ floors)
+
+    most = max((g for g in search.winners if g <= winner.cell.g), key=score)
+    if most < winner.cell.g:
+        search.refuse_above(most, "the further components only describe the rounding")
 
 
 def discount_atoms(

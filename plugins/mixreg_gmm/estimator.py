@@ -21,7 +21,7 @@ from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice, positive_number, whole_number
 from mixreg_gmm import grid, noise
 from mixreg_gmm.analyses import AnalysedMixture
-from mixreg_gmm.atoms import discount_atoms
+from mixreg_gmm.atoms import discount_atoms, discount_rounding
 from mixreg_gmm.chunked import ChunkedRows
 from mixreg_gmm.describe import describe_fit, differences_from_r
 from mixreg_gmm.em import Control, NoFit, full_covariances, m_step, width_of
@@ -154,6 +154,7 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
             problem,
             lambda rest: self._search(rest, used, self.models if rest.d > 1 else None),
         )
+        discount_rounding(search, problem)
         if search.winner is None:
             reasons = Counter(cell.failure for cell in search.cells.values())
             raise InputError(

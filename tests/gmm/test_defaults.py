@@ -89,6 +89,14 @@ def test_a_column_with_two_values_does_not_cost_the_clusters(kind, three_groups)
     assert adjusted_rand_score(groups, fit.labels_) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_tight_groups_on_a_rating_scale_are_not_tiled(seed):
+    groups = np.arange(300) % 3
+    noise = 0.5 * np.random.default_rng(seed).normal(size=(300, 4))
+    fit = Mclust().fit((2 + 3 * np.eye(4)[groups] + noise).round())
+    assert adjusted_rand_score(groups, fit.labels_) > 0.95
+
+
 def test_a_prior_keeps_no_empty_component_alive(three_groups):
     table = np.vstack([three_groups[0], [1e3, 1e3]])
     assert Mclust(prior=True).fit(table).weights_.min() * len(table) > 0.01
