@@ -172,9 +172,10 @@ def _distinct_share(column: pd.Series) -> float:
 def _is_date(column: pd.Series) -> bool:
     head = column.iloc[:100].dropna()
     if _holds_numbers(column):
-        # A spreadsheet's count of days, from 1954 to 2064.
+        # A spreadsheet's count of days, from 1954 to 2064, or the digits of YYYYMMDD.
         named = _DATE_NAME.fullmatch(str(column.name))
-        return bool(named and len(head) and head.between(20_000, 60_000).all())
+        dated = head.between(20_000, 60_000) | head.between(1900_01_01, 2100_12_31)
+        return bool(named and len(head) and dated.all())
     if column.dtype.kind in "mM" or infer_dtype(head) in ("date", "datetime", "time"):
         return True
     return len(head) > 0 and all(_DATE.fullmatch(str(cell)) for cell in head)

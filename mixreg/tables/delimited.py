@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import charset_normalizer
 import numpy as np
@@ -23,6 +24,7 @@ from mixreg.tables.source import Format, Source
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATORS = "\t;|,"  # The comma is last, since it may be a decimal mark.
 _HEAD_CHARACTERS = 2**22
+_OPEN_QUOTE = "Line {} seems to have a quotation mark that never closes. Close it, or remove it."
 
 
 def read_delimited(data: bytes, form: Format) -> Source:
@@ -37,7 +39,10 @@ def read_delimited(data: bytes, form: Format) -> Source:
         )
     text = str(decoded)
     separator = form.separator or _find_separator(text[:_HEAD_CHARACTERS])
-    source = table_from(_even_grid(text, separator) or _uneven_grid(text, separator), form)
+    grid = _even_grid(text, separator) or _uneven_grid(text, separator)
+    if '"' in text and len(grid.cells) <= text.count("\n" if "\n" in text else "\r", 0, -1):
+        _refuse_stray_quotes(text, separator)
+    source = table_from(grid, form)
     if not form.encoding and not decoded.encoding.startswith(("utf", "ascii")):
         example = "".join(re.findall(r"\w{0,9}[^\0-\x7f]\w{0,9}", text[:100_000])[:1])
         source.notes.append(
@@ -77,21 +82,36 @@ def _is_one_column(lines: list[str]) -> bool:
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row's cells, with the line on which it starts."""
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(
-        map(str.strip, lines) if separator == " " else lines,
-        delimiter=separator,
-        skipinitialspace=True,
-    )
-    line = 1
+    reader, line = _reader(text, separator), 1
     try:
         for row in reader:
             yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"Line {line} may have a quotation mark that never closes: {error}."
-        ) from None
+        raise InputError(f"{_OPEN_QUOTE.format(line)} ({error})") from None
+
+
+def _refuse_stray_quotes(text: str, separator: str) -> None:
+    """A cell may span lines only if it closes properly. Otherwise it has swallowed rows."""
+    reader = _reader(text, separator, strict=True)
+    while True:
+        line = reader.line_num + 1
+        try:
+            if next(reader, None) is None:
+                return
+        except csv.Error:
+            if reader.line_num > line:
+                raise InputError(_OPEN_QUOTE.format(line)) from None
+
+
+def _reader(text: str, separator: str, strict: bool = False) -> Any:
+    lines = io.StringIO(text, newline="")
+    return csv.reader(
+        map(str.strip, lines) if separator == " " else lines,
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=strict,
+    )
 
 
 def _uneven_grid(text: str, separator: str) -> Grid:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import is_string_dtype
 
-from mixreg.arrays import Bools
+from mixreg.arrays import Bools, Ints
 from mixreg.errors import InputError
 from mixreg.tables.cells import is_missing, is_number, map_columns, typed_columns
 from mixreg.tables.source import Format, Source
@@ -18,6 +19,12 @@ _TOTAL = re.compile(
     r"(grand |column )?(totals?|sum|mean|average)( \w+)?:?|summe|gesamt|totale|totaal|合計|总计",
     re.I,
 )
+_STATISTIC = re.compile(
+    r"n|count|median|min(imum)?|max(imum)?|range|var(iance)?|s\.?d\.?|sem?|%? ?(cv|rsd) ?%?"
+    r"|(st|std|standard)[. ]*(dev(iation)?|err(or)?)?\.?",
+    re.I,
+)
+_SUBTOTAL = r"(?i)\b(?:sub)?totals?\b|summe\b|gesamt\b"
 _REMARK = re.compile("# |```|sep=")
 _FOOTNOTE = re.compile(r"[#*`]|(sources?|notes?|quelle)\b", re.I)
 
@@ -48,14 +55,15 @@ def table_from(grid: Grid, form: Format) -> Source:
     if grid.widths is not None:
         names = _names_for_fields(names, header, body, grid.widths, grid.separator)
     in_use = [j for j, name in enumerate(names) if name or (body[j] != "").any()]
-    if _has_total_label(body[in_use]):
-        body = body.iloc[:-1]
+    body = body.iloc[: len(body) - _n_summary_rows(body[in_use])]
     frame = _typed(body[in_use], [names[j] for j in in_use], replace(grid, cells=body), form)
     if _ends_with_sums(frame):
         body, frame = body.iloc[:-1], frame.iloc[:-1]
 
     notes = [] if header else ["There is no line of column names, so they are V1, V2, and so on."]
-    around = pd.concat([cells.loc[: first - 1], cells.loc[body.index[-1] + 1 :]])
+    if len(totals := _inner_totals(frame)):
+        frame = frame.drop(index=totals).reset_index(drop=True)
+    around = pd.concat([cells.loc[: first - 1], body.iloc[totals], cells.loc[body.index[-1] + 1 :]])
     if len(skipped := around.drop(index=[header] if header else [])):
         quoted = [f"{line} ({_shortened(row)})" for line, row in skipped.iloc[:6].iterrows()]
         more = f" and {len(skipped) - 6} more" if len(skipped) > 6 else ""
@@ -200,9 +208,34 @@ def _names_for_fields(
     return names
 
 
-def _has_total_label(body: pd.DataFrame) -> bool:
-    j, label = next((j, cell) for j, cell in body.iloc[-1].items() if cell)
-    return len(body) > 2 and bool(_TOTAL.fullmatch(label)) and (body[j] == label).sum() == 1
+def _n_summary_rows(body: pd.DataFrame) -> int:
+    """How many of the last rows are a total or a mean, or the statistics that come with one."""
+    is_total = []
+    for _, row in body.iloc[2:].iloc[:-13:-1].iterrows():
+        j, label = next((j, cell) for j, cell in row.items() if cell)
+        total = bool(_TOTAL.fullmatch(label))
+        if not (total or _STATISTIC.fullmatch(label.rstrip(":"))) or (body[j] == label).sum() > 1:
+            break
+        is_total.append(total)
+    if not any(is_total):
+        return 0
+    # Just one such label above the total may be a name: Max, or SD for South Dakota.
+    return len(is_total) - (is_total[::-1].index(True) == 1)
+
+
+def _inner_totals(frame: pd.DataFrame) -> Ints:
+    """The positions of rows that are called totals, if they do add up the other rows."""
+    for _, labels in frame.iloc[:, :2].items():
+        if not is_string_dtype(labels):
+            continue
+        called = labels.str.contains(_SUBTOTAL, na=False).to_numpy(bool)
+        if 0 < called.sum() <= len(frame) / 3:
+            numbers = frame.select_dtypes("number")
+            ratios = (numbers[called].sum() / numbers[~called].sum()).to_numpy(float)
+            # Subtotals with a grand total count each row twice.
+            if np.isclose(ratios[:, None], [1, 2], rtol=1e-6).any():
+                return np.flatnonzero(called)
+    return np.empty(0, np.int64)
 
 
 def _ends_with_sums(frame: pd.DataFrame) -> bool:

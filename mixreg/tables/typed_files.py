@@ -40,6 +40,8 @@ def read_r(data: bytes, form: Format) -> Source:
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "Date": lambda days, _: pd.to_datetime(np.ma.filled(days * 1.0, np.nan), unit="D"),
         "POSIXct": lambda seconds, _: pd.to_datetime(np.ma.filled(seconds * 1.0, np.nan), unit="s"),
+        "haven_labelled_spss": _without_missing_codes,
+        "dist": _square_distances,
     }
     parsed = rdata.parser.parse_data(data)
     found = rdata.conversion.convert(
@@ -60,6 +62,23 @@ def read_r(data: bytes, form: Format) -> Source:
     if table.index.equals(pd.RangeIndex(1, len(table) + 1)):
         table = table.reset_index(drop=True)
     return Source(_plain(table))
+
+
+def _without_missing_codes(values: Any, attributes: Mapping[str, Any]) -> Any:
+    """A column that R's haven read from SPSS, with the codes that it declares missing."""
+    column = pd.Series(values)
+    missing = column.isin(attributes.get("na_values", ()))
+    if "na_range" in attributes:
+        missing |= column.between(*attributes["na_range"])
+    return column.mask(missing).to_numpy()
+
+
+def _square_distances(triangle: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
+    from scipy.spatial.distance import squareform
+
+    square = squareform(np.asarray(triangle, np.float64))
+    names = attributes.get("Labels")
+    return as_frame(square) if names is None else pd.DataFrame(square, names, names)
 
 
 def _labelled(read: Callable[..., Any], data: bytes, form: Format) -> Source:

@@ -10,3 +10,8 @@ saveRDS(data.frame(x = c(2, 4, 8)), "plain.rds", compress = "bzip2")
 title <- "not a table"
 save(frame, numbers, title, file = "two.RData", compress = "xz")
 write.table(numbers, "write_table.txt")
+saveRDS(dist(c(a = 0, b = 1, c = 5)), "dist.rds")
+survey <- data.frame(id = 1:4)
+survey$score <- structure(c(1, 9, -95, 4), na_values = 9, na_range = c(-99, -90),
+    class = c("haven_labelled_spss", "haven_labelled", "vctrs_vctr", "double"))
+saveRDS(survey, "haven.rds")

@@ -182,3 +182,36 @@ def test_floats_come_back_to_the_last_bit(values, copies, marks):
     frame = pd.DataFrame({"x": [0.5, *values] * copies, "note": 'a "b",\nc; d'})
     table = read(frame.to_csv(sep=separator, decimal=decimal, index=False))
     assert table.to_dict("list") == frame.to_dict("list")
+
+
+@pytest.mark.parametrize("n_before", [1, 300])
+@pytest.mark.parametrize("rest", ['2,3,"b\n3,7,c\n', '2,3,"b\n3,7,c', '2,3,"b\n3,7,"c\n4,4,d\n'])
+def test_a_stray_quotation_mark_swallows_no_rows(n_before, rest):
+    with pytest.raises(InputError, match=f"Line {n_before + 2} .* never closes"):
+        read("x,y,name\n" + "1,2,a\n" * n_before + rest)
+
+
+def test_a_quoted_cell_may_span_lines():
+    table = read('x,remark\n1,"good, but\nslow, too"\n2,"so" so\n3,5" nail\n')
+    assert table["remark"].tolist() == ["good, but\nslow, too", "so so", '5" nail']
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("a,1,2 b,2,3 c,3,7 Mean,2,4 SD,1,2.6", "a b c"),
+        ("a,1,2 b,2,3 c,3,7 Min,1,2 Max,3,7 Mean,2,4", "a b c"),
+        ("a,1,2 b,2,3 Max,3,7 Mean,2,4", "a b Max"),
+        ("ND,1,2 NE,2,3 SC,3,7 SD,1,1", "ND NE SC SD"),
+        ("Total,6,12 a,1,2 b,2,3 c,3,7", "a b c"),
+        ("a,1,2 b,2,3 Subtotal,3,5 c,3,7 d,1,1 Subtotal,4,8 Total,7,13", "a b c d"),
+        ("Shell,1,2 Total,2,3 BP,3,7 Eni,1,1", "Shell Total BP Eni"),
+    ],
+)
+def test_rows_that_sum_up_the_others_are_not_data(rows, kept):
+    assert read("name,x,y\n" + rows.replace(" ", "\n"))["name"].tolist() == kept.split()
+
+
+def test_spaces_around_cells_go_in_any_part_of_a_long_file():
+    table = read("name,x\n" + "a,1\n" * 300 + "b\xa0,2 \n")
+    assert table.iloc[-1].tolist() == ["b", 2]

@@ -99,3 +99,18 @@ def test_a_damaged_file_is_bad_input(suffix, tmp_path):
     )
     with pytest.raises(InputError, match=f"Cannot read broken.{suffix}"):
         read_table(path)
+
+
+def test_r_distances_are_a_square_table():
+    table = read_table(HERE / "dist.rds")
+    assert table.to_numpy().tolist() == [[0, 1, 5], [1, 0, 4], [5, 4, 0]]
+    assert list(table.index) == list(table.columns) == ["a", "b", "c"]
+
+
+def test_missing_codes_that_r_kept_from_spss_are_gaps():
+    np.testing.assert_equal(read_table(HERE / "haven.rds")["score"].values, [1, np.nan, np.nan, 4])
+
+
+def test_dates_written_as_eight_digits_are_not_clustered(tmp_path):
+    pd.DataFrame({"date": [20240107, 20231130], "x": [1.5, 2]}).to_parquet(tmp_path / "a.parquet")
+    assert choose_columns(read_source(tmp_path / "a.parquet", Format())).unused == {"date": "dates"}
