@@ -12,6 +12,9 @@ from sklearn.mixture import GaussianMixture
 
 from benchmarks.harness import Row, best_time, best_time_in_r
 from mixreg import Mclust
+from mixreg.parallel import one_blas_thread
+from mixreg_gmm.em import e_step
+from mixreg_gmm.rows import Rows
 from mixreg_gmm.twin_cases import measurements
 from mixreg_validation.session import RSession
 
@@ -45,6 +48,7 @@ def rows() -> Iterator[Row]:
     yield from from_kmeans()
     yield from with_gaps()
     yield prediction()
+    yield kernel_against_peak()
 
 
 def search(r: RSession, work: str, x: Any, target: float, g: Any = None, models: Any = None) -> Row:
@@ -132,3 +136,17 @@ def prediction() -> Row:
     (peer, labels), (seconds, own) = (best_time(lambda e=e: e.predict(x)) for e in (theirs, ours))
     quality = f"{(labels != own).sum()} labels differ"
     return Row("predict, 1,000,000 x 8", "scikit-learn", peer, seconds, 2, quality)
+
+
+def kernel_against_peak() -> Row:
+    """One thread's pass over the rows, beside the same arithmetic at the speed of `dgemm`."""
+    (n, d, g), square = (100_000, 8, 6), np.random.default_rng(0).random((1500, 1500))
+    x = groups(n, d, g)
+    laid_out, mixture = Rows(x), Mclust(g, "VVV").fit(x[:2000]).mixture()
+    with one_blas_thread():
+        rate = len(square) ** 3 / best_time(lambda: square @ square)[0]
+    # The whitening and the products take d (d + 1) / 2 each; squares, weights and exp the rest.
+    needed = n * g * (d * (d + 1) + 2 * d + 16)
+    seconds, _ = best_time(lambda: e_step(laid_out, mixture))
+    quality = f"{needed / seconds / 1e9:.1f} of {rate / 1e9:.1f} billion multiply-adds a second"
+    return Row("EM kernel, one core, d = 8", "matrix product", needed / rate, seconds, 0.5, quality)

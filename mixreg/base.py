@@ -169,7 +169,7 @@ class Estimator(BaseEstimator):
         ranges = _ranges(values if weights is None else values[weights > 0])
         if (tiny := (ranges > 0) & (ranges < 1 / LARGEST_VALUE)).any():
             raise InputError(
-                f"Column {frame.columns[tiny.argmax()]!r} varies by less than "
+                f"Column {frame.columns[int(tiny.argmax())]!r} varies by less than "
                 f"{1 / LARGEST_VALUE:g}, too little to square. Rescale it, or take logarithms."
             )
         varies = ranges > 0

@@ -84,10 +84,8 @@ class ModalClust(Clusterer):
 
     def predict_proba(self, X: Any) -> Floats:
         """The posterior probabilities of each cluster's components, added up."""
-        columns = self.match_columns(X)
-        return (
-            self.mixture_.predict_proba(columns) @ np.eye(self.n_clusters_)[self.component_labels_]
-        )
+        of_components = self.mixture_.predict_proba(self.match_columns(X))
+        return np.asarray(of_components @ np.eye(self.n_clusters_)[self.component_labels_])
 
     def predict(self, X: Any) -> Ints:
         """The most probable cluster of each row, from 0."""

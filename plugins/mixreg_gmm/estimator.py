@@ -63,7 +63,7 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
     uncertainty_ : for each row, 1 minus its largest posterior probability.
     """
 
-    row_attributes = ("start_moments_", "init", "noise")
+    row_attributes: ClassVar[tuple[str, ...]] = ("start_moments_", "init", "noise")
     plots: ClassVar[Mapping[str, Reference]] = {
         **AnalysedMixture.plots,
         "bic": "mixreg_gmm.search_plots:draw_bic",

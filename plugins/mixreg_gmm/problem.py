@@ -128,7 +128,7 @@ class Problem:
             return 1
         proportions = 0 if self.control.equal_proportions else g - 1
         noise = 0 if self.noise is None else 2
-        return model.n_parameters(g, self.d) + g * self.d + proportions + noise
+        return int(model.n_parameters(g, self.d) + g * self.d + proportions + noise)
 
     def bic(self, model: CovarianceModel, g: int, loglik: float) -> float:
         """2ℓ − df log n: higher is better."""
