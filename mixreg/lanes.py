@@ -6,6 +6,9 @@ rounds as its scalar form does; only `fma`, `add_products`, `exp` and `log` may 
 
     centred = lanes.load(strips, s, j) - mean[j]
     squares = lanes.fma(centred, centred, squares)
+
+`load_short` and `full_short` give 8 lanes instead, for the rows of small matrices. These do not mix
+with the others, and `exp` and `log` do not take them.
 """
 
 # mypy: disable-error-code="empty-body"
@@ -25,6 +28,8 @@ from mixreg.arrays import Floats
 
 WIDTH = 32
 """Eight 256-bit registers: enough independent work to keep a core's multipliers busy."""
+SHORT = 8
+"""The number of lanes that `load_short` reads."""
 PARTS = 4
 """The number of partial sums that `add_products` keeps."""
 
@@ -61,16 +66,23 @@ def to_strips(values: Floats, padding: float | Floats = 0.0) -> Floats:
     return strips
 
 
+def padded(length: int) -> int:
+    """The room that a row needs if it is read with `load_short`."""
+    return -(-length // SHORT) * SHORT
+
+
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    pass
+    def __init__(self, name: str, count: int) -> None:
+        super().__init__(name)
+        self.vector = ir.VectorType(ir.DoubleType(), count)
 
 
-_LANES = _LanesType("lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+_LANES, _SHORT_LANES = _LanesType("lanes", WIDTH), _LanesType("short_lanes", SHORT)
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
 def _compile_as(
@@ -81,15 +93,20 @@ def _compile_as(
     Scalars arrive repeated in every lane, and an array with its indices as one address.
     """
 
+    def lanes_of(kinds: Any) -> Any:
+        return _SHORT_LANES if _SHORT_LANES in (result, *kinds) else _LANES
+
     class Template(templates.AbstractTemplate):  # type: ignore[misc]
         key = function
 
         def generic(self, kinds: Any, keywords: Any) -> Any:
-            if patterns and _LANES not in kinds:
+            if patterns and lanes_of(kinds) not in kinds:
                 return None  # An operator on ordinary numbers.
+            if _SHORT_LANES in kinds and _LANES in kinds:
+                return None
             if any(isinstance(kind, types.Array) and not _is_loadable(kind) for kind in kinds):
                 return None
-            return templates.signature(result, *kinds)
+            return templates.signature(lanes_of(kinds) if result == _LANES else result, *kinds)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = []
@@ -97,8 +114,9 @@ def _compile_as(
             if isinstance(kind, types.Array):
                 operands.append(_address(context, builder, signature.args[place:], values[place:]))
                 break
-            if kind != _LANES:
-                value = _repeat(builder, context.cast(builder, value, kind, types.float64))
+            if not isinstance(kind, _LanesType):
+                scalar = context.cast(builder, value, kind, types.float64)
+                value = _repeat(builder, scalar, lanes_of(signature.args).vector)
             operands.append(value)
         emitted = emit(builder, *operands)
         return context.get_dummy_value() if result == types.none else emitted
@@ -130,9 +148,9 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, kinds[0], array, index)
 
 
-def _repeat(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(_FLOATS(None), scalar, ir.IntType(32)(0))
-    return _pick(builder, first, [0] * WIDTH)
+def _repeat(builder: Any, scalar: Any, vector_type: Any) -> Any:
+    first = builder.insert_element(vector_type(None), scalar, ir.IntType(32)(0))
+    return _pick(builder, first, [0] * vector_type.count)
 
 
 def _pick(builder: Any, vector: Any, places: Any) -> Any:
@@ -185,7 +203,7 @@ def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
 def _add_products(builder: Any, x: Any, y: Any, address: Any) -> None:
     pairs = [
         [_pick(builder, factor, range(start, start + PARTS)) for factor in (x, y)]
-        for start in range(0, WIDTH, PARTS)
+        for start in range(0, x.type.count, PARTS)
     ]
     # Two chains, because each step of one must wait for the step before.
     chains = [_read(builder, address, pairs[0][0].type), builder.fmul(*pairs[0])]
@@ -237,7 +255,7 @@ for _operators, _instruction in (
     ((operator.truediv, operator.itruediv), ir.IRBuilder.fdiv),
 ):
     for _operator in _operators:
-        _patterns = (_LANES, _LANES), (_LANES, types.Number), (types.Number, _LANES)
+        _patterns = (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)
         _compile_as(_operator, _instruction, _LANES, *_patterns)
 
 
@@ -252,6 +270,16 @@ def load(array: Floats, i: int, j: int = 0, k: int = 0) -> Lanes:
 
     The array is C-contiguous. Nothing checks that they lie inside it.
     """
+
+
+@_emits(lambda builder, x: x, _SHORT_LANES)
+def full_short(x: float) -> Lanes:
+    """x in each of `SHORT` lanes."""
+
+
+@_emits(lambda builder, address: _read(builder, address, _SHORT_LANES.vector), _SHORT_LANES)
+def load_short(array: Floats, i: int, j: int = 0, k: int = 0) -> Lanes:
+    """As `load`, but `SHORT` floats."""
 
 
 @_emits(_write, types.none)

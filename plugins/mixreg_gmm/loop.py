@@ -8,7 +8,7 @@ import numpy as np
 
 from mixreg.arrays import Floats
 from mixreg.compiled import kernel
-from mixreg_gmm.matrices import small_kernel, whiten
+from mixreg_gmm.matrices import callable_small_kernel, whiten
 from mixreg_gmm.state import (
     EMPTY,
     EPSILON,
@@ -99,7 +99,7 @@ def iterate(
             return Progress(UNFINISHED, n_iter, loglik)
 
 
-@small_kernel
+@callable_small_kernel
 def fit_means(
     moments: Moments, rules: Rules, prior: Prior, mixture: Mixture, scatter: Floats, sizes: Floats
 ) -> int:
@@ -133,7 +133,7 @@ def fit_means(
     return OK
 
 
-@small_kernel
+@callable_small_kernel
 def factorise(mixture: Mixture, unit: float, log_noise_density: float) -> int:
     """Multiply the covariances by ``unit``, and derive what the E-step needs.
 

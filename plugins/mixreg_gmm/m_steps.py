@@ -58,8 +58,9 @@ def fit_own_axes(
     g, d, _ = scatter.shape
     rule, tiny, _ = step
     spreads, variances = np.empty((g, d)), np.empty((g, d))
+    work = np.zeros((2, d, memory.axes.shape[2]))
     for k in range(g):
-        eigen(scatter[k], memory.axes[k], spreads[k], covariances[k])
+        eigen(scatter[k], memory.axes[k], spreads[k], work)
 
     if rule == EQUAL_VOLUME:
         equal_volume(spreads, sizes, variances)

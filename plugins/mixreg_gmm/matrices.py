@@ -1,13 +1,21 @@
-"""Linear algebra on small matrices, where a call to LAPACK costs more than the arithmetic."""
+"""Linear algebra on small matrices, where a call to LAPACK costs more than the arithmetic.
+
+Rows that are worked on in lanes are padded with zeros, to the length `mixreg.lanes.padded`.
+"""
 
 import math
 
+from mixreg import lanes
 from mixreg.arrays import Floats
 from mixreg.compiled import kernel
+from mixreg.lanes import SHORT, fma, full_short, load_short, store
 from mixreg_gmm.state import EPSILON
 
 # These allocate nothing, so they need no reference counts; sums may be reordered, to vectorise.
-small_kernel = kernel(_nrt=False, fastmath={"reassoc", "contract"}, no_cfunc_wrapper=True)
+_OPTIONS = {"_nrt": False, "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
+callable_small_kernel = kernel(**_OPTIONS)
+small_kernel = kernel(**_OPTIONS, no_cpython_wrapper=True)
+"""For other kernels only: without an entry from Python, it compiles sooner."""
 
 _MOST_SWEEPS = 60
 _NULL = 1e-25  # A row this much shorter than another is zero; turning it further would underflow.
@@ -65,13 +73,16 @@ def whiten(matrix: Floats, whitener: Floats, noise: float) -> float:
 
 @small_kernel
 def multiply(left: Floats, right: Floats, product: Floats) -> None:
-    """product = left rightᵀ"""
-    for a in range(len(left)):
-        for b in range(len(right)):
-            entry = 0.0
-            for c in range(left.shape[1]):
-                entry += left[a, c] * right[b, c]
-            product[a, b] = entry
+    """product = left right. Two rows are made at once, so that they share what is read."""
+    for c in range(0, right.shape[1], SHORT):
+        for a in range(0, len(left), 2):
+            b = min(a + 1, len(left) - 1)
+            row_a = row_b = full_short(0.0)
+            for j in range(len(right)):
+                row_a = fma(load_short(right, j, c), left[a, j], row_a)
+                row_b = fma(load_short(right, j, c), left[b, j], row_b)
+            store(row_a, product, a, c)
+            store(row_b, product, b, c)
 
 
 @small_kernel
@@ -89,9 +100,18 @@ def compose(axes: Floats, variances: Floats, covariance: Floats) -> None:
 @small_kernel
 def rotate(matrix: Floats, p: int, q: int, cos: float, sin: float) -> None:
     """Turn rows p and q in their plane."""
-    for c in range(matrix.shape[1]):
-        x, y = matrix[p, c], matrix[q, c]
-        matrix[p, c], matrix[q, c] = cos * x - sin * y, sin * x + cos * y
+    for c in range(0, matrix.shape[1], SHORT):
+        x, y = load_short(matrix, p, c), load_short(matrix, q, c)
+        store(fma(x, cos, y * -sin), matrix, p, c)
+        store(fma(y, cos, x * sin), matrix, q, c)
+
+
+@small_kernel
+def _pair(turn: int, table: int, ring: int) -> tuple[int, int]:
+    """Who meets at a table in one turn of a round robin. An odd number of players move in a
+    ``ring``; one more, if there is one, stays at table 0."""
+    p, q = turn + table, turn - table
+    return p - ring * (p >= ring), (q + ring * (q < 0) if table else ring)
 
 
 @small_kernel
@@ -99,44 +119,67 @@ def orthogonalise(rows: Floats, basis: Floats, lengths: Floats) -> None:
     """Hestenes's method: turn pairs of ``rows`` until all are orthogonal, and ``basis`` with them.
 
     If rows = basis M on entry, their ``lengths`` become the singular values of M. A basis that
-    served for a similar M needs only a sweep or two.
+    served for a similar M needs only a sweep or two. The pairs of one turn share no row, so the
+    processor need not wait for one before it begins the next.
     """
     d = len(rows)
+    ring, squares = (d - 1) | 1, lengths
     for _ in range(_MOST_SWEEPS):
+        for p in range(d):
+            squares[p] = dot(rows, p, 0, rows, p)
         worst_cosine = worst_sine = 0.0
-        for p in range(d - 1):
-            for q in range(p + 1, d):
-                pp = qq = pq = 0.0
-                for c in range(d):
-                    pp += rows[p, c] * rows[p, c]
-                    qq += rows[q, c] * rows[q, c]
-                    pq += rows[p, c] * rows[q, c]
+        for turn in range(ring):
+            for table in range(d % 2, (d + 1) // 2):
+                p, q = _pair(turn, table, ring)
+                pp, qq, pq = squares[p], squares[q], dot(rows, p, 0, rows, q)
                 squared_cosine = (pq / pp) * (pq / qq)
                 if squared_cosine > EPSILON**2 and min(pp, qq) > _NULL**2 * max(pp, qq):
-                    ratio = (qq - pp) / (2.0 * pq)
-                    tan = 1.0 / (ratio + math.copysign(math.sqrt(1.0 + ratio * ratio), ratio))
-                    cos = 1.0 / math.sqrt(1.0 + tan * tan)
-                    rotate(rows, p, q, cos, cos * tan)
-                    rotate(basis, p, q, cos, cos * tan)
+                    cos, sin = _half_angle(2.0 * pq / (qq - pp))
+                    rotate(rows, p, q, cos, sin)
+                    rotate(basis, p, q, cos, sin)
+                    shift = sin * (2.0 * cos * pq - sin * (qq - pp))
+                    squares[p], squares[q] = pp - shift, qq + shift
                     worst_cosine = max(worst_cosine, squared_cosine)
-                    worst_sine = max(worst_sine, max(tan * tan, squared_cosine))
+                    worst_sine = max(worst_sine, max(sin * sin, squared_cosine))
         # A sweep leaves behind about the product of what it found and how far it turned.
         if worst_cosine * worst_sine < 1e-28:
             break
     for p in range(d):
-        square = 0.0
-        for c in range(d):
-            square += rows[p, c] * rows[p, c]
-        lengths[p] = math.sqrt(square)
+        lengths[p] = math.sqrt(dot(rows, p, 0, rows, p))
+
+
+@small_kernel
+def dot(left: Floats, a: int, start: int, right: Floats, b: int) -> float:
+    """The product of ``left[a, start:]`` and the padded row ``right[b]``."""
+    products = full_short(0.0)
+    for c in range(0, right.shape[1], SHORT):
+        products = fma(load_short(left, a, start + c), load_short(right, b, c), products)
+    return lanes.total(products)
+
+
+@small_kernel
+def _half_angle(tan: float) -> tuple[float, float]:
+    """The cosine and sine of ½ arctan(tan)."""
+    square = tan * tan
+    if square < 1e-8:  # Taylor's series, whose next terms are lost in rounding.
+        return 1.0 - 0.125 * square, tan * (0.5 - 0.1875 * square)
+    if square > 1e32:
+        return math.sqrt(0.5), math.copysign(math.sqrt(0.5), tan)
+    side = 1.0 + math.sqrt(1.0 + square)
+    length = math.sqrt(side * side + square)
+    return side / length, tan / length
 
 
 @small_kernel
 def eigen(matrix: Floats, axes: Floats, values: Floats, work: Floats) -> None:
     """The eigenvalues of a scatter matrix, descending. ``axes`` holds a guess at the eigenvectors,
-    in rows, and is turned into them."""
+    in rows, and is turned into them. ``work`` holds two padded matrices."""
     d = len(matrix)
-    multiply(axes, matrix, work)
-    orthogonalise(work, axes, values)
+    for a in range(d):
+        for b in range(d):
+            work[1, a, b] = matrix[a, b]
+    multiply(axes, work[1], work[0])
+    orthogonalise(work[0], axes, values)
     for last in range(1, d):
         p = last
         while p and values[p - 1] < values[p]:
@@ -146,27 +189,25 @@ def eigen(matrix: Floats, axes: Floats, values: Floats, work: Floats) -> None:
 
 
 @small_kernel
-def polar(transposed: Floats, basis: Floats, factor: Floats, lengths: Floats, work: Floats) -> None:
-    """Set ``factor`` to the orthogonal matrix nearest to ``transposed``ᵀ; to I if that is 0."""
-    d = len(factor)
-    multiply(basis, transposed, work)
+def polar(matrix: Floats, basis: Floats, factor: Floats, lengths: Floats, work: Floats) -> None:
+    """Set ``factor`` to the orthogonal matrix nearest to ``matrix``, which is lost; to I for 0."""
+    d, room = factor.shape
+    multiply(basis, matrix, work)
     orthogonalise(work, basis, lengths)
     longest = 0.0
     for p in range(d):
         longest = max(longest, lengths[p])
     for p in range(d):
-        lengths[p] *= lengths[p] > 2.0 * _NULL * longest
-        for c in range(d):
-            work[p, c] = work[p, c] / lengths[p] if lengths[p] else 0.0
+        lengths[p] = 1.0 / lengths[p] if lengths[p] > 2.0 * _NULL * longest else 0.0
+        for c in range(0, room, SHORT):
+            unit = load_short(work, p, c) * lengths[p] if longest else load_short(basis, p, c)
+            store(unit, work, p, c)
     for p in range(d):
-        if not lengths[p] > 0.0:
+        if longest and not lengths[p]:
             _complete(work, p)
-    for a in range(d):
-        for c in range(d):
-            factor[a, c] = 0.0 if longest else 1.0 * (a == c)
-        for p in range(d if longest else 0):
-            for c in range(d):
-                factor[a, c] += basis[p, a] * work[p, c]
+        for a in range(d):
+            matrix[a, p] = basis[p, a]
+    multiply(matrix, work, factor)
 
 
 @small_kernel

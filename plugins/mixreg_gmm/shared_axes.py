@@ -9,8 +9,10 @@ import numpy as np
 
 from mixreg.arrays import Floats
 from mixreg.compiled import kernel
+from mixreg.lanes import SHORT, fma, full_short, load_short, store
 from mixreg_gmm.matrices import (
     compose,
+    dot,
     eigen,
     geometric_mean,
     multiply,
@@ -33,23 +35,31 @@ def fit_shared_axes(
     g, d, _ = scatter.shape
     rule, _, patience = step
     axes, shapes, counters = memory.axes[g], memory.shapes, memory.counters
-    spectra, spreads = np.empty((g, d)), np.empty((g, d))
-    work = np.empty((g + 2, d, d))
+    spectra, spreads, largest = np.empty((g, d)), np.empty((g, d)), np.empty(g)
+    work = np.zeros((g + 3, d, axes.shape[1]))
+    # [W₁ … W_G], so that one product gives the images of the axes under them all.
+    # The spare columns let a padded row be read from any Wₖ.
+    room = (g * d // SHORT + 2) * SHORT
+    joined, images = np.zeros((d, room)), np.empty((d, room))
     for k in range(g):
-        eigen(scatter[k], memory.axes[k], spectra[k], work[0])
+        eigen(scatter[k], memory.axes[k], spectra[k], work)
         if not spectra[k, d - 1] >= TAU:
             return SINGULAR
+        for a in range(d):
+            for b in range(d):
+                joined[a, k * d + b] = scatter[k, a, b]
+    multiply(axes, joined, images)
 
     passes = 2 + int(_WORK_PER_CALL / ((g + 30) * d**3))
     if rule != ALL_FREE and not counters[ROTATING]:
         allowed = min(passes, patience - int(counters[STEPS])) if patience else passes
-        status = _majorise(scatter, spectra, memory, spreads, work, allowed)
+        status = _majorise(joined, images, spectra, memory, spreads, largest, work, allowed)
         counters[STEPS] += allowed
         counters[ROTATING] = status == UNFINISHED and 0 < patience <= counters[STEPS]
         if status != OK:
             return status
         counters[STEPS] = counters[OBJECTIVE] = 0.0
-    elif not _rotate_planes(scatter, sizes, axes, spreads, spectra, work, rule, 3 * passes):
+    elif not _rotate_planes(images, sizes, axes, spreads, spectra, work, rule, 3 * passes):
         return UNFINISHED
 
     variances = spectra
@@ -71,44 +81,49 @@ def fit_shared_axes(
 
 @small_kernel
 def _majorise(
-    scatter: Floats, spectra: Floats, memory: Memory, spreads: Floats, work: Floats, passes: int
+    joined: Floats,
+    images: Floats,
+    spectra: Floats,
+    memory: Memory,
+    spreads: Floats,
+    largest: Floats,
+    work: Floats,
+    passes: int,
 ) -> int:
     """Browne and McNicholas's (2014) two majorise-minimise updates, in turn:
 
     D = polar(Σₖ (ωₖ I − Wₖ) D Aₖ⁻¹), with ωₖ the largest eigenvalue of Wₖ;
     D = polar(Σₖ Wₖ D (bₖ I − Aₖ⁻¹)), with bₖ the largest entry of Aₖ⁻¹.
     """
-    g, d, _ = scatter.shape
+    g, d = spectra.shape
     axes, shapes, counters = memory.axes[g], memory.shapes, memory.counters
-    target = work[g]
-    for k in range(g):
-        multiply(axes, scatter[k], work[k])
+    inverses, target, turned, lengths, is_column = spreads, work[0], work[1], work[2, 0], work[3, 0]
+    for c in range(d):
+        is_column[c] = 1.0  # The padding of a row of images belongs to the next Wₖ.
     for _ in range(passes):
+        for k in range(g):
+            most = 0.0
+            for j in range(d):
+                inverses[k, j] = 1.0 / shapes[k, j]
+                most = max(most, inverses[k, j])
+            largest[k] = most
         for update in range(2):
             for j in range(d):
-                for c in range(d):
-                    target[c, j] = 0.0
-            for k in range(g):
-                largest = 0.0
-                for j in range(d):
-                    largest = max(largest, 1.0 / shapes[k, j])
-                for j in range(d):
-                    inverse = 1.0 / shapes[k, j]
-                    of_axis = 0.0 if update else spectra[k, 0] * inverse
-                    of_image = largest - inverse if update else -inverse
-                    for c in range(d):
-                        target[c, j] += of_axis * axes[j, c] + of_image * work[k, j, c]
-            polar(target, memory.axes[g + 1 + update], axes, spreads[0], work[g + 1])
-            for k in range(g):
-                multiply(axes, scatter[k], work[k])
+                for c in range(0, axes.shape[1], SHORT):
+                    row, of_axis = full_short(0.0), 0.0
+                    for k in range(g):
+                        of_image = (largest[k] if update else 0.0) - inverses[k, j]
+                        row = fma(load_short(images, j, k * d + c), of_image, row)
+                        of_axis += spectra[k, 0] * inverses[k, j]
+                    row = fma(load_short(axes, j, c), 0.0 if update else of_axis, row)
+                    store(row * load_short(is_column, c), target, j, c)
+            polar(target, memory.axes[g + 1 + update], axes, lengths, turned)
+            multiply(axes, joined, images)
 
         objective = 0.0
         for k in range(g):
             for j in range(d):
-                spread = 0.0
-                for c in range(d):
-                    spread += work[k, j, c] * axes[j, c]
-                spreads[k, j] = spread
+                spreads[k, j] = dot(images, j, k * d, axes, j)
             mean = geometric_mean(spreads[k])
             objective += d * mean
             for j in range(d):
@@ -123,7 +138,7 @@ def _majorise(
 
 @small_kernel
 def _rotate_planes(
-    scatter: Floats,
+    images: Floats,
     sizes: Floats,
     axes: Floats,
     spreads: Floats,
@@ -137,10 +152,12 @@ def _rotate_planes(
     Unlike majorisation, it is not slowed by variances of very different sizes.
     Returns whether it converged.
     """
-    g, d, _ = scatter.shape
+    g, d = spreads.shape
     for k in range(g):
-        multiply(axes, scatter[k], turned[g])
-        multiply(turned[g], axes, turned[k])
+        for a in range(d):
+            for b in range(d):
+                turned[g, b, a] = images[a, k * d + b]
+        multiply(axes, turned[g], turned[k])
     previous, volumes_vary = math.inf, rule == ALL_FREE
     for _ in range(sweeps):
         # The weight of axis j in component k is weights[k, 0] / turned[k, j, j] = 1 / (λₖ aₖⱼ).

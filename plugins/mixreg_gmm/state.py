@@ -10,6 +10,7 @@ import numpy as np
 from numba import types
 
 from mixreg.arrays import Floats
+from mixreg.lanes import padded
 
 EPSILON = 2.0**-52
 TAU = 2.0**-26
@@ -58,7 +59,7 @@ class Memory(NamedTuple):
     """Where an M-step's inner iterations stopped, so that the next can go on from there."""
 
     axes: Floats
-    """Orthogonal matrices with axes in rows: one for each component, then three shared ones."""
+    """Orthogonal matrices with axes in padded rows: one for each component, then three shared."""
     shapes: Floats
     volumes: Floats
     counters: Floats
@@ -95,7 +96,8 @@ def new_moments(g: int, d: int, width: int) -> Moments:
 
 def new_memory(g: int, d: int, width: int) -> Memory:
     """A cold start: the coordinate axes, and spheres."""
-    return Memory(_identities(g + 3, d, width), np.ones((g, d)), np.ones(g), np.zeros(3))
+    axes = _identities(g + 3, d, padded(width) if width == d else width)
+    return Memory(axes, np.ones((g, d)), np.ones(g), np.zeros(3))
 
 
 def _identities(count: int, d: int, width: int) -> Floats:
