@@ -163,31 +163,39 @@ def _scan(clusters: Clusters, j: int, end: int) -> None:
         partner = _last_minimum(numbers, BOUND, j)
         best = _cost(clusters, partner, j)
         numbers[BOUND, partner] = math.inf
-    for i in range(j):
-        if numbers[BOUND, i] <= best:
-            cost = _cost(clusters, i, j)
-            if cost < best or (cost == best and i > partner):
-                best, partner = cost, i
+    for start in range(0, j, WIDTH):
+        if not lanes.total(lanes.if_less(best, load(numbers, BOUND, start), 0.0, 1.0)):
+            continue
+        for i in range(start, min(start + WIDTH, j)):
+            if numbers[BOUND, i] <= best:
+                cost = _cost(clusters, i, j)
+                if cost < best or (cost == best and i > partner):
+                    best, partner = cost, i
     numbers[COST, j], links[PARTNER, j] = best, partner
 
-    for later in range(j + 1, end):
-        best, partner = numbers[COST, later], links[PARTNER, later]
-        if numbers[BOUND, later] <= best:
-            cost = _cost(clusters, j, later)
-            if cost < best or (cost == best and _STALE != partner < j):
-                numbers[COST, later], links[PARTNER, later] = cost, j
+    for start in range(j + 1, end, WIDTH):
+        costs, bounds = load(numbers, COST, start), load(numbers, BOUND, start)
+        if not lanes.total(lanes.if_less(costs, bounds, 0.0, 1.0)):
+            continue
+        for later in range(start, min(start + WIDTH, end)):
+            best, partner = numbers[COST, later], links[PARTNER, later]
+            if numbers[BOUND, later] <= best:
+                cost = _cost(clusters, j, later)
+                if cost < best or (cost == best and _STALE != partner < j):
+                    numbers[COST, later], links[PARTNER, later] = cost, j
 
 
 @_helper
 def _last_minimum(numbers: Floats, row: int, end: int) -> int:
     whole = end - end % WIDTH
-    low = lanes.full(math.inf)
+    least, place = math.inf, 0
     for start in range(0, whole, WIDTH):
-        low = lanes.minimum(load(numbers, row, start), low)
-    least = lanes.smallest(low)
-    for place in range(whole, end):
-        least = min(least, numbers[row, place])
-    place = end - 1
+        low = lanes.smallest(lanes.minimum(load(numbers, row, start), math.inf))
+        if low <= least:
+            least, place = low, start + WIDTH - 1
+    for each in range(whole, end):
+        if numbers[row, each] <= least:
+            least, place = numbers[row, each], each
     while place and numbers[row, place] != least:
         place -= 1
     return place

@@ -44,39 +44,37 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
                 has_gaps = find_gaps(strips[s], gaps)
 
             # terms[k] = log πₖ φ(x; μₖ, Γₖ) = log height − ½ ‖whitener (x − μₖ)‖²
-            largest = lanes.full(_NEVER)
-            for k in range(n_terms):
-                term = lanes.full(log_heights[k])
-                if k < g:
+            for k in range(g):
+                if with_gaps:
                     for a in range(d):
                         store(load(strips, s, a) - means[k, a], centred, k, a)
-                    if with_gaps and has_gaps:
+                    if has_gaps:
                         fill_gaps(k, centred, gaps)
-                        term += load(gaps.log_factors, 0)
-                    squares = lanes.full(0.0)
-                    if width == 1:
-                        for a in range(d):
-                            y = load(centred, k, a) * whiteners[k, a, 0]
-                            squares = fma(y, y, squares)
-                    else:
-                        for a in range(d):
-                            y = load(centred, k, a) * whiteners[k, a, a]
-                            for b in range(a):
-                                y = fma(load(centred, k, b), whiteners[k, a, b], y)
-                            squares = fma(y, y, squares)
-                    term = fma(lanes.minimum(squares, -_NEVER), -0.5, term)
-                if len(known):
-                    held = load(known, s)
-                    if_held = lanes.if_less(lanes.absolute(held - k), 0.5, term, _NEVER)
-                    term = lanes.if_less(held, 0.0, term, if_held)
-                store(term, terms, k)
-                largest = lanes.maximum(term, largest)
+                squares = lanes.full(0.0)
+                for a in range(d):
+                    c = load(centred, k, a) if with_gaps else load(strips, s, a) - means[k, a]
+                    store(c, centred, k, a)
+                    y = c * whiteners[k, a, a if width > 1 else 0]
+                    for b in range(a if width > 1 else 0):
+                        y = fma(load(centred, k, b), whiteners[k, a, b], y)
+                    squares = fma(y, y, squares)
+                store(fma(lanes.minimum(squares, -_NEVER), -0.5, log_heights[k]), terms, k)
+                if with_gaps and has_gaps:
+                    store(load(terms, k) + load(gaps.log_factors, 0), terms, k)
+            store(float(log_heights[g]), terms, g)
+            for k in range(n_terms if len(known) else 0):
+                held, term = load(known, s), load(terms, k)
+                if_held = lanes.if_less(lanes.absolute(held - k), 0.5, term, _NEVER)
+                store(lanes.if_less(held, 0.0, term, if_held), terms, k)
 
+            largest = lanes.full(_NEVER)
+            for k in range(n_terms):
+                largest = lanes.maximum(load(terms, k), largest)
+            for k in range(n_terms):
+                store(lanes.exp(load(terms, k) - largest), terms, k)
             total = lanes.full(0.0)
             for k in range(n_terms):
-                share = lanes.exp(load(terms, k) - largest)
-                store(share, terms, k)
-                total += share
+                total += load(terms, k)
             log_total = lanes.log(total)
             log_density = largest + log_total
 
