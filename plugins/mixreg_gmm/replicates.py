@@ -57,6 +57,7 @@ def refit_each(
     if model.compiled and count > 1:
         padding = (0, -tables.shape[1] % WIDTH)
         strips = to_strips(np.pad(tables, ((0, 0), padding, (0, 0)), "edge").reshape(-1, shape[1]))
+        step, rules, prior = loop_settings(model, shape, control, alone=False)
         _refit_batch(
             *kernel_pointers(sweep_kernel(bool(np.isnan(tables).any())), model),
             strips.reshape(len(tables), -1, shape[1], WIDTH),
@@ -65,7 +66,9 @@ def refit_each(
             mixtures,
             new_moments(*shape),
             _stacked(new_memory(*shape), count),
-            *loop_settings(model, shape, control, alone=False),
+            step,
+            rules,
+            prior,
             control.max_iter,
             logliks,
         )
