@@ -84,7 +84,8 @@ class ModalClust(Clusterer):
 
     def predict_proba(self, X: Any) -> Floats:
         """The posterior probabilities of each cluster's components, added up."""
-        of_components = self.mixture_.predict_proba(self.match_columns(X))
+        columns = self.match_columns(X)
+        of_components = self.mixture_.predict_proba(columns)
         return np.asarray(of_components @ np.eye(self.n_clusters_)[self.component_labels_])
 
     def predict(self, X: Any) -> Ints:
