@@ -1,6 +1,7 @@
 """Finds the subcommand and turns errors into messages. It imports no numerical library."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -21,6 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command = _parser().parse_args(words[:1] or ["--help"]).command
     # Importing and plotting make many lasting objects, which the collector would scan in vain.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names may be in any script.
     try:

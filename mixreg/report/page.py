@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -82,15 +83,16 @@ def _members(rows: pd.DataFrame) -> list[dict[str, Any]]:
         return []
     names = rows.index + 1 if rows.index.equals(pd.RangeIndex(len(rows))) else rows.index
     most = MOST_MEMBERS if len(rows) <= MOST_MEMBERS else 20
-    groups = rows["cluster"].groupby(rows["cluster"].array, observed=True).indices
+    codes, found = pd.factorize(rows["cluster"], sort=True)
+    groups = {n: np.flatnonzero(codes == code) for code, n in enumerate(found[:MOST_CLUSTERS])}
     return [
         {
             "number": number or "noise",
-            "colour": cluster_colour(int(number)),  # type: ignore[call-overload]
+            "colour": cluster_colour(int(number)),
             "size": len(groups[number]),
             "names": names[groups[number][:most]],
         }
-        for number in sorted(groups)[:MOST_CLUSTERS]  # type: ignore[type-var]
+        for number in groups
     ]
 
 

@@ -111,7 +111,7 @@ def _mostly_numbers(column: pd.Series) -> bool:
 
 
 def _spread(column: pd.Series) -> list[str]:
-    return column.array.take(np.arange(0, len(column), max(1, len(column) // _SAMPLE))).tolist()
+    return list(column.array.take(np.arange(0, len(column), max(1, len(column) // _SAMPLE))))
 
 
 def _words(column: pd.Series) -> pd.Series:

@@ -44,7 +44,7 @@ class Grid:
 def table_from(grid: Grid, form: Format) -> Source:
     """The typed table. Each line that is left out, unless it is empty, gets a note."""
     cells = pd.DataFrame(map_columns(_stripped, grid.cells), copy=False)
-    cells = cells.loc[(cells != "").any(axis=1)] if cells.size else cells
+    cells = cells.loc[_has_text(cells)]
     if cells.empty:
         raise InputError("It is empty.")
     header, first = _find_header(cells.iloc[:HEAD_ROWS], form.header)
@@ -62,7 +62,7 @@ def table_from(grid: Grid, form: Format) -> Source:
 
     notes = [] if header else ["There is no line of column names, so they are V1, V2, and so on."]
     if len(totals := _inner_totals(frame)):
-        frame = frame.drop(index=totals).reset_index(drop=True)
+        frame = frame.drop(index=totals.tolist()).reset_index(drop=True)
     around = pd.concat([cells.loc[: first - 1], body.iloc[totals], cells.loc[body.index[-1] + 1 :]])
     if len(skipped := around.drop(index=[header] if header else [])):
         quoted = [f"{line} ({_shortened(row)})" for line, row in skipped.iloc[:6].iterrows()]
@@ -81,6 +81,16 @@ def _stripped(column: pd.Series) -> pd.Series:
     # As signed bytes, all that is not ASCII is below the space.
     plain = all(np.frombuffer(text, np.int8).min() > ord(" ") for text in texts if text)
     return column if plain else column.str.strip()
+
+
+def _has_text(cells: pd.DataFrame) -> Bools:
+    """For each row, whether any cell is filled. The first column usually settles it."""
+    found = np.zeros(len(cells), bool)
+    for _, column in cells.items():
+        found |= (column != "").to_numpy(bool)
+        if found.all():
+            break
+    return found
 
 
 def _find_header(head: pd.DataFrame, given: int | None) -> tuple[int | None, int | None]:
@@ -188,7 +198,7 @@ def _names_for_fields(
     """Check that every line has a field for each name, so that no value is in the wrong column."""
     found = widths.iloc[widths.index.searchsorted(body.index)]
     width = int(widths[header] if header else found.mode()[0])
-    beyond = (body.iloc[:, width:] != "").any(axis=1)
+    beyond = _has_text(body.iloc[:, width:])
     # R's write.table gives the row names no heading. Unquoted decimal commas look much the same.
     if (
         (found == width + 1).all()
@@ -198,8 +208,8 @@ def _names_for_fields(
     ):
         return ["", *names[:-1]]
     needed = max(j + 1 for j in range(width) if names[j] or header is None)
-    if (wrong := beyond | (found < needed)).any():
-        line = int(wrong.index[wrong.to_numpy()][0])
+    if (wrong := beyond | (found.to_numpy() < needed)).any():
+        line = int(body.index[wrong][0])
         raise InputError(
             f"Line {line} ({_shortened(body[wrong].iloc[0])}) has {found[line]} fields, where the "
             f"table has {width}. Add what is missing, or put quotation marks around any value "

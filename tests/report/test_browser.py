@@ -64,6 +64,12 @@ def test_it_fits_the_window(page):
         assert width < 400 or box["x"] + box["width"] <= width
 
 
+def test_no_figure_is_broken_across_lines(page):
+    count = """cell => { const text = new Range(); text.selectNodeContents(cell);
+        return text.getClientRects().length }"""
+    assert {cell.evaluate(count) for cell in page.locator("#result td.number").all()} == {1}
+
+
 def test_names_stay_text(page):
     assert set(ROWS) <= set(plot(page, "Dendrogram").locator("text").all_text_contents())
     assert set(COLUMNS) <= set(plot(page, "Box plots").locator("text").all_text_contents())
