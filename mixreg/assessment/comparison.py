@@ -81,7 +81,7 @@ class Comparison(Summarised):
 
     def summary(self) -> Summary:
         shown = self.table.drop(columns="outliers").dropna(axis=1, how="all")
-        shown = shown.drop(columns=[] if shown["noise"].any() else "noise")
+        shown = shown.drop(columns=[name for name in ("model", "noise") if not any(shown[name])])
         shown = shown.round(2).rename(columns={"calinski_harabasz": "CH"})
         k = max(self.k, self.table.index.unique("k").min())
         ks, methods = self.table.index.unique("k"), ", ".join(self.table.index.unique("method"))

@@ -18,6 +18,7 @@ _DECISIVE_BIC = 10
 _CLEAR_UNCERTAINTY = 0.03
 _SAME_CLUSTERS = 0.9
 _BENEFIT_OF_DOUBT = 0.1
+_OVERLAPPING = 0.5
 _TIE = 0.005
 
 
@@ -43,10 +44,13 @@ def recommend(
         return None, _why_none(table, real) + _outlier_remark(table, None, n_rows)
     row = scores[choice]
     model = f" ({row['model']})" if row["model"] else ""
+    doubt = ""
+    if choice != mixture and row["silhouette"] <= _OVERLAPPING:
+        doubt = " They may be slices of one skewed cloud, so look at the plots."
     return choice, (
         f"Recommended: {choice[1]} clusters by {choice[0]}{model}. {why}. The clusters are "
         f"{strength(row['silhouette'])}, and the weakest has a bootstrap stability of "
-        f"{row['stability']:.2f}.{_outlier_remark(table, choice, n_rows)}"
+        f"{row['stability']:.2f}.{doubt}{_outlier_remark(table, choice, n_rows)}"
     )
 
 

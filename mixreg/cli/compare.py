@@ -90,7 +90,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument_group("the comparison").add_argument
     add("-k", type=parse_value, default="2-6", help="the numbers of clusters (default: 2-6)")
     add(
-        "--methods", nargs="+", metavar="METHOD", help="default: hclust kmeans mclust, and plugins'"
+        "--methods",
+        nargs="+",
+        metavar="METHOD",
+        help="any clusterers of numeric data (default: hclust kmeans mclust, and plugins')",
     )
     add("--standardize", action="store_true", help="compare on the z-scores of the columns")
     add("--n-resamples", type=int, default=20, metavar="B", help="bootstrap samples (default: 20)")
@@ -98,4 +101,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
     add_result_options(parser, RESULT_FILES)
     add_saving_option(parser)
-    return parser.parse_args(words)
+    options = parser.parse_args(words)
+    if options.methods:
+        options.methods = " ".join(options.methods).replace(",", " ").split()
+    return options

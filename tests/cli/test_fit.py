@@ -8,6 +8,7 @@ import pytest
 
 import mixreg
 from mixreg import Method, registry
+from mixreg.cli.main import main
 
 
 def strict_json(text):
@@ -168,3 +169,11 @@ class TestAStrangersEstimator:
         methods = set(pd.read_csv(tmp_path / "comparison.csv")["method"])
         assert methods >= {"Halves", "TheirMixture", "KMeans", "Mclust", "HClust average"}
         assert set(pd.read_csv(tmp_path / "clusters.csv")["cluster"]) == {1, 2}
+
+
+def test_compare_takes_a_list_of_methods_with_or_without_k(capsys):
+    assert (
+        main(["compare", "faithful", "--standardize", "--methods", "kmeans,hdbscan", "--json"]) == 0
+    )
+    table = json.loads(capsys.readouterr().out)["table"]
+    assert [row["k"] for row in table if row["method"] == "HDBSCAN"] == [2]
