@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 class AnalysedMixture(FittedMixture):
     """The analyses of `Mclust`. All need the training data."""
 
+    bootstrap: int
     model_name_: str
     n_components_: int
     best_by_count_: dict[int, dict[str, Any]]
@@ -142,6 +143,31 @@ class AnalysedMixture(FittedMixture):
         """The description of the chosen model."""
         check_is_fitted(self)
         return SINGLE_NORMALS.get(self.model_name_) or registry.covariance_models[self.model_name_]
+
+    def _analyse(self, covariates: Any, outcomes: Any) -> None:
+        """The tables that ``fit`` was asked for, under the titles that the summary gives them."""
+        self.analyses_: dict[str, pd.DataFrame] = {}
+        self.analysis_notes_: list[str] = []
+        if whole_number("bootstrap", self.bootstrap, 0):
+            self.analyses_["Criteria (higher is better)"] = self.criteria_
+            test = self.bootstrap_test(self.bootstrap).drop(columns="replicates")
+            self.analyses_["Bootstrap likelihood-ratio test"] = test
+        if covariates is None and outcomes is None:
+            return
+        if self.n_components_ < 2:
+            self.analysis_notes_.append("With one cluster, three-step analysis has nothing to do.")
+            return
+        analysis = self.three_step()
+        for table, relate, title in (
+            (covariates, analysis.covariates, "Covariates: log-odds against cluster 1 (ML)"),
+            (outcomes, analysis.outcomes, "Outcomes by cluster (BCH)"),
+        ):
+            if table is not None:
+                result = relate(table)
+                self.analyses_ |= {title: result.estimates, f"{title}: Wald tests": result.tests}
+                self.analysis_notes_ += result.notes
+        if analysis.first_step is None:
+            self.analysis_notes_.append("The three-step intervals take the mixture as known.")
 
     def _mixture_with(self, g: int) -> Mixture:
         """The best fit with g components, with the parameters that its labels come from."""

@@ -27,7 +27,7 @@ from mixreg_gmm.describe import describe_fit, differences_from_r
 from mixreg_gmm.em import Control, NoFit, full_covariances, m_step, width_of
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.rows import Rows
-from mixreg_gmm.search import Search, Winner
+from mixreg_gmm.search import Search, Winner, tally_maxima
 from mixreg_gmm.starts import INITS, Starter
 from mixreg_gmm.state import Mixture
 
@@ -40,12 +40,13 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
     n_components : the number of components, or several to choose from; 1 to 9 if not given
     models : a covariance model such as VVV, or several; all that suit the table if not given
     criterion : BIC or ICL
-    init : the start: SVD or VARS (mclust's trees), kmeans, random, or a group for each row
+    init : the start: SVD or VARS (mclust's trees), kmeans, random, or in Python a group
+        for each row
     n_init : the number of starts for each cell; those after the first are k-means and random
     tol : EM stops when the log-likelihood changes by this share
     max_iter : the most iterations of EM
     prior : use mclust's conjugate prior, which keeps covariances from becoming singular
-    noise : add a uniform component for outliers; True, or the rows that start in it
+    noise : add a uniform component for outliers; in Python, also the rows that start in it
     equal_proportions : give every component the same proportion
     bootstrap : replicates for the likelihood-ratio test of the number of components; 0 for none
     standardize : fit z-scores
@@ -122,6 +123,11 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
         clusters afterwards, by ML and BCH, and the summary shows the result.
         """
         with_noise = self.noise is not False and self.noise is not None
+        if with_noise and (self.bootstrap or covariates is not None or outcomes is not None):
+            raise InputError(
+                "The bootstrap test and three-step analysis need a mixture without a noise "
+                "component. Leave one or the other out."
+            )
         used: Bools | slice = slice(None)
         if is_chunked(X):
             chunks, values = self.read_chunks(
@@ -263,31 +269,6 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
         }
         return Search(problem, models, starts, counts, criterion)
 
-    def _analyse(self, covariates: Any, outcomes: Any) -> None:
-        """The tables that ``fit`` was asked for, under the titles that the summary gives them."""
-        self.analyses_: dict[str, pd.DataFrame] = {}
-        self.analysis_notes_: list[str] = []
-        if whole_number("bootstrap", self.bootstrap, 0):
-            self.analyses_["Criteria (higher is better)"] = self.criteria_
-            test = self.bootstrap_test(self.bootstrap).drop(columns="replicates")
-            self.analyses_["Bootstrap likelihood-ratio test"] = test
-        if covariates is None and outcomes is None:
-            return
-        if self.n_components_ < 2:
-            self.analysis_notes_.append("With one cluster, three-step analysis has nothing to do.")
-            return
-        analysis = self.three_step()
-        for table, relate, title in (
-            (covariates, analysis.covariates, "Covariates: log-odds against cluster 1 (ML)"),
-            (outcomes, analysis.outcomes, "Outcomes by cluster (BCH)"),
-        ):
-            if table is not None:
-                result = relate(table)
-                self.analyses_ |= {title: result.estimates, f"{title}: Wald tests": result.tests}
-                self.analysis_notes_ += result.notes
-        if analysis.first_step is None:
-            self.analysis_notes_.append("The three-step intervals take the mixture as known.")
-
     def _given_partition(self, used: Bools | slice, counts: list[int]) -> Ints:
         groups = np.asarray(self.init)
         if groups.shape != (len(self.data_),) or pd.isna(groups).any():
@@ -319,7 +300,7 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
             }
             for g, best in sorted(search.winners.items())
         }
-        self.maxima_ = _tally(winner.cell.maxima, self.tol * problem.n * problem.d)
+        self.maxima_ = tally_maxima(winner.cell.maxima, self.tol * problem.n * problem.d)
 
     def _store_fit(self, winner: Winner, problem: Problem) -> None:
         cell, fit, g = winner.cell, winner.fit, winner.cell.g
@@ -338,15 +319,3 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
         with_noise = problem.noise is not None
         self.noise_weight_ = float(mixture.proportions[g]) if with_noise else None
         self.noise_volume_ = problem.control.noise_volume if with_noise else None
-
-
-def _tally(logliks: list[float], resolution: float) -> pd.DataFrame:
-    """The distinct maxima, best first, counting those within ``resolution`` as one; NaN failed."""
-    counts: dict[float, int] = {}
-    best = math.inf
-    for loglik in sorted((each for each in logliks if not math.isnan(each)), reverse=True):
-        best = best if best - loglik <= 10 * resolution else loglik
-        counts[best] = counts.get(best, 0) + 1
-    if failed := len(logliks) - sum(counts.values()):
-        counts[math.nan] = failed
-    return pd.DataFrame({"loglik": list(counts), "starts": list(counts.values())})

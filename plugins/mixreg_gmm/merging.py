@@ -30,7 +30,9 @@ class Merged:
 def merge_by_entropy(posteriors: Floats, weights: Floats | None, index: pd.Index) -> Merged:
     """Again and again, add the two columns whose sum lowers −Σ z log z the most."""
     weights = np.ones(len(posteriors)) if weights is None else weights
-    columns: dict[tuple[int, ...], Floats] = {(k + 1,): column for k, column in enumerate(posteriors.T.copy())}
+    columns: dict[tuple[int, ...], Floats] = {
+        (k + 1,): column for k, column in enumerate(posteriors.T.copy())
+    }
 
     @cache
     def entropy(components: tuple[int, ...]) -> float:

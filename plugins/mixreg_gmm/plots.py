@@ -133,7 +133,11 @@ def draw_density(fit: FittedMixture, figure: Figure, columns: Any = None) -> Non
         axes.plot(*points.T, ".", color="#999999", markersize=3, rasterized=len(points) > 500)
         x, y, density = density_surface(components, points)
         if density.any():
-            axes.contour(x, y, density, levels=8, cmap="viridis", linewidths=1)
+            # Each contour encloses a share of the mass, so that wide components show too.
+            heights = np.sort(density.ravel())
+            shares = np.searchsorted(heights.cumsum() / heights.sum(), np.linspace(0.05, 0.85, 6))
+            levels = np.unique(heights[shares])
+            axes.contour(x, y, density, levels=levels, norm="log", cmap="viridis", linewidths=1)
 
 
 def draw_projection(fit: FittedMixture, figure: Figure) -> None:

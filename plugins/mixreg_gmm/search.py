@@ -5,6 +5,7 @@ import threading
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from mixreg import CovarianceModel
 from mixreg.parallel import thread_count
@@ -173,3 +174,15 @@ class _CellFitter:
         # R breaks ties by G as text, then by name.
         rank = (-score + stranger * 1e-12 * abs(score), stranger, str(cell.g), name)
         return Winner(rank, cell, fit, start, from_subset)
+
+
+def tally_maxima(logliks: list[float], resolution: float) -> pd.DataFrame:
+    """The distinct maxima, best first, counting those within ``resolution`` as one; NaN failed."""
+    counts: dict[float, int] = {}
+    best = math.inf
+    for loglik in sorted((each for each in logliks if not math.isnan(each)), reverse=True):
+        best = best if best - loglik <= 10 * resolution else loglik
+        counts[best] = counts.get(best, 0) + 1
+    if failed := len(logliks) - sum(counts.values()):
+        counts[math.nan] = failed
+    return pd.DataFrame({"loglik": list(counts), "starts": list(counts.values())})

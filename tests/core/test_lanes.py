@@ -47,3 +47,17 @@ def test_strips_hold_columns_of_rows():
     assert strips.shape == (2, 2, 32)
     assert strips[0, 1].tolist() == values[:32, 1].tolist()
     assert strips[1, 0, :4].tolist() == [64, 66, 68, -1]
+
+
+@kernel()
+def short_rows(x, out):
+    a = lanes.load_short(x, 1)
+    lanes.store(lanes.fma(a, 2.0, lanes.full_short(1.0)) * a, out, 0)
+    return lanes.total(a)
+
+
+def test_short_lanes_touch_eight_floats():
+    x, out = np.arange(10.0), np.zeros(10)
+    assert short_rows(x, out) == 36
+    assert out.tolist() == [3, 10, 21, 36, 55, 78, 105, 136, 0, 0]
+    assert [lanes.padded(length) for length in (0, 1, 8, 9)] == [0, 8, 8, 16]

@@ -92,8 +92,8 @@ def test_a_column_with_two_values_does_not_cost_the_clusters(kind, three_groups)
 @pytest.mark.parametrize("seed", range(3))
 def test_tight_groups_on_a_rating_scale_are_not_tiled(seed):
     groups = np.arange(300) % 3
-    noise = 0.5 * np.random.default_rng(seed).normal(size=(300, 4))
-    fit = Mclust().fit((2 + 3 * np.eye(4)[groups] + noise).round())
+    noise = 0.5 * np.random.default_rng(seed).normal(size=(300, 3))
+    fit = Mclust().fit((2 + 3 * np.eye(3)[groups] + noise).round().clip(1, 7))
     assert adjusted_rand_score(groups, fit.labels_) > 0.95
 
 
