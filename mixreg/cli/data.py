@@ -147,9 +147,10 @@ def prepare(
     table = _with_groups(source, jobs, labels).set_axis(X.index)
     arguments = {key: table[each[0] if len(each) == 1 else each] for key, each in named.items()}
     known, rows = table[labels] if labels else None, np.arange(len(X))
-    data = Prepared(
-        source.name, X, known, arguments, table, chosen.names, rows, chosen.unused, notes
-    )
+    # A long table's rows are known by their person and wave.
+    keys = source.frame[[name for key in ("id", "wave") for name in named.get(key, ())]]
+    naming = pd.concat([chosen.names, keys.reset_index(drop=True)], axis=1)
+    data = Prepared(source.name, X, known, arguments, table, naming, rows, chosen.unused, notes)
     return _without_gaps(data) if options.drop_incomplete else data
 
 

@@ -18,7 +18,7 @@ from mixreg.base import Estimator, cluster_numbers
 from mixreg.classification.classifier import basic_predictions
 from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, with_remedy
 from mixreg.cli.options import column_keywords
-from mixreg.cli.results import _plain, check_destination, write_files
+from mixreg.cli.results import check_destination, json_ready, write_files
 from mixreg.errors import InputError, MixregError
 from mixreg.notices import notice
 from mixreg.report.rows import write_rows
@@ -63,7 +63,9 @@ def run(words: Sequence[str]) -> int:
     if options.json:
         sizes = results.iloc[:, 0].value_counts(sort=False).sort_index()
         values = {"n_rows": len(data.X), "columns": list(data.X), "groups": sizes.index.tolist()}
-        print(json.dumps(_plain({"method": header["method"], **values, "sizes": sizes.tolist()})))
+        print(
+            json.dumps(json_ready({"method": header["method"], **values, "sizes": sizes.tolist()}))
+        )
     elif options.out is None:
         with tempfile.TemporaryDirectory() as folder:
             write(Path(folder, name))

@@ -15,7 +15,7 @@ import pandas as pd
 from mixreg import datasets
 from mixreg.assessment.estimators import settings_of
 from mixreg.cli import compare, fit, runs
-from mixreg.cli.results import _plain, write_clusters
+from mixreg.cli.results import json_ready, write_clusters
 from mixreg.errors import InputError, MixregError
 from mixreg.storage.fingerprints import TOLERANCE, differences
 
@@ -122,7 +122,7 @@ def _perform(record: dict[str, Any], inputs: dict[str, str], path: Path) -> runs
     searched, known = record.get("models_searched"), record.get("plugin_models")
     if searched and known != runs.plugin_models() and settings.get("models", "") is None:
         settings["models"] = searched
-    usual = _plain(settings_of(fit.estimator_from(method, options)))
+    usual = json_ready(settings_of(fit.estimator_from(method, options)))
     places = {"random_state": "random_state", **options.setting_destinations}
     for name, value in settings.items():
         if name in places and value != usual.get(name):

@@ -78,7 +78,7 @@ def write_clusters(path: Path, outcome: Outcome, data: Prepared) -> None:
 def _show(outcome: Outcome, data: Prepared, options: argparse.Namespace) -> None:
     if options.json:
         values = {**outcome.values, "not_used": data.unused, "notes": outcome.summary.notes}
-        print(json.dumps(_plain(values), allow_nan=False))
+        print(json.dumps(json_ready(values), allow_nan=False))
         for note in outcome.summary.notes:
             notice(note)
     else:
@@ -98,12 +98,12 @@ def write_files(options: argparse.Namespace, writers: Mapping[str, Writer]) -> N
     notice(f"wrote {', '.join(str(options.out / name) for name in writers)}")
 
 
-def _plain(value: Any) -> Any:
+def json_ready(value: Any) -> Any:
     """JSON has no NaN, infinity or NumPy types."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
+        return {str(key): json_ready(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
+        return [json_ready(each) for each in value]
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float):
         return value if math.isfinite(value) else None

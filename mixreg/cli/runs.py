@@ -15,7 +15,7 @@ from typing import Any
 
 from mixreg import registry
 from mixreg.cli.data import Prepared, is_folder_of_rows
-from mixreg.cli.results import Writer, _plain, deliver
+from mixreg.cli.results import Writer, deliver, json_ready
 from mixreg.notices import notice
 from mixreg.references import resolve
 from mixreg.report.outcome import Outcome
@@ -97,14 +97,14 @@ def record_of(run: Run, words: Sequence[str], options: argparse.Namespace) -> di
         "versions": versions(),
         "result": result_of(run),
     }
-    return dict(_plain(record))
+    return dict(json_ready(record))
 
 
 def result_of(run: Run) -> dict[str, Any]:
     """The figures of --json, and fingerprints of the rows' results and of the parameters."""
     rows = {name: fingerprints.fingerprint(each) for name, each in run.outcome.rows.items()}
     parameters = {} if run.fit is None else fingerprints.of_parameters(run.fit)
-    return dict(_plain({"values": run.outcome.values, "rows": rows, "parameters": parameters}))
+    return dict(json_ready({"values": run.outcome.values, "rows": rows, "parameters": parameters}))
 
 
 def cells_digest(data: Prepared) -> str:

@@ -96,7 +96,7 @@ def _members(rows: pd.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def _table(table: pd.DataFrame) -> Markup:
+def _table(table: pd.DataFrame, whole: bool) -> Markup:
     """pandas escapes the cells and headings."""
     if table.columns.names == [None] and table.index.nlevels == 1:
         table = table.rename_axis(table.index.names, axis=1).rename_axis(None)  # One heading row.
@@ -105,9 +105,10 @@ def _table(table: pd.DataFrame) -> Markup:
             table.to_html(
                 float_format=_rounded,
                 na_rep="",
-                max_rows=MOST_TABLE_ROWS,
-                max_cols=MOST_COLUMNS,
-                show_dimensions=len(table) > MOST_TABLE_ROWS or table.shape[1] > MOST_COLUMNS,
+                max_rows=None if whole else MOST_TABLE_ROWS,
+                max_cols=None if whole else MOST_COLUMNS,
+                show_dimensions=not whole
+                and (len(table) > MOST_TABLE_ROWS or table.shape[1] > MOST_COLUMNS),
                 border=0,
             )
         )

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -116,6 +116,7 @@ def choose_columns(
         )
 
     naming = table[[name for name in table.columns if unused.get(name) == NAMES_ROWS]]
+    naming = naming.astype(dict(_whole_types(naming)))
     index = _made_unique(_row_names(naming, names))
     if not table.index.equals(pd.RangeIndex(len(table))):
         heading = str(table.index.name or "name")
@@ -194,6 +195,14 @@ def _unsuitable(source: Source, name: str, takes_text: bool) -> str | None:
     if is_bool_dtype(column):
         return "true or false"
     return "categories" if isinstance(column.dtype, pd.CategoricalDtype) else "text"
+
+
+def _whole_types(naming: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """SPSS and Stata hold the identifier 1000 as 1000.0."""
+    for name in naming.select_dtypes(["float64", "float32"]):
+        known = naming[name].dropna()
+        if ((known % 1 == 0) & (known.abs() < 2**63)).all():
+            yield name, "Int64" if len(known) < len(naming) else "int64"
 
 
 def _row_names(naming: pd.DataFrame, chosen: str | None) -> pd.Index:

@@ -177,3 +177,13 @@ def test_compare_takes_a_list_of_methods_with_or_without_k(capsys):
     )
     table = json.loads(capsys.readouterr().out)["table"]
     assert [row["k"] for row in table if row["method"] == "HDBSCAN"] == [2]
+
+
+def test_a_long_table_keeps_its_person_and_wave_in_the_results(tmp_path):
+    answers = pd.DataFrame(np.random.default_rng(0).integers(2, size=(80, 4)), columns=list("abcd"))
+    table = answers.assign(person=np.arange(80) // 2, year=[2020, 2021] * 40)
+    table.to_csv(path := tmp_path / "long.csv", index=False)
+    options = ["-k", "2", "--id", "person", "--wave", "year", "--out", str(tmp_path)]
+    assert main(["fit", "latenttransition", str(path), *options]) == 0
+    keys = ["person", "year"]
+    assert pd.read_csv(tmp_path / "clusters.csv")[keys].equals(table[keys])

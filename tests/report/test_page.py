@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 import mixreg
+from mixreg.report.outcome import Outcome
+from mixreg.report.page import write_page
+from mixreg.summary import Summary
 
 
 def test_a_report_of_many_rows_is_small_and_says_what_it_sampled(tmp_path):
@@ -38,3 +41,12 @@ def test_notebooks_show_summaries_with_names_as_text(iris):
         assert "<table" in html
         assert "&lt;script&gt;" in html
         assert "<script>" not in html
+
+
+@pytest.mark.parametrize("uncut", [[], ["Long"]])
+def test_a_long_table_is_cut_unless_the_summary_forbids_it(tmp_path, uncut):
+    table = pd.DataFrame({"item": [f"item{i}" for i in range(300)]})
+    summary = Summary("A fit", tables={"Long": table}, uncut=uncut)
+    write_page(tmp_path / "report.html", Outcome(summary, pd.DataFrame(), {}))
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert ("item150" in page, "300 rows" in page) == (bool(uncut), not uncut)

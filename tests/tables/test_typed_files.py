@@ -114,3 +114,10 @@ def test_missing_codes_that_r_kept_from_spss_are_gaps():
 def test_dates_written_as_eight_digits_are_not_clustered(tmp_path):
     pd.DataFrame({"date": [20240107, 20231130], "x": [1.5, 2]}).to_parquet(tmp_path / "a.parquet")
     assert choose_columns(read_source(tmp_path / "a.parquet", Format())).unused == {"date": "dates"}
+
+
+@pytest.mark.parametrize(("last", "name"), [(1007, "1007"), (np.nan, "row 2")])
+def test_spss_identifiers_are_whole_numbers(tmp_path, last, name):
+    pyreadstat.write_sav(pd.DataFrame({"id": [1000.0, last], "x": [1.5, 2]}), tmp_path / "a.sav")
+    rows = choose_columns(read_source(tmp_path / "a.sav", Format())).data.index
+    assert list(map(str, rows)) == ["1000", name]

@@ -19,7 +19,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from mixreg import Case, InputError, MixregError, PluginError, RRandom, RTwin, registry
-from mixreg.cli.results import _plain as plain
+from mixreg.cli.results import json_ready
 from mixreg.inputs import as_frame
 from mixreg.references import resolve
 from mixreg_validation.comparison import r_body, sessions_for
@@ -73,7 +73,7 @@ class Certificate:
             "twins": list(map(_twin_section, self.judgements)),
             "notes": self.notes,
         }
-        return dict(plain(content))
+        return dict(json_ready(content))
 
     def to_json(self) -> str:
         """One object. A difference that is not a number, such as unequal text, is null."""
