@@ -202,7 +202,7 @@ def _whole_types(naming: pd.DataFrame) -> Iterator[tuple[str, str]]:
     for name in naming.select_dtypes(["float64", "float32"]):
         known = naming[name].dropna()
         if ((known % 1 == 0) & (known.abs() < 2**63)).all():
-            yield name, "Int64" if len(known) < len(naming) else "int64"
+            yield str(name), "Int64" if len(known) < len(naming) else "int64"
 
 
 def _row_names(naming: pd.DataFrame, chosen: str | None) -> pd.Index:
