@@ -22,6 +22,12 @@ def has_column_names(table: Any) -> bool:
 
 def as_frame(table: Any) -> pd.DataFrame:
     """A pandas view of a frame, series or 2-D array. An array's columns are V1, V2, ..."""
+    if hasattr(type(table), "__dask_graph__"):
+        # Converting it would gather a table that may not fit in memory.
+        raise InputError(
+            "Only fit and predict of Mclust and KMeans take a Dask collection. "
+            "Call .compute() on it first, if it fits in memory."
+        )
     if isinstance(table, pd.Series):
         frame = table.to_frame("V1" if table.name is None else table.name)
     elif isinstance(table, pd.DataFrame):
