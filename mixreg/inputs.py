@@ -20,9 +20,14 @@ def has_column_names(table: Any) -> bool:
     return hasattr(table, "columns") and infer_dtype(table.columns, skipna=False) == "string"
 
 
+def is_chunked(table: Any) -> bool:
+    """Whether ``table`` is a Dask collection. Asking imports nothing."""
+    return hasattr(type(table), "__dask_graph__")
+
+
 def as_frame(table: Any) -> pd.DataFrame:
     """A pandas view of a frame, series or 2-D array. An array's columns are V1, V2, ..."""
-    if hasattr(type(table), "__dask_graph__"):
+    if is_chunked(table):
         # Converting it would gather a table that may not fit in memory.
         raise InputError(
             "Only fit and predict of Mclust and KMeans take a Dask collection. "

@@ -18,11 +18,6 @@ Result = TypeVar("Result")
 SAMPLE_ROWS = 100_000
 
 
-def is_chunked(table: Any) -> bool:
-    """Whether ``table`` is a Dask collection. Asking imports nothing."""
-    return hasattr(type(table), "__dask_graph__")
-
-
 def sample_positions(n_rows: int) -> Ints:
     """The rows that stand for a long table, in order: the same in memory and in chunks."""
     if n_rows <= SAMPLE_ROWS:
@@ -116,12 +111,10 @@ class Passes(Generic[Prepared]):
 def _compute(tasks: Sequence[Callable[[Any], Result]], parts: Sequence[Any]) -> list[Result]:
     import dask
 
-    delayed, compute = vars(dask)["delayed"], vars(dask)["compute"]
     calls = [
-        delayed(task, name="mixreg", pure=False)(part)
-        for task, part in zip(tasks, parts, strict=True)
+        dask.delayed(task, name="mixreg")(part) for task, part in zip(tasks, parts, strict=True)
     ]
-    return list(compute(*calls))
+    return list(dask.compute(*calls))
 
 
 def _check(part: Any, number: int, allow_gaps: bool) -> tuple[int, int, int, Tally] | None:

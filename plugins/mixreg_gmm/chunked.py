@@ -1,6 +1,7 @@
 """EM on a Dask table: each chunk runs the kernels, and its moments are added up here."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,10 @@ class ChunkedRows(Rows):
 
     def only_block(self) -> None:
         return None
+
+    def holding(self, known: Ints) -> Any:
+        """The sample, since ``known`` cannot be sent to the chunks."""
+        return Rows(self.values).holding(known)
 
     def take(self, positions: Ints) -> Floats:
         return self._chunks.to_model_units(self._chunks.take(positions))

@@ -13,7 +13,7 @@ import pandas as pd
 from mixreg import InputError, Summary
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.chunked.clusterer import ChunkedClusterer
-from mixreg.chunked.table import is_chunked
+from mixreg.inputs import is_chunked
 from mixreg.limits import require_memory
 from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
@@ -165,8 +165,8 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
             reasons = Counter(cell.failure for cell in search.cells.values())
             raise InputError(
                 f"No model has a fit to these {problem.n:g} rows: {'; '.join(reasons)}. "
-                "Try fewer components, other models or prior=True, and drop any column that "
-                "is a combination of others."
+                'Try fewer components, other models, init="kmeans" or prior=True, and drop any '
+                "column that is a combination of others."
             )
         self._store_search(search, search.winner, problem)
         self._store_fit(search.winner, problem)

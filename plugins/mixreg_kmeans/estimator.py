@@ -9,9 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mixreg.arrays import Floats
 from mixreg.chunked.clusterer import ChunkedClusterer
-from mixreg.chunked.table import is_chunked
 from mixreg.errors import InputError
-from mixreg.inputs import sample_weights
+from mixreg.inputs import is_chunked, sample_weights
 from mixreg.parallel import thread_count
 from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream

@@ -123,7 +123,7 @@ def test_a_fit_keeps_no_distances():
         ({}, LINE.assign(town="x"), "'town' holds text"),
         ({}, [[1, 2], [np.nan, 3], [4, np.nan]], "row 2 and row 3.*no usable column"),
         ({}, [[1, 2], [np.inf, 3]], "finite"),
-        ({}, LINE * 1e-170, "at most 3e-169.*power 2"),
+        ({}, LINE * 1e-170, "too little to square"),
         ({"metric": "minkowski", "p": 50}, LINE * 1e-9, "power 50"),
         ({"metric": "correlation"}, [[1, 2], [3, 3], [4, 1]], "row 2 do not vary"),
         ({"metric": "precomputed"}, LINE, "square"),

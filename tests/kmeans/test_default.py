@@ -189,7 +189,7 @@ def test_bad_settings_are_explained(options, weights, message):
 
 
 def test_distances_that_underflow_are_explained(iris):
-    with pytest.raises(InputError, match="differ by too little"):
+    with pytest.raises(InputError, match="too little to square"):
         KMeans(3).fit(iris * 1e-200)
 
 

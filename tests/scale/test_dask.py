@@ -22,7 +22,7 @@ from mixreg import InputError, KMeans, Mclust
 from mixreg_gmm.twin_cases import simulated
 
 MEMORY_LIMIT = 700e6
-CHUNK_ROWS, N_CHUNKS, COLUMNS = 50_000, 60, 60
+CHUNK_ROWS, N_CHUNKS, COLUMNS = 200_000, 50, 18
 
 
 def frame_of(n):
@@ -45,9 +45,10 @@ def client():
 
 
 @pytest.mark.parametrize("n", [500, 120_000])
-def test_a_search_on_chunks_is_the_search_in_memory(n):
+@pytest.mark.parametrize("n_gaps", [0, 40])
+def test_a_search_on_chunks_is_the_search_in_memory(n, n_gaps):
     table = frame_of(n).assign(site=1)
-    table.iloc[::11, 0] = np.nan
+    table.iloc[:n_gaps, 0] = np.nan
     options = {"n_components": [1, 2, 3], "models": ["VII", "VVE"], "standardize": True}
     chunks = dd.from_pandas(table, npartitions=3)
     ours, expected = Mclust(**options).fit(chunks), Mclust(**options).fit(table)
@@ -56,6 +57,13 @@ def test_a_search_on_chunks_is_the_search_in_memory(n):
     assert_array_equal(ours.predict(chunks).compute(), expected.labels_)
     assert (ours.summary().facts["Rows"], ours.constant_columns_) == (n, ["site"])
     assert ours.plot(figure=Figure()).axes[0].has_data()
+
+
+@pytest.mark.parametrize("n", [500, 120_000])
+@pytest.mark.parametrize("init", ["kmeans", "random"])
+def test_other_starts_find_the_groups_in_chunks(n, init):
+    fit = Mclust(3, "EII", init=init, n_init=3).fit(dd.from_pandas(frame_of(n), npartitions=2))
+    assert_allclose(np.sort(fit.weights_), [0.2, 0.3, 0.5], atol=0.05)
 
 
 def test_kmeans_on_chunks_of_columns_too():
@@ -84,7 +92,7 @@ def test_data_larger_than_the_workers_survive_a_killed_worker(client):
     def chunk(block_id):
         rng = np.random.default_rng(block_id[0])
         values = rng.random((CHUNK_ROWS, COLUMNS))
-        values[:, :3] += 9 * np.eye(3)[rng.choice(3, CHUNK_ROWS, p=[0.5, 0.3, 0.2])]
+        values += np.tile(np.eye(3), COLUMNS // 3)[rng.choice(3, CHUNK_ROWS, p=[0.5, 0.3, 0.2])]
         return values
 
     sizes = ((CHUNK_ROWS,) * N_CHUNKS, (COLUMNS,))
