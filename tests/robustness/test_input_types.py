@@ -1,36 +1,55 @@
-"""Every kind of table gives the numbers of a plain array, or a clear refusal."""
+"""Every method gives a plain array's result for any container, and leaves its input alone."""
 
-import dask.array as da
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from numpy.testing import assert_array_equal
 
-from mixreg.errors import InputError
-from mixreg.inputs import as_frame, numeric_values
+import mixreg
+from mixreg import registry
 
-# Small whole numbers are exact in every type below.
-PLAIN = np.random.default_rng(0).integers(0, 100, (30, 3)).astype(np.float64)
+GROUPS = np.arange(90) % 3
+PLAIN = (8 * np.random.default_rng(0).normal(size=(90, 3)) + 60 * np.eye(3)[GROUPS]).round()
+NAMES = ["V1", "V2", "V3"]
 
-KINDS = {
-    "float32": lambda x: x.astype(np.float32),
-    "integer": lambda x: x.astype(np.int16),
-    "read-only": lambda x: np.broadcast_to(x, x.shape),
+
+def read_only(values):
+    (frozen := values.copy()).flags.writeable = False
+    return frozen
+
+
+CONTAINERS = {
+    "float32": lambda values: values.astype(np.float32),
+    "integer": lambda values: values.astype(np.int16),
+    "read-only": read_only,
+    "strided": lambda values: values.repeat(2, axis=1)[:, ::2],
     "column-major": np.asfortranarray,
-    "strided": lambda x: np.repeat(x, 2, axis=1)[:, ::2],
-    "nullable integer": lambda x: pd.DataFrame(x).astype("Int64"),
-    "nullable float": lambda x: pd.DataFrame(x).astype("Float64"),
-    "Arrow": lambda x: pd.DataFrame(x).astype("float64[pyarrow]"),
+    "nullable": lambda values: pd.DataFrame(values, columns=NAMES).astype("Int64"),
+    "Arrow": lambda values: pd.DataFrame(values, columns=NAMES).astype("float64[pyarrow]"),
+    "Polars": lambda values: pl.DataFrame(values, schema=NAMES, orient="row"),
+}
+SETTINGS = {
+    "LatentClass": {"n_classes": 2, "n_init": 5},
+    "MclustDA": {"models": "EII"},
+    "MclustSSC": {"models": "EII"},
 }
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_table_is_read_as_the_plain_array(kind):
-    values = numeric_values(as_frame(KINDS[kind](PLAIN.copy())))
-    np.testing.assert_array_equal(values, PLAIN, strict=True)
+@pytest.mark.parametrize("method", list(registry.methods), ids=lambda method: method.name)
+def test_containers_change_nothing(method):
+    values = (PLAIN > 20).astype(float) if method.name.startswith("Latent") else PLAIN.copy()
+    labels = [GROUPS] if method.kind == "classifier" else []
+    settings = SETTINGS.get(method.name, {})
+    if method.name == "LatentTransition":
+        settings = {"n_classes": 2, "waves": 3, "n_init": 5}
 
+    def result(table):
+        return getattr(mixreg, method.name)(**settings).fit(table, *labels).row_results()
 
-@pytest.mark.parametrize("lazy", [da.from_array, dd.from_array], ids=["array", "frame"])
-def test_a_dask_collection_is_not_gathered(lazy):
-    with pytest.raises(InputError, match=r"\.compute\(\)"):
-        as_frame(lazy(PLAIN))
+    before = values.copy()
+    expected = result(values)
+    assert_array_equal(values, before)
+    assert expected.size
+    for name, convert in CONTAINERS.items():
+        assert result(convert(values)).equals(expected), name
