@@ -12,7 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
-from mixreg.inputs import LARGEST_VALUE, as_frame, has_column_names, numeric_values, sample_weights
+from mixreg.inputs import (
+    LARGEST_VALUE,
+    as_frame,
+    has_column_names,
+    numeric_values,
+    plain_values,
+    sample_weights,
+)
 from mixreg.references import Reference, resolve
 from mixreg.rmath import centre_and_scale
 from mixreg.settings import choice
@@ -186,7 +193,11 @@ class Estimator(BaseEstimator):
 
     def read_new(self, X: Any, *, allow_gaps: bool = False) -> Floats:
         """For ``predict``: the values of new rows, prepared as the training rows were."""
-        return self.to_model_units(numeric_values(self.match_columns(X), allow_gaps=allow_gaps))
+        check_is_fitted(self)
+        values = None if self.constant_columns_ else plain_values(X, self.n_features_in_)
+        if values is None:
+            values = numeric_values(self.match_columns(X), allow_gaps=allow_gaps)
+        return self.to_model_units(values)
 
     def remember_columns(self, X: Any, frame: pd.DataFrame, used: Ints) -> None:
         """Record the table ``frame = as_frame(X)``, and the positions of the columns in use."""

@@ -69,6 +69,17 @@ def numeric_values(frame: pd.DataFrame, *, allow_gaps: bool = False) -> Floats:
     return _writable_view(values)
 
 
+def plain_values(table: Any, n_columns: int) -> Floats | None:
+    """A float array of that width with nothing to object to, as it is; None for anything else.
+
+    Making a frame of a wide array costs more than predicting from it.
+    """
+    is_plain = type(table) is np.ndarray and table.dtype == np.float64 and table.flags.c_contiguous
+    if not is_plain or table.shape[1:] != (n_columns,) or not table.size:
+        return None
+    return _writable_view(table) if _sum_of_squares(table) < LARGEST_VALUE**2 else None
+
+
 def sample_weights(weights: Any, n_rows: int) -> Floats:
     """Checked frequency weights: a weight of 2 counts as two rows."""
     try:

@@ -124,7 +124,8 @@ def test_a_parallel_grid_search_shares_the_cores(three_groups):
 def test_work_past_a_memory_cap_is_refused_before_it_is_tried():
     code = """
 import resource, psutil, numpy as np, mixreg
-long, wide = np.random.default_rng(0).random((40_000, 3)), np.random.default_rng(0).random((1500, 1400))
+rng = np.random.default_rng(0)
+long, wide = rng.random((40_000, 3)), rng.random((1500, 1400))
 fits = [(mixreg.HClust(), long), (mixreg.Diana(), long), (mixreg.Mclust(), wide)]
 cap = psutil.Process().memory_info().vms + 2 * 10**9
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
