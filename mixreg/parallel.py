@@ -52,7 +52,11 @@ def map_threads(
         results = []
         for item in items:
             stop_if_cancelled()
-            results.append(function(item))
+            try:
+                results.append(function(item))
+            except SystemError as error:
+                # This is how Ctrl-C comes out of a kernel that is returning an array.
+                raise _interrupt_behind(error) or error from None
             report(len(results))
         return results
 
@@ -83,6 +87,12 @@ def one_blas_thread() -> Iterator[None]:
 @cache
 def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
+
+
+def _interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__
+    return error
 
 
 def _map_on_pool(

@@ -183,15 +183,16 @@ def _run(
     settings = loop_settings(model, (g, d, width), control, alone)
     loop = _loop(model, rows, control.n_jobs)
     batch = 0 if rows is None else 1 + int(_WORK_PER_CALL / (g * d * width * (len(rows) + 300 * d)))
-    progress = Progress(state.UNFINISHED, n_iter, loglik)
-    while progress.status == state.UNFINISHED and progress.n_iter < control.max_iter:
+    status = state.UNFINISHED
+    while status == state.UNFINISHED and n_iter < control.max_iter:
         stop_if_cancelled()
-        last = min(progress.n_iter + batch, control.max_iter)
-        progress = loop(mixture, moments, memory, *settings, progress, last)
-    if progress.status in _REASONS:
-        raise NoFit(_REASONS[progress.status])
-    converged, ridged = progress.status == state.OK, control.ridge is not None
-    return Fit(model, mixture, moments, memory, progress.n_iter, converged, ridged)
+        progress, last = (status, n_iter, loglik), min(n_iter + batch, control.max_iter)
+        status, n_iter, loglik = loop(mixture, moments, memory, *settings, progress, last)
+    if status in _REASONS:
+        raise NoFit(_REASONS[status])
+    return Fit(
+        model, mixture, moments, memory, n_iter, status == state.OK, control.ridge is not None
+    )
 
 
 def _loop(model: CovarianceModel, rows: Rows | None, n_jobs: int | None) -> Callable[..., Progress]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -52,12 +52,9 @@ class Prior(NamedTuple):
     extra_rows: float
 
 
-class Progress(NamedTuple):
-    """How a run stands."""
-
-    status: int
-    n_iter: int
-    loglik: float
+Progress: TypeAlias = tuple[int, int, float]
+"""A run's status, iterations and log-likelihood. The tuple is plain, because Numba crashes if
+Ctrl-C is pending when it builds a named one."""
 
 
 @kernel()
@@ -86,17 +83,17 @@ def iterate(
         status = status or m_step(scatter, sizes, mixture.covariances, memory, step)
         status = status or factorise(mixture, rules.unit, rules.log_noise_density)
         if status or not last_iteration:
-            return Progress(status, n_iter, loglik)
+            return status, n_iter, loglik
         sweep(block, mixture, moments, no_results)
         n_iter, previous, loglik = n_iter + 1, loglik, moments.scores[0]
         size = abs(loglik)
         allowed = rules.tol * (1.0 + size) if size <= rules.loglik_cap else rules.capped_tol
         if not size < 1e299:
-            return Progress(SINGULAR, n_iter, loglik)
+            return SINGULAR, n_iter, loglik
         if abs(loglik - previous) <= allowed:
-            return Progress(OK, n_iter, loglik)
+            return OK, n_iter, loglik
         if n_iter >= last_iteration:
-            return Progress(UNFINISHED, n_iter, loglik)
+            return UNFINISHED, n_iter, loglik
 
 
 @callable_small_kernel

@@ -15,7 +15,7 @@ from mixreg.arrays import Floats
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH, to_strips
 from mixreg_gmm.em import Control, NoFit, kernel_pointers, loop_settings, refit
-from mixreg_gmm.loop import Prior, Progress, Rules, iterate
+from mixreg_gmm.loop import Prior, Rules, iterate
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import (
     OK,
@@ -110,8 +110,8 @@ def _refit_batch(
         mixture = Mixture(proportions[r], means[r], covariances[r], whiteners[r], log_heights[r])
         memory = Memory(axes[r], shapes[r], volumes[r], counters[r])
         sweep(block, start, moments, np.empty((0, 0, 0)))
-        progress = Progress(UNFINISHED, 0, -math.inf)
-        while progress.status == UNFINISHED and progress.n_iter < max_iter:
+        progress = (UNFINISHED, 0, -math.inf)
+        while progress[0] == UNFINISHED and progress[1] < max_iter:
             progress = iterate(
                 sweep,
                 m_step,
@@ -125,5 +125,5 @@ def _refit_batch(
                 progress,
                 max_iter,
             )
-        if progress.status in (OK, UNFINISHED):
-            logliks[r] = progress.loglik
+        if progress[0] in (OK, UNFINISHED):
+            logliks[r] = progress[2]

@@ -42,6 +42,9 @@ LONG_FITS = {
         mixreg.datasets.load("wdbc").iloc[:, 2 : 4 if n < 9999 else None]
     ),
     "KMeans": lambda n: mixreg.KMeans(100, n_init=1 + n // 1000).fit(noise(n, 10)),
+    "KMeans, one thread": lambda n: mixreg.KMeans(100, n_init=1 + n // 100, n_jobs=1).fit(
+        noise(min(n, 3000), 10)
+    ),
     "HClust": lambda n: mixreg.HClust(linkage="ward").fit(noise(n, 30)),
     "LatentClass": lambda n: mixreg.LatentClass(6, n_init=1 + n // 100).fit(noise(n, 25) > 0.5),
 }

@@ -16,6 +16,7 @@ import pytest
 from distributed import Client, LocalCluster, get_task_stream
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import adjusted_rand_score
 
 import mixreg
 from mixreg import InputError, KMeans, Mclust
@@ -29,6 +30,10 @@ def frame_of(n):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(n, 3)) + 6 * np.eye(3)[rng.choice(3, n, p=[0.5, 0.3, 0.2])]
     return pd.DataFrame(values, columns=list("abc"))
+
+
+def tasks_sent(client):
+    return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +67,9 @@ def test_a_search_on_chunks_is_the_search_in_memory(n, n_gaps):
 @pytest.mark.parametrize("n", [500, 120_000])
 @pytest.mark.parametrize("init", ["kmeans", "random"])
 def test_other_starts_find_the_groups_in_chunks(n, init):
-    fit = Mclust(3, "EII", init=init, n_init=3).fit(dd.from_pandas(frame_of(n), npartitions=2))
-    assert_allclose(np.sort(fit.weights_), [0.2, 0.3, 0.5], atol=0.05)
+    table = frame_of(n)
+    fit = Mclust(3, "EII", init=init, n_init=3).fit(dd.from_pandas(table, npartitions=2))
+    assert adjusted_rand_score(table.idxmax(axis=1), fit.labels_) > 0.99
 
 
 def test_kmeans_on_chunks_of_columns_too():
@@ -136,9 +142,9 @@ def test_cells_starts_and_bootstraps_spread_through_joblib(client):
     with client.as_current(), joblib.parallel_config(backend="dask", client=client):
         spread = results()
         for each in expected:
-            with get_task_stream(client) as tasks:
-                assert_array_equal(next(spread), each)
-            assert tasks.data
+            before = tasks_sent(client)
+            assert_array_equal(next(spread), each)
+            assert tasks_sent(client) > before
 
 
 def test_the_command_line_takes_a_folder_and_a_scheduler(client, cli, tmp_path):
@@ -156,13 +162,13 @@ def test_the_command_line_takes_a_folder_and_a_scheduler(client, cli, tmp_path):
         "--out",
         tmp_path / "out",
     ]
-    with get_task_stream(client) as tasks:
-        status, printed, _ = cli(*words, "--scheduler", client.scheduler.address)
+    before = tasks_sent(client)
+    status, printed, _ = cli(*words, "--scheduler", client.scheduler.address)
     expected = Mclust(3, "EII").fit(table[["a", "b", "c"]])
     result = json.loads(printed)
     assert (status, result["n_rows"], result["columns"]) == (0, 120_000, ["a", "b", "c"])
     assert result["bic"] == pytest.approx(expected.bic_, rel=1e-12)
-    assert tasks.data
+    assert tasks_sent(client) > before
     written = pd.read_csv(tmp_path / "out" / "clusters.csv")
     assert_array_equal(written["cluster"], expected.labels_ + 1)
     assert_array_equal(
