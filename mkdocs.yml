@@ -18,6 +18,7 @@ plugins:
           paths: [., plugins, validation]
           options:
             docstring_style: null
+            extensions: [scripts/api_docstrings.py]
             show_root_heading: true
             show_root_full_path: false
             show_source: false
