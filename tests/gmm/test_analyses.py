@@ -39,7 +39,7 @@ def test_standard_errors_equal_r(kind, tolerance, r):
 
 def test_the_jackknife_error_of_a_mean_is_the_textbook_one(iris):
     fit = Mclust(1, standardize=True).fit(iris, sample_weight=np.full(150, 2))
-    errors = fit.resample("jackknife").table().loc["mean", "se"]
+    errors = fit.resample("jackknife").table()["se"].xs("mean")
     assert_allclose(errors, pd.concat([iris, iris]).sem())
 
 

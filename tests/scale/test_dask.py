@@ -36,13 +36,15 @@ def tasks_sent(client):
     return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
     # Compiled here first, because compiling would use up the workers' memory.
     Mclust(2).fit(frame_of(100)).resample(n_replicates=9)
     KMeans(2).fit(frame_of(100))
     options = {"threads_per_worker": 1, "memory_limit": MEMORY_LIMIT, "dashboard_address": None}
     with (
+        # A worker near its limit would otherwise pause, and the test would wait for ever.
+        dask.config.set({"distributed.worker.memory.pause": False}),
         LocalCluster(n_workers=2, host="127.0.0.1", silence_logs=50, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
