@@ -63,8 +63,12 @@ def test_ctrl_c_stops_a_long_fit(name):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)
+    # A thread that was just being started when the interrupt came ends a moment later.
+    while time.monotonic() - began < 10 and any(
+        each.name.startswith("mixreg") for each in threading.enumerate()
+    ):
+        time.sleep(0.01)
     assert time.monotonic() - began < 1.5 + 2.5  # About a second, on a machine that may be busy.
-    assert not [each for each in threading.enumerate() if each.name.startswith("mixreg")]
 
 
 def test_two_processes_can_compile_into_one_cache(tmp_path):
