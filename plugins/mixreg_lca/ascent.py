@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core.types.function_type import CompileResultWAP
 
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compiled import Pointer, kernel
 from mixreg_lca.patterns import Packed
 
 EM_STEPS = 4
@@ -40,11 +39,9 @@ _STEP = types.float64(_PACKED, _INTEGERS, _VECTOR, _VECTOR, _MATRIX)
 
 
 @cache
-def pointer_to(step: Any) -> Any:
-    """A step kernel for `climb`. Numba would otherwise look up its address at every call."""
-    pointer = CompileResultWAP(step.get_compile_result(_STEP))
-    pointer._numba_type_ = types.FunctionType(_STEP)
-    return pointer
+def pointer_to(step: Any) -> Pointer:
+    """A step kernel for `climb`, looked up once."""
+    return Pointer(step, _STEP)
 
 
 def new_runs(starts: Floats, edges: Ints) -> tuple[Floats, Floats]:
