@@ -1,18 +1,32 @@
 """What every benchmark shares. A suite is a module ``bench_*.py`` whose ``rows()`` yields `Row`."""
 
-import threading
+import ctypes
+import gc
+import re
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
-import psutil
+import pyarrow as pa
 
 from mixreg_validation.session import RSession
 
 BUDGET_SECONDS = 2.0
 MOST_REPEATS = 7
+MIXREG = [Path(sys.executable).with_name("mixreg")]
+
+Timing = Callable[[], tuple[float, Any]]
+"""A call that does some work, and returns its time and result."""
+
+chosen_words: list[str] = []
+"""If there are any, only the rows whose names hold one of them are wanted."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +37,8 @@ class Row:
     peer: str
     peer_seconds: float
     seconds: float
-    target: float
-    """The least ratio of the peer's time to ours that we aim for."""
+    target: float | None
+    """The least ratio of the peer's time to ours that we aim for; None if we run its own code."""
     quality: str
     """How the two results compare, as measured."""
 
@@ -40,6 +54,40 @@ class Seconds(float):
         return self
 
 
+def wanted(work: str) -> bool:
+    """Whether this run includes the row of that name. Ask before timing it."""
+    return not chosen_words or any(word.lower() in work.lower() for word in chosen_words)
+
+
+def beside(
+    work: str,
+    ours: Callable[[], Any],
+    peers: Mapping[str, Timing],
+    quality: Callable[[Any, Any], str],
+    target: float | None = 2,
+) -> Iterator[Row]:
+    """If it is wanted, a row for the fastest of ``peers``. ``quality`` gets our result and its."""
+    if wanted(work):
+        seconds, result = best_time(ours)
+        peer, peer_seconds, theirs = fastest(peers)
+        yield Row(work, peer, peer_seconds, seconds, target, quality(result, theirs))
+
+
+def fastest(peers: Mapping[str, Timing]) -> tuple[str, float, Any]:
+    """The name, time and result of the quickest."""
+    return min(((name, *timing()) for name, timing in peers.items()), key=lambda each: each[1])
+
+
+def in_python(work: Callable[[], Any], warm_up: bool = False) -> Timing:
+    """A peer for `beside`. One that compiles on first use needs ``warm_up``."""
+    return partial(best_time, work, warm_up)
+
+
+def in_r(r: RSession, code: str, **arguments: Any) -> Timing:
+    """A peer for `beside`."""
+    return partial(best_time_in_r, r, code, **arguments)
+
+
 def best_time(work: Callable[[], Any], warm_up: bool = True) -> tuple[float, Any]:
     """The shortest of as many runs as fit the budget, and the result."""
     times: list[float] = []
@@ -50,37 +98,37 @@ def best_time(work: Callable[[], Any], warm_up: bool = True) -> tuple[float, Any
         times.append(time.perf_counter() - start)
         return result
 
-    megabytes, result = _peak_memory(timed)
     if warm_up:
-        times.clear()
+        work()
+    before = _reset_peak()
+    result = timed()
+    megabytes = _peak_megabytes("self") - before
     while sum(times) < BUDGET_SECONDS and len(times) < MOST_REPEATS:
         result = timed()
     return Seconds(min(times), megabytes), result
 
 
-def _peak_memory(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The rise in resident memory of this process and its children, sampled while it works."""
-    process = psutil.Process()
+def best_process_time(words: Sequence[Any], folder: Any = None) -> tuple[float, str]:
+    """`best_time` of a whole process that runs in ``folder``, and what it printed.
 
-    def resident() -> int:
-        total = 0
-        for each in (process, *process.children()):
-            with suppress(psutil.Error):
-                total += each.memory_info().rss
-        return total
+    The memory is all of the process's. Its kernels must have been compiled.
+    """
+    peaks = [0.0]
 
-    samples, done = [resident()], threading.Event()
+    def run() -> str:
+        with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as errors:
+            child = subprocess.Popen([*map(str, words)], cwd=folder, stdout=printed, stderr=errors)
+            while child.returncode is None:
+                peaks.append(_peak_megabytes(child.pid))
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(0.005)
+            printed.seek(0), errors.seek(0)
+            if child.returncode:
+                raise RuntimeError(f"{words} failed: {errors.read()}")
+            return printed.read()
 
-    def watch() -> None:
-        while not done.wait(0.02):
-            samples.append(resident())
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        result = work()
-    finally:
-        done.set()
-    return (max(*samples, resident()) - samples[0]) / 1e6, result
+    seconds, printed = best_time(run, warm_up=False)
+    return Seconds(seconds, max(peaks)), printed
 
 
 def best_time_in_r(r: RSession, code: str, **arguments: Any) -> tuple[float, Any]:
@@ -97,3 +145,21 @@ def best_time_in_r(r: RSession, code: str, **arguments: Any) -> tuple[float, Any
         **arguments,
     )
     return Seconds(timed["seconds"][0], timed["megabytes"][0]), timed["result"]
+
+
+def _reset_peak() -> float:
+    """Hand freed memory back, which the work would otherwise reuse unseen, and measure anew."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    if sys.platform == "linux":
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+    return _peak_megabytes("self")
+
+
+def _peak_megabytes(process: int | str) -> float:
+    """Linux's high-water mark of resident memory; NaN elsewhere, or once the process is gone."""
+    with suppress(OSError):
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text()):
+            return int(found[1]) * 1024 / 1e6
+    return float("nan")
