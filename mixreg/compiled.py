@@ -10,9 +10,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, dispatcher, event
-from numba.core.types import WrapperAddressProtocol
-from numba.extending import typeof_impl
+from numba.core import caching, dispatcher, event, registry
 
 from mixreg.notices import notice
 
@@ -29,7 +27,7 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Function], Functi
     def decorate(function: Function) -> Function:
         function = _named_apart(function) if "<" in function.__qualname__ else function
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        compiled.announces_compiling = True
+        compiled.__class__ = _Kernel
         # With no writable folder or no source file, each process compiles for itself.
         with suppress(RuntimeError):
             compiled._cache = _KernelCache(function)
@@ -58,28 +56,40 @@ def _named_apart(function: Function) -> Function:
     return cast(Function, copy)
 
 
-class Pointer(WrapperAddressProtocol):  # type: ignore[misc]
-    """A kernel, as an argument of type ``FunctionType(signature)`` for another kernel.
+def pointer_type(signature: Any) -> Any:
+    """The type of a `Pointer`, for the signature of a kernel that takes one."""
+    return numba.types.ExternalFunctionPointer(signature, int)
+
+
+class Pointer:
+    """A kernel, as an argument for another kernel.
 
     Passing the kernel itself works too, but costs 0.1 ms a call. Through a pointer, the kernel
     cannot raise: it must report trouble in its result.
     """
 
     def __init__(self, compiled: Any, signature: Any) -> None:
-        self.function, self.kind = compiled, numba.types.FunctionType(signature)
+        self.function, self._numba_type_ = compiled, pointer_type(signature)
         result = compiled.get_compile_result(signature)
         self._address = result.library.get_pointer_to_function(
             result.fndesc.llvm_cfunc_wrapper_name
         )
 
-    def __wrapper_address__(self) -> int:
+    def __int__(self) -> int:
         return int(self._address)
 
-    def signature(self) -> Any:
-        return self.kind.signature
 
+class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
+    """Ctrl-C comes out of a kernel that is returning an array as the cause of a SystemError."""
 
-typeof_impl.register(Pointer)(lambda pointer, context: pointer.kind)
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return super().__call__(*arguments, **keywords)
+        except SystemError as error:
+            cause: BaseException | None = error
+            while cause is not None and not isinstance(cause, KeyboardInterrupt):
+                cause = cause.__cause__
+            raise cause or error from None
 
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
@@ -111,7 +121,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     _said = threading.Lock()
 
     def on_start(self, compilation: Any) -> None:
-        ours = hasattr(compilation.data["dispatcher"], "announces_compiling")
+        ours = isinstance(compilation.data["dispatcher"], _Kernel)
         if ours and self._said.acquire(blocking=False):
             notice("compiling for this machine; this takes some seconds, on first use only")
 

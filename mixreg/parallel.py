@@ -7,7 +7,7 @@ into fixed pieces and combine them in order, and results do not depend on the nu
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
@@ -48,15 +48,11 @@ def map_threads(
     n_threads = min(thread_count(n_jobs), len(items))
     with progress_bar(progress, len(items)) as report:
         if n_threads > 1:
-            return _map_on_pool(function, items, n_threads, report)
+            return _map_together(function, items, n_threads, report)
         results = []
         for item in items:
             stop_if_cancelled()
-            try:
-                results.append(function(item))
-            except SystemError as error:
-                # This is how Ctrl-C comes out of a kernel that is returning an array.
-                raise _interrupt_behind(error) or error from None
+            results.append(function(item))
             report(len(results))
         return results
 
@@ -89,32 +85,48 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
-    while error is not None and not isinstance(error, KeyboardInterrupt):
-        error = error.__cause__
-    return error
-
-
-def _map_on_pool(
+def _map_together(
     function: Callable[[Item], Result],
     items: Sequence[Item],
     n_threads: int,
     report: Callable[[int], None],
 ) -> list[Result]:
-    cancelled = threading.Event()
-    pool = ThreadPoolExecutor(n_threads, "mixreg", setattr, (_worker, "cancelled", cancelled))
+    """The caller works too, and each thread takes the next item when it is free.
+
+    An executor's futures and wake-ups would cost as much as a small table's tasks.
+    """
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
+    places, cancelled, reporting = iter(range(len(items))), threading.Event(), threading.Lock()
+
+    def work() -> None:
+        _worker.cancelled = cancelled
+        try:
+            for place in places:
+                stop_if_cancelled()
+                results[place] = function(items[place])
+                with reporting:
+                    report(len(results))
+        except BaseException as error:
+            errors.append(error)
+            cancelled.set()
+        finally:
+            del _worker.cancelled
+
+    others = [threading.Thread(target=work, name="mixreg") for _ in range(n_threads - 1)]
     try:
-        futures = [pool.submit(function, item) for item in items]
-        pending = set(futures)
-        while pending:
-            finished, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
-            for future in finished:
-                future.result()
-            report(len(items) - len(pending))
-        return [future.result() for future in futures]
+        for thread in others:
+            thread.start()
+        work()
+        for thread in others:
+            thread.join()
     finally:
         cancelled.set()
-        pool.shutdown(cancel_futures=True)
+        for thread in filter(threading.Thread.is_alive, others):
+            thread.join()
+    if errors:
+        raise next((each for each in errors if isinstance(each, KeyboardInterrupt)), errors[0])
+    return [results[place] for place in range(len(items))]
 
 
 @cache

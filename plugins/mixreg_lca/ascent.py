@@ -15,7 +15,7 @@ from numba import types
 
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import Pointer, kernel
+from mixreg.compiled import Pointer, kernel, pointer_type
 from mixreg_lca.patterns import Packed
 
 EM_STEPS = 4
@@ -128,7 +128,7 @@ def _aim(space: Floats, n_pairs: int, scratch: Floats) -> None:
 
 @kernel(
     types.void(
-        types.FunctionType(_STEP),
+        pointer_type(_STEP),
         *(_PACKED, _INTEGERS, _INTEGERS, _MATRIX, _MATRIX, types.float64[:, :, ::1]),
         *(types.int64, types.float64),
     )

@@ -3,8 +3,8 @@ import sys
 
 MODULE = """
 import sys
-from numba import float64, types
-from mixreg.compiled import Pointer, kernel
+from numba import float64
+from mixreg.compiled import Pointer, kernel, pointer_type
 
 SIGNATURE = float64(float64)
 
@@ -13,7 +13,7 @@ def adder(amount):
         return x + amount
     return Pointer(kernel(SIGNATURE)(add), SIGNATURE)
 
-@kernel(float64(types.FunctionType(SIGNATURE)))
+@kernel(float64(pointer_type(SIGNATURE)))
 def at_zero(function):
     return function(0.0)
 
