@@ -18,6 +18,11 @@ def names() -> list[str]:
     return list(DATA_SETS)
 
 
+def is_bundled(name: str) -> bool:
+    """Whether `load` knows this name, in any letter case."""
+    return name.casefold() in map(str.casefold, DATA_SETS)
+
+
 def describe(name: str) -> DataSet:
     """What a data set holds, whom to credit, and its licence."""
     return DATA_SETS[choice("The data set", name, DATA_SETS)]
