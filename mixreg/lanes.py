@@ -221,14 +221,20 @@ def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52  # Adding it leaves the nearest integer in the low bits.
+# The polynomial of degree 10 nearest to eʳ for abs(r) ≤ ½ ln 2, by Remez's exchange: off by 2e-16.
+_EXP_TERMS = [
+    *(1.0, 1.0000000000000067, 0.49999999999997297, 0.16666666666556093, 0.04166666666841235),
+    *(0.008333333385165677, 0.0013888888503440534, 0.00019841170822930575),
+    *(2.480191277326453e-05, 2.763997818821441e-06, 2.749029984051582e-07),
+]
 
 
 def _exp(builder: Any, x: Any) -> Any:
-    """exp(x) = 2ⁿ exp(r), with n the integer nearest x / ln 2, and Taylor's series in r."""
+    """exp(x) = 2ⁿ exp(r), with n the integer nearest x / ln 2."""
     rounded = _fma(builder, x, _FLOATS(1 / math.log(2)), _FLOATS(_ROUNDER))
     n = builder.fsub(rounded, _FLOATS(_ROUNDER))
     r = _fma(builder, n, _FLOATS(-_LN2_LOW), _fma(builder, n, _FLOATS(-_LN2_HIGH), x))
-    series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(13)])
+    series = _polynomial(builder, r, _EXP_TERMS)
     exponent = builder.shl(builder.bitcast(rounded, _BITS), _BITS(52))
     value = builder.bitcast(builder.add(builder.bitcast(series, _BITS), exponent), _FLOATS)
     return _if_less(builder, _FLOATS(-690.0), x, value, _FLOATS(0.0))

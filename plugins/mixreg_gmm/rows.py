@@ -151,7 +151,7 @@ class Rows:
 
     def _lay_out(self, place: slice | Ints) -> Block:
         values = self.values[place]
-        weights = np.ones(len(values)) if self.weights is None else self.weights[place]
+        weights = np.ones(len(values) % WIDTH) if self.weights is None else self.weights[place]
         return Block(to_strips(values, padding=values[-1]), _lay_out_column(weights), _ALL_FREE)
 
     def _block(self, index: int) -> Block:

@@ -25,6 +25,7 @@ class Block(NamedTuple):
 
     strips: Floats
     weights: Floats
+    """Those of the last strips. Any rows before them have weight 1."""
     known: Floats
     """The component that each row is held in, or -1 if it is free. Empty if all are free."""
 

@@ -18,6 +18,7 @@ from mixreg_gmm.state import SWEEP, Block, Mixture, Moments
 Sweep = Callable[[Block, Mixture, Moments, Floats], None]
 
 _NEVER = -1e300  # The log of an impossible event; finite, so that differences are never NaN.
+_STRIPS_PER_LOG = 32  # Each total is between 1 and G + 1, so their product cannot overflow.
 
 
 @cache
@@ -35,7 +36,10 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
         terms = np.empty((g + 1, 1, WIDTH))
         # For each component, the partial sums of z, then of z c and z c cᵀ column by column.
         sums = np.zeros((g + 1, 1 + d + (d if width == 1 else d * (d + 1) // 2), PARTS))
-        loglik = log_max_z = 0.0
+        # Σ log density = Σ largest + Σ log total. Rows of weight 1 share one log of a product.
+        logs, product = np.zeros((2, PARTS)), np.empty(WIDTH)
+        n_plain = 0 if len(results) else len(strips) - len(weights)
+        store(1.0, product, 0)
         if with_gaps:
             gaps = new_gaps(mixture)
 
@@ -75,13 +79,20 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
             total = lanes.full(0.0)
             for k in range(n_terms):
                 total += load(terms, k)
-            log_total = lanes.log(total)
-            log_density = largest + log_total
+            weighted_strip = s - (len(strips) - len(weights))
+            weight = load(weights, weighted_strip) if weighted_strip >= 0 else lanes.full(1.0)
+            add_products(weight, largest, logs, 0)
+            store(load(product, 0) * total, product, 0)
+            if s + 1 >= n_plain or s % _STRIPS_PER_LOG == 0:
+                log_total = lanes.log(load(product, 0))
+                add_products(weight, log_total, logs, 1)
+                store(1.0, product, 0)
+                if len(results):
+                    store(largest + log_total, results, s, g + 1)
 
             if len(results):
                 for k in range(n_terms):
                     store(load(terms, k) / total, results, s, k)
-                store(log_density, results, s, g + 1)
                 if with_gaps:
                     for a in range(d):
                         expected = lanes.full(0.0)
@@ -91,26 +102,34 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
                         store(expected, results, s, g + 2 + a)
                 continue
 
-            loglik += lanes.total(load(weights, s) * log_density)
-            log_max_z -= lanes.total(load(weights, s) * log_total)
-            scale = load(weights, s) / total
+            scale = weight / total
             for k in range(n_terms):
                 z = load(terms, k) * scale
                 store(z, terms, k)
                 add_products(z, 1.0, sums, k, 0)
+                if k == g:
+                    break
+                if width == 1:
+                    for a in range(d):
+                        c = load(centred, k, a)
+                        add_products(z, c, sums, k, 2 * a + 1)
+                        add_products(z * c, c, sums, k, 2 * a + 2)
+                    continue
                 place = 1
-                for a in range(d if k < g else 0):
+                for a in range(d):
                     weighted = load(terms, k) * load(centred, k, a)
                     add_products(weighted, 1.0, sums, k, place)
-                    place += 1
-                    for b in range(a if width == 1 else 0, a + 1):
-                        add_products(weighted, load(centred, k, b), sums, k, place)
-                        place += 1
+                    for b in range(a + 1):
+                        add_products(weighted, load(centred, k, b), sums, k, place + 1 + b)
+                    place += a + 2
             if with_gaps and has_gaps:
                 add_conditional_covariances(terms, gaps)
 
         if len(results):
             return
+        loglik = log_max_z = 0.0
+        for part in range(PARTS):
+            loglik, log_max_z = loglik + logs[0, part] + logs[1, part], log_max_z - logs[1, part]
         moments.scores[0], moments.scores[1] = loglik, log_max_z
         for k in range(g + 1):
             for place in range(sums.shape[1]):
