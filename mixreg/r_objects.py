@@ -17,6 +17,7 @@ from rdata.parser import RObjectType as Type
 
 from mixreg.errors import InputError
 from mixreg.files import written_whole
+from mixreg.row_names import is_unnamed
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,7 @@ def named(values: Any, *names: Any) -> RObject:
 
 def row_names(index: pd.Index) -> Any:
     """The names of a table's rows, or None if they are only counted."""
-    return None if index.equals(pd.RangeIndex(len(index))) else strings(index)
+    return None if is_unnamed(index) else strings(index)
 
 
 def parse(content: bytes) -> RObject:

@@ -10,12 +10,12 @@ from mixreg.arrays import Floats
 from mixreg.notices import notice
 from mixreg.r_bridge import adopt_columns, data_call, numbers, scaling_attributes
 from mixreg.r_objects import Call, RObject, named, row_names, strings
+from mixreg.row_names import shown_names
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.models import R_MODELS, SINGLE_NORMALS
 from mixreg_gmm.rows import Rows
-from mixreg_gmm.state import Mixture
+from mixreg_gmm.state import EPSILON, TAU, Mixture
 
-_EPSILON = float(np.finfo(np.float64).eps)
 _NO_LIMIT = 2**31 - 1
 _ONLY_NOISE = "This fit has noise and no component, so there is no mixture to convert."
 
@@ -33,7 +33,7 @@ def to_r(fit: Mclust) -> RObject:
         notice("R's object holds each row once; its estimates and criteria are the weighted ones.")
     table = fit.data_[complete]
     values, columns = fit.to_model_units(table.to_numpy(np.float64)), table.columns
-    rows = row_names(fit.data_.index if complete.all() else _numbered(fit.data_.index)[complete])
+    rows = row_names(fit.data_.index if complete.all() else shown_names(fit.data_.index)[complete])
     n, d = values.shape
     volume = fit.noise_volume_
     means = (
@@ -70,7 +70,7 @@ def to_r(fit: Mclust) -> RObject:
 
 
 def from_r(source: RObject) -> Mclust:
-    """R's object holds no count of iterations, and ICL for the chosen fit only."""
+    """R's object holds no start or count of iterations, and ICL for the chosen fit only."""
     n, d, g = (int(source[name].item()) for name in ("n", "d", "G"))
     if not g:
         raise InputError(_ONLY_NOISE)
@@ -99,11 +99,13 @@ def from_r(source: RObject) -> Mclust:
     fit.loglik_, fit.bic_, fit.icl_ = (float(source[k].item()) for k in ("loglik", "bic", "icl"))
     fit.n_parameters_, fit.n_observations_, fit.n_incomplete_ = int(source["df"].item()), n, 0
     fit.bic_table_ = pd.DataFrame(table.value, counts, table.names(1))
-    fit.icl_table_ = fit.bic_table_ * np.nan
+    fit.icl_table_ = fit.bic_table_.where(fit.bic_table_ == fit.bic_) - fit.bic_ + fit.icl_
     gaps = zip(*np.nonzero(np.isnan(table.value)), strict=True)
     fit.failures_ = {(counts[i], fit.bic_table_.columns[j]): "no fit in R" for i, j in gaps}
     fit.n_iter_, fit.converged_, fit.differences_ = 0, True, []
     fit.analyses_, fit.analysis_notes_ = {}, []
+    fit.start_moments_, fit.smallest_start_groups_, fit.ridged_ = (), {}, False
+    fit.maxima_ = pd.DataFrame({"loglik": [fit.loglik_], "starts": [1]})
     proportions = numbers(parameters["pro"], g + fit.noise)
     fit.weights_, fit.means_ = proportions[:g], numbers(parameters["mean"], d, g).T.copy()
     fit.noise_weight_ = float(proportions[g]) if fit.noise else None
@@ -118,15 +120,11 @@ def from_r(source: RObject) -> Mclust:
     return fit
 
 
-def _numbered(index: pd.Index) -> pd.Index:
-    return index + 1 if row_names(index) is None else index
-
-
 def _bic_table(fit: Mclust, n: int) -> RObject:
     table = fit.bic_table_[[name for name in fit.bic_table_ if name in R_MODELS]]
     labelled = named(table.to_numpy(), table.index, table.columns)
-    d, tolerances = fit.data_.shape[1], np.array([fit.tol, _EPSILON**0.5])
-    control = {"eps": _EPSILON, "tol": tolerances, "itmax": np.full(2, _NO_LIMIT)}
+    d, tolerances = fit.data_.shape[1], np.array([fit.tol, TAU])
+    control = {"eps": EPSILON, "tol": tolerances, "itmax": np.full(2, _NO_LIMIT)}
     attributes = {
         **labelled.attributes,
         "G": table.index.to_numpy(),

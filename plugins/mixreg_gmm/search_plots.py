@@ -56,6 +56,8 @@ def draw_iterations(
     """The chosen fit after each of ``iterations``: by default all, or nine that span the run."""
     if not fit.n_components_:
         raise InputError("The fit is noise alone, so EM took no steps.")
+    if not fit.n_iter_:
+        raise InputError("R's object does not hold the start of EM. Fit the rows here instead.")
     if iterations is None:
         spaced = np.geomspace(1, fit.n_iter_, _MOST_PANELS).round().astype(int)
         iterations = np.maximum(spaced, np.arange(1, _MOST_PANELS + 1)).clip(max=fit.n_iter_)

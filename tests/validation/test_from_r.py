@@ -83,6 +83,18 @@ def test_a_fit_from_r_can_be_saved_and_sent_back(name, tmp_path):
         assert all(fit.plot(kind, figure=Figure()).axes for kind in fit.plot_kinds())
 
 
+def test_a_mixture_from_r_can_be_analysed(iris):
+    fit = mixreg.Mclust([2, 3], "EEE", r_compat=True).fit(iris)
+    copy = mixreg.from_r(fit.to_r())
+    assert vars(fit).keys() <= vars(copy).keys()
+    assert copy.icl_table_["EEE"].dropna().to_dict() == pytest.approx({3: fit.icl_})
+    assert copy.criteria_.loc[3, "BIC"] == pytest.approx(fit.bic_)
+    errors = [each.resample(n_replicates=20).table()["se"].to_numpy() for each in (fit, copy)]
+    assert errors[1] == pytest.approx(errors[0], rel=0.01)
+    with pytest.raises(InputError, match="start of EM"):
+        copy.plot("iterations", figure=Figure())
+
+
 @pytest.mark.parametrize(
     "estimator", [mixreg.Mclust(3, "VEV"), mixreg.KMeans(3), mixreg.LDA(pca=2)]
 )
