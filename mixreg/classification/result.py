@@ -8,13 +8,14 @@ import pandas as pd
 
 from mixreg.arrays import Ints
 from mixreg.classification.labels import class_names
-from mixreg.summary import Summary
+from mixreg.summary import Summarised, Summary
+from mixreg.words import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Validation:
+class Validation(Summarised):
     """What `cross_validate` and `validate_on_test` return.
 
     Attributes
@@ -109,16 +110,10 @@ class Validation:
             confusion(self.confusion, figure)
         return figure
 
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
     def _headline(self) -> str:
         how = f"{'On' if self.n_folds is None else 'In'} {self.scheme}"
         if self.target is None:
-            errors = f"{self.n_errors:,} error{'' if self.n_errors == 1 else 's'}"
+            errors = counted(self.n_errors, "error")
             return f"{how}: {errors} in {self.n_rows:,} rows ({100 * self.error_rate:.3g}%)."
         (kept, lost), (let_in, kept_out) = self.confusion.to_numpy()
         parts = [f"rejected {lost:,} of {kept + lost:,} members"] if kept + lost else []

@@ -103,7 +103,9 @@ def validate_on_test(fit: Any, X: Any, y: Any = None) -> Validation:
     codes, classes = _known_classes(fit, X, y, index)
     predictions = _predictions(fit, X).set_axis(index)
     notes = []
-    if isinstance(fit, Classifier) and (n_seen := _rows_seen_in_training(fit, X)):
+    if isinstance(fit, Classifier) and not isinstance(fit.data_, pd.DataFrame):
+        notes.append("The model holds no training rows, so the test set was not checked for them.")
+    elif isinstance(fit, Classifier) and (n_seen := _rows_seen_in_training(fit, X)):
         if n_seen == len(index) == len(fit.data_):
             raise InputError(
                 "The test set holds the training rows, so its error would be the training error. "

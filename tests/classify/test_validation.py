@@ -109,6 +109,16 @@ def test_the_type_of_the_labels_changes_nothing(iris, species, classes):
     assert sorted(found.membership["sensitivity"]) == sorted(plain.membership["sensitivity"])
 
 
+def test_a_model_without_its_rows_can_be_tested(iris, species, tmp_path):
+    fit = LDA().fit(iris[::2], species[::2])
+    fit.save(tmp_path / "lda.mixreg")
+    expected = validate_on_test(fit, iris[1::2], species[1::2]).confusion
+    for copy in (mixreg.load(tmp_path / "lda.mixreg"), mixreg.from_r(fit.to_r())):
+        result = validate_on_test(copy, iris[1::2], species[1::2])
+        assert result.confusion.equals(expected)
+        assert "not checked" in result.notes[0]
+
+
 def test_the_training_rows_are_no_test_set(iris, species):
     with pytest.raises(InputError, match="training error"):
         validate_on_test(LDA().fit(iris, species), iris[::-1], species[::-1])
