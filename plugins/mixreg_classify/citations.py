@@ -27,10 +27,6 @@ JACKSON_MUDHOLKAR = (
     "Jackson, J. E. and Mudholkar, G. S. (1979). Control procedures for residuals associated "
     "with principal component analysis. Technometrics 21, 341-349."
 )
-FRALEY_RAFTERY = (
-    "Fraley, C. and Raftery, A. E. (2002). Model-based clustering, discriminant analysis, and "
-    "density estimation. Journal of the American Statistical Association 97, 611-631."
-)
 BENSMAIL_CELEUX = (
     "Bensmail, H. and Celeux, G. (1996). Regularized Gaussian discriminant analysis through "
     "eigenvalue decomposition. Journal of the American Statistical Association 91, 1743-1748."

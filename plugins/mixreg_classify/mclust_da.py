@@ -19,6 +19,7 @@ from mixreg_classify.labelled_em import choose_model
 from mixreg_classify.mixture import MixtureClassifier
 from mixreg_classify.per_class import class_priors, for_each_class
 from mixreg_gmm import grid
+from mixreg_gmm.citations import FRALEY_RAFTERY
 from mixreg_gmm.describe import differences_from_r
 from mixreg_gmm.em import NoFit, e_step, m_step, width_of
 from mixreg_gmm.problem import Problem
@@ -114,7 +115,7 @@ class MclustDA(MixtureClassifier):
                 "Each class was modelled as a Gaussian mixture (Fraley and Raftery 2002), whose "
                 f"covariance model and number of components were chosen by BIC: {found}."
             )
-            summary.references = [citations.FRALEY_RAFTERY]
+            summary.references = [FRALEY_RAFTERY]
         if self.conjugate_prior:
             summary.methods += " The parameters had mclust's default conjugate prior."
         summary.methods += f" The classes had {self._priors_in_words()}."

@@ -21,6 +21,9 @@ def bic(fit: Any, figure: Figure) -> None:
         panels = {name: table.loc[name] for name in fit.class_index()[:_MOST_CLASSES]}
         counts = sorted(set(table.index.get_level_values("G")))
         cluster_legend(figure, counts, title="Subclasses")
+        if len(panels) < len(fit.classes_):
+            remark = f"The first {len(panels)} of {len(fit.classes_)} classes"
+            figure.suptitle(remark, fontsize="medium")
         figure.set_size_inches(7, 1.2 + 1.7 * len(panels))
     grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     for axes, (name, bics) in zip(grid, panels.items(), strict=True):

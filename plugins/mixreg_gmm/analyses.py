@@ -26,6 +26,9 @@ from mixreg_gmm.state import Mixture
 if TYPE_CHECKING:
     from mixreg.inference import ThreeStep
 
+COVARIATES = "Covariates: log-odds against cluster 1 (ML)"
+OUTCOMES = "Outcomes by cluster (BCH)"
+
 
 class AnalysedMixture(FittedMixture):
     """The analyses of `Mclust`. All need the training data."""
@@ -68,6 +71,8 @@ class AnalysedMixture(FittedMixture):
         uses the chosen covariance model, unless ``model`` is given.
         """
         check_is_fitted(self)
+        if not 0 <= level <= 1:
+            raise InputError(f"level must lie between 0 and 1, such as 0.05, not {level!r}.")
         described = grid.named(model or self.model_name_)
         counts = range(1, max(2, *self.best_by_count_) + 1)
         nested = clone(self).set_params(n_components=counts, models=described.name, bootstrap=0)
@@ -159,8 +164,8 @@ class AnalysedMixture(FittedMixture):
             return
         analysis = self.three_step()
         for table, relate, title in (
-            (covariates, analysis.covariates, "Covariates: log-odds against cluster 1 (ML)"),
-            (outcomes, analysis.outcomes, "Outcomes by cluster (BCH)"),
+            (covariates, analysis.covariates, COVARIATES),
+            (outcomes, analysis.outcomes, OUTCOMES),
         ):
             if table is not None:
                 result = relate(table)

@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 
 from mixreg import Summary
+from mixreg.words import counted
+from mixreg_gmm.analyses import COVARIATES, OUTCOMES
+from mixreg_gmm.citations import FRALEY_RAFTERY, MCLUST
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.search import Search, Winner
 from mixreg_gmm.state import ROTATING
@@ -14,15 +17,6 @@ if TYPE_CHECKING:
     from mixreg_gmm.estimator import Mclust
     from mixreg_gmm.fitted import FittedMixture
 
-MCLUST = (
-    "Scrucca, L., Fop, M., Murphy, T. B. and Raftery, A. E. (2016). mclust 5: Clustering, "
-    "classification and density estimation using Gaussian finite mixture models. "
-    "The R Journal, 8(1), 289-317."
-)
-_FRALEY_RAFTERY = (
-    "Fraley, C. and Raftery, A. E. (2002). Model-based clustering, discriminant analysis, and "
-    "density estimation. Journal of the American Statistical Association, 97(458), 611-631."
-)
 _STARTS = {
     "svd": "model-based agglomeration of the scaled principal components",
     "vars": "model-based agglomeration of the variables",
@@ -64,7 +58,7 @@ def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
     table = fit.bic_table_ if criterion == "BIC" else fit.icl_table_
     summary.title = "Gaussian mixture"
     model = f"{fit.model_name_} ({fit.model_description_})" if g else "none"
-    found = f"{g} cluster{'s' * (g != 1)}" + " and noise" * (fit.noise_weight_ is not None)
+    found = counted(g, "cluster") + " and noise" * (fit.noise_weight_ is not None)
     summary.headline = (
         f"Of {table.size} mixtures, {criterion} prefers {found} with covariance model {model}."
         if table.size > 1
@@ -90,7 +84,9 @@ def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
     summary.notes += fit.analysis_notes_
     summary.notes += _notes(fit, table)
     summary.methods = _methods(fit, table)
-    summary.references += [_FRALEY_RAFTERY, MCLUST]
+    summary.references += [FRALEY_RAFTERY, MCLUST]
+    if fit.analyses_:
+        _cite_analyses(fit, summary)
     return summary
 
 
@@ -176,7 +172,23 @@ def _methods(fit: "Mclust", table: pd.DataFrame) -> str:
             fit.n_incomplete_ and not fit.r_compat
         ),
         f"The model with the highest {fit.criterion.upper()} was chosen.": table.size > 1,
-        f"The number of components was tested with {fit.bootstrap} parametric bootstrap "
-        "replicates of the likelihood ratio.": fit.bootstrap,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def _cite_analyses(fit: "Mclust", summary: Summary) -> None:
+    from mixreg.inference import citations  # The package is slow to import.
+
+    if fit.bootstrap:
+        summary.methods += (
+            f" The number of components was tested with {fit.bootstrap} parametric bootstrap "
+            "replicates of the likelihood ratio (McLachlan 1987)."
+        )
+        summary.references.append(citations.BOOTSTRAP_TEST)
+    if COVARIATES in fit.analyses_:
+        summary.methods += " Membership was regressed on covariates (three-step ML estimation)."
+    if OUTCOMES in fit.analyses_:
+        summary.methods += " Outcomes were compared between clusters (three-step BCH estimation)."
+    if fit.analyses_.keys() & {COVARIATES, OUTCOMES}:
+        summary.methods += f" {citations.THREE_STEP_METHOD}."
+        summary.references += citations.THREE_STEP

@@ -106,3 +106,19 @@ def test_analyses_refuse_noise_clearly(iris):
     for analysis in (fit.merge_components, fit.three_step, fit.bootstrap_test, fit.sample):
         with pytest.raises(InputError, match="noise component"):
             analysis()
+
+
+def test_the_methods_paragraph_cites_the_analyses():
+    flowers = measurements("iris")
+    fit = Mclust(2, "EEE", bootstrap=5).fit(flowers.iloc[:, :3], outcomes=flowers.iloc[:, 3])
+    summary = fit.summary()
+    assert "three-step BCH" in summary.methods
+    assert "covariates" not in summary.methods
+    for author in ("McLachlan", "Bolck", "Vermunt"):
+        assert author in summary.methods
+        assert any(work.startswith(author) for work in summary.references)
+
+
+def test_a_level_in_percent_is_refused():
+    with pytest.raises(InputError, match="level must lie"):
+        Mclust(2, "EEE").fit(measurements("faithful")).bootstrap_test(5, level=5)
