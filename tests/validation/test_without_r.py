@@ -8,7 +8,7 @@ import pytest
 import mixreg
 from mixreg import Field, InputError, registry
 from mixreg_validation import campaign
-from mixreg_validation.certificate import twins_for
+from mixreg_validation.certifying import twins_for
 from mixreg_validation.comparison import differences
 from mixreg_validation.script import literal
 

@@ -8,7 +8,6 @@ from textwrap import fill
 from mixreg import RTwin, registry
 from mixreg.inputs import as_frame
 from mixreg.progress import progress_bar
-from mixreg.references import resolve
 from mixreg.settings import whole_number
 from mixreg_validation import campaign, comparison, installs
 from mixreg_validation.comparison import Comparison
@@ -18,7 +17,9 @@ from mixreg_validation.verdicts import Verdict
 
 def validate(words: Sequence[str]) -> int:
     if words and not words[0].startswith("-"):
-        return int(resolve("mixreg_validation.own_data:run")(words))
+        from mixreg_validation import own_data
+
+        return own_data.run(words)
     parser = argparse.ArgumentParser(
         prog="mixreg validate",
         usage="%(prog)s [options]\n       %(prog)s METHOD DATA [options]",

@@ -11,7 +11,8 @@ from mixreg.cli.options import add_column_options, add_estimator_options
 from mixreg.cli.results import add_result_options, check_destination, write_files
 from mixreg.references import resolve
 from mixreg.settings import positive_number
-from mixreg_validation.certificate import FILES, certify_fit
+from mixreg_validation.certificate import FILES
+from mixreg_validation.certifying import certify_fit
 from mixreg_validation.verdicts import Verdict
 
 

@@ -1,6 +1,7 @@
 """Examples of latent class analysis."""
 
 from mixreg import Example, Expected
+from mixreg.words import counted
 from mixreg_validation.examples.sources import POLCA_MANUAL, R_POLCA, help_page
 
 TOPIC = "Latent classes"
@@ -9,7 +10,7 @@ TOPIC = "Latent classes"
 def _logliks(printed: dict[int, str]) -> tuple[Expected, ...]:
     """The log-likelihood of each entry of ``fits``."""
     return tuple(
-        Expected(f"Log-likelihood, {k} class{'es' * (k > 1)}", f"fits[{k}].loglik_", loglik)
+        Expected(f"Log-likelihood, {counted(k, 'class')}", f"fits[{k}].loglik_", loglik)
         for k, loglik in printed.items()
     )
 

@@ -48,7 +48,7 @@ AIR_POLLUTION = Example(
             "Wichita",
         ),
     ),
-    computed_with="R",
+    computed_with=R,
     data=("USairpollution",),
     figures={
         "complete": 'furthest.plot("dendrogram")',

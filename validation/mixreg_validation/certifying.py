@@ -1,0 +1,123 @@
+"""Certifies one fit: chooses the twins that suit it, and runs them in R."""
+
+import platform
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from mixreg import Case, InputError, MixregError, PluginError, RRandom, RTwin, registry
+from mixreg.references import resolve
+from mixreg.storage.methods import version_of
+from mixreg_validation.certificate import Certificate
+from mixreg_validation.comparison import sessions_for
+from mixreg_validation.verdicts import judge
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
+
+
+def certify(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    twins: Sequence[str] = (),
+    time_limit: float | None = None,
+    **fit_arguments: Any,
+) -> Certificate:
+    """Fit copies of ``estimator`` here, and its twins in real R, and compare them.
+
+    ``twins`` names those to use in place of the ones that suit the settings. ``time_limit`` is
+    in seconds, for each call to R.
+    """
+    arguments = fit_arguments if y is None else {"y": y, **fit_arguments}
+    case = Case("the data", X, estimator.get_params(deep=False), arguments)
+    if isinstance(case.options.get("random_state"), RRandom):
+        raise InputError("R must start from the same seed: give random_state a whole number.")
+    fit = clone(estimator).fit(X, **arguments)
+    return certify_fit(fit, case, twins, time_limit)
+
+
+def certify_fit(
+    fit: Any, case: Case, names: Sequence[str], time_limit: float | None
+) -> Certificate:
+    """`certify`, for an estimator that has just been fitted to ``case``."""
+    if not fit.get_params().get("r_compat", True):
+        # R's mode has defaults of its own, such as the algorithm, and the twin must suit those.
+        with suppress(InputError), warnings.catch_warnings(action="ignore"):
+            fit = clone(fit).set_params(r_compat=True).fit(case.data, **case.fit_arguments)
+    twins = twins_for(fit, names)
+    judgements = []
+    with sessions_for(twins, time_limit) as sessions:
+        for twin in twins:
+            try:
+                judgements.append(judge(twin, case, sessions[twin.packages]))
+            except MixregError:
+                raise
+            except Exception as error:
+                raise PluginError(
+                    f"The R twin {twin.name} of {registry.r_twins.provider(twin.name)} failed "
+                    f"({type(error).__name__}: {error})."
+                ) from error
+        in_r = [each for r in sessions.values() for each in r.versions]
+    providers = [registry.methods.provider(twins[0].method)]
+    providers += [registry.r_twins.provider(twin.name) for twin in twins]
+    names = ["mixreg", *providers, *_LIBRARIES]
+    here = [f"{name} {version_of(name) or '(not installed)'}" for name in names]
+    versions = dict.fromkeys([*here, f"Python {platform.python_version()}", *in_r])
+    return Certificate(twins[0].method, case, judgements, list(versions))
+
+
+def twins_for(fit: Any, names: Sequence[str] = ()) -> list[RTwin]:
+    """The named twins, or else all that suit the fit's settings."""
+    own = [
+        twin
+        for twin in registry.r_twins
+        if twin.method in registry.methods
+        and _class_name(registry.methods[twin.method].estimator) == type(fit).__name__
+    ]
+    if not own:
+        known = ", ".join(dict.fromkeys(twin.method for twin in registry.r_twins))
+        raise InputError(f"{type(fit).__name__} has no R twin. These methods have one: {known}.")
+    if names:
+        chosen = [registry.r_twins[name] for name in names]
+        for twin in chosen:
+            if twin not in own or not _has_settings(fit, twin.options):
+                raise InputError(
+                    f"The twin {twin.name} checks {twin.method}"
+                    + "".join(f" with {name}={value!r}" for name, value in twin.options.items())
+                    + ", and this fit is another."
+                )
+        return chosen
+    suited, objections = [], []
+    for twin in own:
+        if twin.for_user_data and _has_settings(fit, twin.options):
+            try:
+                resolve(twin.r_options or (lambda _: {}))(fit)
+                suited.append(twin)
+            except InputError as objection:
+                objections.append(str(objection))
+    if not suited:
+        listing = f"Its twins are {', '.join(twin.name for twin in own if twin.for_user_data)}."
+        raise InputError(f"No R twin suits this fit. {' '.join(objections) or listing}")
+    return suited
+
+
+def _class_name(reference: Any) -> str:
+    """Without importing the class, so that another method's broken plugin does no harm."""
+    return reference.rpartition(":")[2] if isinstance(reference, str) else str(reference.__name__)
+
+
+def _has_settings(fit: Any, options: Mapping[str, Any]) -> bool:
+    """Whether each was given, or is what an alias or a default came to (``linkage_``)."""
+
+    def spelling(value: Any) -> list[str]:
+        return [str(each).casefold() for each in np.ravel(np.asarray(value, dtype=object))]
+
+    return all(
+        spelling(value) in (spelling(getattr(fit, name + end, None)) for end in ("", "_"))
+        for name, value in options.items()
+    )
