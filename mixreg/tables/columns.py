@@ -10,8 +10,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from mixreg.errors import InputError
-from mixreg.tables.cells import mistyped_cell
-from mixreg.tables.source import Source, as_text
+from mixreg.tables.source import Source, as_text, mistyped_cell
 
 NAMES_ROWS = "names the rows"
 _IDENTIFIER = re.compile(

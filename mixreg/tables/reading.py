@@ -15,8 +15,7 @@ from mixreg.errors import InputError
 from mixreg.limits import require_memory
 from mixreg.notices import notice
 from mixreg.references import resolve
-from mixreg.tables.cells import mistyped_cell
-from mixreg.tables.source import Format, Source
+from mixreg.tables.source import Format, Source, mistyped_cell
 
 Origin: TypeAlias = str | PathLike[str] | IO[Any]
 
@@ -62,7 +61,8 @@ def read_table(
     for name in found.value_labels if value_labels else ():
         if found.is_fully_labelled(name):
             table[name] = found.categories(name)
-    for note in [*found.notes, *filter(None, (mistyped_cell(table[name]) for name in table))]:
+    mixed = [name for name, kind in table.dtypes.items() if kind == "object"]
+    for note in [*found.notes, *filter(None, (mistyped_cell(table[name]) for name in mixed))]:
         notice(note)
     return table
 
@@ -86,30 +86,44 @@ def read_source(origin: Origin, form: Format) -> Source:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file.")
     _require_room(path.stat().st_size)
-    return _read(path.name, path.read_bytes, form)
+    return _read(path.name, (lambda: path) if path.is_file() else path.read_bytes, form)
 
 
-def _read(name: str, fetch: Callable[[], bytes | str], form: Format) -> Source:
+def _read(name: str, fetch: Callable[[], Path | bytes | str], form: Format) -> Source:
     try:
-        content = fetch()
-        data = content.encode() if isinstance(content, str) else content
-        if data.startswith(b"\x1f\x8b"):
-            _require_room(int.from_bytes(data[-4:], "little"))
-            data = gzip.decompress(data)
-        if not data:
+        fetched = fetch()
+        content = fetched.encode() if isinstance(fetched, str) else fetched
+        if _first_bytes(content).startswith(b"\x1f\x8b"):
+            packed = _all_bytes(content)
+            _require_room(int.from_bytes(packed[-4:], "little"))
+            content = gzip.decompress(packed)
+        if not (start := _first_bytes(content)):
             raise InputError("It is empty.")
-        readers = [reader for starts, reader in _BY_FIRST_BYTES.items() if data.startswith(starts)]
-        reader = resolve(
-            readers[0] if readers else _BY_SUFFIX.get(Path(name).suffix.lower(), _TEXT)
+        by_content = (
+            reader for marks, reader in _BY_FIRST_BYTES.items() if start.startswith(marks)
         )
+        reader = next(by_content, _BY_SUFFIX.get(Path(name).suffix.lower(), _TEXT))
         with warnings.catch_warnings(action="ignore"):
-            source: Source = reader(data, form)
+            source: Source = resolve(reader)(
+                content if reader == _TEXT else _all_bytes(content), form
+            )
         if source.frame.empty:
             raise InputError("It has no rows of data.")
     except Exception as error:  # Each library has its own errors for a damaged file.
         raise InputError(f"Cannot read {name}: {error or type(error).__name__}") from error
     source.name = name
     return source
+
+
+def _first_bytes(content: Path | bytes) -> bytes:
+    if isinstance(content, bytes):
+        return content[:16]
+    with content.open("rb") as file:
+        return file.read(16)
+
+
+def _all_bytes(content: Path | bytes) -> bytes:
+    return content if isinstance(content, bytes) else content.read_bytes()
 
 
 def _require_room(n_bytes: int) -> None:

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from mixreg.errors import InputError
+from mixreg.inputs import describe_row
 
 _SCALE_WORDS = re.compile(
     r"agree|satisf|likely|important|\b(never|rarely|often|always|very|not at all|low|high|poor)\b",
@@ -75,6 +78,21 @@ class Source:
         if len(set(words)) < len(words):
             words = [f"{word} ({as_text(code)})" for word, code in zip(words, codes, strict=True)]
         return coded.cat.rename_categories(words)
+
+
+def mistyped_cell(column: pd.Series) -> str | None:
+    """For a column of numbers that also holds text, a sentence that names the first such cell."""
+    if column.dtype != object or not infer_dtype(column).startswith("mixed"):
+        return None
+    is_text = np.array([isinstance(cell, str) for cell in column])
+    if not 0 < is_text.sum() < column.count():
+        return None
+    first = int(is_text.argmax())
+    more = f" and text in {is_text.sum() - 1} more" if is_text.sum() > 1 else ""
+    return (
+        f"Column {column.name!r} holds numbers, but {column.iloc[first]!r} in "
+        f"{describe_row(column.index, first)}{more}."
+    )
 
 
 def as_text(cell: object) -> str:

@@ -4,11 +4,12 @@ import io
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from mixreg.tables.cells import is_number
-from mixreg.tables.layout import HEAD_ROWS, Grid, table_from
+from mixreg.tables.grid import Grid, text_table
+from mixreg.tables.header import HEAD_ROWS
+from mixreg.tables.layout import table_from
+from mixreg.tables.numerals import is_number
 from mixreg.tables.source import Format, Source, as_text, chosen_part
 
 
@@ -37,10 +38,6 @@ def _n_cells(rows: list[list[Any]]) -> int:
 
 
 def _grid(rows: list[list[Any]]) -> Grid:
-    lines = pd.RangeIndex(1, len(rows) + 1)
-    text = [[as_text(cell) for cell in row] for row in rows]
+    text = [[as_text(cell).strip() for cell in row] for row in rows]
     numbers = [[cell if type(cell) in (int, float) else np.nan for cell in row] for row in rows]
-    return Grid(
-        pd.DataFrame(text, index=lines, dtype="string[pyarrow]"),
-        stored=pd.DataFrame(numbers, index=lines, dtype=np.float64),
-    )
+    return Grid(text_table(text), np.arange(len(rows)) + 1, stored=np.array(numbers, np.float64))
