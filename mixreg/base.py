@@ -1,16 +1,16 @@
 """What every estimator shares: reading its data, cluster numbers, the summary and plots."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
-from functools import wraps
+from functools import lru_cache, wraps
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
 from mixreg.errors import InputError
 from mixreg.inputs import (
     LARGEST_VALUE,
@@ -46,6 +46,14 @@ else:
     from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin
 
 __all__ = ["ClassifierMixin", "Clusterer", "Estimator", "cluster_numbers"]
+
+ALL_CONSTANT = "Every column has one value in all rows, so the rows do not differ."
+STANDARDISED = "The columns were standardised to z-scores."
+
+
+def constant_note(names: Iterable[object]) -> str:
+    """What a summary says of the columns that were left out."""
+    return f"Left out for having one value in every row: {', '.join(map(str, names))}."
 
 
 def _unless_saved(summary: Callable[[Any], Summary]) -> Callable[[Any], Summary]:
@@ -100,7 +108,9 @@ class Estimator(BaseEstimator):
 
         A method that cannot predict without the rows keeps their values, and says so.
         """
-        resolve("mixreg.storage.model_file:save")(self, path, rows=rows)
+        from mixreg.storage.model_file import save
+
+        save(self, path, rows=rows)
 
     @classmethod
     def upgraded_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
@@ -109,7 +119,9 @@ class Estimator(BaseEstimator):
 
     def to_r(self) -> "RObject":
         """The fit as the object that R's own function returns. Its ``save`` writes an .rds file."""
-        return cast("RObject", resolve("mixreg.r_bridge:to_r")(self))
+        from mixreg.r_bridge import to_r
+
+        return to_r(self)
 
     def summary(self) -> Summary:
         """The result as facts and tables. Subclasses add to this one."""
@@ -117,10 +129,9 @@ class Estimator(BaseEstimator):
         summary = Summary(type(self).__name__)
         summary.facts["Rows"], summary.facts["Columns"] = self.data_.shape
         if self.constant_columns_:
-            names = ", ".join(self.constant_columns_)
-            summary.notes.append(f"Left out for having one value in every row: {names}.")
+            summary.notes.append(constant_note(self.constant_columns_))
         if self.scale_ is not None:
-            summary.notes.append("The columns were standardised to z-scores.")
+            summary.notes.append(STANDARDISED)
         return summary
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
@@ -166,27 +177,23 @@ class Estimator(BaseEstimator):
         decide which columns vary, and z-scores follow the weights.
         """
         frame = as_frame(X)
-        values = numeric_values(frame, allow_gaps=allow_gaps)
+        values = plain_values(X, frame.shape[1])
+        if values is None:
+            values = numeric_values(frame, allow_gaps=allow_gaps)
         if len(values) < min_rows:
             raise InputError(
                 f"{type(self).__name__} needs at least {min_rows} rows, "
                 f"and the table has {len(values)} (n_samples = {len(values)})."
             )
         weights = None if sample_weight is None else sample_weights(sample_weight, len(values))
-        ranges = _ranges(values if weights is None else values[weights > 0])
-        if (tiny := (ranges > 0) & (ranges < 1 / LARGEST_VALUE)).any():
-            raise InputError(
-                f"Column {frame.columns[int(tiny.argmax())]!r} varies by less than "
-                f"{1 / LARGEST_VALUE:g}, too little to square. Rescale it, or take logarithms."
-            )
-        varies = ranges > 0
-        varies |= keep_constant and not standardize
-        if not varies.any():
-            raise InputError("Every column has one value in all rows, so the rows do not differ.")
-        self.remember_columns(X, frame, np.flatnonzero(varies))
+        varies = _varying(values if weights is None else values[weights > 0], frame.columns)
+        used = np.arange(len(varies)) if keep_constant and not standardize else varies.nonzero()[0]
+        if not len(used):
+            raise InputError(ALL_CONSTANT)
+        self.remember_columns(X, frame, used)
         self.sample_weight_ = weights
-        if not varies.all():
-            values = np.ascontiguousarray(values[:, varies])
+        if len(used) < len(varies):
+            values = values.take(used, axis=1)
         if standardize:
             self.center_, self.scale_ = centre_and_scale(values, weights)
         return self.to_model_units(values)
@@ -207,7 +214,8 @@ class Estimator(BaseEstimator):
         if has_column_names(X):
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
         self.used_columns_ = used
-        self.constant_columns_ = [str(name) for name in frame.columns.delete(used.tolist())]
+        unused = frame.columns.delete(used.tolist()) if len(used) < frame.shape[1] else []
+        self.constant_columns_ = [str(name) for name in unused]
         self.data_ = frame.iloc[:, used] if self.constant_columns_ else frame.copy(deep=False)
         self.center_ = self.scale_ = None
 
@@ -284,13 +292,26 @@ def cluster_numbers(labels: Ints, index: pd.Index, n_clusters: int | None = None
     """Labels from 0 (noise -1) as the categorical Series that people see: from 1 (noise 0)."""
     first = 0 if labels.min() < 0 else 1
     last = int(labels.max()) + 1 if n_clusters is None else n_clusters
-    numbers = pd.Categorical.from_codes(labels + 1 - first, pd.RangeIndex(first, last + 1))
-    return pd.Series(numbers, index=index, name="cluster")
+    numbers = pd.Categorical.from_codes(labels + (1 - first), dtype=_counting(first, last))
+    return pd.Series(numbers, index=index, name="cluster", copy=False)
 
 
-def _ranges(values: Floats) -> Floats:
-    """Each column's range, or a lower bound from the first rows if that is not tiny."""
-    ranges: Floats = np.fmax.reduce(values[:64]) - np.fmin.reduce(values[:64])
-    for j in np.flatnonzero(~(ranges >= 1 / LARGEST_VALUE)):
-        ranges[j] = np.fmax.reduce(values[:, j]) - np.fmin.reduce(values[:, j])
-    return ranges
+@lru_cache(maxsize=64)
+def _counting(first: int, last: int) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.RangeIndex(first, last + 1))
+
+
+def _varying(values: Floats, names: pd.Index) -> Bools:
+    """Which columns have more than one value. Two rows settle that for most."""
+    varies: Bools = np.abs(values[0] - values[-1]) >= 1 / LARGEST_VALUE
+    if not varies.all():
+        varies |= np.fmax.reduce(values[:64]) - np.fmin.reduce(values[:64]) >= 1 / LARGEST_VALUE
+    for j in (~varies).nonzero()[0]:
+        extent = np.fmax.reduce(values[:, j]) - np.fmin.reduce(values[:, j])
+        if 0 < extent < 1 / LARGEST_VALUE:
+            raise InputError(
+                f"Column {names[j]!r} varies by less than "
+                f"{1 / LARGEST_VALUE:g}, too little to square. Rescale it, or take logarithms."
+            )
+        varies[j] = extent > 0
+    return varies

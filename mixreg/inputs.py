@@ -10,8 +10,10 @@ from sklearn.utils import check_array
 
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
+from mixreg.row_names import is_unnamed
 
 LARGEST_VALUE = 1e150  # Sums of squares must not overflow.
+_PIECE = 4096
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
@@ -43,7 +45,11 @@ def as_frame(table: Any) -> pd.DataFrame:
         if isinstance(table, np.ma.MaskedArray):
             table = np.ma.filled(table.astype(np.float64), np.nan)
         try:
-            array = check_array(table, dtype=None, ensure_all_finite=False)
+            array = (
+                table
+                if _is_float_table(table)
+                else check_array(table, dtype=None, ensure_all_finite=False)
+            )
         except ValueError as error:
             raise InputError(f"The data must be a table of rows and columns. {error}") from None
         frame = pd.DataFrame(array, columns=_default_names(array.shape[1]).view(), copy=False)
@@ -74,8 +80,7 @@ def plain_values(table: Any, n_columns: int) -> Floats | None:
 
     Making a frame of a wide array costs more than predicting from it.
     """
-    is_plain = type(table) is np.ndarray and table.dtype == np.float64 and table.flags.c_contiguous
-    if not is_plain or table.shape[1:] != (n_columns,) or not table.size:
+    if not (_is_float_table(table) and table.flags.c_contiguous and table.shape[1] == n_columns):
         return None
     return _writable_view(table) if _sum_of_squares(table) < LARGEST_VALUE**2 else None
 
@@ -102,8 +107,12 @@ def sample_weights(weights: Any, n_rows: int) -> Floats:
 
 def describe_row(index: pd.Index, position: int) -> str:
     """'row 3', counting from 1, with the row's name if it has one."""
-    plain = isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
-    return f"row {position + 1}" + ("" if plain else f" ({index[position]})")
+    return f"row {position + 1}" + ("" if is_unnamed(index) else f" ({index[position]})")
+
+
+def _is_float_table(table: Any) -> bool:
+    is_array = type(table) is np.ndarray and table.dtype == np.float64
+    return is_array and table.ndim == 2 and table.size > 0
 
 
 @lru_cache(maxsize=8)
@@ -113,13 +122,17 @@ def _default_names(count: int) -> pd.Index:
 
 def _sum_of_squares(values: Floats) -> float:
     """One quick pass that shows any gap or huge value. Short pieces keep BLAS on one thread."""
-    pieces, rest = np.split(values.reshape(-1), [values.size - values.size % 4096])
-    pieces = pieces.reshape(-1, 4096)
+    if values.size <= _PIECE:
+        return float(np.vdot(values, values))
+    flat, whole = values.reshape(-1), values.size - values.size % _PIECE
+    pieces, rest = flat[:whole].reshape(-1, _PIECE), flat[whole:]
     with np.errstate(all="ignore"):
         return float(np.vecdot(pieces, pieces).sum() + rest @ rest)
 
 
 def _holds_numbers(dtype: Any) -> bool:
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "biuf"
     if isinstance(dtype, pd.CategoricalDtype) or is_complex_dtype(dtype):
         return False
     return is_numeric_dtype(dtype) or is_bool_dtype(dtype)

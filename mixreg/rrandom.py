@@ -1,14 +1,25 @@
 """R's default random numbers: Mersenne-Twister, inversion for normals, rejection for indices."""
 
 from statistics import NormalDist
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
 
 _HASHING_ABOVE = 10**7
+# R scrambles a seed by word → 69069 word + 1 (mod 2³²), and keeps the 624 words after the 51st.
+_POWERS = np.cumprod([1] + [69069] * (51 + 624), dtype=np.uint32)
+_MULTIPLIERS, _INCREMENTS = _POWERS[52:], _POWERS.cumsum(dtype=np.uint32)[51:-1]
+
+
+class _Unseeded(ISeedSequence):
+    """For a state that is about to be replaced. NumPy's own seeding is slow."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return [0] * n_words
 
 
 class RRandom:
@@ -21,14 +32,11 @@ class RRandom:
         if not isinstance(seed, int | np.integer) or not -(2**31) < seed < 2**32:
             raise InputError(f"A seed must be a whole number that fits in 32 bits, not {seed!r}.")
         self.seed = int(seed)
-        word, words = self.seed, []
-        for _ in range(51 + 624):
-            word = (69069 * word + 1) % 2**32
-            words.append(word)
-        self._twister = np.random.MT19937(0)
+        words = _MULTIPLIERS * np.uint32(self.seed % 2**32) + _INCREMENTS
+        self._twister = np.random.MT19937(_Unseeded())  # type: ignore[arg-type]
         self._twister.state = {
             "bit_generator": "MT19937",
-            "state": {"key": np.array(words[51:], dtype=np.uint32), "pos": 624},
+            "state": {"key": words.tolist(), "pos": 624},
         }
 
     def __repr__(self) -> str:
@@ -52,16 +60,22 @@ class RRandom:
 
     def sample(self, n: int, size: int | None = None, replace: bool = False) -> Ints:
         """R's ``sample.int(n, size, replace)``: numbers from 1 to n, as in R."""
-        n, size = int(n), int(n if size is None else size)
+        return self.samples(1, n, n if size is None else size, replace).reshape(-1)
+
+    def samples(self, count: int, n: int, size: int, replace: bool = False) -> Ints:
+        """The results of ``count`` calls of `sample`, as the rows of a table."""
+        n, size = int(n), int(size)
         if size < 0 or (size > n and not (replace and n > 0)):
             raise InputError(
                 f"Cannot draw {size} of {n} items; use a smaller size or replace=True."
             )
         if replace:
-            return self._indices_below(n, size) + 1
-        if n > _HASHING_ABOVE and size <= n / 2:
-            return self._distinct_by_redrawing(n, size) + 1
-        return self._distinct_from_pool(n, size) + 1
+            drawn = self._indices_below(n, count * size)
+        elif n > _HASHING_ABOVE and size <= n / 2:
+            drawn = np.array([self._distinct_by_redrawing(n, size) for _ in range(count)], np.int64)
+        else:
+            drawn = self._distinct_from_pool(n, size, count)
+        return drawn.reshape(count, size) + 1
 
     def generator(self) -> np.random.Generator:
         """A NumPy generator seeded from this stream, for draws that R need not repeat."""
@@ -70,10 +84,10 @@ class RRandom:
     def _attempts(self, bits: int, count: int) -> Ints:
         """Numbers of ``bits`` bits, each built from the top halves of ``bits // 16 + 1`` words."""
         n_digits = bits // 16 + 1
-        digits = self._twister.random_raw(count * n_digits).reshape(count, n_digits) >> 16
-        numbers: Ints = digits[:, 0].astype(np.int64)
+        digits = self._twister.random_raw(count * n_digits).view(np.int64) >> 16
+        numbers: Ints = digits[::n_digits]
         for place in range(1, n_digits):
-            numbers = (numbers << 16) | digits[:, place].astype(np.int64)
+            numbers = (numbers << 16) | digits[place::n_digits]
         return numbers & ((1 << bits) - 1)
 
     def _indices_below(self, n: int, size: int) -> Ints:
@@ -91,17 +105,20 @@ class RRandom:
             drawn.update(dict.fromkeys(self._indices_below(n, size - len(drawn)).tolist()))
         return np.array(list(drawn), dtype=np.int64)
 
-    def _distinct_from_pool(self, n: int, size: int) -> Ints:
+    def _distinct_from_pool(self, n: int, size: int, count: int) -> Ints:
         drawn: list[int] = []
         moved: dict[int, int] = {}  # The places in the pool that no longer hold their own number.
-        while len(drawn) < size:
-            bits = (n - 1).bit_length()
-            draws_at_this_width = n - 2**bits // 2
-            for place in self._attempts(bits, min(size - len(drawn), draws_at_this_width)).tolist():
-                if place < n:
-                    n -= 1
+        left, one_width = n, (n - 1).bit_length() == (n - size).bit_length()
+        while needed := count * size - len(drawn):
+            bits = (left - 1).bit_length()
+            at_this_width = needed if one_width else left - max(2**bits // 2, n - size)
+            for place in self._attempts(bits, at_this_width).tolist():
+                if place < left:
+                    left -= 1
                     drawn.append(moved.get(place, place))
-                    moved[place] = moved.get(n, n)
+                    moved[place] = moved.get(left, left)
+                    if left == n - size:
+                        left, moved = n, {}
         return np.array(drawn, dtype=np.int64)
 
 

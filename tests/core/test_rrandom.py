@@ -51,3 +51,11 @@ def test_one_stream_follows_an_r_script(seed):
     np.testing.assert_array_equal(
         np.concatenate([*drawn, s.sample(1), s.runif(3, -1, 5)]), expected
     )
+
+
+@given(st.integers(0, 6), st.sampled_from([9, 16, 18, 150, 32_770, 2 * 10**7]), st.integers(0, 9))
+def test_many_samples_at_once_are_those_drawn_one_by_one(count, n, size):
+    whole, pieces = RRandom(n), RRandom(n)
+    one_by_one = [pieces.sample(n, size).tolist() for _ in range(count)]
+    assert whole.samples(count, n, size).tolist() == one_by_one
+    assert whole.runif(1) == pieces.runif(1)
