@@ -1,216 +1,176 @@
-"""The inner loops of `mixreg_kmeans.classic`. ``columns`` holds the centres transposed."""
+"""What R's three algorithms share, and the steps of Lloyd's and MacQueen's.
+
+A *step* takes one start further by at most ``span`` visits to rows, and returns how many it made.
+``progress`` says where the start stands. ``columns`` holds the centres transposed.
+"""
+
+from typing import TypeAlias
 
 import numpy as np
 
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
+from mixreg_kmeans.kernels import assign
 
-CLOCK, QUIET_OPTIMAL, QUIET_QUICK = range(3)
-"""Hartigan-Wong's counters: all visits, and those of each stage since the last transfer."""
-_BATCH = 512
+STAGE, PLACE, N_ITER, N_MOVES, CLOCK, QUIET, QUIET_QUICK, QUICK_BEGAN = range(8)
+"""The fields of ``progress``. The last four are Hartigan and Wong's."""
+N_FIELDS = 8
+ASSIGNING, PASSING, QUICK, CONVERGED, STOPPED, EMPTIED = range(6)
+"""The stages. The last three end a start."""
 
-
-@kernel()
-def means(values: Floats, labels: Ints, k: int) -> tuple[Floats, Floats]:
-    """The mean and size of each cluster. An empty one has the mean NaN."""
-    n, d = values.shape
-    centres, sizes = np.zeros((k, d)), np.zeros(k)
-    for i in range(n):
-        c = labels[i]
-        sizes[c] += 1
-        for j in range(d):
-            centres[c, j] += values[i, j]
-    for c in range(k):
-        for j in range(d):
-            centres[c, j] /= sizes[c]
-    return centres, sizes
+Scratch: TypeAlias = tuple[Floats, Floats, Ints, Ints]
+"""The sizes, ``columns``, a second cluster for each row, and two clock times for each cluster."""
 
 
 @kernel()
-def squares_by_row(values: Floats, labels: Ints, centres: Floats) -> Floats:
-    """Each cluster's sum of squares, in the order of R's Lloyd and MacQueen."""
-    withinss = np.zeros(len(centres))
-    for i in range(len(values)):
-        for j in range(values.shape[1]):
-            withinss[labels[i]] += _square(values[i, j] - centres[labels[i], j])
-    return withinss
-
-
-@kernel()
-def squares_by_column(values: Floats, labels: Ints, centres: Floats) -> Floats:
-    """Each cluster's sum of squares, in the order of R's Hartigan-Wong."""
-    withinss = np.zeros(len(centres))
-    for j in range(values.shape[1]):
-        for i in range(len(values)):
-            withinss[labels[i]] += _square(values[i, j] - centres[labels[i], j])
-    return withinss
-
-
-@kernel(inline="always")
-def _square(x: float) -> float:
-    return x * x
-
-
-@kernel(inline="always")
-def _measure(values: Floats, i: int, columns: Floats, distances: Floats) -> None:
-    """The squared distances from row i to every centre."""
-    for c in range(0, len(distances), lanes.WIDTH):
-        squares = lanes.full(0.0)
-        for j in range(values.shape[1]):
-            difference = values[i, j] - lanes.load(columns, j, c)
-            squares += difference * difference
-        lanes.store(squares, distances, c)
-
-
-@kernel(inline="always")
-def _least(distances: Floats, k: int) -> int:
-    least, nearest = np.inf, 0
-    for c in range(k):
-        if distances[c] < least:
-            least, nearest = distances[c], c
-    return nearest
-
-
-@kernel()
-def macqueen_pass(
-    values: Floats, first: int, last: int, labels: Ints, columns: Floats, sizes: Floats
+def lloyd_step(
+    values: Floats,
+    centres: Floats,
+    labels: Ints,
+    withinss: Floats,
+    progress: Ints,
+    scratch: Scratch,
+    max_iter: int,
+    r_compat: bool,
+    span: int,
 ) -> int:
-    """Visit rows ``first`` to ``last``, and return how many moved."""
-    distances, n_moves = np.empty(columns.shape[1]), 0
-    for i in range(first, last):
-        _measure(values, i, columns, distances)
-        old, new = labels[i], _least(distances, len(sizes))
+    """Assign every row, then move every centre. A cluster that empties stays empty."""
+    sizes, _, nearest, _ = scratch
+    first, last = next_span(progress, len(values), span)
+    assign(values[first:last], centres, True, nearest[first:last])
+    if last == len(values):
+        moved = progress[N_ITER] == 1
+        for i in range(len(values)):
+            moved |= labels[i] != nearest[i]
+            labels[i] = nearest[i]
+        if moved:
+            take_means(values, labels, centres, sizes)
+        if _ends_after_pass(progress, moved, max_iter):
+            _squares_by_row(values, labels, centres, withinss)
+    return last - first
+
+
+@kernel()
+def macqueen_step(
+    values: Floats,
+    centres: Floats,
+    labels: Ints,
+    withinss: Floats,
+    progress: Ints,
+    scratch: Scratch,
+    max_iter: int,
+    r_compat: bool,
+    span: int,
+) -> int:
+    """Move each row to its nearest centre, and the two centres with it, at once."""
+    sizes, columns, _, _ = scratch
+    first, last = next_span(progress, len(values), span)
+    if progress[STAGE] == ASSIGNING:
+        assign(values[first:last], centres, True, labels[first:last])
+        if last == len(values):
+            all_filled = take_means(values, labels, centres, sizes)
+            progress[STAGE] = PASSING if all_filled or r_compat else EMPTIED
+            transpose(centres, columns)
+        return last - first
+    distances = np.empty(columns.shape[1])
+    for i in range(np.uint64(first), np.uint64(last)):
+        measure(values, i, columns, distances)
+        old, new = np.uint64(labels[i]), np.uint64(least(distances, len(sizes)))
         if new != old:
             labels[i] = new
             sizes[old] -= 1
             sizes[new] += 1
             for j in range(values.shape[1]):
-                columns[j, old] += (columns[j, old] - values[i, j]) / sizes[old]
-                columns[j, new] += (values[i, j] - columns[j, new]) / sizes[new]
-            n_moves += 1
-    return n_moves
-
-
-@kernel()
-def two_nearest(
-    values: Floats, first: int, last: int, columns: Floats, k: int, homes: Ints, rivals: Ints
-) -> None:
-    """Each row's nearest and second nearest centre."""
-    distances = np.empty(columns.shape[1])
-    for i in range(first, last):
-        _measure(values, i, columns, distances)
-        homes[i] = _least(distances, k)
-        distances[homes[i]] = np.inf
-        rivals[i] = _least(distances, k)
+                centres[old, j] += (centres[old, j] - values[i, j]) / sizes[old]
+                centres[new, j] += (values[i, j] - centres[new, j]) / sizes[new]
+                columns[j, old], columns[j, new] = centres[old, j], centres[new, j]
+            progress[N_MOVES] += 1
+    if last == len(values):
+        if _ends_after_pass(progress, progress[N_MOVES] > 0, max_iter):
+            _squares_by_row(values, labels, centres, withinss)
+        progress[N_MOVES] = 0
+    return last - first
 
 
 @kernel(inline="always")
-def _transfer(values: Floats, i: int, old: int, new: int, centres: Floats, sizes: Floats) -> None:
-    for j in range(values.shape[1]):
-        centres[old, j] = (centres[old, j] * sizes[old] - values[i, j]) / (sizes[old] - 1)
-        centres[new, j] = (centres[new, j] * sizes[new] + values[i, j]) / (sizes[new] + 1)
-    sizes[old] -= 1
-    sizes[new] += 1
+def next_span(progress: Ints, n_visits: int, span: int) -> tuple[int, int]:
+    """The next visits of a stage. After the last, the place is 0 again."""
+    first = progress[PLACE]
+    last = min(first + span, n_visits)
+    progress[PLACE] = last if last < n_visits else 0
+    return first, last
+
+
+@kernel(inline="always")
+def _ends_after_pass(progress: Ints, moved: bool, max_iter: int) -> bool:
+    progress[N_ITER] += moved
+    progress[STAGE] = (
+        CONVERGED if not moved else STOPPED if progress[N_ITER] > max_iter else PASSING
+    )
+    return bool(progress[STAGE] != PASSING)
 
 
 @kernel()
-def optimal_pass(
-    values: Floats,
-    homes: Ints,
-    rivals: Ints,
-    centres: Floats,
-    sizes: Floats,
-    changed_at: Ints,
-    counters: Ints,
-    first: int,
-    last: int,
-    columns: Floats,
-    live_until: Ints,
-    visits_before: int,
-) -> None:
-    """Offer rows ``first`` to ``last`` to every live cluster: one that changed lately.
-
-    ``live_until`` and ``visits_before`` count the visits of optimal passes only.
-    """
-    (n, d), k = values.shape, len(sizes)
-    distances, growth = np.empty(columns.shape[1]), np.empty(k)
+def take_means(values: Floats, labels: Ints, centres: Floats, sizes: Floats) -> bool:
+    """Set each cluster's mean (NaN if it is empty) and size. Return whether all have rows."""
+    k, d = centres.shape
     for c in range(k):
-        growth[c] = sizes[c] / (sizes[c] + 1)
-    for i in range(first, last):
-        if counters[QUIET_OPTIMAL] == n:
-            return
-        counters[CLOCK] += 1
-        counters[QUIET_OPTIMAL] += 1
-        home, rival, visit = homes[i], rivals[i], visits_before + i
-        if sizes[home] == 1:
-            continue
-        _measure(values, i, columns, distances)
-        target, cost = rival, distances[rival] * growth[rival]
-        distances[rival] = np.inf
-        saving = distances[home] * (sizes[home] / (sizes[home] - 1))
-        distances[home] = np.inf
-        for c in range(k):
-            if distances[c] < cost / growth[c] and visit < max(live_until[home], live_until[c]):
-                target, cost = c, distances[c] * growth[c]
-        rivals[i] = target
-        if cost < saving:
-            _transfer(values, i, home, target, centres, sizes)
-            homes[i], rivals[i] = target, home
-            counters[QUIET_OPTIMAL] = 0
-            for c in (home, target):
-                changed_at[c], live_until[c] = counters[CLOCK], visit + n
-                growth[c] = sizes[c] / (sizes[c] + 1)
-                for j in range(d):
-                    columns[j, c] = centres[c, j]
+        sizes[c] = 0
+        for j in range(d):
+            centres[c, j] = 0
+    for i in range(len(values)):
+        home = np.uint64(labels[i])
+        sizes[home] += 1
+        for j in range(d):
+            centres[home, j] += values[i, j]
+    all_filled = True
+    for c in range(k):
+        all_filled &= sizes[c] > 0
+        for j in range(d):
+            centres[c, j] /= sizes[c]
+    return all_filled
 
 
 @kernel()
-def quick_stage(
-    values: Floats,
-    homes: Ints,
-    rivals: Ints,
-    centres: Floats,
-    sizes: Floats,
-    changed_at: Ints,
-    counters: Ints,
-    first: int,
-    last: int,
-) -> None:
-    """Visits ``first`` to ``last`` of a cycle through the rows, offering each to its rival."""
-    (n, d), k = values.shape, len(sizes)
-    clock, quiet, visit = counters[CLOCK], counters[QUIET_QUICK], first
-    growth, shrinkage, due = np.empty(k), np.empty(k), np.empty(_BATCH, np.uint64)
+def _squares_by_row(values: Floats, labels: Ints, centres: Floats, withinss: Floats) -> None:
+    """Each cluster's sum of squares, in the order of R's Lloyd and MacQueen."""
+    for i in range(len(values)):
+        home = np.uint64(labels[i])
+        total = withinss[home]
+        for j in range(values.shape[1]):
+            total += square(values[i, j] - centres[home, j])
+        withinss[home] = total
+
+
+@kernel(inline="always")
+def square(x: float) -> float:
+    return x * x
+
+
+@kernel(inline="always")
+def transpose(centres: Floats, columns: Floats) -> None:
+    for c in range(len(centres)):
+        for j in range(len(columns)):
+            columns[j, c] = centres[c, j]
+
+
+@kernel(inline="always")
+def measure(values: Floats, i: int, columns: Floats, distances: Floats) -> None:
+    """The squared distances from row i to every centre."""
+    for c in range(0, len(distances), lanes.SHORT):
+        squares = lanes.full_short(0.0)
+        for j in range(values.shape[1]):
+            difference = values[i, j] - lanes.load_short(columns, j, c)
+            squares += difference * difference
+        lanes.store(squares, distances, c)
+
+
+@kernel(inline="always")
+def least(distances: Floats, k: int) -> int:
+    """The first place of the least among k."""
+    low, nearest = np.inf, 0
     for c in range(k):
-        growth[c], shrinkage[c] = sizes[c] / (sizes[c] + 1), sizes[c] / (sizes[c] - 1)
-    while visit < last and quiet < n:
-        # List the rows with a cluster that changed lately, without a hard-to-predict branch.
-        row = visit % n
-        length, n_due = min(_BATCH, last - visit, n - row, n - quiet), 0
-        for i in range(np.uint64(row), np.uint64(row + length)):
-            due[np.uint64(n_due)] = i
-            latest = max(changed_at[np.uint64(homes[i])], changed_at[np.uint64(rivals[i])])
-            n_due += clock - latest < n
-        for place in range(n_due):
-            i = due[place]
-            home, rival = np.uint64(homes[i]), np.uint64(rivals[i])
-            to_home = to_rival = 0.0
-            for j in range(d):
-                to_home += _square(values[i, j] - centres[home, j])
-                to_rival += _square(values[i, j] - centres[rival, j])
-            if to_rival < to_home * shrinkage[home] / growth[rival] and sizes[home] > 1:
-                n_visits = np.int64(i) - row + 1
-                if clock + n_visits - max(changed_at[home], changed_at[rival]) >= n:
-                    continue
-                wakes = clock - min(changed_at[home], changed_at[rival]) >= n
-                _transfer(values, i, homes[i], rivals[i], centres, sizes)
-                homes[i], rivals[i] = rival, home
-                for c in (homes[i], rivals[i]):
-                    changed_at[c] = clock + n_visits
-                    growth[c], shrinkage[c] = sizes[c] / (sizes[c] + 1), sizes[c] / (sizes[c] - 1)
-                quiet, counters[QUIET_OPTIMAL] = -n_visits, 0
-                if wakes:  # The list lacks the rows of a cluster that was at rest.
-                    length = n_visits
-                    break
-        clock, quiet, visit = clock + length, quiet + length, visit + length
-    counters[CLOCK], counters[QUIET_QUICK] = clock, quiet
+        if distances[c] < low:
+            low, nearest = distances[c], c
+    return nearest

@@ -7,6 +7,7 @@ from pathlib import Path
 from mixreg.cli.options import parse_value
 from mixreg.errors import InputError
 from mixreg.settings import one_or_several, whole_numbers
+from mixreg.words import counted
 
 _MOST_PANELS = 24
 
@@ -30,7 +31,7 @@ def run(words: Sequence[str]) -> int:
         )
         n_colours = len(result.palette)
         panels.append(pictures.panel(result.image))
-        captions.append(f"{n_colours} colour{'s' * (n_colours != 1)}")
+        captions.append(counted(n_colours, "colour"))
         print(f"k = {k}: {captions[-1]}, mean squared error {result.error:.1f}", flush=True)
     pictures.write(pictures.sheet(panels, captions) if counts[1:] else result.image, options.out)
     return 0

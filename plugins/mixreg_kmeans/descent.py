@@ -14,7 +14,7 @@ from mixreg.compiled import kernel
 from mixreg.errors import InputError
 from mixreg.parallel import stop_if_cancelled
 from mixreg_kmeans.rows import Survey
-from mixreg_kmeans.runs import STEPS_PER_CALL, Run
+from mixreg_kmeans.runs import Run, span_length
 
 _ROUNDING = 1e-11
 """A relative change below this is no change."""
@@ -49,7 +49,7 @@ def descend(
         settled, improved = _take_means(found.tally, centres, means, sizes, withinss)
         moved, n_moves = means.copy(), 0
         if single_moves:
-            sweeps = max(1, min(_MOST_SWEEPS, STEPS_PER_CALL // (found.frontier.size + 1)))
+            sweeps = min(_MOST_SWEEPS, span_length(found.frontier.size + 1))
             n_moves = _move_rows(found.frontier, found.pairs, moved, sizes, sweeps)
         # Far from the origin, rounding can send a tied row back and forth for ever.
         n_idle = 0 if improved else n_idle + 1

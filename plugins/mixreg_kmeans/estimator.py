@@ -1,13 +1,14 @@
 """The k-means estimator."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from mixreg.arrays import Floats
+from mixreg.arrays import Floats, Ints
 from mixreg.chunked.clusterer import ChunkedClusterer
 from mixreg.errors import InputError
 from mixreg.inputs import is_chunked, sample_weights
@@ -18,8 +19,9 @@ from mixreg.settings import choice, whole_number
 from mixreg.summary import Summary
 from mixreg_kmeans import classic, wording
 from mixreg_kmeans.rows import nearest_centres, nearest_if_usable
-from mixreg_kmeans.runs import Partition
+from mixreg_kmeans.runs import Partition, Run
 from mixreg_kmeans.search import Plan, best_partition, partition_of_chunks
+from mixreg_kmeans.table import Table
 
 
 class KMeans(ChunkedClusterer):
@@ -90,20 +92,27 @@ class KMeans(ChunkedClusterer):
                 r_compat=self.r_compat,
                 algorithm=str(self.algorithm).casefold() in ("hartigan-wong", "macqueen"),
             )
-            best = partition_of_chunks(chunks, sample, plan := self._plan())
+            best = partition_of_chunks(chunks, sample, plan := self._plan(self.n_clusters))
         else:
-            values = self.read_training(
-                X,
-                standardize=self.standardize,
-                keep_constant=self.r_compat,
-                sample_weight=sample_weight,
-            )
-            weights = np.ones(len(values)) if self.sample_weight_ is None else self.sample_weight_
-            best = best_partition(values, weights, plan := self._plan())
+            table = self._table(X, sample_weight)
+            best = best_partition(table, plan := self._plan(self.n_clusters))
         self._keep(best, plan)
-        for problem in wording.problems(self):
-            warnings.warn(problem, ConvergenceWarning, stacklevel=2)
+        _warn(best.run, plan)
         return self
+
+    def labeller(self, X: Any) -> Callable[[int], Ints]:
+        """A function from k to the `labels_` of a fit for k clusters, which reads ``X`` once."""
+        reader = copy(self)
+        table = reader._table(X, None)
+
+        def labels_for(k: int) -> Ints:
+            run, labels = best_partition(table, plan := reader._plan(k))
+            _warn(run, plan)
+            if not plan.sorts_clusters:
+                return labels
+            return _largest_first(run, np.bincount(labels, minlength=k)).argsort()[labels]
+
+        return labels_for
 
     def predict(self, X: Any) -> Any:
         """The nearest centre to each row, counting from 0; lazy for a Dask table."""
@@ -127,7 +136,16 @@ class KMeans(ChunkedClusterer):
     def summary(self) -> Summary:
         return wording.described(self, super().summary())
 
-    def _plan(self) -> Plan:
+    def _table(self, X: Any, sample_weight: Any) -> Table:
+        values = self.read_training(
+            X,
+            standardize=self.standardize,
+            keep_constant=self.r_compat,
+            sample_weight=sample_weight,
+        )
+        return Table(values, self.sample_weight_)
+
+    def _plan(self, n_clusters: Any) -> Plan:
         usual: dict[str, Any] = (
             {"algorithm": "Hartigan-Wong", "n_init": 1, "max_iter": 10, "init": "random"}
             if self.r_compat
@@ -137,26 +155,26 @@ class KMeans(ChunkedClusterer):
             value if getattr(self, name) is None else getattr(self, name)
             for name, value in usual.items()
         )
-        k, n_init = whole_number("n_clusters", self.n_clusters), whole_number("n_init", n_init)
+        k, n_init = whole_number("n_clusters", n_clusters), whole_number("n_init", n_init)
         if isinstance(init, str):
             init = choice("init", init, ["k-means++", "random"])
         else:
-            init, n_init = self.read_centres(init), 1
+            init, n_init = self.read_centres(init, k), 1
         if algorithm is not None:
-            algorithm = choice("algorithm", algorithm, classic.ALGORITHMS).replace("Forgy", "Lloyd")
+            algorithm = choice("algorithm", algorithm, classic.STEPS).replace("Forgy", "Lloyd")
         max_iter, stream = whole_number("max_iter", max_iter), random_stream(self.random_state)
         n_jobs = thread_count(self.n_jobs)
         return Plan(k, algorithm, init, n_init, max_iter, bool(self.r_compat), stream, n_jobs)
 
-    def read_centres(self, table: Any) -> Floats:
+    def read_centres(self, table: Any, k: int | None = None) -> Floats:
         """Check starting centres that are given in the units of the data, and convert them."""
         try:
             centres = self.read_new(table).copy()
         except InputError as error:
             raise InputError(f"The starting centres cannot be used. {error}") from None
-        if len(centres) != self.n_clusters:
+        if len(centres) != (k := k or self.n_clusters):
             raise InputError(
-                f"There are {len(centres)} starting centres for {self.n_clusters} clusters. "
+                f"There are {len(centres)} starting centres for {k} clusters. "
                 f"Give one row for each cluster, or set n_clusters={len(centres)}."
             )
         if len(np.unique(centres, axis=0)) < len(centres):
@@ -166,13 +184,12 @@ class KMeans(ChunkedClusterer):
     def _keep(self, best: Partition, plan: Plan) -> None:
         run, labels = best
         sizes = np.bincount(labels, self.sample_weight_, plan.k).astype(np.float64)
-        order = np.arange(plan.k)
-        if not plan.r_compat and isinstance(plan.init, str):
-            # Largest first, so that a partition has the same numbers whichever start found it.
-            order = np.lexsort([*run.centres.T[::-1], -sizes])
+        order: Any = slice(None)
+        if plan.sorts_clusters:
+            order = _largest_first(run, sizes)
             labels = order.argsort()[labels]
         self.set_labels(labels, plan.k)
-        self.cluster_centers_, self.initial_centers_ = run.centres[order], run.start[order]
+        self.cluster_centers_, self.initial_centers_ = run.centres[order], run.start[order].copy()
         self.cluster_weights_, self.withinss_ = sizes[order], run.withinss[order]
         centres, sizes = run.centres[sizes > 0], sizes[sizes > 0]
         offsets = centres - centres[0]
@@ -184,3 +201,13 @@ class KMeans(ChunkedClusterer):
         self.algorithm_ = plan.algorithm or "Lloyd-Hartigan"
         self.init_ = plan.init if isinstance(plan.init, str) else "given"
         self.n_init_ = plan.n_init
+
+
+def _largest_first(run: Run, sizes: Floats | Ints) -> Ints:
+    """An order in which a partition has the same numbers whichever start found it."""
+    return np.lexsort([*run.centres.T[::-1], -sizes])
+
+
+def _warn(run: Run, plan: Plan) -> None:
+    for problem in wording.problems(run.converged, run.centres, plan.r_compat):
+        warnings.warn(problem, ConvergenceWarning, stacklevel=3)

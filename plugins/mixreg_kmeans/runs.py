@@ -23,8 +23,7 @@ class Run(NamedTuple):
 
     @property
     def inertia(self) -> float:
-        """The total of `withinss`, in extended precision as R adds it."""
-        return float(self.withinss.cumsum(dtype=np.longdouble)[-1])
+        return float(total_as_in_r(self.withinss))
 
 
 class Partition(NamedTuple):
@@ -34,9 +33,19 @@ class Partition(NamedTuple):
     labels: Ints
 
 
+def total_as_in_r(withinss: Floats) -> Floats:
+    """The sum along the last axis, in order and in extended precision."""
+    return withinss.cumsum(axis=-1, dtype=np.longdouble)[..., -1].astype(np.float64)
+
+
+def span_length(steps_each: int) -> int:
+    """How many items one kernel call may take."""
+    return max(1, STEPS_PER_CALL // steps_each)
+
+
 def spans(n_items: int, steps_each: int) -> Iterator[tuple[int, int]]:
     """Consecutive ranges of items, each short enough for one kernel call."""
-    length = max(1, STEPS_PER_CALL // steps_each)
+    length = span_length(steps_each)
     for first in range(0, n_items, length):
         stop_if_cancelled()
         yield first, min(first + length, n_items)

@@ -16,13 +16,15 @@ from mixreg.rrandom import RRandom
 from mixreg.spreading import map_tasks
 from mixreg_kmeans import classic, starts
 from mixreg_kmeans.descent import descend
-from mixreg_kmeans.distinct import distinct_rows
 from mixreg_kmeans.rows import Rows, Survey, combine, nearest_centres
 from mixreg_kmeans.runs import Partition, Run
+from mixreg_kmeans.table import Table
 
 Extra = TypeVar("Extra")
 
 _LEAST_STEPS_FOR_THREADS = 100_000
+_STEPS_PER_BATCH = 150_000
+"""Small starts share a kernel call, since Python would cost more than they do."""
 _FRONTIER_OF_CHUNKS = 20_000
 
 
@@ -44,17 +46,21 @@ class Plan:
         """Whether the algorithm follows R's, row for row."""
         return self.r_compat or self.algorithm in ("Hartigan-Wong", "MacQueen")
 
+    @property
+    def sorts_clusters(self) -> bool:
+        """Whether the clusters' numbers are ours to choose, and not R's or the user's."""
+        return not self.r_compat and isinstance(self.init, str)
 
-def best_partition(values: Floats, weights: Floats, plan: Plan) -> Partition:
+
+def best_partition(table: Table, plan: Plan) -> Partition:
     """Cluster the rows. Those of weight 0 have no say, and join their nearest centre."""
-    if (values.shape[1] + 4) * len(values) * plan.k < _LEAST_STEPS_FOR_THREADS:
-        plan = replace(plan, n_jobs=1)
+    table.require_distinct(plan.k)
     if not plan.is_classic:
-        return _by_descent(values, weights, plan)
-    if (weights == 1).all():
-        return _by_classic(values, weights, plan)
-    copies = _repeated(values, weights)
-    best = _by_classic(copies, np.ones(len(copies)), plan)
+        return _by_descent(table, plan)
+    if not table.is_weighted:
+        return _by_classic(table, plan)
+    values, weights = table.values, table.weights
+    best = _by_classic(Table(_repeated(values, weights)), plan)
     labels, used = nearest_centres(values, best.run.centres, plan.n_jobs), weights > 0
     labels[used] = best.labels[(weights.cumsum() - weights)[used].astype(np.int64)]
     return Partition(best.run, labels)
@@ -62,8 +68,9 @@ def best_partition(values: Floats, weights: Floats, plan: Plan) -> Partition:
 
 def partition_of_chunks(chunks: Chunks, sample: Floats, plan: Plan) -> Partition:
     """The default algorithm on a Dask table, from starts that are drawn among its ``sample``."""
-    distinct, totals = distinct_rows(sample, np.ones(len(sample)), plan.k)
-    each_start = _starts(distinct, distinct, lambda: Rows.of(distinct, totals), plan)
+    table = Table(sample)
+    table.require_distinct(plan.k)
+    each_start = _starts(table, plan)
     passes, share = Passes(chunks, _unweighted), min(0.2, _FRONTIER_OF_CHUNKS / len(chunks))
 
     def survey(centres: Floats, sizes: Floats) -> Survey:
@@ -102,9 +109,15 @@ def _repeated(values: Floats, weights: Floats) -> Floats:
     return np.repeat(values, weights.astype(np.int64), axis=0)
 
 
-def _by_descent(values: Floats, weights: Floats, plan: Plan) -> Partition:
-    distinct, totals = distinct_rows(values, weights, plan.k)
-    rows, total_weight = Rows.of(distinct, totals), float(totals.sum())
+def _steps(values: Floats, plan: Plan) -> int:
+    """About the arithmetic of one pass."""
+    return int((values.shape[1] + 4) * len(values) * plan.k)
+
+
+def _by_descent(table: Table, plan: Plan) -> Partition:
+    if _steps(table.values, plan) < _LEAST_STEPS_FOR_THREADS:
+        plan = replace(plan, n_jobs=1)
+    rows, total_weight = table.rows, float(table.totals.sum())
 
     def run_from(start: Floats) -> tuple[Run, Floats]:
         return descend(
@@ -115,12 +128,12 @@ def _by_descent(values: Floats, weights: Floats, plan: Plan) -> Partition:
             single_moves=plan.algorithm is None,
         )
 
-    run, last_centres = _best(run_from, _starts(distinct, distinct, lambda: rows, plan), plan)
-    return Partition(run, nearest_centres(values, last_centres, plan.n_jobs))
+    run, last_centres = _best(run_from, _starts(table, plan), plan)
+    return Partition(run, nearest_centres(table.values, last_centres, plan.n_jobs))
 
 
-def _by_classic(values: Floats, ones: Floats, plan: Plan) -> Partition:
-    distinct, totals = distinct_rows(values, ones, plan.k)
+def _by_classic(table: Table, plan: Plan) -> Partition:
+    values = table.values
     name = "MacQueen" if plan.k == 1 or plan.algorithm is None else plan.algorithm
     if plan.r_compat and name == "Hartigan-Wong" and plan.k == len(values):
         raise InputError(
@@ -128,30 +141,35 @@ def _by_classic(values: Floats, ones: Floats, plan: Plan) -> Partition:
             "Ask for fewer clusters."
         )
 
-    def run_from(start: Floats) -> Partition:
-        return classic.ALGORITHMS[name](values, start, plan.max_iter, plan.r_compat)
+    def run_from(batch: Floats) -> Partition:
+        return classic.best_of(name, values, batch, plan.max_iter, plan.r_compat)
 
-    each_start = _starts(values, distinct, lambda: Rows.of(distinct, totals), plan)
-    return Partition(*_best(run_from, each_start, plan))
+    each_start = _starts(table, plan)
+    size = max(1, _STEPS_PER_BATCH // _steps(values, plan))
+    batches = [each_start[first : first + size] for first in range(0, len(each_start), size)]
+    return Partition(*_best(run_from, batches, plan))
 
 
-def _starts(values: Floats, distinct: Floats, rows: Callable[[], Rows], plan: Plan) -> list[Floats]:
+def _starts(table: Table, plan: Plan) -> Floats:
     if not isinstance(plan.init, str):
-        return [plan.init]
-    n_bytes = plan.n_init * (8 * plan.k * values.shape[1] + 2000)
+        return plan.init[None]
+    n_bytes = plan.n_init * (8 * plan.k * table.values.shape[1] + 2000)
     require_memory(n_bytes, f"Holding {plan.n_init:,} starts", "Lower n_init.")
     if plan.init == "random":
-        return starts.random_rows(values, distinct, plan.k, plan.n_init, plan.stream)
-    return starts.spread_rows(rows(), plan.k, plan.n_init, plan.stream, plan.n_jobs)
+        values = table.values if plan.is_classic else table.distinct
+        return starts.random_rows(values, table.distinct, plan.k, plan.n_init, plan.stream)
+    return starts.spread_rows(table.rows, plan.k, plan.n_init, plan.stream, plan.n_jobs)
 
 
 def _best(
     run_from: Callable[[Floats], tuple[Run, Extra]],
-    each_start: list[Floats],
+    each_start: Floats | list[Floats],
     plan: Plan,
     here: bool = False,
 ) -> tuple[Run, Extra]:
     """The least sum of squares, the earliest on ties. Only the leader is held in memory."""
+    if len(each_start) == 1:
+        return run_from(each_start[0])
     leader: list[tuple[float, int, tuple[Run, Extra]]] = []
     lock = threading.Lock()
 

@@ -1,4 +1,4 @@
-"""Starting centres. All random numbers are drawn here, in order, on the caller's thread."""
+"""Starting centres, as starts x k x d. Random numbers are drawn here, on the caller's thread."""
 
 import math
 
@@ -13,20 +13,16 @@ from mixreg_kmeans.rows import Rows
 _MOST_STARTS_TOGETHER = 10
 
 
-def random_rows(
-    values: Floats, distinct: Floats, k: int, n_init: int, stream: RRandom
-) -> list[Floats]:
+def random_rows(values: Floats, distinct: Floats, k: int, n_init: int, stream: RRandom) -> Floats:
     """R's starts: k of the distinct rows, except that a lone start tries all rows first."""
     if n_init == 1:
         start = values[stream.sample(len(values), k) - 1]
         if len(set(map(tuple, start.tolist()))) == k:
-            return [start]
-    return [distinct[stream.sample(len(distinct), k) - 1] for _ in range(n_init)]
+            return start[None]
+    return distinct[stream.samples(n_init, len(distinct), k) - 1]
 
 
-def spread_rows(
-    rows: Rows, k: int, n_init: int, stream: RRandom, n_jobs: int | None
-) -> list[Floats]:
+def spread_rows(rows: Rows, k: int, n_init: int, stream: RRandom, n_jobs: int | None) -> Floats:
     """Greedy k-means++: each centre is the best of a few rows drawn by squared distance."""
     cumulative = rows.weights.cumsum()
     # The usual 2 + ln k candidates, and more where they help (many centres) and cost little.
@@ -37,7 +33,7 @@ def spread_rows(
         firsts = np.ascontiguousarray(rows.strips[drawn // WIDTH, :, drawn % WIDTH])
         uniforms = stream.runif((k - 1) * n_starts * n_trials).reshape(k - 1, n_starts, n_trials)
         starts.extend(_spread(rows, firsts, uniforms, n_jobs))
-    return starts
+    return np.array(starts)
 
 
 def _spread(rows: Rows, firsts: Floats, uniforms: Floats, n_jobs: int | None) -> Floats:

@@ -1,50 +1,53 @@
 """What the summary of a k-means fit says."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from mixreg.arrays import Floats
 from mixreg.summary import Summary
+from mixreg.words import counted, joined
 
 if TYPE_CHECKING:
     from mixreg_kmeans.estimator import KMeans
 
 _WORKS = {
-    "Arthur and Vassilvitskii, 2007": "Arthur, D. and Vassilvitskii, S. (2007). k-means++: the "
+    "Arthur and Vassilvitskii 2007": "Arthur, D. and Vassilvitskii, S. (2007). k-means++: the "
     "advantages of careful seeding. Proceedings of the Eighteenth Annual ACM-SIAM Symposium on "
     "Discrete Algorithms, 1027-1035.",
-    "Hartigan, 1975": "Hartigan, J. A. (1975). Clustering Algorithms. New York: Wiley.",
-    "Hartigan and Wong, 1979": "Hartigan, J. A. and Wong, M. A. (1979). Algorithm AS 136: a "
+    "Hartigan 1975": "Hartigan, J. A. (1975). Clustering Algorithms. New York: Wiley.",
+    "Hartigan and Wong 1979": "Hartigan, J. A. and Wong, M. A. (1979). Algorithm AS 136: a "
     "k-means clustering algorithm. Applied Statistics, 28, 100-108.",
-    "Lloyd, 1982": "Lloyd, S. P. (1982). Least squares quantization in PCM. IEEE Transactions on "
+    "Lloyd 1982": "Lloyd, S. P. (1982). Least squares quantization in PCM. IEEE Transactions on "
     "Information Theory, 28, 129-137.",
-    "MacQueen, 1967": "MacQueen, J. (1967). Some methods for classification and analysis of "
+    "MacQueen 1967": "MacQueen, J. (1967). Some methods for classification and analysis of "
     "multivariate observations. Proceedings of the Fifth Berkeley Symposium on Mathematical "
     "Statistics and Probability, 1, 281-297.",
 }
 _ALGORITHMS = {
-    "Lloyd-Hartigan": "batch updates (Lloyd, 1982) and moves of single rows (Hartigan, 1975)",
-    "Hartigan-Wong": "the Hartigan-Wong algorithm (Hartigan and Wong, 1979)",
-    "Lloyd": "Lloyd's algorithm (Lloyd, 1982)",
-    "MacQueen": "MacQueen's algorithm (MacQueen, 1967)",
+    "Lloyd-Hartigan": "batch updates (Lloyd 1982) and moves of single rows (Hartigan 1975)",
+    "Hartigan-Wong": "the Hartigan-Wong algorithm (Hartigan and Wong 1979)",
+    "Lloyd": "Lloyd's algorithm (Lloyd 1982)",
+    "MacQueen": "MacQueen's algorithm (MacQueen 1967)",
 }
 _STARTS = {
-    "k-means++": "greedy k-means++ seeding (Arthur and Vassilvitskii, 2007)",
+    "k-means++": "greedy k-means++ seeding (Arthur and Vassilvitskii 2007)",
     "random": "randomly chosen rows",
     "given": "given centres",
 }
 
 
-def problems(fit: "KMeans") -> list[str]:
+def problems(converged: bool, centres: Floats, r_compat: bool) -> list[str]:
     """What a user must hear about at once, as R would warn."""
     found = []
-    if not fit.converged_:
+    if not converged:
         found.append(
             "k-means stopped before it converged, so these clusters can still be improved. "
-            + ("Leave r_compat unset, or raise max_iter." if fit.r_compat else "Raise max_iter.")
+            + ("Leave r_compat unset, or raise max_iter." if r_compat else "Raise max_iter.")
         )
-    if len(empty := np.flatnonzero(fit.cluster_weights_ == 0) + 1):
+    if empty := [c for c, mean in enumerate(centres[:, 0].tolist(), 1) if math.isnan(mean)]:
         found.append(
             f"Clusters that lost all their rows stay empty, as in R: {', '.join(map(str, empty))}. "
             "Try other starts, or leave r_compat unset."
@@ -58,7 +61,7 @@ def described(fit: "KMeans", summary: Summary) -> Summary:
     share = fit.betweenss_ / fit.totss_ if fit.totss_ else 0.0
     summary.title = "k-means"
     summary.headline = (
-        f"{_counted(k, 'cluster')} of {_sizes(clusters['rows'].tolist())} rows "
+        f"{counted(k, 'cluster')} of {_sizes(clusters['rows'].tolist())} rows "
         f"{'accounts' if k == 1 else 'account'} for {share:.1%} of the total sum of squares."
     )
     summary.facts |= {
@@ -77,7 +80,7 @@ def described(fit: "KMeans", summary: Summary) -> Summary:
     )
     if fit.scale_ is not None:
         summary.notes.append("Means are in the original units, and sums of squares in z-scores.")
-    summary.notes += problems(fit)
+    summary.notes += problems(fit.converged_, fit.cluster_centers_, fit.r_compat)
     if not fit.r_compat:
         start = "" if fit.init_ == "given" else "makes one start from random rows and "
         summary.notes.append(
@@ -91,12 +94,12 @@ def described(fit: "KMeans", summary: Summary) -> Summary:
 
 def _methods(fit: "KMeans") -> str:
     n, d = len(fit.labels_), fit.data_.shape[1]
-    rows = _counted(n, "row" if fit.sample_weight_ is None else "weighted row")
-    columns = _counted(d, "variable" if fit.scale_ is None else "standardised variable")
+    rows = counted(n, "row" if fit.sample_weight_ is None else "weighted row")
+    columns = counted(d, "variable" if fit.scale_ is None else "standardised variable")
     starts = "One run was" if fit.n_init_ == 1 else f"The best of {fit.n_init_} runs was kept, each"
     seeded = fit.init_ != "given" and isinstance(fit.random_state, int | np.integer)
     return (
-        f"The {rows} were divided into {_counted(len(fit.withinss_), 'cluster')} by k-means on "
+        f"The {rows} were divided into {counted(len(fit.withinss_), 'cluster')} by k-means on "
         f"{columns}, using {_ALGORITHMS[fit.algorithm_]}. {starts} started from "
         f"{_STARTS[fit.init_]}{f', with random seed {fit.random_state}' if seeded else ''}. "
         f"The run {'converged' if fit.converged_ else 'was stopped before it converged'}, with a "
@@ -104,12 +107,7 @@ def _methods(fit: "KMeans") -> str:
     )
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _sizes(sizes: list[int]) -> str:
     if len(sizes) > 6:
         return f"{min(sizes):,} to {max(sizes):,}"
-    *others, last = (f"{size:,}" for size in sizes)
-    return f"{', '.join(others)} and {last}" if others else last
+    return joined(f"{size:,}" for size in sizes)
