@@ -5,23 +5,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Floats
 from mixreg.assessment.estimators import (
+    Partitioner,
     copy_of,
     groups_columns,
     model_values,
-    partitions,
-    sample_rows,
     takes_distances,
 )
-from mixreg.assessment.indices import calinski_harabasz, silhouette, within_squares
+from mixreg.assessment.indices import (
+    SILHOUETTE_ROWS,
+    silhouette_widths,
+    variance_ratio,
+    within_squares,
+)
 from mixreg.base import Estimator
 from mixreg.errors import InputError
 from mixreg.parallel import one_blas_thread
 from mixreg.progress import progress_bar
 from mixreg.rrandom import Seed, random_stream
+from mixreg.sampling import sample_rows
 from mixreg.settings import positive_number, whole_number, whole_numbers
 from mixreg.summary import Summarised, Summary
 
@@ -33,15 +37,24 @@ def elbow(estimator: Any, X: Any, k: Any = range(1, 9)) -> pd.DataFrame:
     explain, the mean silhouette and Calinski-Harabasz."""
     values = _coordinates(estimator, X)
     total = within_squares(values, np.ones(len(values), np.int64))
+    counts, partition = whole_numbers("k", k), Partitioner(estimator, X)
+    sample = sample_rows(len(values), SILHOUETTE_ROWS)
+    # As in `assess`, a tree's silhouettes use its own metric.
+    own = getattr(partition.tree, "dissimilarities", None)
+    points, metric = (own(sample), "precomputed") if own else (values[sample], "euclidean")
     rows = {}
-    for count, numbers in partitions(estimator, X, whole_numbers("k", k)).items():
-        within = within_squares(values, numbers)
-        judged = 1 < len(np.unique(numbers)) < len(values)
+    for count in counts:
+        numbers = partition(count)
+        within, silhouette, ratio = within_squares(values, numbers), np.nan, np.nan
+        if 1 < len(np.unique(numbers)) < len(values):
+            ratio = variance_ratio(values, numbers)
+            if np.ptp(numbers[sample]):
+                silhouette = silhouette_widths(points, numbers[sample], metric).mean()
         rows[count] = {
             "within_ss": within,
             "explained": 1 - within / total if total else np.nan,
-            "silhouette": silhouette(values, numbers).mean() if judged else np.nan,
-            "calinski_harabasz": calinski_harabasz(values, numbers) if judged else np.nan,
+            "silhouette": silhouette,
+            "calinski_harabasz": ratio,
             "smallest": np.unique(numbers, return_counts=True)[1].min(),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("k")
@@ -102,6 +115,8 @@ def gap_statistic(
     The references fill a box along the principal components. ``power=2`` is the definition of
     Tibshirani, Walther and Hastie; 1 is R's. Of more than ``max_rows`` rows, a sample is used.
     """
+    from mixreg.assessment.dispersion import dispersions  # Only this needs Numba.
+
     ks = range(1, whole_number("k_max", k_max, 2) + 1)
     n_references = whole_number("n_references", n_references, 2)
     power = positive_number("power", power)
@@ -114,8 +129,8 @@ def gap_statistic(
     estimator = copy_of(estimator, standardize=False, **shared)
 
     def log_dispersions(table: Floats) -> Any:
-        found = partitions(estimator, pd.DataFrame(table, copy=False), ks).values()
-        return np.log([_dispersion(table, numbers, power) for numbers in found])
+        partition = Partitioner(estimator, pd.DataFrame(table, copy=False))
+        return np.log(dispersions(table, np.array([partition(k) for k in ks]), power))
 
     observed = log_dispersions(values)
     centre = values.mean(axis=0)
@@ -134,14 +149,6 @@ def gap_statistic(
     table = {"log_w": observed, "expected_log_w": expected, "gap": gap, "se": error}
     chosen = ks[int((gap >= gap[peak] - error[peak]).argmax())]
     return Gap(pd.DataFrame(table, pd.Index(ks, name="k")), chosen, len(values))
-
-
-def _dispersion(values: Floats, numbers: Ints, power: float) -> float:
-    """W = ½ Σ over clusters of (the sum of distanceᵖ over its pairs) / its size."""
-    if power == 2:
-        return within_squares(values, numbers) / 2
-    members = (values[numbers == number] for number in np.unique(numbers))
-    return float(sum((pdist(rows) ** power).sum() / len(rows) for rows in members) / 2)
 
 
 def _coordinates(estimator: Any, X: Any) -> Floats:

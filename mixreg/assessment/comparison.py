@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
@@ -16,23 +17,25 @@ from mixreg.arrays import Bools, Floats, Ints
 from mixreg.assessment import citations, structure
 from mixreg.assessment.choosing_k import least_cluster
 from mixreg.assessment.contenders import Contender, contenders
-from mixreg.assessment.estimators import copy_of, sample_rows, standardized
+from mixreg.assessment.estimators import copy_of, standardized
 from mixreg.assessment.indices import (
-    calinski_harabasz,
     contingency,
     rand_of_counts,
     silhouette_widths,
+    variance_ratio,
 )
 from mixreg.assessment.recommendation import Choice, finalists, recommend
 from mixreg.assessment.resampling import best_jaccard, bootstrap_samples
+from mixreg.base import ALL_CONSTANT, STANDARDISED, constant_note
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, describe_row, numeric_values
 from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.references import resolve
 from mixreg.rrandom import Seed, random_stream
+from mixreg.sampling import sample_rows
 from mixreg.settings import whole_number, whole_numbers
 from mixreg.summary import Summarised, Summary
-from mixreg.tables.columns import listed
+from mixreg.words import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -216,13 +219,12 @@ def _comparable(frame: pd.DataFrame, standardize: bool) -> tuple[Floats, list[st
         raise InputError(f"A comparison needs {LEAST_ROWS} rows, and the table has {len(values)}.")
     varies = np.ptp(values, axis=0) > 0
     if not varies.any():
-        raise InputError("Every column has one value in all rows, so the rows do not differ.")
+        raise InputError(ALL_CONSTANT)
     if not varies.all():
-        names = ", ".join(map(str, frame.columns[~varies]))
-        notes.append(f"Left out for having one value in every row: {names}.")
+        notes.append(constant_note(frame.columns[~varies]))
         values = np.ascontiguousarray(values[:, varies])
     if standardize:
-        return standardized(values), [*notes, "The columns were standardised to z-scores."]
+        return standardized(values), [*notes, STANDARDISED]
     spreads = values.std(axis=0)
     if (ratio := spreads.max() / spreads.min()) > _LOPSIDED_SPREADS:
         widest, narrowest = frame.columns[varies][[spreads.argmax(), spreads.argmin()]]
@@ -235,21 +237,22 @@ def _comparable(frame: pd.DataFrame, standardize: bool) -> tuple[Floats, list[st
 
 def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]) -> pd.DataFrame:
     distances = squareform(pdist(values))
-    agreements: dict[Any, pd.DataFrame] = {
-        k: _agreement(clusters.xs(k, axis=1, level="k"))  # type: ignore[arg-type]
-        for k in clusters.columns.unique("k")
-    }
     rows = []
     for name, k in [(name, k) for name, each in fitted.items() for k in each.numbers]:
         numbers, contender = fitted[name].numbers[k], fitted[name]
         sizes = np.bincount(numbers, minlength=k + 1)[1:]
         kept = np.flatnonzero(numbers)
+        others = [
+            each.numbers[k]
+            for each in fitted.values()
+            if each is not contender and k in each.numbers
+        ]
         silhouette = ratio = np.nan
         if np.count_nonzero(sizes) > 1:
             among = distances[np.ix_(kept, kept)] if len(kept) < len(values) else distances
             # Noise counts as 0, or a method would gain by leaving out every doubtful row.
             silhouette = silhouette_widths(among, numbers[kept], "precomputed").sum() / len(values)
-            ratio = calinski_harabasz(values[kept], numbers[kept])
+            ratio = variance_ratio(values[kept], numbers[kept])
         rows.append(
             {
                 "model": contender.estimators[k].models if contender.bic else "",
@@ -259,16 +262,20 @@ def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]
                 "silhouette": silhouette,
                 "calinski_harabasz": ratio,
                 "bic": contender.bic.get(k, np.nan),
-                "agreement": agreements[k][name].drop(name).max(),
+                "agreement": max((_rand(numbers, other) for other in others), default=np.nan),
             }
         )
     return pd.DataFrame(rows, clusters.columns)
 
 
+def _rand(first: Ints, second: Ints) -> float:
+    return rand_of_counts(contingency(first, second))
+
+
 def _agreement(clusters: pd.DataFrame) -> pd.DataFrame:
     numbers, square = clusters.to_numpy().T, np.eye(clusters.shape[1])
     for i, j in combinations(range(len(square)), 2):
-        square[i, j] = square[j, i] = rand_of_counts(contingency(numbers[i], numbers[j]))
+        square[i, j] = square[j, i] = _rand(numbers[i], numbers[j])
     return pd.DataFrame(square, clusters.columns, clusters.columns).rename_axis(columns=None)
 
 
@@ -287,11 +294,12 @@ def _add_stability(
 
     def similarities(keys: Sequence[Choice], rows: Bools) -> dict[Choice, Floats]:
         part = data.loc[rows]
-        return {
-            (name, k): best_jaccard(each.numbers[k], rows, again)
-            for name, each in fitted.items()
-            for k, again in each.refit(part, [k for method, k in keys if method == name]).items()
-        }
+        scores = {}
+        for name, each in fitted.items():
+            with suppress(ValueError):  # The sample's rows may all be alike.
+                again = each.refit(part, [k for method, k in keys if method == name])
+                scores |= {(name, k): best_jaccard(each.numbers[k], rows, again[k]) for k in again}
+        return scores
 
     def resample(keys: Sequence[Choice], batch: Sequence[Bools]) -> None:
         for sample in map_threads(partial(similarities, keys), batch, n_jobs, "Bootstrap"):

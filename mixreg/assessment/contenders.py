@@ -1,6 +1,7 @@
 """The methods that `compare` tries. The registry and each estimator's settings say how."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +11,10 @@ import pandas as pd
 from mixreg import registry
 from mixreg.arrays import Ints
 from mixreg.assessment.estimators import (
+    Partitioner,
     copy_of,
     fitted_numbers,
     input_tag,
-    numbers_of,
     settings_of,
     with_k,
 )
@@ -64,19 +65,20 @@ class Contender:
     def refit(
         self, data: pd.DataFrame, ks: Sequence[int], uncertainty: dict[int, float] | None = None
     ) -> dict[int, Ints]:
-        """Cluster numbers for each k that can be fitted. A tree is built once."""
-        if ks and hasattr(self.template, "cut"):
-            tree = copy_of(self.template).fit(data)
-            return {k: numbers_of(tree.cut(k=k)) for k in ks if k <= len(data)}
-        found = {}
-        for k in ks:
-            fit = copy_of(self.estimators[k])
-            try:
-                found[k] = fitted_numbers(fit, data)
-            except ValueError:
-                continue
+        """Cluster numbers for each k that can be fitted."""
+
+        def by_own_estimator(k: int) -> Ints:
+            numbers = fitted_numbers(fit := copy_of(self.estimators[k]), data)
             if uncertainty is not None and hasattr(fit, "uncertainty_"):
                 uncertainty[k] = float(np.mean(fit.uncertainty_))
+            return numbers
+
+        differ_in_k_alone = ks and self.takes_k and not self.bic
+        partition = Partitioner(self.template, data) if differ_in_k_alone else by_own_estimator
+        found = {}
+        for k in ks:
+            with suppress(ValueError):
+                found[k] = partition(k)
         return found
 
     def _fit_own_k(self, data: pd.DataFrame, most: int) -> None:

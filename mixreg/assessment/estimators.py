@@ -1,7 +1,6 @@
 """One way to ask things of any estimator, whether it is ours or a plain scikit-learn one."""
 
 import inspect
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -112,21 +111,28 @@ def fitted_numbers(estimator: Any, data: Any, **arguments: Any) -> Ints:
     return numbers_of(clusters_of(estimator, as_frame(data)))
 
 
-def partitions(estimator: Any, data: Any, ks: Iterable[int]) -> dict[int, Ints]:
-    """Cluster numbers for each k. A tree is built once and cut many times."""
-    ks = list(ks)
-    tree = with_k(estimator, max(ks)).fit(data) if hasattr(estimator, "cut") else None
+class Partitioner:
+    """A function from k to the cluster numbers of ``data``, which does shared work once.
 
-    def partition(k: int) -> Ints:
+    A tree is built once and then cut, and an estimator's own ``labeller`` is used if it has one.
+    """
+
+    def __init__(self, estimator: Any, data: Any) -> None:
+        self._estimator, self._data = estimator, data
+        self.tree = self._labels_for = None
+        if hasattr(estimator, "cut"):
+            self.tree = copy_of(estimator, **{k_parameter(estimator) or "": 2}).fit(data)
+        elif "labeller" in vars(type(estimator)):  # A subclass may fit in another way.
+            self._labels_for = estimator.labeller(data)
+
+    def __call__(self, k: int) -> Ints:
         if k == 1:
-            return np.ones(len(data), np.int64)
-        return (
-            fitted_numbers(with_k(estimator, k), data)
-            if tree is None
-            else numbers_of(tree.cut(k=k))
-        )
-
-    return {k: partition(k) for k in ks}
+            return np.ones(len(self._data), np.int64)
+        if self.tree is not None:
+            return numbers_of(self.tree.cut(k=k))
+        if self._labels_for is not None:
+            return np.asarray(self._labels_for(k) + 1)
+        return fitted_numbers(with_k(self._estimator, k), self._data)
 
 
 def standardized(values: Floats) -> Floats:

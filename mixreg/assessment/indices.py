@@ -6,17 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
-from sklearn import config_context, metrics
+from scipy.sparse import csc_array
+from sklearn.metrics import adjusted_rand_score, pairwise_distances_chunked
 
 from mixreg.arrays import Floats, Ints
-from mixreg.assessment.estimators import sample_rows
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, numeric_values
+from mixreg.sampling import sample_rows
 from mixreg.settings import whole_number
 from mixreg.summary import Summarised, Summary
 
 SILHOUETTE_ROWS = 5000
 MOST_CELLS = 10**6
+_CELLS_AT_ONCE = 2**16
+_ROUNDING = 100 * np.finfo(float).eps
 
 
 def silhouette(
@@ -31,21 +34,40 @@ def silhouette(
     codes = cluster_codes(clusters, len(frame))
     rows = sample_rows(len(frame), whole_number("max_rows", max_rows, 2))
     values = numeric_values(frame.iloc[rows, rows] if metric == "precomputed" else frame.iloc[rows])
+    if metric == "precomputed" and (values.min() < 0 or values.diagonal().max() > _ROUNDING):
+        raise InputError("Distances must be 0 on the diagonal, and nowhere negative.")
     widths = silhouette_widths(values, codes[rows], metric)
     return pd.Series(widths, frame.index[rows], name="silhouette")
 
 
 def silhouette_widths(values: Floats, codes: Ints, metric: str = "euclidean") -> Floats:
     """(b − a) / max(a, b), for mean distances a to a row's own cluster and b to the next."""
-    n_clusters = len(np.unique(codes))
-    if n_clusters < 2:
+    _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
         raise InputError("Silhouettes need at least two clusters.")
-    if n_clusters == len(codes):
-        return np.zeros(len(codes))
+    members = _members(codes)
+
+    def widths(distances: Floats, first: int) -> Floats:
+        """Of the rows from ``first`` on, which have a column of ``distances`` each."""
+        sums, places = members @ distances, np.arange(distances.shape[1])
+        own = codes[first + places]
+        a = sums[own, places] / np.maximum(1, sizes[own] - 1)
+        sums[own, places] = np.inf
+        b = (sums / sizes[:, None]).min(axis=0)
+        larger = np.maximum(a, b)
+        return np.divide(b - a, larger, np.zeros(len(a)), where=(larger > 0) & (sizes[own] > 1))
+
+    if metric == "precomputed":
+        return widths(values, 0)
     if metric == "euclidean":
         values = values - values.mean(axis=0)  # scikit-learn's x·x − 2x·y + y·y cancels otherwise.
-    with config_context(working_memory=16, assume_finite=True):
-        return np.asarray(metrics.silhouette_samples(values, codes, metric=metric))
+    parts = pairwise_distances_chunked(
+        values,
+        reduce_func=lambda rows, first: widths(rows.T, first),
+        metric=metric,
+        working_memory=16,
+    )
+    return np.concatenate(list(parts))
 
 
 def calinski_harabasz(X: Any, clusters: Any) -> float:
@@ -54,19 +76,42 @@ def calinski_harabasz(X: Any, clusters: Any) -> float:
     codes = cluster_codes(clusters, len(values))
     if not 1 < codes.max() + 1 < len(values):
         raise InputError("Calinski-Harabasz needs at least two clusters, and fewer than the rows.")
-    return float(metrics.calinski_harabasz_score(values, codes))
+    return variance_ratio(values, codes)
+
+
+def variance_ratio(values: Floats, numbers: Ints) -> float:
+    """`calinski_harabasz` of checked input; 1 if no cluster has any spread."""
+    (within, between), k = _squares(values, numbers), np.count_nonzero(np.bincount(numbers))
+    return float(between * (len(values) - k) / (within * (k - 1))) if within else 1.0
 
 
 def within_squares(values: Floats, numbers: Ints) -> float:
     """The sum of squared distances from rows to the means of their clusters."""
-    members = (values[numbers == number] for number in np.flatnonzero(np.bincount(numbers)))
-    return float(sum(((rows - rows.mean(axis=0)) ** 2).sum() for rows in members))
+    return _squares(values, numbers)[0]
+
+
+def _squares(values: Floats, numbers: Ints) -> tuple[float, float]:
+    """The sums of squares within clusters and between them."""
+    sizes = np.bincount(numbers)
+    means = _members(numbers) @ values / np.maximum(1, sizes)[:, None]
+    between = sizes @ ((means - sizes @ means / len(values)) ** 2).sum(axis=1)
+    length, within = 1 + _CELLS_AT_ONCE // values.shape[1], 0.0
+    for first in range(0, len(values), length):
+        rows = slice(first, first + length)
+        within += np.square(values[rows] - means.take(numbers[rows], axis=0)).sum()
+    return float(within), float(between)
+
+
+def _members(numbers: Ints) -> Any:
+    """Clusters by rows: a product with it adds up each cluster's rows."""
+    n = len(numbers)
+    return csc_array((np.ones(n), numbers, np.arange(n + 1)), shape=(numbers.max() + 1, n))
 
 
 def adjusted_rand(first: Any, second: Any) -> float:
     """Agreement of two labellings of the same rows: 1 if they are alike, about 0 by chance."""
     codes = cluster_codes(first, len(first))
-    return float(metrics.adjusted_rand_score(codes, cluster_codes(second, len(first))))
+    return float(adjusted_rand_score(codes, cluster_codes(second, len(first))))
 
 
 def rand_of_counts(counts: Ints) -> float:

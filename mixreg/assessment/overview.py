@@ -14,13 +14,13 @@ from mixreg.assessment.estimators import (
     fitted_table,
     input_tag,
     numbers_of,
-    sample_rows,
     takes_distances,
 )
 from mixreg.assessment.profiles import Profiles, profiles
 from mixreg.base import Estimator
 from mixreg.inputs import numeric_values
 from mixreg.references import resolve
+from mixreg.sampling import sample_rows
 from mixreg.settings import choice
 from mixreg.summary import Summarised, Summary
 
@@ -168,7 +168,7 @@ def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> None:
         complete = usable & ~np.isnan(values).any(axis=1)
         if 1 < np.count_nonzero(np.bincount(numbers[complete])) < complete.sum():
             kept: Any = slice(None) if complete.all() else complete
-            result.calinski_harabasz = indices.calinski_harabasz(values[kept], numbers[kept])
+            result.calinski_harabasz = indices.variance_ratio(values[kept], numbers[kept])
         usable = usable if distances else complete
     rows = np.flatnonzero(usable)[sample_rows(int(usable.sum()), indices.SILHOUETTE_ROWS)]
     if len(np.unique(numbers[rows])) < 2:

@@ -9,6 +9,7 @@ from mixreg.assessment.contenders import Contender
 from mixreg.assessment.overview import strength
 from mixreg.assessment.resampling import STABLE
 from mixreg.assessment.structure import CONVINCING
+from mixreg.words import counted
 
 Choice = tuple[str, int]
 
@@ -111,6 +112,6 @@ def _outlier_remark(table: pd.DataFrame, choice: Choice | None, n_rows: int) -> 
         return ""
     return (
         f" The highest silhouette of all ({name}, k = {k}) was passed over: its smallest group "
-        f"has {smallest} row{'s' * int(smallest != 1)}, and a cluster needs "
+        f"has {counted(smallest, 'row')}, and a cluster needs "
         f"{least_cluster(n_rows)}."
     )

@@ -41,7 +41,7 @@ def stability(
 
     Above 0.75 a cluster is stable. ``dissolved`` is the share of samples in which the similarity
     is at most 0.5. A fitted ``estimator`` must have been fitted to ``X``; any other is copied and
-    fitted. The number of clusters and the model stay those of that fit.
+    fitted. The number of clusters, the model and the row weights stay those of that fit.
     """
     frame = as_frame(X)
     samples = bootstrap_samples(len(frame), n_resamples, random_state)
@@ -49,6 +49,8 @@ def stability(
     if not any(name.endswith("_") for name in vars(estimator)):
         fit = copy_of(estimator)
         fit.fit(frame, **fit_arguments)
+    else:
+        fit_arguments = _as_fitted(fit, fit_arguments)
     numbers, template = numbers_of(clusters_of(fit, frame)), as_chosen(fit)
 
     def refit(rows: Bools) -> Ints:
@@ -122,5 +124,17 @@ def best_jaccard(numbers: Ints, rows: Bools, again: Ints) -> Floats:
     return best[1:]
 
 
+def _as_fitted(fit: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments with which to repeat a fit. It remembers its weights, but no covariates."""
+    if getattr(fit, "covariate_levels_", None) is not None and "covariates" not in arguments:
+        raise InputError("The fit used covariates. Give them again: stability(..., covariates=).")
+    weights = getattr(fit, "sample_weight_", getattr(fit, "row_weights_", None))
+    if weights is None or (weights == 1).all():
+        return arguments
+    return {"sample_weight": weights, **arguments}
+
+
 def _rows_of(value: Any, rows: Bools) -> Any:
+    if np.shape(value)[:1] != rows.shape:
+        return value  # The names of columns.
     return value.loc[rows] if hasattr(value, "loc") else np.asarray(value)[rows]

@@ -14,7 +14,8 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
 from mixreg.arrays import Floats
-from mixreg.assessment.estimators import standardized, with_k
+from mixreg.assessment.estimators import Partitioner, standardized
+from mixreg.assessment.indices import within_squares
 from mixreg.parallel import map_threads
 
 N_REFERENCES = 12
@@ -33,8 +34,8 @@ def excess_tightness(
     below its mean in structureless clouds: the least over the kinds of cloud."""
 
     def log_shares(table: Floats) -> Any:
-        frame = pd.DataFrame(table, copy=False)
-        within = [with_k(k_means, k).fit(frame).inertia_ for k in ks]
+        partition = Partitioner(k_means, table)
+        within = [within_squares(table, partition(k)) for k in ks]
         return np.log(np.maximum(within / (len(table) * table.var(axis=0).sum()), 1e-12))
 
     observed, scores = log_shares(values), []
