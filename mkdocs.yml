@@ -1,12 +1,13 @@
 site_name: mixreg
 theme: readthedocs
+extra_css: [site.css]
 nav:
   - Quick start: index.md
+  - switching.md
   - Methods: [mixtures.md, densities.md, hierarchical.md, kmeans.md, latent-classes.md, classifiers.md]
-  - Working with data: [files.md, command-line.md, assessment.md, model-files.md, large-data.md, datasets.md]
-  - Coming from elsewhere: switching.md
+  - Working with data: [files.md, command-line.md, assessment.md, model-files.md, r-objects.md, large-data.md, datasets.md]
   - Evidence: [validation.md, differences-from-r.md, gallery.md, performance.md]
-  - Extending: [plugins.md, architecture.md, api.md]
+  - Reference: [api.md, plugins.md, architecture.md]
 validation:
   omitted_files: warn
   anchors: warn
@@ -22,7 +23,14 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            show_bases: false
             merge_init_into_class: true
             inherited_members: true
             heading_level: 3
-            filters: ["!^_", "!^(read_|remember_|match_columns|set_labels|to_model_units)"]
+            # What only a subclass or a plugin needs is listed once, under the base classes.
+            filters:
+              - "!^(_|read_|remember_|match_columns|set_labels|to_model_units|training_)"
+              - "!^(row_attributes|state_version|upgraded_state|saved_summary|plots)$"
+              - "!^(adopt|grow|keeps_sides|model_table|class_codes_at|class_index|model_index)$"
+              - "!^(problem|mixture|reduction_kernels|is_sampled|on_sample|predict_chunks|labeller)$"
+              - "!^(learns_from_unlabelled|leave_one_out_up_to|citation)$"

@@ -1,4 +1,4 @@
-"""For the API page: classes' docstrings as they are at run time, with their entries as lists."""
+"""For the API page: entries as lists, and classes' docstrings as they are at run time."""
 
 import inspect
 import pkgutil
@@ -16,6 +16,13 @@ class EntriesAsLists(griffe.Extension):
             text = inspect.getdoc(pkgutil.resolve_name(cls.path)) or ""
         except AttributeError:  # It exists for type checkers only.
             return
-        text = re.sub(r"(?m)^(\w+)\n-+$", r"**\1**\n", text)
-        text = re.sub(r"(?m)^(\w[\w, ]*) : ", r"- `\1`: ", text)
-        cls.docstring = griffe.Docstring(text, parent=cls)
+        cls.docstring = griffe.Docstring(_as_markdown(text), parent=cls)
+
+    def on_function_instance(self, *, func: griffe.Function, **_: Any) -> None:
+        if func.docstring is not None:
+            func.docstring.value = _as_markdown(func.docstring.value)
+
+
+def _as_markdown(text: str) -> str:
+    text = re.sub(r"(?m)^(\w+)\n-+$", r"**\1**\n", text)
+    return re.sub(r"(?m)^(\w[\w, ]*) : ", r"- `\1`: ", text)
