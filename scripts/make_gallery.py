@@ -42,7 +42,7 @@ digits, unless a percentage is shown. The exit status is 1 if any result disagre
 points.
 """
 
-CONCLUSION = '''\
+CONCLUSION = """\
 ## Examples whose data were not found
 
 mixreg does not imitate data. These well-known analyses have a relative above.
@@ -56,52 +56,8 @@ disgust | [pottery](#pottery) |
 | Orange juice spectra; mussel chromatograms; the textile spectra of Bouveyron, Celeux, Murphy \
 and Raftery | [mayonnaise](#mayonnaise), [octane](#octane) |
 
-## Adding an example
-
-Any plugin can return examples from the hook `mixreg_examples`. An installed plugin's examples
-appear in `mixreg reproduce`, which runs their code.
-
-```python
-import mixreg
-from mixreg.cli.main import main
-
-LINE = mixreg.Example(
-    "line",
-    "Single linkage on four points",
-    """
-    import mixreg
-
-    fit = mixreg.HClust(linkage="single").fit([[0], [1], [3], [7]])
-    """,
-    computed=[mixreg.Expected("Heights", "fit.height_", "1.0, 2.0, 4.0")],
-    computed_with="pencil and paper",
-    figures={"tree": 'fit.plot("dendrogram")'},
-)
-
-
-class Course:
-    @mixreg.hookimpl
-    def mixreg_examples(self):
-        return [LINE]
-
-
-with mixreg.registry.registered(Course()):
-    assert main(["reproduce", "line"]) == 0
-```
-
-| Field of `Example` | Holds |
-| --- | --- |
-| `name`, `description`, `code` | the name on the command line, one line about it, and a script |
-| `published` | for each citation, a list of `Expected` |
-| `computed`, `computed_with` | a list of `Expected` that no source prints, and their origin |
-| `figures` | for each figure's name, code that draws a new pyplot figure |
-| `data` | the names of the bundled data sets to credit |
-| `notes`, `topic` | remarks, and the heading to list it under |
-
-`Expected(label, expression, printed, slack=0)` evaluates `expression` after the script. `printed`
-is text, with a comma and a space between values and `yes` or `no` for truth values. A table is read
-row by row. `slack=0.02` allows a further 2%.
-'''
+A [plugin](plugins.md#worked-examples) can add examples of its own.
+"""
 
 
 def page(reruns: Mapping[str, Rerun]) -> str:
