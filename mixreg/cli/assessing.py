@@ -11,8 +11,8 @@ from mixreg.assessment import citations
 from mixreg.assessment.choosing_k import GAP_ROWS, elbow, gap_statistic
 from mixreg.assessment.estimators import k_parameter, settings_of
 from mixreg.assessment.resampling import stability, stability_summary
+from mixreg.cli.classifiers import validate
 from mixreg.cli.data import Prepared
-from mixreg.references import resolve
 from mixreg.report.outcome import Outcome, Plot, drawing, outcome_of
 from mixreg.summary import Summary
 
@@ -35,10 +35,9 @@ def assessed(
 ) -> Outcome:
     """Gather the result of a fit."""
     outcome = outcome_of(
-        fitted.fit,
+        fitted.model,
         data.X,
         method.kind,
-        z_scores=fitted.X if fitted.standardized_here else None,
         labels=data.labels,
         weights=data.arguments.get("sample_weight"),
     )
@@ -71,7 +70,6 @@ def assessed(
 def _add_validation(
     outcome: Outcome, fitted: "Fitted", data: Prepared, options: argparse.Namespace
 ) -> None:
-    validate = resolve("mixreg.cli.classifiers:validate")
     validation = validate(fitted.fit, data.X, data.labels, data.table, options)
     checked, own = validation.summary(), outcome.summary
     outcome.summary = Summary(own.title, checked.headline, tables=checked.tables)

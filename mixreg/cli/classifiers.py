@@ -1,16 +1,16 @@
 """What ``mixreg fit`` adds for a classifier: validation, so that no training error leads."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mixreg.classification.labels import class_names
-from mixreg.classification.result import Validation
-from mixreg.classification.validation import cross_validate, validate_on_test
 from mixreg.cli.data import read_companion
 from mixreg.cli.options import parse_value
 from mixreg.errors import InputError
+
+if TYPE_CHECKING:
+    from mixreg.classification.result import Validation
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -41,8 +41,11 @@ def reserved_columns(options: argparse.Namespace) -> list[str]:
 
 def validate(
     fit: Any, X: pd.DataFrame, y: pd.Series | None, table: pd.DataFrame, options: argparse.Namespace
-) -> Validation:
+) -> "Validation":
     """Validate as the options ask. ``X`` and ``y`` are the parts of ``table`` that were fitted."""
+    from mixreg.classification.labels import class_names
+    from mixreg.classification.validation import cross_validate, validate_on_test
+
     groups = None if options.groups is None else _column(table, options.groups, "The table")
     if options.test is None:
         seed, n_jobs = getattr(options, "random_state", 1), getattr(options, "n_jobs", None)

@@ -6,25 +6,32 @@ from collections.abc import Sequence
 import pandas as pd
 
 from mixreg.assessment.comparison import Comparison, compare
-from mixreg.assessment.estimators import settings_of, standardized
+from mixreg.assessment.estimators import settings_of
 from mixreg.assessment.indices import adjusted_rand
-from mixreg.cli.data import add_data_options, prepare, read_data, with_remedy
+from mixreg.cli.data import add_data_options, prepare, read_data, refusals_explained
 from mixreg.cli.options import parse_value
-from mixreg.cli.results import add_result_options, check_destination
-from mixreg.cli.runs import MODEL, RECORD, Run, add_saving_option, deliver_run
+from mixreg.cli.results import (
+    CLUSTERS,
+    MODEL,
+    RECORD,
+    REPORT,
+    add_result_options,
+    check_destination,
+)
+from mixreg.cli.runs import Run, add_saving_option, deliver
 from mixreg.errors import InputError
-from mixreg.inputs import numeric_values
 from mixreg.report.outcome import Outcome, Plot, outcome_of
 from mixreg.report.rows import write_csv
+from mixreg.storage.z_scored import ZScored
 
-RESULT_FILES = ("clusters.csv", "report.html", "comparison.csv", MODEL, RECORD)
+RESULT_FILES = (CLUSTERS, REPORT, "comparison.csv", MODEL, RECORD)
 SETTINGS = ("k", "methods", "standardize", "n_resamples", "random_state", "n_jobs")
 
 
 def run(words: Sequence[str]) -> int:
     options = parse(words)
     check_destination(options, RESULT_FILES)
-    deliver_run(perform(options), ["compare", *words], options)
+    deliver(perform(options), ["compare", *words], options)
     return 0
 
 
@@ -32,10 +39,8 @@ def perform(options: argparse.Namespace) -> Run:
     """Read and compare; with --out, also fit the recommendation."""
     data = prepare(read_data(options), options)
     settings = {name: getattr(options, name) for name in SETTINGS}
-    try:
+    with refusals_explained():
         result = compare(data.X, **settings)
-    except InputError as error:
-        raise with_remedy(str(error)) from error
     if data.labels is not None:
         known = data.labels.loc[result.clusters.index].dropna()
         if known.empty:
@@ -65,14 +70,13 @@ def perform(options: argparse.Namespace) -> Run:
 
 def _add_recommended(done: Run, result: Comparison, scaled: bool) -> None:
     """Fit the recommendation to every row, for the files."""
-    outcome, data, z_scores = done.outcome, done.data, None
+    outcome, data, done.model = done.outcome, done.data, result.estimator
     if scaled and "standardize" not in settings_of(result.estimator):
-        z_scores = pd.DataFrame(standardized(numeric_values(data.X)), data.X.index, data.X.columns)
-    result.estimator.fit(data.X if z_scores is None else z_scores)
-    done.fit, done.on_z_scores = result.estimator, z_scores is not None
-    chosen = outcome_of(
-        result.estimator, data.X, "clusterer", z_scores=z_scores, labels=data.labels
-    )
+        done.model = ZScored.of(result.estimator, data.X)
+        result.estimator.fit(done.model.z_scores(data.X))
+    else:
+        result.estimator.fit(data.X)
+    chosen = outcome_of(done.model, data.X, "clusterer", labels=data.labels)
     chosen.summary.headline = ""
     outcome.summary.extend(chosen.summary)
     outcome.rows = chosen.rows

@@ -1,7 +1,8 @@
 """The first step of a command: read DATA, and choose its columns and rows."""
 
 import argparse
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,11 @@ import pandas as pd
 
 from mixreg import datasets
 from mixreg.arrays import Ints
-from mixreg.errors import InputError
+from mixreg.base import Estimator
+from mixreg.errors import InputError, MixregError
 from mixreg.inputs import describe_row
 from mixreg.notices import notice
+from mixreg.row_names import is_unnamed
 from mixreg.tables import Format, Source, read_source
 from mixreg.tables.columns import as_categories, choose_columns, find_columns
 
@@ -40,7 +43,7 @@ class Prepared:
         """The same, with some rows no longer in use."""
         kept = np.delete(np.arange(len(self.X)), positions)
         index = self.X.index
-        if index.equals(pd.RangeIndex(len(index))):
+        if is_unnamed(index):
             index = pd.Index(self.rows + 1, name="row")  # Their numbers in the file.
 
         def rest(part: Any) -> Any:
@@ -82,7 +85,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 def is_folder_of_rows(name: str) -> bool:
     """Whether DATA names a folder. A folder of results does not hide a bundled data set."""
-    return Path(name).is_dir() and name.casefold() not in map(str.casefold, datasets.names())
+    return Path(name).is_dir() and not datasets.is_bundled(name)
 
 
 def read_data(options: argparse.Namespace) -> Source:
@@ -122,6 +125,7 @@ def prepare(
     reserved: Mapping[str, str] | None = None,
     text: bool = False,
     categorical: bool = False,
+    note_columns: bool = True,
 ) -> Prepared:
     """Choose the columns and rows. ``keywords`` names the columns for each keyword of ``fit``."""
     table = source.frame
@@ -143,7 +147,7 @@ def prepare(
     chosen = choose_columns(
         source, columns=columns, reserved=jobs, names=names, text=text, categorical=categorical
     )
-    X, notes = chosen.data, [*source.notes, *chosen.notes()]
+    X, notes = chosen.data, [*source.notes, *(chosen.notes() if note_columns else ())]
     table = _with_groups(source, jobs, labels).set_axis(X.index)
     arguments = {key: table[each[0] if len(each) == 1 else each] for key, each in named.items()}
     known, rows = table[labels] if labels else None, np.arange(len(X))
@@ -165,9 +169,21 @@ def _without_gaps(data: Prepared) -> Prepared:
     return data.without(gaps)
 
 
-def with_remedy(message: str) -> InputError:
-    """An estimator's refusal of the data, with the option that helps, if there is one."""
-    return InputError(message + " --drop-incomplete leaves such rows out." * ("NaN" in message))
+@contextmanager
+def refusals_explained(estimator: Any = None) -> Iterator[None]:
+    """Pass on an estimator's refusal of the data, with the option that helps, if there is one."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        message = str(error)
+        if not isinstance(error, MixregError):
+            if estimator is None or isinstance(estimator, Estimator):
+                raise
+            # Other estimators refuse bad input with Python's own errors.
+            message = f"{type(estimator).__name__}: {message}"
+        # scikit-learn's checks demand this word of any refusal of gaps.
+        remedy = " --drop-incomplete leaves such rows out." * ("NaN" in message)
+        raise InputError(message + remedy) from error
 
 
 def _one_column(table: pd.DataFrame, word: str | None, option: str) -> str | None:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from mixreg import Method, registry
 from mixreg.assessment.choosing_k import best_k, elbow
-from mixreg.assessment.estimators import input_tag, settings_of, standardized, with_k
-from mixreg.base import Estimator
+from mixreg.assessment.estimators import input_tag, settings_of, with_k
+from mixreg.cli import classifiers
 from mixreg.cli.assessing import add_assessment_options, assessed
 from mixreg.cli.chunked import add_scheduler_option, perform_on_folder, scheduler
 from mixreg.cli.data import (
@@ -20,22 +20,30 @@ from mixreg.cli.data import (
     is_folder_of_rows,
     prepare,
     read_data,
-    with_remedy,
+    refusals_explained,
 )
 from mixreg.cli.options import (
     add_column_options,
     add_estimator_options,
+    add_standardize_option,
     column_keywords,
     given_settings,
 )
-from mixreg.cli.results import add_result_options, check_destination
-from mixreg.cli.runs import MODEL, RECORD, Run, add_saving_option, deliver_run
-from mixreg.errors import InputError, MixregError
-from mixreg.inputs import numeric_values
+from mixreg.cli.results import (
+    CLUSTERS,
+    MODEL,
+    RECORD,
+    REPORT,
+    add_result_options,
+    check_destination,
+)
+from mixreg.cli.runs import Run, add_saving_option, deliver
+from mixreg.errors import InputError
 from mixreg.references import resolve
+from mixreg.storage.z_scored import ZScored
 from mixreg.tables import Source
 
-RESULT_FILES = ("clusters.csv", "report.html", MODEL, RECORD)
+RESULT_FILES = (CLUSTERS, REPORT, MODEL, RECORD)
 
 
 @dataclass
@@ -45,8 +53,8 @@ class Fitted:
     fit: Any
     X: pd.DataFrame
     """The table as it was given to the estimator."""
-    standardized_here: bool = False
-    """Whether the command made z-scores, for an estimator that has no such setting."""
+    model: Any
+    """The same fit for rows in the data's units: a `ZScored` if the command made z-scores."""
     elbow: pd.DataFrame | None = None
     """If the command chose among several k, their table."""
 
@@ -56,7 +64,7 @@ def run(words: Sequence[str]) -> int:
     check_destination(options, RESULT_FILES)
     with scheduler(options.scheduler):
         done = perform(method, options)
-    deliver_run(done, ["fit", *words], options)
+    deliver(done, ["fit", *words], options)
     return 0
 
 
@@ -69,7 +77,7 @@ def perform(method: Method, options: argparse.Namespace) -> Run:
     data = prepare_for(method, estimator, read_data(options), options)
     fitted = fit_to(method, estimator, data, options)
     outcome = assessed(method, fitted, data, options)
-    return Run(data, outcome, settings, fitted.fit, fitted.standardized_here)
+    return Run(data, outcome, settings, fitted.model)
 
 
 def parse(words: Sequence[str], prog: str = "mixreg fit") -> tuple[Method, argparse.Namespace]:
@@ -91,7 +99,7 @@ def parse(words: Sequence[str], prog: str = "mixreg fit") -> tuple[Method, argpa
     method = registry.methods[words[0]]
     estimator = resolve(method.estimator)
     if method.kind == "classifier":
-        resolve("mixreg.cli.classifiers:add_options")(parser)
+        classifiers.add_options(parser)
     elif method.kind == "clusterer":
         add_assessment_options(parser)
     add_column_options(parser, estimator)
@@ -99,9 +107,10 @@ def parse(words: Sequence[str], prog: str = "mixreg fit") -> tuple[Method, argpa
     if "--seed" not in parser._option_string_actions:
         parser.add_argument("--seed", dest="random_state", type=int, default=1, metavar="N",
                             help="the seed for resampling (default: 1)")  # fmt: skip
-    if "--standardize" not in parser._option_string_actions and method.kind != "classifier":
-        parser.add_argument("--standardize", dest="z_scores", action="store_true",
-                            help="fit the z-scores of the columns")  # fmt: skip
+    if method.kind != "classifier":
+        add_standardize_option(parser)
+    if "--weights" in words and "--weights" not in parser._option_string_actions:
+        raise InputError(f"{method.name} takes no weights: it counts each row once.")
     return method, parser.parse_args(words)
 
 
@@ -119,9 +128,7 @@ def prepare_for(
     """Choose the columns that suit ``estimator``."""
     given = vars(options)
     keywords = {name: given[name] for name in column_keywords(type(estimator)) if given.get(name)}
-    groups = []
-    if method.kind == "classifier":
-        groups = resolve("mixreg.cli.classifiers:reserved_columns")(options)
+    groups = classifiers.reserved_columns(options) if method.kind == "classifier" else []
     return prepare(
         source,
         options,
@@ -134,25 +141,18 @@ def prepare_for(
 
 def fit_to(method: Method, estimator: Any, data: Prepared, options: argparse.Namespace) -> Fitted:
     """Fit. A clusterer never sees the known labels."""
-    fitted = Fitted(estimator, data.X, getattr(options, "z_scores", False))
-    if fitted.standardized_here:
-        values = standardized(numeric_values(data.X, allow_gaps=True))
-        fitted.X = pd.DataFrame(values, data.X.index, data.X.columns)
+    scaled = ZScored.of(estimator, data.X) if getattr(options, "z_scores", False) else None
+    X, table = data.X if scaled is None else scaled.z_scores(data.X), None
     labels = [data.labels] if method.kind == "classifier" else []
-    try:
+    with refusals_explained(estimator):
         if ks := _k_to_choose_from(method, estimator):
             if data.arguments:
                 raise InputError("With weights or other columns for the fit, give -k one number.")
-            fitted.elbow = elbow(estimator, fitted.X, ks)
-            fitted.fit = with_k(estimator, best_k(fitted.elbow, len(data.X)))
-        fitted.fit.fit(fitted.X, *labels, **data.arguments)
-    except (ValueError, TypeError) as error:
-        if isinstance(estimator, Estimator) and not isinstance(error, MixregError):
-            raise
-        # Other estimators refuse bad input with Python's own errors.
-        message = str(error) if isinstance(error, MixregError) else f"{method.name}: {error}"
-        raise with_remedy(message) from error
-    return fitted
+            table = elbow(estimator, X, ks)
+            estimator = with_k(estimator, best_k(table, len(X)))
+        estimator.fit(X, *labels, **data.arguments)
+    model = estimator if scaled is None else ZScored(estimator, scaled.center, scaled.scale)
+    return Fitted(estimator, X, model, table)
 
 
 def _k_to_choose_from(method: Method, estimator: Any) -> list[int]:

@@ -1,8 +1,6 @@
 """Finds the subcommand and turns errors into messages. It imports no numerical library."""
 
 import argparse
-import atexit
-import gc
 import io
 import os
 import sys
@@ -11,6 +9,7 @@ from collections.abc import Sequence
 
 import mixreg
 from mixreg import registry
+from mixreg.cli.startup import quick_start
 from mixreg.errors import MixregError
 from mixreg.notices import notice
 from mixreg.references import resolve
@@ -20,13 +19,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line. The status is 0 when done, 1 if a check failed, 2 for bad input."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = _parser().parse_args(words[:1] or ["--help"]).command
-    # Importing and plotting make many lasting objects, which the collector would scan in vain.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names may be in any script.
     try:
-        with warnings.catch_warnings():
+        with quick_start(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: notice(f"warning: {message}")
             status = int(resolve(registry.commands[command].run)(words[1:]))
         sys.stdout.flush()

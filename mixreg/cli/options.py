@@ -59,6 +59,13 @@ def add_column_options(parser: argparse.ArgumentParser, estimator: Any) -> None:
             parser.add_argument(flag, dest=name, nargs=count, metavar="COLUMN", help=text)
 
 
+def add_standardize_option(parser: argparse.ArgumentParser) -> None:
+    """--standardize, unless the estimator has that setting itself."""
+    if "--standardize" not in parser._option_string_actions:
+        text = "fit the z-scores of the columns"
+        parser.add_argument("--standardize", dest="z_scores", action="store_true", help=text)
+
+
 def column_keywords(estimator: Any) -> list[str]:
     """The keywords of ``fit`` that take a value for each row, other than the labels."""
     after_data = list(_named_parameters(estimator.fit).values())[2:]

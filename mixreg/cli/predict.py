@@ -13,31 +13,33 @@ import numpy as np
 import pandas as pd
 
 from mixreg import registry
+from mixreg.arrays import Floats
 from mixreg.assessment.estimators import input_tag
 from mixreg.base import Estimator, cluster_numbers
 from mixreg.classification.classifier import basic_predictions
-from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, with_remedy
+from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, refusals_explained
 from mixreg.cli.options import column_keywords
-from mixreg.cli.results import check_destination, json_ready, write_files
-from mixreg.errors import InputError, MixregError
+from mixreg.cli.results import CLUSTERS, MODEL, check_destination, json_ready, write_files
+from mixreg.errors import InputError
 from mixreg.notices import notice
 from mixreg.report.rows import write_rows
 from mixreg.storage.archive import MAX_BYTES
 from mixreg.storage.model_file import read_model
-from mixreg.storage.z_scored import ZScored
+from mixreg.storage.z_scored import ZScored, estimator_of
 from mixreg.tables import Source
-from mixreg.tables.columns import as_categories, find_columns, listed
+from mixreg.tables.columns import as_categories, find_columns
+from mixreg.words import listed
 
 
 def run(words: Sequence[str]) -> int:
     options = _parser().parse_args(words)
-    name = "clusters.csv"
+    name = CLUSTERS
     if options.out is not None and options.out.suffix.lower() == ".csv":
         options.out, name = options.out.parent, options.out.name
     check_destination(options, [name])
-    path = options.model / "model.mixreg" if options.model.is_dir() else options.model
+    path = options.model / MODEL if options.model.is_dir() else options.model
     model, header = read_model(path, options.max_bytes)
-    fit = model.estimator if isinstance(model, ZScored) else model
+    fit = estimator_of(model)
     if not hasattr(fit, "predict"):
         raise InputError(
             f"{header['method']} describes the rows that it was fitted to, and has no rule for "
@@ -47,13 +49,9 @@ def run(words: Sequence[str]) -> int:
     data = _prepared(fit, header.get("columns"), source, options)
     for note in data.notes:
         notice(note)
-    try:
-        kind = registry.methods[header["method"]].kind
+    kind = registry.methods[header["method"]].kind
+    with refusals_explained(fit):
         results = _results(model, kind, _with_other_columns(model, data, source))
-    except (ValueError, TypeError) as error:
-        if isinstance(fit, Estimator) and not isinstance(error, MixregError):
-            raise
-        raise with_remedy(str(error)) from error
 
     write = partial(
         write_rows, names=data.names, used=data.rows, labels=data.labels, results=results
@@ -90,14 +88,13 @@ def _prepared(
     else:
         options.columns, by_name = find_columns(source.frame, options.columns), False
     text, categorical = input_tag(fit, "string"), input_tag(fit, "categorical")
-    data = prepare(source, options, text=text, categorical=categorical)
+    data = prepare(source, options, text=text, categorical=categorical, note_columns=False)
     count = getattr(fit, "n_features_in_", data.X.shape[1]) if columns is None else len(columns)
     if data.X.shape[1] != count:
         raise InputError(
             f"The model takes {count} columns, not the {data.X.shape[1]} here "
             f"({listed(data.X.columns)}). Choose them, in order, with --columns."
         )
-    data.notes = [note for note in data.notes if not note.startswith(("Columns used", "Not used"))]
     if not by_name:
         data.notes.append(f"Columns are taken in this order: {listed(data.X.columns)}.")
     data.X = data.X.set_axis(columns or range(count), axis=1)
@@ -120,7 +117,7 @@ def _with_other_columns(model: Any, data: Prepared, source: Source) -> pd.DataFr
 
 def _results(model: Any, kind: str, X: pd.DataFrame) -> pd.DataFrame:
     """The class or cluster first, then what the model says of its certainty."""
-    fit = model.estimator if isinstance(model, ZScored) else model
+    fit = estimator_of(model)
     if kind == "classifier":
         found = model.predictions(X) if hasattr(fit, "predictions") else basic_predictions(model, X)
         return pd.DataFrame(found)
@@ -136,8 +133,19 @@ def _results(model: Any, kind: str, X: pd.DataFrame) -> pd.DataFrame:
         numbers = [*range(1, shares.shape[1] + 1 - noisy), *[0] * noisy]
         columns |= {f"probability_{n}": share for n, share in zip(numbers, shares.T, strict=True)}
     if hasattr(fit, "score_samples") and kind == "density":
-        columns["log_density"] = model.score_samples(X)
+        columns["log_density"] = _log_density(model, X)
+        columns["density"] = np.exp(columns["log_density"])
     return pd.DataFrame(columns, X.index)
+
+
+def _log_density(model: Any, X: pd.DataFrame) -> Floats:
+    """In the data's units, though a model of z-scores gives it in theirs."""
+    found: Floats = np.asarray(model.score_samples(X))
+    if isinstance(model, ZScored):
+        found = found - X.notna().to_numpy() @ np.log(model.scale.to_numpy())
+    elif isinstance(model, Estimator) and model.scale_ is not None:
+        found = found - model.match_columns(X).notna().to_numpy() @ np.log(model.scale_)
+    return found
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -14,8 +14,8 @@ import pandas as pd
 
 from mixreg import datasets
 from mixreg.assessment.estimators import settings_of
-from mixreg.cli import compare, fit, runs
-from mixreg.cli.results import json_ready, write_clusters
+from mixreg.cli import compare, fit, records, runs
+from mixreg.cli.results import CLUSTERS, RECORD, json_ready
 from mixreg.errors import InputError, MixregError
 from mixreg.storage.fingerprints import TOLERANCE, differences
 
@@ -34,15 +34,15 @@ def run(words: Sequence[str]) -> int:
     parser.add_argument("--data", metavar="FILE", help="the data, if the file has moved")
     parser.add_argument("--test", metavar="FILE", help="the test set, if the file has moved")
     asked = parser.parse_args(words)
-    path = asked.folder if asked.folder.is_file() else asked.folder / runs.RECORD
+    path = asked.folder if asked.folder.is_file() else asked.folder / RECORD
     record = _read_record(path)
     inputs = {
         name: getattr(asked, name) or _find(name, record[name], path.parent)
-        for name in runs.INPUT_OPTIONS
+        for name in records.INPUT_OPTIONS
         if name in record
     }
     files = list(_changed_files(record, inputs))
-    versions = list(_changed_versions(record["versions"], runs.versions()))
+    versions = list(_changed_versions(record["versions"], records.versions()))
     try:
         again = _perform(record, inputs, path)
     except MixregError as error:
@@ -54,7 +54,7 @@ def run(words: Sequence[str]) -> int:
         return 1
 
     result = [*_changed_rows(path.parent, again), *_changed_result(record["result"], again)]
-    cells_changed = runs.cells_digest(again.data) != record["data"].get("cells_sha256")
+    cells_changed = records.cells_digest(again.data) != record["data"].get("cells_sha256")
     if not result and not cells_changed:
         _say("A file differs, but not in the cells that were used", files)
         _say("A version changed", versions)
@@ -73,9 +73,9 @@ def _read_record(path: Path) -> dict[str, Any]:
         if path.stat().st_size > _MOST_BYTES:
             raise ValueError(f"it is over {_MOST_BYTES:,} bytes")
         record: dict[str, Any] = json.loads(path.read_bytes())
-        if not isinstance(record, dict) or record.get("format") != runs.FORMAT:
+        if not isinstance(record, dict) or record.get("format") != records.FORMAT:
             raise ValueError("it is not the record of a mixreg run")
-        if record.get("version") != runs.VERSION:
+        if record.get("version") != records.VERSION:
             raise ValueError("it is from a newer mixreg; upgrade")
         for name, kind in {**_FIELDS, **({"test": dict} if "test" in record else {})}.items():
             if not isinstance(record.get(name), kind) or not record[name]:
@@ -93,12 +93,12 @@ def _find(option: str, entry: dict[str, Any], folder: Path) -> str:
     """The input file: where it was, beside the folder as it was, or in the folder."""
     name = str(entry.get("name"))
     if "sha256" not in entry:
-        if name.casefold() not in map(str.casefold, datasets.names()):
+        if not datasets.is_bundled(name):
             raise InputError(f"The run read its data from a stream. Give them with --{option}.")
         return name
     places = [folder / str(entry[key]) for key in ("from_here", "path") if key in entry]
     if found := [place for place in (*places, folder / Path(name).name) if place.exists()]:
-        unchanged = (place for place in found if runs.file_digest(place) == entry["sha256"])
+        unchanged = (place for place in found if records.file_digest(place) == entry["sha256"])
         return str(next(unchanged, found[0]))
     raise InputError(f"The file {name} is no longer there. Say where it is with --{option}.")
 
@@ -120,7 +120,7 @@ def _perform(record: dict[str, Any], inputs: dict[str, str], path: Path) -> runs
         return compare.perform(options)
     # A covariance model that was installed since must not join the search, nor one go missing.
     searched, known = record.get("models_searched"), record.get("plugin_models")
-    if searched and known != runs.plugin_models() and settings.get("models", "") is None:
+    if searched and known != records.plugin_models() and settings.get("models", "") is None:
         settings["models"] = searched
     usual = json_ready(settings_of(fit.estimator_from(method, options)))
     places = {"random_state": "random_state", **options.setting_destinations}
@@ -133,7 +133,7 @@ def _perform(record: dict[str, Any], inputs: dict[str, str], path: Path) -> runs
 def _changed_files(record: dict[str, Any], inputs: dict[str, str]) -> Iterator[str]:
     for option, name in inputs.items():
         was = record[option].get("sha256")
-        if was and Path(name).exists() and runs.file_digest(name) != was:
+        if was and Path(name).exists() and records.file_digest(name) != was:
             yield f"{Path(name).name} has another SHA-256"
 
 
@@ -146,7 +146,7 @@ def _changed_versions(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]
 
 def _changed_result(recorded: dict[str, Any], again: runs.Run) -> list[str]:
     lines = []
-    for place, old, new in differences(recorded, runs.result_of(again)):
+    for place, old, new in differences(recorded, records.result_of(again)):
         part, _, name = place.partition(".")
         if part == "values" and len(f"{old}{new}") < 80:
             lines.append(f"{name} was {old}, and is {new}")
@@ -159,13 +159,13 @@ def _changed_result(recorded: dict[str, Any], again: runs.Run) -> list[str]:
 
 def _changed_rows(folder: Path, again: runs.Run) -> Iterator[str]:
     """People publish from clusters.csv, so the file itself is compared too, if it is there."""
-    old_path = folder / "clusters.csv"
+    old_path = folder / CLUSTERS
     if not old_path.is_file():
         return
     with tempfile.TemporaryDirectory() as scratch:
         new_path = Path(scratch, old_path.name)
-        write_clusters(new_path, again.outcome, again.data)
-        if runs.file_digest(old_path) == runs.file_digest(new_path):
+        runs.write_clusters(again, new_path)
+        if records.file_digest(old_path) == records.file_digest(new_path):
             return
         new = pd.read_csv(new_path)
     try:

@@ -1,7 +1,6 @@
-"""The last step of a command: print the result, and write its files."""
+"""Where a command's results go: --out and --json."""
 
 import argparse
-import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
@@ -10,15 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.cli.data import Prepared
 from mixreg.errors import InputError
 from mixreg.files import written_whole
 from mixreg.notices import notice
-from mixreg.references import resolve
-from mixreg.report.outcome import Outcome
-from mixreg.report.rows import write_csv, write_rows
 
 Writer = Callable[[Path], object]
+CLUSTERS, REPORT, MODEL, RECORD = "clusters.csv", "report.html", "model.mixreg", "run.json"
 
 
 def add_result_options(parser: argparse.ArgumentParser, files: Iterable[str]) -> None:
@@ -43,58 +39,16 @@ def check_destination(options: argparse.Namespace, files: Iterable[str]) -> None
             raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
 
 
-def deliver(
-    outcome: Outcome,
-    data: Prepared,
-    options: argparse.Namespace,
-    more_files: Mapping[str, Writer] | None = None,
-) -> None:
-    """Print the outcome, and write clusters.csv, report.html and ``more_files`` under --out."""
-    outcome.summary.notes[:0] = data.notes
-    outcome.settings = {"data": data.name, **outcome.settings}
-    writers: dict[str, Writer] = {
-        "clusters.csv": lambda path: write_clusters(path, outcome, data),
-        "report.html": lambda path: resolve("mixreg.report.page:write_page")(path, outcome),
-        **(more_files or {}),
-    }
-    # Files first, so that a reader such as `head` cannot cost them.
-    try:
-        if options.out is not None:
-            write_files(options, writers)
-    except InputError:
-        _show(outcome, data, options)
-        raise
-    _show(outcome, data, options)
-
-
-def write_clusters(path: Path, outcome: Outcome, data: Prepared) -> None:
-    """Write clusters.csv."""
-    if outcome.of_columns:
-        write_csv(path, dict(outcome.rows.reset_index(names="column").items()))
-    else:
-        write_rows(path, data.names, data.rows, data.labels, outcome.rows)
-
-
-def _show(outcome: Outcome, data: Prepared, options: argparse.Namespace) -> None:
-    if options.json:
-        values = {**outcome.values, "not_used": data.unused, "notes": outcome.summary.notes}
-        print(json.dumps(json_ready(values), allow_nan=False))
-        for note in outcome.summary.notes:
-            notice(note)
-    else:
-        print(outcome.summary)
-
-
 def write_files(options: argparse.Namespace, writers: Mapping[str, Writer]) -> None:
     """Draft every file, and only then give them their names."""
     try:
         options.out.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as drafts:
-            for name, write in writers.items():
-                write(drafts.enter_context(written_whole(options.out / name)))
-            check_destination(options, writers)  # Another run may have finished meanwhile.
     except OSError as error:
         raise InputError(f"Cannot write to {options.out}: {error.strerror or error}.") from error
+    with ExitStack() as drafts:
+        for name, write in writers.items():
+            write(drafts.enter_context(written_whole(options.out / name)))
+        check_destination(options, writers)  # Another run may have finished meanwhile.
     notice(f"wrote {', '.join(str(options.out / name) for name in writers)}")
 
 

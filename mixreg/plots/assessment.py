@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from mixreg.assessment.overview import Assessment
 
 _INK = "#333333"
-_MOST_IN_LEGEND = 40
 
 
 def draw_map(result: "Assessment", figure: Figure) -> None:
@@ -33,8 +32,7 @@ def draw_map(result: "Assessment", figure: Figure) -> None:
     axes = figure.subplots()
     scatter_clusters(axes, points.to_numpy(), numbers, 26 if len(rows) < 200 else 12)
     axes.set(xlabel=literal(points.columns[0], 60), ylabel=literal(points.columns[1], 50))
-    if len(present := np.unique(numbers)) <= _MOST_IN_LEGEND:
-        cluster_legend(figure, present.tolist())
+    cluster_legend(figure, np.unique(numbers).tolist())
 
 
 def draw_silhouette(result: "Assessment", figure: Figure) -> None:

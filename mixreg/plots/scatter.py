@@ -14,6 +14,7 @@ from mixreg.plots.style import cluster_colour, cluster_marker, literal
 from mixreg.settings import one_or_several
 
 MAX_COLUMNS = 6
+MOST_IN_LEGEND = 40
 
 
 def chosen_columns(figure: Figure, names: pd.Index, columns: Any, most: int) -> list[int]:
@@ -69,7 +70,12 @@ def scatter_clusters(axes: Axes, points: Floats, numbers: Ints, size: float | Fl
 def cluster_legend(
     figure: Figure, numbers: Sequence[int], names: Sequence[object] = (), title: str = "Cluster"
 ) -> None:
-    """A key to the colours and markers of cluster ``numbers``, shown under ``names`` if given."""
+    """A key to the colours and markers of cluster ``numbers``, shown under ``names`` if given.
+
+    Of more than `MOST_IN_LEGEND` there is no key, as it would crowd out the plot.
+    """
+    if len(numbers) > MOST_IN_LEGEND:
+        return
     handles = [
         Line2D([], [], color=cluster_colour(n), marker=cluster_marker(n), linestyle="")
         for n in numbers

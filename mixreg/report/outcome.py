@@ -17,7 +17,9 @@ from mixreg.assessment.estimators import (
 )
 from mixreg.assessment.overview import Assessment, assess_clusters
 from mixreg.references import resolve
+from mixreg.storage.z_scored import ZScored, estimator_of
 from mixreg.summary import Summary
+from mixreg.words import counted
 
 _TITLES = {"bic": "BIC", "icl": "ICL"}
 _ASSESSMENT_PLOTS = {
@@ -61,15 +63,15 @@ def drawing(reference: str, subject: Any) -> Callable[..., object]:
 
 
 def outcome_of(
-    fit: Any,
+    model: Any,
     data: pd.DataFrame,
     kind: str,
     *,
-    z_scores: pd.DataFrame | None = None,
     labels: Any = None,
     weights: Any = None,
 ) -> Outcome:
-    """Describe a fit to ``data``, or to its ``z_scores``. ``kind`` is as in `mixreg.Method`."""
+    """Describe a fit to ``data``, which may be `ZScored`. ``kind`` is as in `mixreg.Method`."""
+    fit, on_z_scores = estimator_of(model), isinstance(model, ZScored)
     rows = pd.DataFrame(index=data.index)
     if hasattr(fit, "row_results"):
         rows = fit.row_results()
@@ -85,7 +87,7 @@ def outcome_of(
     values |= {"n_rows": len(data), "columns": list(map(str, columns)), "sizes": []}
     summary = _own_summary(fit, data, scalars)
     outcome = Outcome(summary, rows, values, settings_of(fit), _own_plots(fit))
-    if z_scores is not None:
+    if on_z_scores:
         summary.notes.append("The columns were standardised to z-scores.")
         summary.methods = f"The variables were standardised to z-scores. {summary.methods}"
     if kind == "classifier":
@@ -96,9 +98,8 @@ def outcome_of(
         outcome.of_columns = True
         values["sizes"] = rows["cluster"].value_counts(sort=False).tolist()
     elif kind == "clusterer":
-        fitted = data if z_scores is None else z_scores
-        _add_clusters(outcome, fit, fitted)
-        scale = None if z_scores is None else data.std().replace(0, 1).to_numpy()
+        _add_clusters(outcome, fit, model.z_scores(data) if on_z_scores else data)
+        scale = model.scale.to_numpy() if on_z_scores else None
         assessment = assess_clusters(fit, data, outcome.rows["cluster"], labels, weights, scale)
         assessed = assessment.summary()
         if input_tag(fit, "categorical") and hasattr(fit, "summary"):
@@ -136,10 +137,8 @@ def _add_clusters(outcome: Outcome, fit: Any, fitted: pd.DataFrame) -> None:
         summary.tables["Clusters"] = sizes.to_frame()
     if not summary.headline:
         noise = f", and left {sizes.loc[0]:,} as noise" if len(real) < len(sizes) else ""
-        summary.headline = (
-            f"{summary.title} found {len(real)} cluster{'s' * (len(real) != 1)} in "
-            f"{len(clusters):,} rows{noise}."
-        )
+        found = f"{counted(len(real), 'cluster')} in {counted(len(clusters), 'row')}"
+        summary.headline = f"{summary.title} found {found}{noise}."
 
 
 def _own_plots(fit: Any) -> list[Plot]:

@@ -20,6 +20,7 @@ from mixreg.notices import notice
 from mixreg.plots.style import cluster_colour
 from mixreg.report.figures import figure_markup
 from mixreg.report.outcome import Outcome, outcome_of
+from mixreg.row_names import shown_names
 from mixreg.summary import shown
 
 MOST_MEMBERS = 500
@@ -37,7 +38,7 @@ def write_report(
     overwrite: bool = False,
 ) -> None:
     """Write the report of a fitted estimator. ``X`` and ``labels`` are as for `mixreg.assess`."""
-    if Path(path).exists() and not overwrite:
+    if Path(path).expanduser().exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or pass overwrite=True.")
     name = type(fit).__name__
     kind = "classifier" if hasattr(fit, "classes_") else "clusterer"
@@ -81,7 +82,7 @@ def _members(rows: pd.DataFrame) -> list[dict[str, Any]]:
     """Who is in each cluster: everyone in a small table, and otherwise the first few."""
     if "cluster" not in rows:
         return []
-    names = rows.index + 1 if rows.index.equals(pd.RangeIndex(len(rows))) else rows.index
+    names = shown_names(rows.index)
     most = MOST_MEMBERS if len(rows) <= MOST_MEMBERS else 20
     codes, found = pd.factorize(rows["cluster"], sort=True)
     groups = {n: np.flatnonzero(codes == code) for code, n in enumerate(found[:MOST_CLUSTERS])}

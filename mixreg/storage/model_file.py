@@ -16,7 +16,7 @@ from mixreg.storage.archive import MAX_BYTES, ModelFileError, Reader, Writer
 from mixreg.storage.decoding import Decoder
 from mixreg.storage.encoding import Encoder
 from mixreg.storage.rows import without_rows
-from mixreg.storage.z_scored import ZScored
+from mixreg.storage.z_scored import ZScored, estimator_of
 
 STATE = "state.json"
 
@@ -27,16 +27,13 @@ def save(fit: Any, path: str | PathLike[str], *, rows: bool = False) -> None:
     The training rows and their names are left out, unless ``rows`` is true. If the method cannot
     predict without the rows, as with nearest neighbours, their values stay and a notice says so.
     """
-    try:
-        with written_whole(Path(path).expanduser()) as draft:
-            write_model(fit, draft, rows=rows)
-    except OSError as error:
-        raise ModelFileError(f"Cannot write {path}: {error.strerror or error}.") from error
+    with written_whole(path) as draft:
+        write_model(fit, draft, rows=rows)
 
 
 def write_model(model: Any, path: Path, *, rows: bool, table: pd.DataFrame | None = None) -> None:
     """`save`, straight to ``path``. ``table`` is for estimators that keep no ``data_``."""
-    fit = model.estimator if isinstance(model, ZScored) else model
+    fit = estimator_of(model)
     identity = methods.identity(fit)
     if not any(name.endswith("_") for name in vars(fit)):
         raise ModelFileError(f"This {identity['method']} is not fitted. Call fit first.")
@@ -79,7 +76,7 @@ def read_model(
                 raise ModelFileError("It is not a mixreg model file.")
             reader = Reader(zipfile.ZipFile(file), max_bytes)
             model = Decoder(reader).decode(reader.json(STATE))
-        if methods.method_of(model.estimator if isinstance(model, ZScored) else model) is None:
+        if methods.method_of(estimator_of(model)) is None:
             raise ValueError("it holds no estimator")
     except MixregError as error:
         raise ModelFileError(f"Cannot open {path}. {error}") from error

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mixreg.row_names import is_unnamed
 from mixreg.storage.left_out import LeftOut
 from mixreg.storage.methods import method_of
 from mixreg.storage.numbering import NUMBERED_ROWS, numbered_rows
@@ -118,7 +119,7 @@ def _package(kind: type) -> str:
 def _is_numbering(value: Any) -> bool:
     """Whether it holds the rows' positions and nothing else, as the order of a tree does."""
     if isinstance(value, pd.Index):
-        return value.name is NUMBERED_ROWS or value.equals(pd.RangeIndex(len(value)))
+        return value.name is NUMBERED_ROWS or is_unnamed(value)
     return (
         isinstance(value, np.ndarray)
         and value.dtype.kind == "i"
@@ -144,7 +145,7 @@ def _has_row(values: Any, row: Any) -> bool:
 def _without_names(fit: Any, table: pd.DataFrame | None) -> Any:
     """A copy in which every pandas object on the rows' names is on row numbers."""
     names = None if table is None else table.index
-    if names is None or names.name is NUMBERED_ROWS or names.equals(pd.RangeIndex(len(names))):
+    if names is None or names.name is NUMBERED_ROWS or is_unnamed(names):
         return copy.copy(fit)
     numbers = numbered_rows(len(names))
     columns = None if table is None else table.columns

@@ -1,6 +1,5 @@
 """The model of ``--standardize`` for an estimator that has no such setting of its own."""
 
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -23,7 +22,7 @@ class ZScored:
 
     @classmethod
     def of(cls, estimator: Any, table: pd.DataFrame) -> "ZScored":
-        """For an ``estimator`` that was fitted to the z-scores of ``table``."""
+        """For an ``estimator`` that is to be fitted to the `z_scores` of ``table``."""
         center, scale = centre_and_scale(numeric_values(table, allow_gaps=True))
         scale[~(scale > 0)] = 1.0
         return cls(estimator, pd.Series(center, table.columns), pd.Series(scale, table.columns))
@@ -33,7 +32,7 @@ class ZScored:
             raise AttributeError(name)
         value = getattr(self.estimator, name)
         if name in TAKE_NEW_ROWS:
-            return partial(self._on_z_scores, value)
+            return lambda X: value(self.z_scores(X))
         if callable(value) and name not in ("summary", "get_params", "cut", "plot", "plot_kinds"):
             raise AttributeError(f"{name} works on z-scores: call it as .estimator.{name}.")
         return value
@@ -41,11 +40,17 @@ class ZScored:
     def __repr__(self) -> str:
         return f"ZScored({self.estimator!r})"
 
-    def _on_z_scores(self, method: Any, X: Any) -> Any:
+    def z_scores(self, X: Any) -> pd.DataFrame:
+        """The rows as the estimator sees them."""
         names, table = self.center.index, as_frame(X)
         if has_column_names(X):
             table = table[[name for name in names if name in table.columns]]
         if table.shape[1] != len(names):
             raise InputError(f"The table must have the columns {', '.join(map(repr, names))}.")
         values = numeric_values(table, allow_gaps=True) - self.center.to_numpy()
-        return method(pd.DataFrame(values / self.scale.to_numpy(), table.index, names))
+        return pd.DataFrame(values / self.scale.to_numpy(), table.index, names)
+
+
+def estimator_of(model: Any) -> Any:
+    """The estimator itself, whether or not it is `ZScored`."""
+    return model.estimator if isinstance(model, ZScored) else model

@@ -10,7 +10,9 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from mixreg.errors import InputError
+from mixreg.row_names import is_unnamed
 from mixreg.tables.source import Source, as_text, mistyped_cell
+from mixreg.words import listed
 
 NAMES_ROWS = "names the rows"
 _IDENTIFIER = re.compile(
@@ -26,7 +28,6 @@ _DATE_NAME = re.compile(r"(.*[\W_])?(date|day|datum|dob)([\W_].*)?", re.I)
 _DATE = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}"
 )
-_MOST_LISTED = 12
 
 
 @dataclass
@@ -50,14 +51,6 @@ class Selection:
             f"Columns used: {listed(self.data.columns)}.",
             *[f"Not used: {unused}."] * bool(unused),
         ]
-
-
-def listed(names: Iterable[object], most: int = _MOST_LISTED) -> str:
-    """Names with commas between; of many, only the first and last."""
-    words = [str(name) for name in names]
-    if len(words) > most:
-        return f"{', '.join(words[: most - 2])}, ... {words[-1]} ({len(words)} in all)"
-    return ", ".join(words)
 
 
 def find_columns(table: pd.DataFrame, words: Iterable[str]) -> list[str]:
@@ -117,7 +110,7 @@ def choose_columns(
     naming = table[[name for name in table.columns if unused.get(name) == NAMES_ROWS]]
     naming = naming.astype(dict(_whole_types(naming)))
     index = _made_unique(_row_names(naming, names))
-    if not table.index.equals(pd.RangeIndex(len(table))):
+    if not is_unnamed(table.index):
         heading = str(table.index.name or "name")
         naming = naming.copy()
         naming.insert(0, heading + "_" * (heading in naming), table.index.to_flat_index())

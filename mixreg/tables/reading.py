@@ -75,13 +75,12 @@ def read_source(origin: Origin, form: Format) -> Source:
     if origin == "-":
         return _read("standard input", sys.stdin.buffer.read, form)
     path = Path(origin).expanduser()
-    bundled = {name.casefold(): name for name in datasets.names()}
-    if not path.is_file() and (known := bundled.get(str(origin).casefold())):
-        return Source(datasets.load(known), known)
+    if not path.is_file() and datasets.is_bundled(str(origin)):
+        return Source(datasets.load(str(origin)), datasets.describe(str(origin)).name)
     if not path.exists():
         raise InputError(
             f"There is no file {str(origin)!r}, and no bundled data set of that name "
-            f"({', '.join(bundled.values())})."
+            f"({', '.join(datasets.names())})."
         )
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file.")

@@ -187,3 +187,9 @@ def test_a_long_table_keeps_its_person_and_wave_in_the_results(tmp_path):
     assert main(["fit", "latenttransition", str(path), *options]) == 0
     keys = ["person", "year"]
     assert pd.read_csv(tmp_path / "clusters.csv")[keys].equals(table[keys])
+
+
+def test_a_method_without_weights_says_so(cli):
+    status, _, errors = cli("fit", "hclust", "faithful", "--weights", "waiting")
+    assert status == 2
+    assert "HClust takes no weights" in errors

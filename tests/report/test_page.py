@@ -50,3 +50,8 @@ def test_a_long_table_is_cut_unless_the_summary_forbids_it(tmp_path, uncut):
     write_page(tmp_path / "report.html", Outcome(summary, pd.DataFrame(), {}))
     page = (tmp_path / "report.html").read_text("utf-8")
     assert ("item150" in page, "300 rows" in page) == (bool(uncut), not uncut)
+
+
+def test_a_missing_folder_is_named(tmp_path, iris):
+    with pytest.raises(mixreg.InputError, match=r"Cannot write .*nowhere.report\.html: No such"):
+        mixreg.write_report(mixreg.KMeans(2).fit(iris), tmp_path / "nowhere" / "report.html")

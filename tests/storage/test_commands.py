@@ -5,16 +5,17 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn import cluster
 
 import mixreg
-from mixreg.cli import runs
+from mixreg.cli import records
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mixreg.report.page.write_page", lambda path, _: path.touch())
+    monkeypatch.setattr("mixreg.report.page.write_page", lambda path, outcome: path.touch())
     table = mixreg.datasets.load("iris")
     table.insert(0, "id", [f"flower {n}" for n in range(150)])
     table.to_csv("iris.csv", index=False)
@@ -190,7 +191,7 @@ def test_replay_searches_the_models_that_the_run_searched(done, cli):
     [
         {"command": ["new-plugin", "x"]},
         {"command": ["fit", "--help"]},
-        {"version": runs.VERSION + 1},
+        {"version": records.VERSION + 1},
         {"result": {}},
     ],
 )
@@ -198,3 +199,12 @@ def test_replay_refuses_a_bad_record(done, cli, folder, fields):
     done("fit kmeans iris --out out")
     edit_record(folder, lambda record: record.update(fields))
     assert cli("replay", "out")[0] == 2
+
+
+def test_predict_gives_densities_in_the_units_of_the_data(done):
+    done("fit densitymclust faithful -k 1 --models VVV --standardize --out out")
+    found = pd.read_csv(io.StringIO(done("predict out faithful")))
+    table = mixreg.datasets.load("faithful")
+    normal = stats.multivariate_normal(table.mean(), table.cov(ddof=0))
+    np.testing.assert_allclose(found["log_density"], normal.logpdf(table))
+    np.testing.assert_allclose(found["density"], pd.read_csv("out/clusters.csv")["density"])

@@ -1,0 +1,102 @@
+"""run.json: what a run read, was told and found, so that it can be repeated and checked."""
+
+import argparse
+import hashlib
+import os
+import platform
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mixreg import registry
+from mixreg.cli.data import Prepared, is_folder_of_rows
+from mixreg.cli.results import json_ready
+from mixreg.storage import fingerprints
+from mixreg.storage.methods import version_of
+from mixreg.storage.z_scored import estimator_of
+
+if TYPE_CHECKING:
+    from mixreg.cli.runs import Run
+
+FORMAT, VERSION = "mixreg run", 1
+INPUT_OPTIONS = ("data", "test")
+_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
+
+
+def record_of(run: "Run", words: Sequence[str], options: argparse.Namespace) -> dict[str, Any]:
+    """The contents of run.json."""
+    inputs = {
+        name: _whereabouts(given, options.out)
+        for name in INPUT_OPTIONS
+        if (given := getattr(options, name, None)) is not None
+    }
+    inputs["data"]["cells_sha256"] = cells_digest(run.data)
+    record = {
+        "format": FORMAT,
+        "version": VERSION,
+        "command": list(words),
+        **inputs,
+        "settings": run.settings,
+        "seed": run.settings.get("random_state", getattr(options, "random_state", 1)),
+        "models_searched": models_searched(run.model),
+        "plugin_models": plugin_models(),
+        "versions": versions(),
+        "result": result_of(run),
+    }
+    return dict(json_ready(record))
+
+
+def result_of(run: "Run") -> dict[str, Any]:
+    """The figures of --json, and fingerprints of the rows' results and of the parameters."""
+    rows = {name: fingerprints.fingerprint(each) for name, each in run.outcome.rows.items()}
+    parameters = {} if run.model is None else fingerprints.of_parameters(estimator_of(run.model))
+    return dict(json_ready({"values": run.outcome.values, "rows": rows, "parameters": parameters}))
+
+
+def cells_digest(data: Prepared) -> str:
+    """A digest of the cells that were used, whatever file they came from."""
+    parts: list[Any] = [
+        data.X,
+        *([] if data.labels is None else [data.labels]),
+        *data.arguments.values(),
+    ]
+    return hashlib.sha256("".join(map(fingerprints.digest, parts)).encode()).hexdigest()
+
+
+def file_digest(path: str | Path) -> str:
+    """As ``sha256sum`` prints it; for a folder, a digest of its files' digests in order."""
+    if Path(path).is_dir():
+        files = sorted(each for each in Path(path).rglob("*") if each.is_file())
+        return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def models_searched(fit: Any) -> list[str] | None:
+    """The covariance models of a search by BIC."""
+    columns = getattr(getattr(fit, "bic_table_", None), "columns", None)
+    return None if columns is None else list(map(str, columns))
+
+
+def plugin_models() -> list[str]:
+    """The covariance models that plugins add to a search."""
+    models = registry.covariance_models
+    return [model.name for model in models if models.provider(model.name) != registry.BUILT_IN]
+
+
+def versions() -> dict[str, str | None]:
+    """Of Python, mixreg, its numerical libraries and every plugin."""
+    providers = {each.provider(entry.name) for each in registry.CATALOGUES for entry in each}
+    names = [registry.BUILT_IN, *_LIBRARIES, *sorted(providers)]
+    found = {name: version_of(name) or "unknown" for name in names}
+    return {"python": platform.python_version(), **found}
+
+
+def _whereabouts(given: str, out: Path) -> dict[str, Any]:
+    path = Path(given).expanduser()
+    if given == "-" or not (path.is_file() or is_folder_of_rows(given)):
+        return {"name": given}
+    found = {"name": given, "sha256": file_digest(path), "path": str(path.resolve())}
+    if path.resolve().anchor == out.resolve().anchor:
+        found["from_here"] = Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
+    return found
