@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, dispatcher, event, registry
+from numba.core.runtime import rtsys
 
 from mixreg.notices import notice
 
@@ -69,11 +70,14 @@ class Pointer:
     """
 
     def __init__(self, compiled: Any, signature: Any) -> None:
-        self.function, self._numba_type_ = compiled, pointer_type(signature)
+        self._kernel, self._numba_type_ = compiled, pointer_type(signature)
         result = compiled.get_compile_result(signature)
         self._address = result.library.get_pointer_to_function(
             result.fndesc.llvm_cfunc_wrapper_name
         )
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._kernel(*arguments)
 
     def __int__(self) -> int:
         return int(self._address)
@@ -94,6 +98,12 @@ class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
     """Numba's cache watches a kernel's own file only. This one watches its callees' too."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that compiling needs, which takes a seventh of a second."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         sources = {str(Path(__file__).with_name("lanes.py"))}

@@ -162,6 +162,12 @@ def _read(builder: Any, address: Any, vector_type: Any = _FLOATS) -> Any:
     return builder.load(builder.bitcast(address, vector_type.as_pointer()), align=8)
 
 
+def _read_short(builder: Any, address: Any) -> Any:
+    # The loops of a kernel on small matrices run a few times, so unrolling only slows them.
+    builder.function.attributes.add("optsize")
+    return _read(builder, address, _SHORT_LANES.vector)
+
+
 def _write(builder: Any, vector: Any, address: Any) -> None:
     builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=8)
 
@@ -283,7 +289,7 @@ def full_short(x: float) -> Lanes:
     """x in each of `SHORT` lanes."""
 
 
-@_emits(lambda builder, address: _read(builder, address, _SHORT_LANES.vector), _SHORT_LANES)
+@_emits(_read_short, _SHORT_LANES)
 def load_short(array: Floats, i: int, j: int = 0, k: int = 0) -> Lanes:
     """As `load`, but `SHORT` floats."""
 

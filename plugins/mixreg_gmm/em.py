@@ -165,7 +165,7 @@ def loop_settings(
 
 def kernel_pointers(sweep: Sweep, model: CovarianceModel) -> tuple[Pointer, Pointer]:
     """The first two arguments of the compiled loop."""
-    return _pointer(sweep, "SWEEP"), _pointer(model.m_step, "M_STEP")
+    return _sweep_pointer(sweep), _step_pointer(model.m_step)
 
 
 def _run(
@@ -197,9 +197,9 @@ def _run(
 
 def _loop(model: CovarianceModel, rows: Rows | None, n_jobs: int | None) -> Callable[..., Progress]:
     """`iterate`, given its sweep, M-step and rows; compiled if all three allow it."""
-    step = _pointer(model.m_step, "M_STEP").function if model.compiled else _plain_step(model)
     if model.compiled and rows is not None and (block := rows.only_block()) is not None:
         return partial(iterate, *kernel_pointers(rows.kernel, model), block)
+    step = _step_pointer(model.m_step) if model.compiled else _plain_step(model)
 
     def sweep(rows: Rows, mixture: Mixture, moments: Moments, _: Floats) -> None:
         rows.sweep(mixture, moments, n_jobs)
@@ -208,9 +208,13 @@ def _loop(model: CovarianceModel, rows: Rows | None, n_jobs: int | None) -> Call
 
 
 @cache
-def _pointer(reference: Reference, signature: str) -> Pointer:
-    """Keyed by the signature's name in `state`, because hashing a signature is slow."""
-    return Pointer(resolve(reference), getattr(state, signature))
+def _sweep_pointer(sweep: Sweep) -> Pointer:
+    return Pointer(sweep, state.SWEEP)
+
+
+@cache
+def _step_pointer(m_step: Reference) -> Pointer:
+    return Pointer(resolve(m_step), state.M_STEP)
 
 
 def _plain_step(model: CovarianceModel) -> Callable[..., int]:

@@ -16,9 +16,11 @@ _OPTIONS = {"_nrt": False, "fastmath": {"reassoc", "contract"}, "no_cfunc_wrappe
 callable_small_kernel = kernel(**_OPTIONS)
 small_kernel = kernel(**_OPTIONS, no_cpython_wrapper=True)
 """For other kernels only: without an entry from Python, it compiles sooner."""
+inlined_kernel = kernel(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)
+"""For those that do less work than passing their arrays would take."""
 
-_MOST_SWEEPS = 60
-_NULL = 1e-25  # A row this much shorter than another is zero; turning it further would underflow.
+MOST_SWEEPS = 60
+NULL = 1e-25  # A row this much shorter than another is zero; turning it further would underflow.
 
 
 @small_kernel
@@ -42,7 +44,7 @@ def whiten(matrix: Floats, whitener: Floats, noise: float) -> float:
     column's variance that the others leave unexplained, 1 / (Γ_aa (Γ⁻¹)_aa), is below ``noise``.
     """
     d = len(matrix)
-    log_det = 0.0
+    log_det, det = 0.0, 1.0
     for a in range(d):
         # Row a of L is L⁻¹ matrix[a, :a]. It is kept in the upper triangle while it is in use.
         pivot = matrix[a, a]
@@ -54,7 +56,9 @@ def whiten(matrix: Floats, whitener: Floats, noise: float) -> float:
             pivot -= entry * entry
         if not 0.0 < pivot < math.inf:
             return math.nan
-        log_det += math.log(pivot)
+        if not 1e-8 < det < 1e8:
+            log_det, det = log_det + math.log(det), 1.0
+        det *= pivot
         whitener[a, a] = scale = 1.0 / math.sqrt(pivot)
         for c in range(a):
             whitener[a, c] = 0.0
@@ -68,21 +72,28 @@ def whiten(matrix: Floats, whitener: Floats, noise: float) -> float:
             precision += whitener[b, a] * whitener[b, a]
         if not noise * matrix[a, a] * precision < 1.0:
             return math.nan
-    return log_det
+    return log_det + math.log(det)
 
 
-@small_kernel
-def multiply(left: Floats, right: Floats, product: Floats) -> None:
-    """product = left right. Two rows are made at once, so that they share what is read."""
-    for c in range(0, right.shape[1], SHORT):
-        for a in range(0, len(left), 2):
-            b = min(a + 1, len(left) - 1)
-            row_a = row_b = full_short(0.0)
+@inlined_kernel
+def multiply(left: Floats, right: Floats, product: Floats, add: bool) -> None:
+    """Set ``product`` to left right, or ``add`` that. Four rows at once share what is read."""
+    last = len(product) - 1
+    for column in range(0, right.shape[1], SHORT):
+        for a in range(0, len(product), 4):
+            b, c, e = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            row_a = row_b = row_c = row_e = full_short(0.0)
+            if add:
+                row_a, row_b = load_short(product, a, column), load_short(product, b, column)
+                row_c, row_e = load_short(product, c, column), load_short(product, e, column)
             for j in range(len(right)):
-                row_a = fma(load_short(right, j, c), left[a, j], row_a)
-                row_b = fma(load_short(right, j, c), left[b, j], row_b)
-            store(row_a, product, a, c)
-            store(row_b, product, b, c)
+                row = load_short(right, j, column)
+                row_a, row_b = fma(row, left[a, j], row_a), fma(row, left[b, j], row_b)
+                row_c, row_e = fma(row, left[c, j], row_c), fma(row, left[e, j], row_e)
+            store(row_a, product, a, column)
+            store(row_b, product, b, column)
+            store(row_c, product, c, column)
+            store(row_e, product, e, column)
 
 
 @small_kernel
@@ -97,7 +108,7 @@ def compose(axes: Floats, variances: Floats, covariance: Floats) -> None:
             covariance[a, b] = covariance[b, a] = entry
 
 
-@small_kernel
+@inlined_kernel
 def rotate(matrix: Floats, p: int, q: int, cos: float, sin: float) -> None:
     """Turn rows p and q in their plane."""
     for c in range(0, matrix.shape[1], SHORT):
@@ -106,7 +117,7 @@ def rotate(matrix: Floats, p: int, q: int, cos: float, sin: float) -> None:
         store(fma(y, cos, x * sin), matrix, q, c)
 
 
-@small_kernel
+@inlined_kernel
 def _pair(turn: int, table: int, ring: int) -> tuple[int, int]:
     """Who meets at a table in one turn of a round robin. An odd number of players move in a
     ``ring``; one more, if there is one, stays at table 0."""
@@ -115,49 +126,45 @@ def _pair(turn: int, table: int, ring: int) -> tuple[int, int]:
 
 
 @small_kernel
-def orthogonalise(rows: Floats, basis: Floats, lengths: Floats) -> None:
-    """Hestenes's method: turn pairs of ``rows`` until all are orthogonal, and ``basis`` with them.
+def turn_pairs(rows: Floats, basis: Floats, squares: Floats) -> bool:
+    """A sweep of Hestenes's method: turn each pair of ``rows`` to be orthogonal, and ``basis`` with
+    them. Returns whether all are now orthogonal, as far as rounding can tell.
 
-    If rows = basis M on entry, their ``lengths`` become the singular values of M. A basis that
-    served for a similar M needs only a sweep or two. The pairs of one turn share no row, so the
-    processor need not wait for one before it begins the next.
+    If rows = basis M, their lengths tend to the singular values of M. The pairs of one turn share
+    no row, so the processor need not wait for one before it begins the next.
     """
     d = len(rows)
-    ring, squares = (d - 1) | 1, lengths
-    for _ in range(_MOST_SWEEPS):
-        for p in range(d):
-            squares[p] = dot(rows, p, 0, rows, p)
-        worst_cosine = worst_sine = 0.0
-        for turn in range(ring):
-            for table in range(d % 2, (d + 1) // 2):
-                p, q = _pair(turn, table, ring)
-                pp, qq, pq = squares[p], squares[q], dot(rows, p, 0, rows, q)
-                squared_cosine = (pq / pp) * (pq / qq)
-                if squared_cosine > EPSILON**2 and min(pp, qq) > _NULL**2 * max(pp, qq):
-                    cos, sin = _half_angle(2.0 * pq / (qq - pp))
-                    rotate(rows, p, q, cos, sin)
-                    rotate(basis, p, q, cos, sin)
-                    shift = sin * (2.0 * cos * pq - sin * (qq - pp))
-                    squares[p], squares[q] = pp - shift, qq + shift
-                    worst_cosine = max(worst_cosine, squared_cosine)
-                    worst_sine = max(worst_sine, max(sin * sin, squared_cosine))
-        # A sweep leaves behind about the product of what it found and how far it turned.
-        if worst_cosine * worst_sine < 1e-28:
-            break
+    ring = (d - 1) | 1
     for p in range(d):
-        lengths[p] = math.sqrt(dot(rows, p, 0, rows, p))
+        squares[p] = dot(rows, p, p)
+    worst_cosine = worst_sine = 0.0
+    for turn in range(ring):
+        for table in range(d % 2, (d + 1) // 2):
+            p, q = _pair(turn, table, ring)
+            pp, qq, pq = squares[p], squares[q], dot(rows, p, q)
+            squared_cosine = (pq / pp) * (pq / qq)
+            if squared_cosine > EPSILON**2 and min(pp, qq) > NULL**2 * max(pp, qq):
+                cos, sin = _half_angle(2.0 * pq / (qq - pp))
+                rotate(rows, p, q, cos, sin)
+                rotate(basis, p, q, cos, sin)
+                shift = sin * (2.0 * cos * pq - sin * (qq - pp))
+                squares[p], squares[q] = pp - shift, qq + shift
+                worst_cosine = max(worst_cosine, squared_cosine)
+                worst_sine = max(worst_sine, max(sin * sin, squared_cosine))
+    # A sweep leaves behind about the product of what it found and how far it turned.
+    return worst_cosine * worst_sine < 1e-28
 
 
-@small_kernel
-def dot(left: Floats, a: int, start: int, right: Floats, b: int) -> float:
-    """The product of ``left[a, start:]`` and the padded row ``right[b]``."""
+@inlined_kernel
+def dot(rows: Floats, p: int, q: int) -> float:
+    """The product of two padded rows."""
     products = full_short(0.0)
-    for c in range(0, right.shape[1], SHORT):
-        products = fma(load_short(left, a, start + c), load_short(right, b, c), products)
+    for c in range(0, rows.shape[1], SHORT):
+        products = fma(load_short(rows, p, c), load_short(rows, q, c), products)
     return lanes.total(products)
 
 
-@small_kernel
+@inlined_kernel
 def _half_angle(tan: float) -> tuple[float, float]:
     """The cosine and sine of ½ arctan(tan)."""
     square = tan * tan
@@ -178,8 +185,12 @@ def eigen(matrix: Floats, axes: Floats, values: Floats, work: Floats) -> None:
     for a in range(d):
         for b in range(d):
             work[1, a, b] = matrix[a, b]
-    multiply(axes, work[1], work[0])
-    orthogonalise(work[0], axes, values)
+    multiply(axes, work[1], work[0], False)
+    for _ in range(MOST_SWEEPS):
+        if turn_pairs(work[0], axes, values):
+            break
+    for p in range(d):
+        values[p] = math.sqrt(dot(work[0], p, p))
     for last in range(1, d):
         p = last
         while p and values[p - 1] < values[p]:
@@ -189,41 +200,8 @@ def eigen(matrix: Floats, axes: Floats, values: Floats, work: Floats) -> None:
 
 
 @small_kernel
-def polar(matrix: Floats, basis: Floats, factor: Floats, lengths: Floats, work: Floats) -> None:
-    """Set ``factor`` to the orthogonal matrix nearest to ``matrix``, which is lost; to I for 0."""
-    d, room = factor.shape
-    multiply(basis, matrix, work)
-    orthogonalise(work, basis, lengths)
-    longest = 0.0
-    for p in range(d):
-        longest = max(longest, lengths[p])
-    for p in range(d):
-        lengths[p] = 1.0 / lengths[p] if lengths[p] > 2.0 * _NULL * longest else 0.0
-        for c in range(0, room, SHORT):
-            unit = load_short(work, p, c) * lengths[p] if longest else load_short(basis, p, c)
-            store(unit, work, p, c)
-    for p in range(d):
-        if longest and not lengths[p]:
-            _complete(work, p)
-        for a in range(d):
-            matrix[a, p] = basis[p, a]
-    multiply(matrix, work, factor)
-
-
-@small_kernel
-def _complete(rows: Floats, p: int) -> None:
-    """Make the zero row p a unit vector orthogonal to the other rows, which are orthonormal."""
-    d = len(rows)
-    freest, most_room = 0, 0.0
-    for c in range(d):
-        room = 1.0
-        for q in range(d):
-            room -= rows[q, c] * rows[q, c]
-        if room > most_room:
-            freest, most_room = c, room
-    for c in range(d):
-        entry = 1.0 * (c == freest)
-        for q in range(d):
-            if q != p:
-                entry -= rows[q, freest] * rows[q, c]
-        rows[p, c] = entry / math.sqrt(most_room)
+def transpose(matrix: Floats, transposed: Floats) -> None:
+    """The padding is left as it is."""
+    for a in range(len(matrix)):
+        for b in range(len(matrix)):
+            transposed[b, a] = matrix[a, b]

@@ -12,19 +12,21 @@ from mixreg.compiled import kernel
 from mixreg.lanes import SHORT, fma, full_short, load_short, store
 from mixreg_gmm.matrices import (
     compose,
-    dot,
     eigen,
     geometric_mean,
     multiply,
-    polar,
     rotate,
     small_kernel,
+    transpose,
 )
 from mixreg_gmm.models import ALL_FREE, EQUAL_VOLUME
+from mixreg_gmm.polar import IDENTITY, SPARE, polar
 from mixreg_gmm.state import OBJECTIVE, OK, ROTATING, SINGULAR, STEPS, TAU, UNFINISHED, Memory, Step
 from mixreg_gmm.volumes import both_vary, equal_volume
 
 _WORK_PER_CALL = 2e8  # Multiplications, after which the caller gets a chance to stop.
+# After those of `polar`, the workspace holds D, the target of an update, and each update's basis.
+_AXES, _TARGET, _BASES = SPARE, SPARE + 1, SPARE + 2
 
 
 @kernel()
@@ -35,25 +37,25 @@ def fit_shared_axes(
     g, d, _ = scatter.shape
     rule, _, patience = step
     axes, shapes, counters = memory.axes[g], memory.shapes, memory.counters
-    spectra, spreads, largest = np.empty((g, d)), np.empty((g, d)), np.empty(g)
-    work = np.zeros((g + 3, d, axes.shape[1]))
-    # [W₁ … W_G], so that one product gives the images of the axes under them all.
-    # The spare columns let a padded row be read from any Wₖ.
-    room = (g * d // SHORT + 2) * SHORT
-    joined, images = np.zeros((d, room)), np.empty((d, room))
+    spectra, spreads = np.empty((g, d)), np.empty((g, d))
+    work, inverses = np.zeros((max(g, _BASES + 2), d, axes.shape[1])), np.zeros((g, axes.shape[1]))
+    # The Wₖ one above the other, so that one product gives the images Wₖ D under them all.
+    stacked, images = np.empty((g * d, d)), np.empty((g * d, axes.shape[1]))
     for k in range(g):
-        eigen(scatter[k], memory.axes[k], spectra[k], work)
+        eigen(scatter[k], memory.axes[k], spectra[k], work[_BASES:])
         if not spectra[k, d - 1] >= TAU:
             return SINGULAR
         for a in range(d):
             for b in range(d):
-                joined[a, k * d + b] = scatter[k, a, b]
-    multiply(axes, joined, images)
+                stacked[k * d + a, b] = scatter[k, a, b]
+    transpose(axes, work[_AXES])
+    multiply(stacked, work[_AXES], images, False)
 
     passes = 2 + int(_WORK_PER_CALL / ((g + 30) * d**3))
     if rule != ALL_FREE and not counters[ROTATING]:
         allowed = min(passes, patience - int(counters[STEPS])) if patience else passes
-        status = _majorise(joined, images, spectra, memory, spreads, largest, work, allowed)
+        status = _majorise(stacked, images, spectra, memory, spreads, inverses, work, allowed)
+        transpose(work[_AXES], axes)
         counters[STEPS] += allowed
         counters[ROTATING] = status == UNFINISHED and 0 < patience <= counters[STEPS]
         if status != OK:
@@ -81,12 +83,12 @@ def fit_shared_axes(
 
 @small_kernel
 def _majorise(
-    joined: Floats,
+    stacked: Floats,
     images: Floats,
     spectra: Floats,
     memory: Memory,
     spreads: Floats,
-    largest: Floats,
+    inverses: Floats,
     work: Floats,
     passes: int,
 ) -> int:
@@ -96,34 +98,41 @@ def _majorise(
     D = polar(Σₖ Wₖ D (bₖ I − Aₖ⁻¹)), with bₖ the largest entry of Aₖ⁻¹.
     """
     g, d = spectra.shape
-    axes, shapes, counters = memory.axes[g], memory.shapes, memory.counters
-    inverses, target, turned, lengths, is_column = spreads, work[0], work[1], work[2, 0], work[3, 0]
-    for c in range(d):
-        is_column[c] = 1.0  # The padding of a row of images belongs to the next Wₖ.
+    axes, target, shapes, counters = work[_AXES], work[_TARGET], memory.shapes, memory.counters
+    room, largest = axes.shape[1], memory.volumes
+    for a in range(d):
+        work[IDENTITY, a, a] = 1.0
+    for update in range(2):
+        transpose(memory.axes[g + 1 + update], work[_BASES + update])
     for _ in range(passes):
         for k in range(g):
-            most = 0.0
+            largest[k] = 0.0
             for j in range(d):
                 inverses[k, j] = 1.0 / shapes[k, j]
-                most = max(most, inverses[k, j])
-            largest[k] = most
+                largest[k] = max(largest[k], inverses[k, j])
         for update in range(2):
-            for j in range(d):
-                for c in range(0, axes.shape[1], SHORT):
-                    row, of_axis = full_short(0.0), 0.0
+            for c in range(0, room, SHORT):
+                of_axes = full_short(0.0)
+                for k in range(0 if update else g):
+                    of_axes = fma(load_short(inverses, k, c), spectra[k, 0], of_axes)
+                for a in range(d):
+                    row = load_short(axes, a, c) * of_axes
                     for k in range(g):
-                        of_image = (largest[k] if update else 0.0) - inverses[k, j]
-                        row = fma(load_short(images, j, k * d + c), of_image, row)
-                        of_axis += spectra[k, 0] * inverses[k, j]
-                    row = fma(load_short(axes, j, c), 0.0 if update else of_axis, row)
-                    store(row * load_short(is_column, c), target, j, c)
-            polar(target, memory.axes[g + 1 + update], axes, lengths, turned)
-            multiply(axes, joined, images)
+                        of_image = update * largest[k] - load_short(inverses, k, c)
+                        row = fma(load_short(images, k * d + a, c), of_image, row)
+                    store(row, target, a, c)
+            polar(target, memory.axes[g + 1 + update], work[_BASES + update], axes, work)
+            multiply(stacked, axes, images, False)
 
         objective = 0.0
         for k in range(g):
+            for c in range(0, room, SHORT):
+                row = full_short(0.0)
+                for a in range(d):
+                    row = fma(load_short(images, k * d + a, c), load_short(axes, a, c), row)
+                store(row, inverses, k, c)
             for j in range(d):
-                spreads[k, j] = dot(images, j, k * d, axes, j)
+                spreads[k, j] = inverses[k, j]
             mean = geometric_mean(spreads[k])
             objective += d * mean
             for j in range(d):
@@ -154,10 +163,7 @@ def _rotate_planes(
     """
     g, d = spreads.shape
     for k in range(g):
-        for a in range(d):
-            for b in range(d):
-                turned[g, b, a] = images[a, k * d + b]
-        multiply(axes, turned[g], turned[k])
+        multiply(axes, images[k * d : (k + 1) * d], turned[k], False)
     previous, volumes_vary = math.inf, rule == ALL_FREE
     for _ in range(sweeps):
         # The weight of axis j in component k is weights[k, 0] / turned[k, j, j] = 1 / (λₖ aₖⱼ).
