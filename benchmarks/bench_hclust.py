@@ -13,7 +13,7 @@ from sklearn.datasets import make_blobs
 import mixreg
 from benchmarks.harness import Row, best_time, best_time_in_r
 from mixreg.arrays import Floats
-from mixreg_hclust.cases import likert
+from mixreg_hclust.twin_cases import likert
 from mixreg_hclust.diana import Diana
 from mixreg_hclust.hclust import HClust
 from mixreg_validation.session import RSession

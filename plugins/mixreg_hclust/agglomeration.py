@@ -16,45 +16,76 @@ from mixreg import Linkage, PluginError, lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
-from mixreg.parallel import map_threads
-from mixreg_hclust.pointers import INDICES, ROW, UPDATES, driver, row_update
+from mixreg.parallel import map_threads, stop_if_cancelled
+from mixreg.progress import progress_bar
+from mixreg_hclust.distances import row_offsets
+from mixreg_hclust.halves import Half
+from mixreg_hclust.pointers import INDEX_TABLE, ROW, TABLE, UPDATES, driver, row_update
 from mixreg_hclust.prefetch import prefetch
 from mixreg_hclust.tree import TIE, Merges
 
-_UPDATES_AT_ONCE = 2**22
+_NAME, _OFFSET, _PARTNER, _EARLIEST = range(4)
+"""The rows of ``indices``: where a cluster's distances are, and whether its partner is known to be
+the earliest of the nearest."""
+_SIZE, _NEAREST, _CLOSED, _ZERO = range(4)
+"""The rows of ``numbers``. By name, an open cluster is 0 and a closed one ∞ in `_CLOSED`."""
+_UPDATES_AT_ONCE = 2**21
 _LOOK_AHEAD = 24
-_BATCH = 256
+_BATCH = 512
+_SHARE_LEFT = 0.5
+_FITS_IN_CACHE = 500
 
 
-def agglomerate(distances: Floats, offsets: Ints, linkage: Linkage) -> Merges:
-    """Merge the objects, overwriting the distance from i to j at ``offsets[i] + j``."""
-    n, update = len(offsets), row_update(linkage)
-    offsets = np.pad(offsets, (0, _LOOK_AHEAD))
-    names = np.arange(n + _LOOK_AHEAD)
-    closed = np.where(np.arange(n + WIDTH) < n, 0.0, np.inf)
-    nearest, partners, earliest = np.zeros(n + WIDTH), np.empty(n, np.int64), np.ones(n, np.int64)
-    pairs, heights = np.empty(2 * (n - 1), np.int64), np.empty(n - 1)
-    state = distances, offsets, names, closed, nearest, partners, earliest, np.ones(n)
-    kinds = ROW, INDICES, INDICES, ROW, ROW, INDICES, INDICES, ROW
-    advance = driver(_advance, *kinds, INDICES, ROW, UPDATES, int64, int64)
-    stride = max(1, _UPDATES_AT_ONCE // n)
+def agglomerate(matrix: Half, linkage: Linkage, n_jobs: int | None) -> Merges:
+    """Merge the objects, overwriting ``matrix``, which is condensed."""
+    distances, n, update = matrix.values, len(matrix.offsets), row_update(linkage)
+    indices, numbers = np.zeros((4, n + WIDTH), np.int64), np.zeros((4, n + WIDTH))
+    indices[_NAME, :n], indices[_OFFSET, :n], numbers[_SIZE] = np.arange(n), matrix.offsets, 1
+    numbers[_CLOSED, n:] = numbers[_NEAREST, n:] = np.inf
+    pairs, heights, objects = np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.arange(n)
+    advance = driver(_advance, ROW, INDEX_TABLE, TABLE, int64, int64, INDEX_TABLE, ROW, UPDATES)
+    stride, n_tied = max(1, _UPDATES_AT_ONCE // n), 0
 
-    def run(first: int) -> int:
-        n_tied = advance(*state, pairs, heights, update, first, min(first + stride, n - 1))
-        if n_tied < 0:
-            raise PluginError(
-                f"The linkage {linkage.name!r} gave a distance that is not a finite number."
-            )
-        return int(n_tied)
+    def choose(first: int) -> None:
+        _choose_partners(distances, indices, numbers, n, first, min(first + stride, n))
 
-    n_tied = sum(map_threads(run, range(0, n - 1, stride), 1, "Merging"))
-    return Merges(pairs.reshape(-1, 2), heights, n_tied)
+    map_threads(choose, range(0, n, stride), n_jobs)
+    step = 0
+    with progress_bar("Merging", n) as report:
+        while (n_open := n - step) > 1:
+            stop_if_cancelled()
+            if n_open <= _SHARE_LEFT * len(objects) and n_open > _FITS_IN_CACHE:
+                objects = objects[_compact(distances, indices, numbers, n_open, stride)]
+            steps = slice(step, step + min(stride, max(n_open // 10, 100), n_open - 1))
+            state = distances, indices, numbers, len(objects), n_open
+            if (found := advance(*state, pairs[steps], heights[steps], update)) < 0:
+                raise PluginError(
+                    f"The linkage {linkage.name!r} gave a distance that is not a finite number."
+                )
+            pairs[steps], n_tied, step = objects[pairs[steps]], n_tied + found, steps.stop
+            report(step)
+    return Merges(pairs, heights, n_tied)
+
+
+def _compact(distances: Floats, indices: Ints, numbers: Floats, m: int, stride: int) -> Ints:
+    """Rename the m open clusters from 0, so that their matrix is dense. Return their old names."""
+    names, offsets = indices[_NAME, :m].copy(), row_offsets(m)
+    for first in range(0, m, stride):
+        stop_if_cancelled()
+        _move_rows(distances, names, indices[_OFFSET], offsets, first, min(first + stride, m))
+    partners = indices[_PARTNER, :m]
+    partners[:] = np.where(partners < 0, partners, names.searchsorted(partners))
+    indices[_NAME, :m], indices[_OFFSET, :m] = np.arange(m), offsets
+    numbers[_CLOSED, :m], numbers[_CLOSED, m:] = 0, np.inf
+    return names
 
 
 @kernel()
-def cell(offsets: Ints, i: int, j: int) -> Any:
-    """Where the distance between i and j is. Unsigned indices spare a test for negative ones."""
-    return uint64(offsets[uint64(min(i, j))] + max(i, j))
+def _move_rows(distances: Floats, names: Ints, old: Ints, new: Ints, first: int, last: int) -> None:
+    for i in range(first, last):
+        later, source, target = names[i + 1 :], old[i], new[i] + i + 1
+        for j in range(len(later)):
+            distances[uint64(target + j)] = distances[uint64(source + later[j])]
 
 
 @kernel()
@@ -77,79 +108,85 @@ def first_smallest(
 
 
 @kernel()
-def _choose_partner(
-    distances: Floats,
-    offsets: Ints,
-    closed: Floats,
-    nearest: Floats,
-    partners: Ints,
-    earliest: Ints,
-    k: int,
+def _choose_partners(
+    distances: Floats, indices: Ints, numbers: Floats, n: int, first: int, last: int
 ) -> None:
-    nearest[k], partners[k] = first_smallest(distances, offsets[k], closed, k + 1, len(partners))
-    earliest[k] = True
+    """Afresh, for the clusters at places ``first:last``."""
+    for place in range(first, last):
+        numbers[_NEAREST, place], indices[_PARTNER, place] = first_smallest(
+            distances, indices[_OFFSET, place], numbers[_CLOSED], indices[_NAME, place] + 1, n
+        )
+        indices[_EARLIEST, place] = True
+
+
+@kernel()
+def _place_of(names: Ints, count: int, name: int) -> int:
+    """Where ``name`` is among the first ``count`` names, which are in order."""
+    low = 0
+    while count > 1:
+        half = count // 2
+        low += half * (names[low + half] <= name)
+        count -= half
+    return low
+
+
+@kernel()
+def _close_up(table: Floats | Ints, n_rows: int, place: int, count: int) -> None:
+    """Drop a column from the first rows, leaving ``count``."""
+    for row in range(n_rows):
+        later = table[row, place:]
+        for i in range(count - place):
+            later[i] = later[i + 1]
 
 
 def _advance(
     distances: Floats,
-    offsets: Ints,
-    names: Ints,
-    closed: Floats,
-    nearest: Floats,
-    partners: Ints,
-    earliest: Ints,
-    sizes: Floats,
+    indices: Ints,
+    numbers: Floats,
+    n: int,
+    m: int,
     pairs: Ints,
     heights: Floats,
     update: Any,
-    first: int,
-    last: int,
 ) -> int:
-    """Make merges ``first:last``. Return how many had a tie, or −1 if ``update`` failed.
+    """Make a merge for each of ``heights``. Return how many had a tie, or −1 if ``update`` failed.
 
-    ``names`` lists the open clusters in order, ``sizes`` has theirs in the same places, and
-    ``closed`` is 0 for those clusters and ∞ for the rest.
-    ``earliest`` says whether a partner is known to be the earliest of the nearest.
+    The m open clusters have the first columns of ``indices`` and ``numbers``, in the order of their
+    names, which are below n.
     """
-    n = len(sizes)
-    if first == 0:
-        for k in range(n):
-            _choose_partner(distances, offsets, closed, nearest, partners, earliest, k)
-    to_a, to_b = np.empty(_BATCH), np.empty(_BATCH)
+    names, offsets, partners = indices[_NAME], indices[_OFFSET], indices[_PARTNER]
+    sizes, nearest, earliest = numbers[_SIZE], numbers[_NEAREST], indices[_EARLIEST]
+    to_a, to_b = np.zeros(_BATCH + WIDTH), np.empty(_BATCH)
     n_tied = 0
-    for step in range(first, last):
-        height, a = first_smallest(nearest, 0, closed, 0, n)
-        if a < 0:
+    for step in range(len(heights)):
+        height, place_a = first_smallest(nearest, 0, numbers[_ZERO], 0, m)
+        if place_a < 0:
             return -1
-        b, m = partners[a], n - step - 1
-        pairs[2 * step], pairs[2 * step + 1], heights[step] = a, b, height
-        closed[b] = math.inf
-        place_a = place_b = 0
-        for place in range(m + 1):
-            place_a += names[place] < a
-            place_b += names[place] < b
-        n_a, n_b, row_a, row_b = sizes[place_a], sizes[place_b], offsets[a], offsets[b]
-        later_names, later_sizes = names[place_b:], sizes[place_b:]
-        for i in range(m - place_b):
-            later_names[i], later_sizes[i] = later_names[i + 1], later_sizes[i + 1]
+        a, b = names[place_a], partners[place_a]
+        place_b = _place_of(names, m, b)
+        pairs[step, 0], pairs[step, 1], heights[step] = a, b, height
+        n_a, n_b, row_a, row_b = sizes[place_a], sizes[place_b], offsets[place_a], offsets[place_b]
+        m -= 1
+        _close_up(indices, len(indices), place_b, m)
+        _close_up(numbers, _NEAREST + 1, place_b, m)
+        numbers[_CLOSED, b] = nearest[m] = math.inf
 
         # A batch of clusters lies before a, between a and b, or after b.
         n_rivals = start = 0
         while (start := start + (start == place_a)) < m:
             end = place_a if start < place_a else place_b if start < place_b else m
-            count, batch = min(_BATCH, end - start), names[start:]
+            count, batch, rows = min(_BATCH, end - start), names[start:], offsets[start:]
             if start < place_a:
                 for i in range(count):
-                    ahead = offsets[uint64(batch[i + _LOOK_AHEAD])]
-                    prefetch(distances, ahead + a)
-                    prefetch(distances, ahead + b)
-                    row = offsets[uint64(batch[i])]
-                    to_a[i], to_b[i] = distances[uint64(row + a)], distances[uint64(row + b)]
+                    prefetch(distances, rows[i + _LOOK_AHEAD] + a)
+                    prefetch(distances, rows[i + _LOOK_AHEAD] + b)
+                    to_a[i] = distances[uint64(rows[i] + a)]
+                    to_b[i] = distances[uint64(rows[i] + b)]
             elif start < place_b:
                 for i in range(count):
-                    prefetch(distances, offsets[uint64(batch[i + _LOOK_AHEAD])] + b)
+                    prefetch(distances, rows[i + _LOOK_AHEAD] + b)
                     to_a[i] = distances[uint64(row_a + batch[i])]
-                    to_b[i] = distances[uint64(offsets[uint64(batch[i])] + b)]
+                    to_b[i] = distances[uint64(rows[i] + b)]
             else:
                 for i in range(count):
                     to_a[i] = distances[uint64(row_a + batch[i])]
@@ -158,31 +195,32 @@ def _advance(
             if found < 0:
                 return -1
             n_rivals += found
-
             if start < place_a:
                 for i in range(count):
-                    k, new = uint64(batch[i]), to_a[i]
-                    distances[uint64(offsets[k] + a)] = new
-                    lost = (partners[k] == a) | (partners[k] == b)
-                    if lost | (new <= nearest[k]):
-                        if new < nearest[k] or (lost and new == nearest[k] and earliest[k]):
-                            nearest[k], partners[k], earliest[k] = new, a, True
-                        elif lost:
-                            _choose_partner(
-                                distances, offsets, closed, nearest, partners, earliest, batch[i]
-                            )
-                        elif a < partners[k]:
-                            earliest[k] = False
+                    distances[uint64(rows[i] + a)] = to_a[i]
             else:
                 for i in range(count):
                     distances[uint64(row_a + batch[i])] = to_a[i]
-                    if partners[uint64(batch[i])] == b:
-                        _choose_partner(
-                            distances, offsets, closed, nearest, partners, earliest, batch[i]
-                        )
+
+            for group in range(0, count if start < place_b else 0, WIDTH):
+                first, n_affected = uint64(start + group), 0
+                for i in range(uint64(WIDTH)):
+                    nearer = (start < place_a) & (to_a[uint64(group) + i] <= nearest[first + i])
+                    n_affected += nearer | (partners[first + i] == a) | (partners[first + i] == b)
+                for i in range(group, min(group + WIDTH, count) if n_affected else 0):
+                    k, new = uint64(start + i), to_a[i] if start < place_a else math.inf
+                    lost = (partners[k] == a) | (partners[k] == b)
+                    if not lost | (new <= nearest[k]):
+                        continue
+                    if new < nearest[k] or (lost and new == nearest[k] and earliest[k]):
+                        nearest[k], partners[k], earliest[k] = new, a, True
+                    elif lost:
+                        _choose_partners(distances, indices, numbers, n, start + i, start + i + 1)
+                    elif a < partners[k]:
+                        earliest[k] = False
             start += count
 
         sizes[place_a] = n_a + n_b
-        _choose_partner(distances, offsets, closed, nearest, partners, earliest, a)
+        _choose_partners(distances, indices, numbers, n, place_a, place_a + 1)
         n_tied += height > 0 and n_rivals > 0
     return n_tied

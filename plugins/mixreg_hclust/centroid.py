@@ -1,8 +1,9 @@
 """Centroid and median linkage from cluster means.
 
 A union can be nearer than its parts, so merges must come in order. Each cluster notes its nearest
-neighbour when it is made. The nearest pair is then in the note of the later of the two, and a note
-whose neighbour has gone is renewed only when it is the least. At a tie this route gives up.
+neighbour when it is made. The nearest pair is then in the note of the later of the two. A note
+whose neighbour has gone falls back on its bound for the second nearest, and is renewed only when
+that is the least. At a tie this route gives up.
 """
 
 import math
@@ -11,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
 from mixreg.parallel import stop_if_cancelled
 from mixreg.progress import progress_bar
-from mixreg_hclust.agglomeration import first_smallest
 from mixreg_hclust.distances import Rows
 from mixreg_hclust.means import (
     Clusters,
@@ -31,16 +32,19 @@ from mixreg_hclust.means import (
 from mixreg_hclust.tree import TIE, Merges
 
 _METRICS = "euclidean", "sqeuclidean"
+_ONLY_A_BOUND = -1.0
 
 
 class _Notes(NamedTuple):
     """By name: the nearest cluster, its size at the time, and whether another was as near."""
 
     squares: Floats
+    lows: Floats
+    """The least of each `WIDTH` squares."""
+    seconds: Floats
     partners: Ints
     partner_sizes: Floats
     tied: Ints
-    closed: Floats
     places: Ints
     """The slot of each open cluster."""
     counters: Ints
@@ -59,10 +63,10 @@ def median(rows: Rows, ties_as_in_r: bool) -> Merges | None:
 
 def _in_order(clusters: Clusters, halfway: bool) -> Merges | None:
     n, counters = len(clusters.rows), np.zeros(2, np.int64)
-    squares, partner_sizes, closed = np.zeros((3, n + WIDTH))
+    squares, seconds, partner_sizes = np.full((3, n + WIDTH), np.inf)
+    lows = np.full((n // WIDTH**2 + 1) * WIDTH, np.inf)
     partners, tied, places = np.zeros((3, n), np.int64)
-    notes = _Notes(squares, partners, partner_sizes, tied, closed, places, counters)
-    closed[n:] = np.inf
+    notes = _Notes(squares, lows, seconds, partners, partner_sizes, tied, places, counters)
     with progress_bar("Merging", n) as report:
         while (n_open := n - counters[1]) > 1:
             slots, until = arrange(clusters, by_size=False), merges_until_rearranged(n, n_open)
@@ -81,25 +85,61 @@ def _advance(
 ) -> bool:
     """Search ``steps`` times, or until ``until`` merges are made. Return False at a tie."""
     x, bounds = np.empty(len(clusters.centre)), np.empty(len(slots.largest_inverse))
-    squares, partners, partner_sizes, tied, closed, places, counters = notes
+    squares, lows, seconds, partners, partner_sizes, tied, places, counters = notes
     found, sizes, n = np.empty(WIDTH), clusters.sizes, len(places)
     for _ in range(steps):
+        n_strips = len(slots.means)
         if counters[0] < n:
-            a = slots.names[counters[0]]
+            # Rows count as made in the order of their strips.
+            a, n_strips = slots.names[counters[0]], counters[0] // WIDTH + 1
             counters[0] += 1
         elif counters[1] == until:
             break
         else:
-            least, a = first_smallest(squares, 0, closed, 0, n)
-            b, limit = partners[a], least * (1 + TIE)
-            if sizes[b] == partner_sizes[a]:
-                closed[a] = closed[b] = math.inf
+            a = _least(squares, lows)
+            b, limit = partners[a], squares[a] * (1 + TIE)
+            if partner_sizes[a] == _ONLY_A_BOUND:
+                pass
+            elif partner_sizes[a] != sizes[b]:
+                partner_sizes[a] = _ONLY_A_BOUND
+                _note(squares, lows, a, seconds[a])
+                continue
+            elif partner_sizes[b] == _ONLY_A_BOUND and squares[b] <= limit:
+                a = b
+            else:
                 b_has_rival = squares[b] <= limit and (tied[b] or partners[b] != a)
-                if tied[a] or b_has_rival or first_smallest(squares, 0, closed, 0, n)[0] <= limit:
+                _note(squares, lows, a, math.inf)
+                _note(squares, lows, b, math.inf)
+                if tied[a] or b_has_rival or squares[_least(squares, lows)] <= limit:
                     return False
                 share, step = 0.5 if halfway else sizes[b] / (sizes[a] + sizes[b]), counters[1]
                 apart = merge(clusters, slots, places[a], places[b], share, step)
-                clusters.heights[step], closed[a], counters[1] = math.sqrt(apart), 0.0, step + 1
-        squares[a], slot, tied[a] = search(slots, places[a], x, bounds, found)
+                clusters.heights[step], counters[1] = math.sqrt(apart), step + 1
+        least, slot, tied[a], seconds[a] = search(
+            slots, places[a], n_strips, False, x, bounds, found
+        )
         partners[a], partner_sizes[a] = slots.names[slot], sizes[slots.names[slot]]
+        _note(squares, lows, a, least)
     return True
+
+
+@kernel(inline="always")
+def _note(squares: Floats, lows: Floats, name: int, square: float) -> None:
+    squares[name] = square
+    lows[name // WIDTH] = lanes.smallest(lanes.load(squares, name - name % WIDTH))
+
+
+@kernel()
+def _least(squares: Floats, lows: Floats) -> int:
+    """The first name with the least square."""
+    least, place = math.inf, 0
+    for start in range(0, len(lows), WIDTH):
+        low = lanes.smallest(lanes.load(lows, start))
+        if low < least:
+            least, place = low, start
+    while lows[place] != least:
+        place += 1
+    place *= WIDTH
+    while squares[place] != least:
+        place += 1
+    return place

@@ -18,8 +18,9 @@ from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
 from mixreg.parallel import stop_if_cancelled
 from mixreg.progress import progress_bar
-from mixreg_hclust.agglomeration import cell, first_smallest
-from mixreg_hclust.distances import LARGEST_DISTANCE, Rows
+from mixreg_hclust.agglomeration import first_smallest
+from mixreg_hclust.distances import Rows, are_usable
+from mixreg_hclust.halves import Half, cell
 from mixreg_hclust.pointers import INDICES, ROW, STRIPS, SWEEP, TABLE, UPDATES, driver, row_update
 from mixreg_hclust.tree import TIE, Merges, has_ties
 
@@ -27,24 +28,22 @@ _TERMS_AT_ONCE = 2**26
 _READ_ONLY = ROW.copy(readonly=True)
 
 
-def by_chains(source: Rows | tuple[Floats, Ints], linkage: Linkage, squared: bool) -> Merges | None:
-    """R's tree, from rows that have a sweep or from distances at ``values[offsets[i] + j]``.
+def by_chains(
+    source: Rows | Half, linkage: Linkage, squared: bool, lower: Half | None = None
+) -> Merges | None:
+    """R's tree, from rows that have a sweep, or from an upper half and perhaps the ``lower`` too.
 
     Returns None at a tie or an unusable distance, or if half of all objects need a row at once.
     """
+    swept: tuple[Any, ...] = (None,) * 3
+    stored: tuple[Any, ...] = (None,) * 4
     if isinstance(source, Rows):
         n, terms = len(source.names), source.terms
-        given: tuple[Any, ...] = (
-            source.values,
-            lanes.to_strips(source.values),
-            source.sweep,
-            None,
-            None,
-        )
-        kinds: tuple[Any, ...] = TABLE, STRIPS, SWEEP, none, none
+        swept = source.values, lanes.to_strips(source.values), source.sweep
     else:
-        n, terms = len(source[1]), 10
-        given, kinds = (None, None, None, *source), (none, none, none, _READ_ONLY, INDICES)
+        n, terms, stored = len(source.offsets), 10, (*source, *(lower or (None, None)))
+    given, kinds = swept + stored, (TABLE, STRIPS, SWEEP, *(_READ_ONLY, INDICES) * 2)
+    kinds = tuple(none if each is None else kind for each, kind in zip(given, kinds, strict=True))
     # An odd number of cache lines in a row keeps a column from crowding one part of the cache.
     rows = np.empty((n // 2, 8 * ((n + WIDTH) // 8 + 1 | 1)))
     names, homes, chain = np.arange(n), np.zeros(n, np.int64), np.zeros(n, np.int64)
@@ -68,11 +67,9 @@ def by_chains(source: Rows | tuple[Floats, Ints], linkage: Linkage, squared: boo
 
 
 @kernel()
-def _are_usable(row: Floats, count: int) -> bool:
-    usable = True
-    for j in range(count):
-        usable &= (row[j] >= 0) & (row[j] < LARGEST_DISTANCE)
-    return usable
+def _copy(source: Floats, offset: int, target: Floats, start: int, stop: int) -> None:
+    for j in range(start, stop):
+        target[uint64(j)] = source[uint64(offset + j)]
 
 
 def _follow(
@@ -81,6 +78,8 @@ def _follow(
     sweep: Any,
     distances: Floats,
     offsets: Ints,
+    lower: Floats,
+    lower_offsets: Ints,
     rows: Floats,
     names: Ints,
     homes: Ints,
@@ -102,6 +101,7 @@ def _follow(
     are in ``rows[homes[column]]``. The rows not in use are those of ``spare[visited:]``.
     """
     unvisited, length = counters[0], counters[1]
+    by_name = np.empty(len(names))
     for step in range(first, last):
         m = len(names) - step
         while True:
@@ -114,14 +114,19 @@ def _follow(
                 unvisited -= 1
                 names[b], names[unvisited], homes[unvisited] = names[unvisited], name, home
                 row = rows[home]
-                if distances is not None:
+                if lower is not None:
+                    _copy(lower, lower_offsets[name], by_name, 0, name)
+                    _copy(distances, offsets[name], by_name, name + 1, len(names))
+                    for k in range(unvisited):
+                        row[k] = by_name[uint64(names[k])]
+                elif distances is not None:
                     for k in range(unvisited):
                         row[k] = distances[cell(offsets, name, names[k])]
                 if sweep is not None:
                     for j in range(values.shape[1]):
                         strips[b // WIDTH, j, b % WIDTH] = values[names[b], j]
                     sweep(values[name], strips, 0, (unvisited + WIDTH - 1) // WIDTH, row)
-                if not _are_usable(row, unvisited):
+                if not are_usable(row[:unvisited]):
                     return False
                 if squared:
                     for k in range(unvisited):

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from mixreg import Metric
-from mixreg.limits import require_memory
 from mixreg.summary import Summary
 from mixreg_hclust import wording
-from mixreg_hclust.distances import Distances, condensed, matrix_bytes
+from mixreg_hclust.distances import Distances, condensed, require_matrix
 from mixreg_hclust.division import divide
 from mixreg_hclust.hierarchy import Hierarchy
+from mixreg_hclust.metrics import diana_euclidean, diana_manhattan
 from mixreg_hclust.tree import Merges
+
+_OWN_ROUNDING = {"euclidean": diana_euclidean, "manhattan": diana_manhattan}
 
 
 class Diana(Hierarchy):
@@ -58,12 +60,7 @@ class Diana(Hierarchy):
 
     def grow(self, source: Distances) -> Merges:
         n = len(source.names)
-        require_memory(
-            matrix_bytes(n),
-            f"The matrix of distances between {n:,} objects",
-            'HClust with linkage="ward" or "single" needs no matrix, nor does KMeans. '
-            "Or cluster a sample of the rows.",
-        )
+        require_matrix(n)
         order, self.banner_, n_tied = divide(condensed(source, self.n_jobs), n)
         # R rebuilds the merges from the banner: the lowest gap closes first, the rightmost on ties.
         gaps = np.lexsort((-np.arange(n - 1), self.banner_))
@@ -71,9 +68,7 @@ class Diana(Hierarchy):
 
     def chosen_metric(self) -> Metric:
         metric = super().chosen_metric()
-        if metric.name in ("euclidean", "manhattan"):
-            return replace(metric, distance=f"mixreg_hclust.metrics:diana_{metric.name}")
-        return metric
+        return replace(metric, distance=_OWN_ROUNDING.get(metric.name, metric.distance))
 
     def summary(self) -> Summary:
         return wording.divisive(self, super().summary())

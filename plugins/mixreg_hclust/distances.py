@@ -13,15 +13,17 @@ from numba import int64
 
 from mixreg import InputError, Metric, lanes
 from mixreg.arrays import Floats, Ints
+from mixreg.compiled import kernel
 from mixreg.inputs import LARGEST_VALUE, describe_row
 from mixreg.lanes import WIDTH
+from mixreg.limits import require_memory
 from mixreg.parallel import map_threads
 from mixreg.references import resolve
 from mixreg_hclust.pointers import DISTANCE, INDICES, ROW, STRIPS, SWEEP, TABLE, driver, pointer
 
 LARGEST_DISTANCE = LARGEST_VALUE * 1e3
 _TERMS_AT_ONCE = 2**24
-_PAIRS_AT_ONCE = 2**20
+_PAIRS_AT_ONCE = 2**19
 
 
 class Distances(Protocol):
@@ -103,9 +105,18 @@ def row_offsets(n: int) -> Ints:
     return np.asarray(pairs_before(rows, n) - rows - 1)
 
 
+@kernel()
+def are_usable(distances: Floats) -> bool:
+    """Whether none is missing, negative or too large to square."""
+    n_usable = 0
+    for j in range(len(distances)):
+        n_usable += (distances[j] >= 0) & (distances[j] < LARGEST_DISTANCE)
+    return n_usable == len(distances)
+
+
 def first_unusable(distances: Floats) -> int | None:
-    """The place of the first value that is missing, negative or too large to square."""
-    if 0 <= distances.min() <= distances.max() < LARGEST_DISTANCE:
+    """The place of the first value that is not usable."""
+    if are_usable(distances):
         return None
     return int(np.argmin((distances >= 0) & (distances < LARGEST_DISTANCE)))
 
@@ -131,6 +142,16 @@ def map_blocks(
 
 def matrix_bytes(n: int) -> int:
     return 8 * int(pairs_before(n - 1, n))
+
+
+def require_matrix(n: int, copies: int = 1) -> None:
+    """Refuse to store the distances between n objects if they do not fit in memory."""
+    require_memory(
+        copies * matrix_bytes(n),
+        f"The matrix of distances between {n:,} objects",
+        'HClust with linkage="single" or "ward" needs no matrix (with Euclidean distances, no '
+        "gaps and r_compat unset), nor does KMeans. Or cluster a sample of the rows.",
+    )
 
 
 def condensed(source: Distances, n_jobs: int | None, squared: bool = False) -> Floats:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from mixreg import InputError, Linkage, registry
-from mixreg.limits import require_memory
 from mixreg.references import resolve
 from mixreg.summary import Summary
 from mixreg_hclust import wording
 from mixreg_hclust.agglomeration import agglomerate
 from mixreg_hclust.chains import by_chains
-from mixreg_hclust.distances import Distances, Rows, condensed, matrix_bytes, row_offsets
+from mixreg_hclust.distances import Distances, Rows, condensed, require_matrix, row_offsets
+from mixreg_hclust.halves import Half
 from mixreg_hclust.hierarchy import Hierarchy
 from mixreg_hclust.precomputed import Given
 from mixreg_hclust.tree import Merges
@@ -75,15 +75,13 @@ class HClust(Hierarchy):
         )
         self.linkage_ = linkage.name
         n = len(source.names)
-        refusal = _refusal(n)
         merges: Merges | None = None
         shortcuts = n > SMALL and not self.r_compat
         if linkage.without_matrix and isinstance(source, Rows) and shortcuts:
-            r_could_hold_it = refusal is None and n <= MOST_ROWS_IN_R
+            r_could_hold_it = _has_room(n) and n <= MOST_ROWS_IN_R
             merges = resolve(linkage.without_matrix)(source, r_could_hold_it)
         if merges is None:
-            if refusal is not None:
-                raise refusal
+            require_matrix(n)
             merges = self._by_updates(source, linkage, linkage.any_order and shortcuts)
             if self.squared_inside_:
                 merges = replace(merges, heights=np.sqrt(merges.heights))
@@ -106,26 +104,26 @@ class HClust(Hierarchy):
     def _by_updates(self, source: Distances, linkage: Linkage, try_chains: bool) -> Merges:
         """The merges by the linkage's formula, with squared heights if it works on squares."""
         n, squared = len(source.names), self.squared_inside_
-        readable = source.in_place() if isinstance(source, Given) else None
-        swept = source if isinstance(source, Rows) and source.all_by_sweep else None
-        direct = swept or readable
-        if try_chains and direct and (merges := by_chains(direct, linkage, squared)):
-            return merges
-        matrix = condensed(source, self.n_jobs, squared), row_offsets(n)
-        # The chains' rows may take as much memory again.
-        try_chains = try_chains and not direct and _refusal(n) is None
-        return (try_chains and by_chains(matrix, linkage, False)) or agglomerate(*matrix, linkage)
+        if try_chains and isinstance(source, Rows) and source.all_by_sweep:
+            merges = by_chains(source, linkage, squared)
+        elif try_chains and isinstance(source, Given) and (upper := source.in_place()):
+            merges = by_chains(upper, linkage, squared, self._lower_half(source, upper))
+        else:
+            matrix = Half(condensed(source, self.n_jobs, squared), row_offsets(n))
+            # The chains' rows may take as much memory again.
+            merges = by_chains(matrix, linkage, False) if try_chains and _has_room(n) else None
+            return merges or agglomerate(matrix, linkage, self.n_jobs)
+        return merges or self._by_updates(source, linkage, try_chains=False)
+
+    def _lower_half(self, source: Given, upper: Half) -> Half | None:
+        if source.is_symmetric:
+            return upper
+        return upper.mirrored(self.n_jobs) if _has_room(len(source.names), copies=2) else None
 
 
-def _refusal(n: int) -> InputError | None:
-    """Why the matrix of distances cannot be held, if it cannot."""
+def _has_room(n: int, copies: int = 1) -> bool:
     try:
-        require_memory(
-            matrix_bytes(n),
-            f"The matrix of distances between {n:,} objects",
-            'linkage="single" and linkage="ward" need no matrix (with Euclidean distances, no '
-            "gaps and r_compat unset), nor does KMeans. Or cluster a sample of the rows.",
-        )
-    except InputError as refusal:
-        return refusal
-    return None
+        require_matrix(n, copies)
+    except InputError:
+        return False
+    return True

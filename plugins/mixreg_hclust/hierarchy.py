@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import squareform
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Metric, registry
@@ -18,6 +17,7 @@ from mixreg.lanes import WIDTH
 from mixreg.limits import require_memory
 from mixreg.parallel import thread_count
 from mixreg.references import Reference, resolve
+from mixreg.row_names import shown_names
 from mixreg.settings import one_or_several, whole_numbers
 from mixreg_hclust import tree
 from mixreg_hclust.cophenetic import Cophenetic, correlation
@@ -163,6 +163,8 @@ class Hierarchy(Clusterer):
 
     def dissimilarities(self, rows: Any = None) -> Floats:
         """The square matrix of distances between the objects at positions ``rows``, or all."""
+        from scipy.spatial.distance import squareform  # Slow to import.
+
         check_is_fitted(self)
         if self.metric_ == PRECOMPUTED:
             raise InputError("A fit does not keep precomputed distances. Use your own matrix.")
@@ -275,15 +277,12 @@ class Hierarchy(Clusterer):
         return pd.DataFrame(columns, self._names).rename_axis(columns=heading)
 
 
-def shown_names(names: pd.Index) -> pd.Index:
-    """Rows without names are numbered from 1."""
-    return names + 1 if names.equals(pd.RangeIndex(len(names))) else names.to_flat_index()
-
-
 def _refuse_underflow(table: pd.DataFrame, power: float) -> None:
     """Powers of tiny differences round to 0, and the tree would be the order of the rows."""
-    spread = np.fmax.reduce(np.fmax.reduce(values := table.to_numpy()) - np.fmin.reduce(values))
-    if spread > 0 and power * math.log10(spread) < -290:
+    values, least = table.to_numpy(), 10 ** (-290 / power)
+    if (np.abs(values[0] - values[-1]) >= least).any():
+        return
+    if 0 < (spread := np.fmax.reduce(np.fmax.reduce(values) - np.fmin.reduce(values))) < least:
         raise InputError(
             f"The values differ by at most {spread:.3g}, which is too little to raise to the "
             f"power {power:g}. Multiply the columns by a large number."

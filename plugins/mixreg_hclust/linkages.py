@@ -32,7 +32,7 @@ def median(d_ik: float, d_jk: float, d_ij: float, n_i: float, n_j: float, n_k: f
 
 
 _WARD = (
-    "Ward, 1963",
+    "Ward 1963",
     "Ward, J. H. (1963). Hierarchical grouping to optimize an objective function. "
     "Journal of the American Statistical Association, 58, 236-244.",
 )

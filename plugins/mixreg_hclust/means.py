@@ -102,18 +102,33 @@ def _near_ones_together(points: Floats) -> Ints:
     while parts:
         part = parts.pop()
         if half := -(-len(part) // WIDTH) // 2 * WIDTH:
-            sample = points[part[:: 1 + len(part) // 64]]
-            widest = (sample.max(axis=0) - sample.min(axis=0)).argmax()
-            part[:] = part[points[part, widest].argpartition(half)]
+            part[:] = part[_widest_column(points, part).argpartition(half)]
             parts += [part[:half], part[half:]]
     return order
 
 
 @kernel()
+def _widest_column(points: Floats, part: Ints) -> Floats:
+    """Of those rows, the column in which a sample of them has the widest range."""
+    widest, extent, stride = 0, -1.0, 1 + len(part) // 64
+    for j in range(points.shape[1]):
+        low = high = points[part[0], j]
+        for i in range(0, len(part), stride):
+            low, high = min(low, points[part[i], j]), max(high, points[part[i], j])
+        if high - low > extent:
+            widest, extent = j, high - low
+    column = np.empty(len(part))
+    for i in range(len(part)):
+        column[i] = points[part[i], widest]
+    return column
+
+
+@kernel()
 def search(
-    slots: Slots, slot: int, x: Floats, bounds: Floats, found: Floats
-) -> tuple[float, int, bool]:
-    """The least cost of joining another cluster, its slot, and whether another is as near."""
+    slots: Slots, slot: int, n_strips: int, by_size: bool, x: Floats, bounds: Floats, found: Floats
+) -> tuple[float, int, bool, float]:
+    """In the first ``n_strips``: the least cost of joining another cluster, its slot, whether
+    another is as near, and a cost that no other is below."""
     means, inverse_sizes = slots.means, slots.inverse_sizes
     home, inverse, squared_length = slot // WIDTH, inverse_sizes[slot], 0.0
     for j in range(len(x)):
@@ -133,18 +148,25 @@ def search(
     least = second = limit = math.inf
     nearest = -1
     # Neighbouring strips hold near clusters, so the search spreads out from home.
-    turn, n_strips = 0, len(means)
+    turn = 0
     while turn < 2 * n_strips:
         s = home ^ turn
         turn += 1
-        if s >= n_strips or bounds[s] > limit:
+        if s >= n_strips:
+            continue
+        if bounds[s] > limit:
+            second = min(second, bounds[s])
             continue
         costs = lanes.full(0.0)
         for j in range(len(x)):
             gap = lanes.load(means, s, j) - x[j]
             costs = lanes.fma(gap, gap, costs)
-        costs /= lanes.load(inverse_sizes, s * WIDTH) + inverse
-        if lanes.smallest(costs) <= limit:
+        if by_size:
+            costs /= lanes.load(inverse_sizes, s * WIDTH) + inverse
+        low = lanes.smallest(costs)
+        if low > limit:
+            second = min(second, low)
+        else:
             lanes.store(costs, found, 0)
             for lane in range(WIDTH):
                 if found[lane] < second and s * WIDTH + lane != slot:
@@ -152,7 +174,7 @@ def search(
                     if found[lane] < least:
                         least, nearest = found[lane], s * WIDTH + lane
             limit = (math.sqrt(least) * (1 + TIE) + slack) ** 2
-    return least, nearest, second <= limit
+    return least, nearest, second <= limit, second
 
 
 @kernel()

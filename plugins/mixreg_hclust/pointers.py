@@ -1,4 +1,8 @@
-"""Compiles a plugin's plain function, so that one cached kernel can call it through a pointer."""
+"""Compiles a plugin's plain function, so that one cached kernel can call it through a pointer.
+
+These are Numba's own function values, not `mixreg.compiled.Pointer`: an error that a plugin's
+function raises must stop the fit, and through a `Pointer` it would give a wrong tree.
+"""
 
 import inspect
 import math

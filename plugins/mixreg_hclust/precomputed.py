@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mixreg import InputError
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Floats
 from mixreg.inputs import as_frame, describe_row, has_column_names, numeric_values
 from mixreg_hclust.distances import describe_pair, first_unusable, pairs_before, row_offsets
+from mixreg_hclust.halves import Half
 
 _ROUNDING = 1e-7
 """The share of the largest distance by which the two halves of a matrix may differ."""
@@ -24,6 +25,7 @@ class Given:
 
     values: Floats
     names: pd.Index
+    is_symmetric: bool = False
     terms: int = 1
 
     def fill(self, first: int, last: int, out: Floats) -> None:
@@ -38,12 +40,14 @@ class Given:
                 f"{out[place]}. Distances must be finite and not negative: correct it."
             )
 
-    def in_place(self) -> tuple[Floats, Ints] | None:
-        """The values and the offset of each row in them, unless that would take a copy."""
+    def in_place(self) -> Half | None:
+        """The upper half, unless that would take a copy."""
         if not self.values.flags.c_contiguous:
             return None
         n = len(self.names)
-        return self.values.ravel(), row_offsets(n) if self.values.ndim == 1 else n * np.arange(n)
+        return Half(
+            self.values.ravel(), row_offsets(n) if self.values.ndim == 1 else n * np.arange(n)
+        )
 
 
 def read_distances(X: Any) -> Given:
@@ -64,7 +68,7 @@ def read_distances(X: Any) -> Given:
         frame = frame[names]
     square = _square_values(frame)
     if _is_symmetric(square) and not square.diagonal().any():
-        return Given(square if square.flags.c_contiguous else square.T, names)
+        return Given(square if square.flags.c_contiguous else square.T, names, is_symmetric=True)
     if fault := _fault(square, names):
         raise InputError(f"This is not a matrix of distances: {fault}")
     return Given(_filled_half(square), names)

@@ -24,8 +24,11 @@ from mixreg_hclust.tree import TIE, Merges
 _TERMS_AT_ONCE = 2**27
 
 
-def merges_in_r_order(rows: Rows, order: Ints, gap_heights: Floats) -> Merges:
-    """``order`` is Prim's, and ``gap_heights`` the edge by which each row but the first joined."""
+def merges_in_r_order(rows: Rows, order: Ints, gap_heights: Floats, parents: Ints) -> Merges:
+    """``order`` is Prim's, and ``gap_heights`` the edge by which each row but the first joined.
+
+    ``parents`` has the position at the other end of each position's edge.
+    """
     n = len(order)
     gaps = gap_heights.argsort(kind="stable")
     heights = gap_heights[gaps]
@@ -39,8 +42,30 @@ def merges_in_r_order(rows: Rows, order: Ints, gap_heights: Floats) -> Merges:
     lineage = np.column_stack([np.r_[:n, knots[:, 0]], np.full(2 * n - 1, n)])
     scratch = np.full((3, len(strips) * WIDTH), math.inf)
     taken = np.empty(n - 1, np.int64)
-    state = values, strips, order, knots, heights, runs, order.copy(), np.arange(n), lineage
-    kinds = TABLE, STRIPS, INDICES, INDEX_TABLE, ROW, INDEX_TABLE, INDICES, INDICES, INDEX_TABLE
+    state = (
+        values,
+        strips,
+        order,
+        parents,
+        knots,
+        heights,
+        runs,
+        order.copy(),
+        np.arange(n),
+        lineage,
+    )
+    kinds = (
+        TABLE,
+        STRIPS,
+        INDICES,
+        INDICES,
+        INDEX_TABLE,
+        ROW,
+        INDEX_TABLE,
+        INDICES,
+        INDICES,
+        INDEX_TABLE,
+    )
     untie = driver(_untie, *kinds, TABLE, INDICES, SWEEP, int64)
     step = 0
     while step < n - 1:
@@ -69,6 +94,7 @@ def _untie(
     values: Floats,
     strips: Floats,
     order: Ints,
+    parents: Ints,
     knots: Ints,
     heights: Floats,
     runs: Ints,
@@ -110,7 +136,9 @@ def _untie(
                 work += (high - low) * (stop - start) * d
             else:
                 for p in range(start, stop):
-                    if waiting[p] < touched[p]:
+                    if low <= parents[p] < high:
+                        touched[p] = waiting[p]
+                    elif waiting[p] < touched[p]:
                         sweep(values[p], strips, low // WIDTH, -(-high // WIDTH), fresh)
                         if _least(fresh, low, high) <= heights[step]:
                             touched[p] = waiting[p]

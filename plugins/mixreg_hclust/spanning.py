@@ -30,11 +30,11 @@ def spanning_tree(rows: Rows, ties_as_in_r: bool) -> Merges | None:
 def _prim(rows: Rows) -> Merges:
     n, d = rows.values.shape
     strips = lanes.to_strips(rows.values[:-1], padding=math.inf)
-    reach, fresh = np.full((2, len(strips) * WIDTH), math.inf)
+    reach, lows, fresh, sources = np.full((4, len(strips) * WIDTH), math.inf)
     newest, names = rows.values[-1].copy(), np.arange(n)
-    heights = np.empty(n - 1)
-    state = strips, names, reach, fresh, newest, heights
-    grow = driver(_grow, STRIPS, INDICES, ROW, ROW, ROW, ROW, SWEEP, int64, int64)
+    heights, parents = np.empty(n - 1), np.zeros(n, np.int64)
+    state = strips, names, reach, lows, fresh, sources, newest, heights, parents
+    grow = driver(_grow, STRIPS, INDICES, *[ROW] * 6, INDICES, SWEEP, int64, int64)
     stride = max(1, _TERMS_AT_ONCE // (n * d))
     with progress_bar("Merging", n) as report:
         for first in range(0, n - 1, stride):
@@ -42,38 +42,46 @@ def _prim(rows: Rows) -> Merges:
             last = min(first + stride, n - 1)
             grow(*state, rows.sweep, first, last)
             report(last)
-    return merges_in_r_order(rows, names[::-1].copy(), heights)
+    return merges_in_r_order(rows, names[::-1].copy(), heights, parents)
 
 
 def _grow(
     strips: Floats,
     names: Ints,
     reach: Floats,
+    lows: Floats,
     fresh: Floats,
+    sources: Floats,
     newest: Floats,
     heights: Floats,
+    parents: Ints,
     sweep: Any,
     first: int,
     last: int,
 ) -> None:
     """Add edges ``first:last``.
 
-    The rows outside the tree fill the first slots of ``strips``, each ``reach`` away from it.
+    The rows outside the tree fill the first slots of ``strips``, each ``reach`` away from the row
+    that joined it at the step in ``sources``. ``lows`` has each strip's least reach.
     ``names`` lists them, and then the rows inside, the newest first.
     """
     for step in range(first, last):
         outside = len(names) - 1 - step
-        sweep(newest, strips, 0, (outside + WIDTH - 1) // WIDTH, fresh)
+        n_strips = (outside + WIDTH - 1) // WIDTH
+        sweep(newest, strips, 0, n_strips, fresh)
         least, slot = math.inf, 0
-        for start in range(0, outside, WIDTH):
-            nearer = lanes.minimum(lanes.load(fresh, start), lanes.load(reach, start))
-            lanes.store(nearer, reach, start)
-            low = lanes.smallest(nearer)
-            if low < least:
-                least, slot = low, start
+        for s in range(n_strips):
+            new, old = lanes.load(fresh, s * WIDTH), lanes.load(reach, s * WIDTH)
+            if lanes.smallest(lanes.minimum(new - old, 0.0)) < 0:
+                source = lanes.if_less(new, old, step, lanes.load(sources, s * WIDTH))
+                lanes.store(source, sources, s * WIDTH)
+                lanes.store(lanes.minimum(new, old), reach, s * WIDTH)
+                lows[s] = lanes.smallest(lanes.load(reach, s * WIDTH))
+            if lows[s] < least:
+                least, slot = lows[s], s * WIDTH
         while reach[slot] != least:
             slot += 1
-        heights[step] = least
+        heights[step], parents[step + 1] = least, int(sources[slot])
 
         end = outside - 1
         for j in range(len(newest)):
@@ -81,5 +89,7 @@ def _grow(
             strips[slot // WIDTH, j, slot % WIDTH] = strips[end // WIDTH, j, end % WIDTH]
             strips[end // WIDTH, j, end % WIDTH] = math.inf
         names[slot], names[end] = names[end], names[slot]
-        reach[slot] = reach[end]
+        reach[slot], sources[slot] = reach[end], sources[end]
         reach[end] = math.inf
+        for s in (slot // WIDTH, end // WIDTH):
+            lows[s] = lanes.smallest(lanes.load(reach, s * WIDTH))

@@ -40,10 +40,10 @@ _TREE_FIELDS = (
     Field("cophenetic_correlation", 1e-10, floor=1),
 )
 _OF_TREES: dict[str, Any] = {
-    "cases": "mixreg_hclust.cases:tree_cases",
-    "extract": "mixreg_hclust.cases:tree_fields",
-    "r_options": "mixreg_hclust.cases:r_options",
-    "vary": "mixreg_hclust.cases:vary_tree",
+    "cases": "mixreg_hclust.twin_cases:tree_cases",
+    "extract": "mixreg_hclust.twin_cases:tree_fields",
+    "r_options": "mixreg_hclust.twin_cases:r_options",
+    "vary": "mixreg_hclust.twin_cases:vary_tree",
     "r_class": "hclust",
     "to_r": "mixreg_hclust.r_objects:to_r",
 }
@@ -57,7 +57,7 @@ TWINS = [
             _TREE_FIELDS,
             options={"linkage": linkage.name},
             from_r="mixreg_hclust.r_objects:from_r",
-            differences="mixreg_hclust.cases:differences",
+            differences="mixreg_hclust.twin_cases:differences",
             **_OF_TREES,
             description=f'stats::hclust(method = "{linkage.name}")',
         )
@@ -79,11 +79,11 @@ TWINS = [
             _DISTANCES + "list(distances = as.vector(d))",
             (Field("distances", tolerance, floor=1),),
             packages=packages,
-            cases=f"mixreg_hclust.cases:{name.replace('-', '_')}_cases",
-            extract="mixreg_hclust.cases:distance_fields",
+            cases=f"mixreg_hclust.twin_cases:{name.replace('-', '_')}_cases",
+            extract="mixreg_hclust.twin_cases:distance_fields",
             description=description,
             for_user_data=False,
-            vary=f"mixreg_hclust.cases:vary_{name.replace('-', '_')}",
+            vary=f"mixreg_hclust.twin_cases:vary_{name.replace('-', '_')}",
         )
         for name, tolerance, packages, description in (
             ("dist", 0.0, (), "stats::dist"),

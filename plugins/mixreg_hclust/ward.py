@@ -90,7 +90,9 @@ def _follow_chain(clusters: Clusters, slots: Slots, chain: _Chain, until: int, s
             chain.slots[0], chain.links[0], chain.holds[first_open] = first_open, math.inf, True
             length = 1
         top = chain.slots[length - 1]
-        link, nearest, chain.tied[length - 1] = search(slots, top, x, bounds, found)
+        link, nearest, chain.tied[length - 1], _ = search(
+            slots, top, len(slots.means), True, x, bounds, found
+        )
         if link < chain.links[length - 1] and not chain.holds[nearest]:
             chain.slots[length], chain.links[length], chain.holds[nearest] = nearest, link, True
             length += 1

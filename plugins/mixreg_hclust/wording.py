@@ -4,9 +4,11 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from mixreg import registry
+from mixreg import Linkage, registry
 from mixreg.summary import Summary
+from mixreg.words import counted, joined
 from mixreg_hclust.hierarchy import PRECOMPUTED, Hierarchy
 from mixreg_hclust.tree import TIE, n_inversions
 
@@ -18,12 +20,12 @@ _MOST_TERMS = 2e9
 """The work beyond which a summary leaves the cophenetic correlation to be asked for."""
 _LAST_STAGES = 10
 _LANCE_WILLIAMS = (
-    "Lance and Williams, 1967",
+    "Lance and Williams 1967",
     "Lance, G. N. and Williams, W. T. (1967). A general theory of classificatory sorting "
     "strategies. 1. Hierarchical systems. The Computer Journal, 9, 373-380.",
 )
 _KAUFMAN_ROUSSEEUW = (
-    "Kaufman and Rousseeuw, 1990",
+    "Kaufman and Rousseeuw 1990",
     "Kaufman, L. and Rousseeuw, P. J. (1990). Finding Groups in Data: An Introduction to Cluster "
     "Analysis. New York: Wiley.",
 )
@@ -31,7 +33,10 @@ _KAUFMAN_ROUSSEEUW = (
 
 def agglomerative(fit: "HClust", summary: Summary) -> Summary:
     """Add an agglomerative tree to the summary that every clusterer has."""
-    linkage = registry.linkages[fit.linkage_]
+    # A tree from R, or from a plugin that has gone, can have a linkage of which we know no more.
+    linkage = Linkage(fit.linkage_, lambda *_: math.nan)
+    if fit.linkage_ in registry.linkages:
+        linkage = registry.linkages[fit.linkage_]
     summary.title = "Hierarchical clustering"
     summary.facts["Linkage"] = linkage.name
     meaning = f", {linkage.description}" if linkage.description else ""
@@ -103,11 +108,11 @@ def _describe(
 ) -> None:
     n, k, objects = len(fit.order_), fit.n_clusters_, _objects(fit)
     sizes = [f"{size:,}" for size in np.bincount(fit.labels_)]
-    listed = f" of {', '.join(sizes[:-1])} and {sizes[-1]}" if 1 < k <= 10 else ""
-    clusters = f"{k:,} cluster{'s' * (k > 1)}"
+    listed = f" of {joined(sizes)}" if 1 < k <= 10 else ""
+    clusters = counted(k, "cluster")
+    opening = name if "." in name else name[0].upper() + name[1:]  # R's ward.D keeps its case.
     summary.headline = (
-        f"{name[0].upper()}{name[1:]} on {metric_phrase(fit)} puts the {n:,} {objects} into "
-        f"{clusters}{listed}."
+        f"{opening} on {metric_phrase(fit)} puts the {n:,} {objects} into {clusters}{listed}."
     )
     summary.facts |= {"Metric": fit.metric_, "Clusters": k}
     cuts, place = fit.memberships_, ""
@@ -155,7 +160,7 @@ def _add_tables(fit: Hierarchy, summary: Summary) -> None:
     clusters.columns = [_objects(fit)]
     numbers = fit.data_.select_dtypes("number")
     if not fit.of_variables_ and not numbers.empty:
-        means = numbers.groupby(fit.labels_).mean()
+        means = numbers.groupby(pd.Index(fit.labels_)).mean()
         summary.tables["Cluster means"] = means.set_axis(clusters.index)
     if fit.of_variables_ or fit.memberships_.shape[1] > 1:
         summary.tables["Membership"] = fit.memberships_.set_axis(fit.object_names())

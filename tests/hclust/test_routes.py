@@ -18,12 +18,13 @@ from scipy.spatial.distance import pdist, squareform
 import mixreg
 from mixreg import Diana, HClust, InputError, Linkage, Metric, PluginError, registry
 from mixreg.references import resolve
-from mixreg_hclust import hclust, pointers
-from mixreg_hclust.cases import likert
+from mixreg_hclust import agglomeration, division, hclust, pointers
 from mixreg_hclust.centroid import centroid
 from mixreg_hclust.chains import by_chains
 from mixreg_hclust.distances import Rows, row_offsets
+from mixreg_hclust.halves import Half
 from mixreg_hclust.linkages import LINKAGES
+from mixreg_hclust.twin_cases import likert
 
 SEEDS = st.integers(0, 2**32)
 
@@ -92,13 +93,26 @@ def test_chains_give_the_same_tree_with_early_late_or_no_ties(seed, linkage, for
 def test_the_quick_routes_finish_by_themselves_when_nothing_ties(d):
     table = np.random.default_rng(d).normal(size=(1200, d))
     rows = Rows(table, pd.RangeIndex(1200), registry.metrics["euclidean"])
-    average = registry.linkages["average"]
+    average, upper = registry.linkages["average"], Half(pdist(table), row_offsets(1200))
     for name, merges in (
         ("average", by_chains(rows, average, False)),
-        ("average", by_chains((pdist(table), row_offsets(1200)), average, False)),
+        ("average", by_chains(upper, average, False)),
+        ("average", by_chains(upper, average, False, upper.mirrored(2))),
         ("centroid", centroid(rows, True)),
     ):
         assert_allclose(merges.heights, hierarchy.linkage(table, name)[:, 2], rtol=1e-9)
+
+
+@given(SEEDS, st.sampled_from([linkage.name for linkage in LINKAGES]))
+def test_compacting_the_matrix_changes_no_tie(seed, linkage):
+    table = rounded_table(seed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(agglomeration, "_FITS_IN_CACHE", 0)
+        patch.setattr(agglomeration, "_UPDATES_AT_ONCE", 500)
+        fit = HClust(linkage=linkage).fit(table)
+    whole = HClust(linkage=linkage).fit(table)
+    assert_array_equal(fit.linkage_matrix_, whole.linkage_matrix_)
+    assert fit.n_tied_ == whole.n_tied_
 
 
 def test_a_chain_through_every_row_falls_back_on_the_matrix():
@@ -187,7 +201,9 @@ def divide_by_definition(square, members):
 def test_diana_with_running_totals_follows_its_definition(seed):
     table = rounded_table(seed, 60)
     order, banner = divide_by_definition(squareform(pdist(table)), list(range(len(table))))
-    fit = Diana().fit(table)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(division, "_PAIRS_AT_ONCE", [1, 100, 10**6][seed % 3])
+        fit = Diana().fit(table)
     assert (fit.order_.tolist(), fit.banner_.tolist()) == (order, banner)
 
 
@@ -227,6 +243,16 @@ def test_a_strangers_linkage_and_metric(from_r, arrests):
 def test_a_faulty_linkage_is_named(arrests, update, message):
     with plugin([Linkage("odd", update)]), pytest.raises(PluginError, match=f"'odd'.*{message}"):
         HClust(linkage="odd").fit(arrests)
+
+
+def test_an_error_in_a_strangers_metric_stops_the_fit(arrests):
+    def raising(x, y):
+        if x[0] > 17:
+            raise ValueError("too large")
+        return abs(x[0] - y[0])
+
+    with plugin(metrics=[Metric("picky", raising)]), pytest.raises(ValueError, match="too large"):
+        HClust(metric="picky").fit(arrests)
 
 
 def test_a_faulty_linkage_is_named_in_chains_too():

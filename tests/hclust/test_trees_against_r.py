@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import squareform
 
 from mixreg import Diana, HClust, datasets, registry
-from mixreg_hclust.cases import likert, with_gaps
 from mixreg_hclust.linkages import LINKAGES
+from mixreg_hclust.twin_cases import likert, with_gaps
 from mixreg_hclust.twins import TWINS
 
 FEW = np.array(
