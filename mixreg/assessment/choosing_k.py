@@ -12,6 +12,7 @@ from mixreg.assessment.estimators import (
     copy_of,
     groups_columns,
     model_values,
+    own_distances,
     takes_distances,
 )
 from mixreg.assessment.indices import (
@@ -40,7 +41,7 @@ def elbow(estimator: Any, X: Any, k: Any = range(1, 9)) -> pd.DataFrame:
     counts, partition = whole_numbers("k", k), Partitioner(estimator, X)
     sample = sample_rows(len(values), SILHOUETTE_ROWS)
     # As in `assess`, a tree's silhouettes use its own metric.
-    own = getattr(partition.tree, "dissimilarities", None)
+    own = own_distances(partition.tree)
     points, metric = (own(sample), "precomputed") if own else (values[sample], "euclidean")
     rows = {}
     for count in counts:

@@ -19,8 +19,7 @@ from mixreg.assessment.choosing_k import least_cluster
 from mixreg.assessment.contenders import Contender, contenders
 from mixreg.assessment.estimators import copy_of, standardized
 from mixreg.assessment.indices import (
-    contingency,
-    rand_of_counts,
+    rand_index,
     silhouette_widths,
     variance_ratio,
 )
@@ -262,20 +261,16 @@ def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]
                 "silhouette": silhouette,
                 "calinski_harabasz": ratio,
                 "bic": contender.bic.get(k, np.nan),
-                "agreement": max((_rand(numbers, other) for other in others), default=np.nan),
+                "agreement": max((rand_index(numbers, other) for other in others), default=np.nan),
             }
         )
     return pd.DataFrame(rows, clusters.columns)
 
 
-def _rand(first: Ints, second: Ints) -> float:
-    return rand_of_counts(contingency(first, second))
-
-
 def _agreement(clusters: pd.DataFrame) -> pd.DataFrame:
     numbers, square = clusters.to_numpy().T, np.eye(clusters.shape[1])
     for i, j in combinations(range(len(square)), 2):
-        square[i, j] = square[j, i] = _rand(numbers[i], numbers[j])
+        square[i, j] = square[j, i] = rand_index(numbers[i], numbers[j])
     return pd.DataFrame(square, clusters.columns, clusters.columns).rename_axis(columns=None)
 
 

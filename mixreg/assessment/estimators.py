@@ -1,6 +1,7 @@
 """One way to ask things of any estimator, whether it is ours or a plain scikit-learn one."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,13 @@ def takes_distances(estimator: Any) -> bool:
 def groups_columns(estimator: Any) -> bool:
     """Whether the estimator clusters the variables, in place of the rows."""
     return getattr(estimator, "variables", False) is True
+
+
+def own_distances(fit: Any) -> Callable[[Ints], Floats] | None:
+    """A tree's dissimilarities among some rows, unless they are the plain Euclidean ones."""
+    if getattr(fit, "metric_", None) == "euclidean" and not fit.data_.isna().any(axis=None):
+        return None
+    return getattr(fit, "dissimilarities", None)
 
 
 def k_parameter(estimator: Any) -> str | None:
@@ -145,10 +153,3 @@ def model_values(estimator: Any, X: Any) -> Floats:
     """The numbers of ``X`` in the units in which ``estimator`` clusters them."""
     values = numeric_values(as_frame(X))
     return standardized(values) if getattr(estimator, "standardize", False) else values
-
-
-def sample_rows(n_rows: int, most: int) -> Ints:
-    """Every position, or a fixed random sample of them, in order."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))

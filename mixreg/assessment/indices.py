@@ -1,17 +1,20 @@
-"""Numbers that say how compact and separate clusters are, and how well two clusterings agree."""
+"""Numbers that say how compact and separate clusters are, and how well two clusterings agree.
 
+scipy.optimize and sklearn.metrics take longer to import than most fits, so they wait until needed.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csc_array
-from sklearn.metrics import adjusted_rand_score, pairwise_distances_chunked
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, numeric_values
+from mixreg.parallel import stop_if_cancelled
 from mixreg.sampling import sample_rows
 from mixreg.settings import whole_number
 from mixreg.summary import Summarised, Summary
@@ -19,6 +22,7 @@ from mixreg.summary import Summarised, Summary
 SILHOUETTE_ROWS = 5000
 MOST_CELLS = 10**6
 _CELLS_AT_ONCE = 2**16
+_COLUMNS_AT_ONCE = 64
 _ROUNDING = 100 * np.finfo(float).eps
 
 
@@ -47,27 +51,38 @@ def silhouette_widths(values: Floats, codes: Ints, metric: str = "euclidean") ->
         raise InputError("Silhouettes need at least two clusters.")
     members = _members(codes)
 
-    def widths(distances: Floats, first: int) -> Floats:
-        """Of the rows from ``first`` on, which have a column of ``distances`` each."""
+    a, b = np.empty((2, len(codes)))
+    first = 0
+    for distances in _column_blocks(values, metric):
         sums, places = members @ distances, np.arange(distances.shape[1])
-        own = codes[first + places]
-        a = sums[own, places] / np.maximum(1, sizes[own] - 1)
-        sums[own, places] = np.inf
-        b = (sums / sizes[:, None]).min(axis=0)
-        larger = np.maximum(a, b)
-        return np.divide(b - a, larger, np.zeros(len(a)), where=(larger > 0) & (sizes[own] > 1))
+        rows, first = first + places, first + len(places)
+        a[rows] = sums[codes[rows], places] / np.maximum(1, sizes[codes[rows]] - 1)
+        sums[codes[rows], places] = np.inf
+        b[rows] = (sums / sizes[:, None]).min(axis=0)
+    larger = np.maximum(a, b)
+    return np.divide(b - a, larger, np.zeros(len(a)), where=(larger > 0) & (sizes[codes] > 1))
 
+
+def _column_blocks(values: Floats, metric: str) -> Iterator[Floats]:
+    """The square matrix of distances, a few columns at a time."""
     if metric == "precomputed":
-        return widths(values, 0)
-    if metric == "euclidean":
-        values = values - values.mean(axis=0)  # scikit-learn's x·x − 2x·y + y·y cancels otherwise.
-    parts = pairwise_distances_chunked(
-        values,
-        reduce_func=lambda rows, first: widths(rows.T, first),
-        metric=metric,
-        working_memory=16,
-    )
-    return np.concatenate(list(parts))
+        yield values
+    elif metric == "euclidean":
+        centred = values - values.mean(axis=0)  # Far from 0, x·x − 2x·y + y·y would cancel.
+        squares, ones = (centred**2).sum(axis=1), np.ones(len(values))
+        left = np.column_stack([centred, squares, ones])
+        right = np.column_stack([-2 * centred, ones, squares])
+        for first in range(0, len(values), _COLUMNS_AT_ONCE):
+            stop_if_cancelled()
+            block = left @ right[first : first + _COLUMNS_AT_ONCE].T
+            np.fill_diagonal(block[first:], 0)
+            yield np.sqrt(np.abs(block, out=block), out=block)
+    else:
+        from sklearn.metrics import pairwise_distances_chunked
+
+        yield from (
+            rows.T for rows in pairwise_distances_chunked(values, metric=metric, working_memory=16)
+        )
 
 
 def calinski_harabasz(X: Any, clusters: Any) -> float:
@@ -110,14 +125,16 @@ def _members(numbers: Ints) -> Any:
 
 def adjusted_rand(first: Any, second: Any) -> float:
     """Agreement of two labellings of the same rows: 1 if they are alike, about 0 by chance."""
-    codes = cluster_codes(first, len(first))
-    return float(adjusted_rand_score(codes, cluster_codes(second, len(first))))
+    one, other = cluster_codes(first, len(first)), cluster_codes(second, len(first))
+    return rand_index(one, other)
 
 
-def rand_of_counts(counts: Ints) -> float:
-    """`adjusted_rand` from a cross-table, without the checks that slow scikit-learn's."""
+def rand_index(one: Ints, other: Ints) -> float:
+    """`adjusted_rand` of numbers from 0."""
+    pairs = np.unique(one * (other.max(initial=0) + 1) + other, return_counts=True)[1]
     both, first, second, every = (
-        float(np.sum(n * (n - 1.0))) for n in (counts, counts.sum(1), counts.sum(0), counts.sum())
+        float(np.sum(n * (n - 1.0)))
+        for n in (pairs, np.bincount(one), np.bincount(other), len(one))
     )
     if first == second == both:
         return 1.0
@@ -166,6 +183,8 @@ class CrossTable(Summarised):
 
 def cross_table(labels: Any, clusters: Any, *, noise: Any = None) -> CrossTable:
     """Count known ``labels`` by cluster. The ``noise`` cluster is matched to no label."""
+    from scipy.optimize import linear_sum_assignment
+
     found = one_per_row(clusters, len(clusters))
     known = one_per_row(labels, len(found))
     both = known.notna() & found.notna()
@@ -190,7 +209,7 @@ def cross_table(labels: Any, clusters: Any, *, noise: Any = None) -> CrossTable:
         ),
         {numbers.tolist()[j]: names.tolist()[i] for j, i in pairs if matchable[i, j]},
         len(rows) - int(sum(matchable[i, j] for j, i in pairs)),
-        rand_of_counts(counts),
+        rand_index(rows, columns),
         len(rows),
     )
 

@@ -14,6 +14,7 @@ from mixreg.assessment.estimators import (
     fitted_table,
     input_tag,
     numbers_of,
+    own_distances,
     takes_distances,
 )
 from mixreg.assessment.profiles import Profiles, profiles
@@ -177,7 +178,7 @@ def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> None:
         widths = indices.silhouette_widths(distances(rows), numbers[rows], "precomputed")
     elif values is not None:
         widths = indices.silhouette_widths(values[rows], numbers[rows])
-        if getattr(fit, "metric", "euclidean") != "euclidean":
+        if getattr(fit, "metric_", getattr(fit, "metric", "euclidean")) != "euclidean":
             result.notes.append("The silhouettes use Euclidean distances.")
     else:
         return
@@ -203,7 +204,7 @@ def _coordinates(result: Assessment) -> Floats | None:
 def _distances(fit: Any, data: pd.DataFrame) -> Callable[[Ints], Floats] | None:
     """The fit's own dissimilarities among some of the rows, if it has any."""
     if not takes_distances(fit):
-        return getattr(fit, "dissimilarities", None)
+        return own_distances(fit)
     if data.shape[0] != data.shape[1] or (data.iloc[:1, 0] > 0).any():
         return None  # Similarities, or not a square table.
 
