@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Floats
 from mixreg.errors import InputError
 from mixreg.tables import numerals
 from mixreg.tables.grid import LONG, Grid, Text, map_columns, matches, may_hold, normalised
@@ -39,14 +39,21 @@ def typed_columns(body: Grid, names: dict[int, str], decimal: str | None) -> pd.
         zip(names.values(), map_columns(first_reading, [*names], len(body)), strict=True)
     )
     numbers = [each for each in columns.values() if isinstance(each, _Numbers)]
-    evident = cache(lambda: {each.evident_mark for each in numbers if each.evident_mark})
-    marks = {
-        each.name: decimal or each.mark(evident, body.separator, body.lines) for each in numbers
-    }
+    marks = _decimal_marks(numbers, body, decimal)
     read = map_columns(lambda each: each.read(marks[each.name]), numbers, len(body))
     columns.update(zip(marks, read, strict=True))
     # A copy joins like columns into one block, which makes all later work on a wide table quick.
     return pd.DataFrame(columns, copy=len(body) <= LONG)
+
+
+def _decimal_marks(numbers: list["_Numbers"], body: Grid, given: str | None) -> dict[str, str]:
+    """Each column's decimal mark: for one that demands none, that of the other columns."""
+    if body.separator == "," and all(each.plain_mark == "." for each in numbers):
+        given = given or "."
+    if given:
+        return {each.name: given for each in numbers}
+    evident = {each.evident_mark for each in numbers if each.evident_mark}
+    return {each.name: each.evident_mark or each.likely_mark(evident, body) for each in numbers}
 
 
 def _spread(cells: Text) -> list[str]:
@@ -143,26 +150,25 @@ class _Numbers:
                 return "." if n_point >= n_comma else ","
         return None
 
-    def mark(self, evident: Callable[[], set[str]], separator: str, lines: Ints) -> str:
-        """The column's decimal mark: for one that demands none, that of the other columns."""
-        if self.plain_mark == "." and separator == ",":
+    def likely_mark(self, evident: set[str], body: Grid) -> str:
+        """For a column that demands none, given the marks that others do."""
+        if self.has_no_mark:
             return "."
-        if self.evident_mark or self.has_no_mark:
-            return self.evident_mark or "."
         unclear = matches(self.text, TWO_WAYS.pattern)
         if not unclear.any():
             return "."
         cell = self.text[first := int(unclear.argmax())].as_py()
         # Programs write a fixed number of decimals, but digit groups leave small numbers bare.
         bare_share = 1 - unclear.sum() / (len(self.text) - self.text.null_count)
-        if len(evident()) == 1:
-            (mark,) = evident()
-            if mark not in cell or bare_share < 0.5:
+        if len(evident) == 1:
+            (mark,) = evident
+            usual = self.plain_mark == "." and body.separator == ","
+            if mark not in cell or bare_share < 0.5 or usual:
                 return mark
-        elif "." in cell and (separator == "," or (separator != ";" and not bare_share)):
+        elif "." in cell and (body.separator == "," or (body.separator != ";" and not bare_share)):
             return "."
         raise InputError(
-            f"{cell} in column {self.name!r}, line {lines[first]}, may be "
+            f"{cell} in column {self.name!r}, line {body.lines[first]}, may be "
             f"{cell.replace(',', '.')} or {re.sub('[.,]', '', cell)}. Say which mark comes before "
             "decimals: --decimal , or --decimal ."
         )

@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 
 LONG = 20_000
 """With more rows than this, a column is worth a thread."""
+_LARGE = pa.large_string()
 
 
 @dataclass
@@ -100,7 +101,8 @@ def matches(text: Text, pattern: str) -> Bools:
 def bytes_of(chunk: pa.Array) -> NDArray[np.int8]:
     """A chunk's cells end to end, without a copy. All that is not ASCII is negative."""
     _, offsets, data = chunk.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+    kind = np.int64 if chunk.type == _LARGE else np.int32
+    bounds = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)[chunk.offset :]
     return np.frombuffer(data or b"", np.int8, bounds[-1] - bounds[0], bounds[0])
 
 

@@ -21,7 +21,7 @@ Origin: TypeAlias = str | PathLike[str] | IO[Any]
 
 _TEXT = "mixreg.tables.delimited:read_delimited"
 _WORKBOOK = "mixreg.tables.workbooks:read_workbook"
-_R = "mixreg.tables.typed_files:read_r"
+_R = "mixreg.tables.r_files:read_r"
 _SPSS = "mixreg.tables.typed_files:read_spss"
 _STATA = "mixreg.tables.typed_files:read_stata"
 _PARQUET = "mixreg.tables.typed_files:read_parquet"
@@ -53,7 +53,7 @@ def read_table(
     sheet : the sheet of a workbook or the object in an .RData file, by name or number from 1.
     header : the line that holds the column names, from 1, or 0 if there is none.
     separator, decimal, encoding : how a text file is written. Each is found if not given.
-    value_labels : whether SPSS and Stata columns whose values all have labels become categories.
+    value_labels : whether SPSS, Stata and haven columns with a label for each value are categories.
     """
     part = None if sheet is None else str(sheet)
     found = read_source(source, Format(part, header, separator, decimal, encoding))
@@ -102,14 +102,13 @@ def _read(name: str, fetch: Callable[[], Path | bytes | str], form: Format) -> S
             reader for marks, reader in _BY_FIRST_BYTES.items() if start.startswith(marks)
         )
         reader = next(by_content, _BY_SUFFIX.get(Path(name).suffix.lower(), _TEXT))
+        content = content if reader == _TEXT else _all_bytes(content)
         with warnings.catch_warnings(action="ignore"):
-            source: Source = resolve(reader)(
-                content if reader == _TEXT else _all_bytes(content), form
-            )
+            source: Source = resolve(reader)(content, form)
         if source.frame.empty:
             raise InputError("It has no rows of data.")
     except Exception as error:  # Each library has its own errors for a damaged file.
-        raise InputError(f"Cannot read {name}: {error or type(error).__name__}") from error
+        raise InputError(f"Cannot read {name}: {str(error) or type(error).__name__}") from error
     source.name = name
     return source
 

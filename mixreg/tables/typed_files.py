@@ -1,15 +1,14 @@
-"""Files that know their columns' types: SPSS, Stata, R and Parquet."""
+"""Files that know their columns' types: SPSS, Stata and Parquet."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mixreg.errors import InputError
 from mixreg.inputs import as_frame
-from mixreg.tables.source import Format, Source, chosen_part
+from mixreg.tables.source import Format, Source
 
 
 def read_spss(data: bytes, form: Format) -> Source:
@@ -28,57 +27,7 @@ def read_stata(data: bytes, form: Format) -> Source:
 
 def read_parquet(data: bytes, form: Format) -> Source:
     """A stored index names the rows."""
-    return Source(_plain(pd.read_parquet(io.BytesIO(data))))
-
-
-def read_r(data: bytes, form: Format) -> Source:
-    """A data frame, matrix or vector from .rds or .RData. No R code is run."""
-    import rdata
-
-    # Without these, dates would arrive as plain numbers, and be clustered.
-    constructors = {
-        **rdata.conversion.DEFAULT_CLASS_MAP,
-        "Date": lambda days, _: pd.to_datetime(np.ma.filled(days * 1.0, np.nan), unit="D"),
-        "POSIXct": lambda seconds, _: pd.to_datetime(np.ma.filled(seconds * 1.0, np.nan), unit="s"),
-        "haven_labelled_spss": _without_missing_codes,
-        "dist": _square_distances,
-    }
-    parsed = rdata.parser.parse_data(data)
-    found = rdata.conversion.convert(
-        parsed, constructor_dict=constructors, default_encoding=form.encoding or "utf_8"
-    )
-    objects = found if isinstance(found, Mapping) else {"": found}
-    tables = {str(name): each for name, each in objects.items() if getattr(each, "ndim", 0) == 2}
-    tables = tables or {str(name): each for name, each in objects.items() if hasattr(each, "ndim")}
-    if not tables:
-        raise InputError("It holds no data frame or matrix.")
-    if form.sheet is None and len(tables) > 1:
-        raise InputError(f"It holds several tables: {', '.join(tables)}. Choose one with --sheet.")
-    table = tables[chosen_part(list(tables), form.sheet or "1", "table")]
-    if hasattr(table, "to_pandas"):
-        table = pd.DataFrame(table.to_pandas()).rename_axis(index=None, columns=None)
-    elif not isinstance(table, pd.DataFrame):
-        table = as_frame(table.reshape(len(table), -1))
-    if table.index.equals(pd.RangeIndex(1, len(table) + 1)):
-        table = table.reset_index(drop=True)
-    return Source(_plain(table))
-
-
-def _without_missing_codes(values: Any, attributes: Mapping[str, Any]) -> Any:
-    """A column that R's haven read from SPSS, with the codes that it declares missing."""
-    column = pd.Series(values)
-    missing = column.isin(attributes.get("na_values", ()))
-    if "na_range" in attributes:
-        missing |= column.between(*attributes["na_range"])
-    return column.mask(missing).to_numpy()
-
-
-def _square_distances(triangle: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
-    from scipy.spatial.distance import squareform
-
-    square = squareform(np.asarray(triangle, np.float64))
-    names = attributes.get("Labels")
-    return as_frame(square) if names is None else pd.DataFrame(square, names, names)
+    return Source(plain_frame(pd.read_parquet(io.BytesIO(data))))
 
 
 def _labelled(read: Callable[..., Any], data: bytes, form: Format) -> Source:
@@ -89,7 +38,7 @@ def _labelled(read: Callable[..., Any], data: bytes, form: Format) -> Source:
     return Source(frame, value_labels=labels, measures=about.variable_measure)
 
 
-def _plain(frame: pd.DataFrame) -> pd.DataFrame:
+def plain_frame(frame: pd.DataFrame) -> pd.DataFrame:
     """Text names, and NumPy's numbers in place of nullable and decimal ones."""
     frame = as_frame(frame.set_axis([str(name) for name in frame.columns], axis=1))
     for name, column in frame.items():

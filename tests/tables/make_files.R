@@ -14,4 +14,13 @@ saveRDS(dist(c(a = 0, b = 1, c = 5)), "dist.rds")
 survey <- data.frame(id = 1:4)
 survey$score <- structure(c(1, 9, -95, 4), na_values = 9, na_range = c(-99, -90),
     class = c("haven_labelled_spss", "haven_labelled", "vctrs_vctr", "double"))
+labelled <- function(codes, labels) structure(codes, labels = labels,
+    class = c("haven_labelled", "vctrs_vctr", typeof(codes)))
+survey$region <- labelled(c(3, 1, NA, 3), c(England = 1, Wales = 3, Refused = NA))
+survey$trust <- labelled(c(1L, 2L, 5L, NA), c(none = 1L, complete = 5L))
+survey$sex <- labelled(c("f", "m", "", "f"), c(Female = "f", Male = "m"))
+survey$vote <- structure(c(1, 2, 9, 1), labels = c(Yes = 1, No = 2, Unsure = 9), na_values = 9,
+    class = class(survey$score))
+class(survey) <- c("tbl_df", "tbl", "data.frame")
 saveRDS(survey, "haven.rds")
+saveRDS(survey$region, "haven_column.rds")

@@ -36,6 +36,7 @@ SAVED = {
     "quoted decimal commas": 'name,x,y\nKöln,"0,125",12500\nZoë,"-1,5",980\nAnn,"1065,25",7',
     "thousands commas": 'name,x,y\nKöln,0.125,"12,500"\nZoë,-1.5,980\nAnn,"1,065.25",7',
     "thousands points": "name;x;y\nKöln;0,125;12.500\nZoë;-1,5;980\nAnn;1.065,25;7",
+    "quoted commas, bare points": 'name,x,y\nKöln,"0,125",12.500\nZoë,"-1,5",980\nAnn,"1065,25",7',
     "thousands spaces": "name;x;y\nKöln;0,125;12\u202f500\nZoë;-1,5;980\nAnn;1\xa0065,25;7",
     "minus sign": CLEAN.replace("-", "−"),
     "accountant's minus": CLEAN.replace("-1.5", "(1.5)"),

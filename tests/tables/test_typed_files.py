@@ -111,6 +111,27 @@ def test_missing_codes_that_r_kept_from_spss_are_gaps():
     np.testing.assert_equal(read_table(HERE / "haven.rds")["score"].values, [1, np.nan, np.nan, 4])
 
 
+def test_havens_value_labels_are_read_as_those_of_spss_are(tmp_path):
+    codes = {"region": [3, 1, None, 3], "trust": [1, 2, 5, None], "vote": [1, 2, 9, 1]}
+    labels = {
+        "region": {1: "England", 3: "Wales"},
+        "trust": {1: "none", 5: "complete"},
+        "vote": {1: "Yes", 2: "No", 9: "Unsure"},
+        "sex": {"f": "Female", "m": "Male"},
+    }
+    frame = pd.DataFrame(codes, dtype=float).assign(sex=["f", "m", "", "f"])
+    path = tmp_path / "a.sav"
+    pyreadstat.write_sav(frame, path, variable_value_labels=labels, missing_ranges={"vote": [9]})
+    table = read_table(HERE / "haven.rds")
+    pd.testing.assert_frame_equal(table[list(labels)], read_table(path)[list(labels)])
+    assert table.iloc[1][list(labels)].tolist() == ["England", 2, "No", "Male"]
+    assert read_table(HERE / "haven.rds", value_labels=False)["region"][0] == 3
+    assert read_table(HERE / "haven_column.rds")["V1"][0] == "Wales"
+    chosen = choose_columns(read_source(HERE / "haven.rds", Format()))
+    assert chosen.unused["region"] == "labelled categories"
+    assert "trust" in chosen.data
+
+
 def test_dates_written_as_eight_digits_are_not_clustered(tmp_path):
     pd.DataFrame({"date": [20240107, 20231130], "x": [1.5, 2]}).to_parquet(tmp_path / "a.parquet")
     assert choose_columns(read_source(tmp_path / "a.parquet", Format())).unused == {"date": "dates"}

@@ -1,0 +1,101 @@
+"""The quick ways through a text file give the table, or the refusal, of the slow ones."""
+
+import csv
+import io
+import random
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mixreg import InputError, read_table
+from mixreg.tables import Format, cells, delimited, read_source
+
+COLUMNS = [
+    lambda draw, row: f"{draw.gauss(0, 50):.{draw.choice([1, 2, 5])}f}",
+    lambda draw, row: f"{draw.gauss(0, 1):.17g}",
+    lambda draw, row: f"{draw.uniform(1, 900):.3f}",
+    lambda draw, row: f"{draw.uniform(0, 9000):,.0f}",
+    lambda draw, row: str(draw.randint(-5, 5)),
+    lambda draw, row: f"{row:04}",
+    lambda draw, row: str(10**18 + row),
+    lambda draw, row: f"p{row}",
+    lambda draw, row: draw.choice(["a", "b c", "Köln", "NA", "TRUE"]),
+    lambda draw, row: "",
+]
+ODD_CELLS = [
+    *("", "NA", ".", "-", "Missing", "nan", "inf", "abc", " 3 ", "1,234", "1.234", "1.000", "0x10"),
+    *("+5", "5.", "007", "−2", "1e3", "a\nb", '5" x', "Total", "1 234", "5%", "\xa07"),
+]
+ODD_LINES = [[], ["  "], ["Title"], ["Source: a survey"], ["Total", "1"], ["1"] * 9]
+
+
+def messy_file(draw):
+    n_rows, separator = draw.choice([8, 30, 150]), draw.choice(",,;\t")
+    makers = draw.choices(COLUMNS, k=draw.randint(1, 5))
+    marks = str.maketrans(".,", draw.choice([".,", ",."]))
+    rows = [[make(draw, row).translate(marks) for make in makers] for row in range(n_rows)]
+    for _ in range(draw.choice([0, 1, 4])):
+        draw.choice(rows)[draw.randrange(len(makers))] = draw.choice(ODD_CELLS)
+    rows.insert(0, [f"c{j}" for j in range(len(makers))])
+    for _ in range(draw.choice([0, 0, 1, 2])):
+        rows.insert(draw.choice([0, len(rows), draw.randrange(n_rows)]), draw.choice(ODD_LINES))
+    ending, file = draw.choice(["\n", "\r\n", "\r"]), io.StringIO()
+    csv.writer(file, delimiter=separator, lineterminator=ending).writerows(rows)
+    text = file.getvalue()
+    return (text.replace(separator, f"{separator} ") if draw.random() < 0.1 else text).encode()
+
+
+def outcome(data):
+    try:
+        source = read_source(io.BytesIO(data), Format())
+    except InputError as error:
+        return pd.DataFrame(), str(error)
+    return source.frame, source.notes
+
+
+def cell_by_cell(name, text, stored, quick=cells._Numbers.of):
+    """A column of numbers, without the values that Arrow read at once."""
+    numbers = quick(name, text, stored)
+    return numbers and replace(numbers, plain=None)
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 2**32))
+def test_arrow_agrees_with_the_csv_module_and_the_patterns(seed):
+    data = messy_file(random.Random(seed))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "_FEW_CELLS", 0)
+        quick, said = outcome(data)
+        patch.setattr(delimited, "_FEW_CELLS", 10**9)
+        patch.setattr(cells._Numbers, "of", cell_by_cell)
+        slow, also_said = outcome(data)
+    assert said == also_said
+    pd.testing.assert_frame_equal(quick, slow, check_exact=True)
+
+
+def test_oddities_in_a_later_block_of_a_long_file(tmp_path):
+    filler = "y" * 90
+    lines = [f"{row:06};{row},5;{row % 7};{filler}" for row in range(100_000)]
+    lines[-5] = f'999999;n/a;2,25;"two\nlines;{filler}"'
+    lines[-4] = "999998; 1.000,5 ;3;Köln"
+    (path := tmp_path / "long.csv").write_text("id;x;n;note\n" + "\n".join(lines), "cp1252")
+    table = read_table(path)
+    assert len(table) == 100_000
+    assert table.iloc[7].tolist() == ["000007", 7.5, 0, filler]
+    assert table.iloc[-5].fillna("gap").tolist() == ["999999", "gap", 2.25, f"two\nlines;{filler}"]
+    assert table.iloc[-4].tolist() == ["999998", 1000.5, 3, "Köln"]
+
+
+def test_a_line_is_named_rightly_after_cells_that_span_lines():
+    text = "x;note\n" + '1;"a\nb"\n' * 1500 + "1,234;c\n"
+    with pytest.raises(InputError, match="line 3002, may be"):
+        read_table(io.StringIO(text))
+
+
+def test_lines_may_be_longer_than_the_csv_modules_longest_field():
+    wide = pd.DataFrame([[0.5] * 14_000, [1.5] * 14_000]).add_prefix("wavelength ")
+    text = wide.to_csv(index=False, sep=";", decimal=",", quoting=csv.QUOTE_NONE)
+    assert read_table(io.StringIO(text)).equals(wide)
