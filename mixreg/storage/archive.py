@@ -19,6 +19,7 @@ MAX_BYTES = 2 * 10**9
 """The most memory that a model may take when loaded, unless the caller allows more."""
 _MOST_HEADER_BYTES = 2**24
 _BYTES_PER_VALUE = 70  # Of a small Python object, and the pointer to it.
+_PIECE = 2**18
 _ARRAY_KINDS = "biufcmMSU"
 
 
@@ -45,7 +46,9 @@ class Writer:
             raise TypeError(f"an array of {array.dtype}")
         member = self._member(f"arrays/{len(self._archive.filelist)}.npy", array.dtype.kind in "SU")
         with self._archive.open(member, "w", force_zip64=array.nbytes > 2**30) as file:
-            np.lib.format.write_array(file, array, (1, 0), allow_pickle=False)
+            header = np.lib.format.header_data_from_array_1_0(array)
+            np.lib.format.write_array_header_1_0(file, header)
+            file.write(array.ravel("F" if header["fortran_order"] else "C").view(np.uint8).data)
         return member.filename
 
     def finish(self, header: dict[str, Any]) -> None:
@@ -106,13 +109,16 @@ class Reader:
         member = self._take(name)
         with self._archive.open(member) as file:
             np.lib.format.read_magic(file)
-            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
             size = math.prod(shape) * dtype.itemsize
             plain = dtype.kind in _ARRAY_KINDS and dtype.itemsize > 0
             if not plain or file.tell() + size != member.file_size:
                 raise ValueError(f"{name} is not the plain array that it claims to be")
-            file.seek(0)
-            array = np.lib.format.read_array(file, allow_pickle=False)
+            content = np.empty(size, np.uint8)
+            # Pieces that stay in the processor's cache while they are checked and copied.
+            for start in range(0, size, _PIECE):
+                content.data[start : start + _PIECE] = file.read(_PIECE)
+        array = content.view(dtype).reshape(shape, order="F" if by_columns else "C")
         return array.astype(dtype.newbyteorder("="), copy=False)
 
     def _take(self, name: str) -> zipfile.ZipInfo:

@@ -1,6 +1,7 @@
 """JSON to fitted state. A file chooses among the types below, and can name no other."""
 
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _NUMBER_TYPES = {
     *(f"float{bits}" for bits in (16, 32, 64)),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
 }
+_NESTED = (list, dict)
 _BYTES_PER_NAME = 40
 
 
@@ -31,9 +33,9 @@ class Decoder:
         self._reader = reader
 
     def decode(self, node: Any) -> Any:
-        if isinstance(node, list):
-            return [self.decode(each) for each in node]
-        if not isinstance(node, dict):
+        if type(node) is list:
+            return [self.decode(each) if type(each) in _NESTED else each for each in node]
+        if type(node) is not dict:
             return node
         if node["type"] == "estimator":
             estimator = methods.class_for(node)
@@ -48,7 +50,7 @@ class Decoder:
         raise ValueError(f"it holds a value of the unknown type {node['type']!r}")
 
     def _fields(self, node: dict[str, Any]) -> dict[str, Any]:
-        return {name: self.decode(value) for name, value in node.items()}
+        return {n: self.decode(v) if type(v) in _NESTED else v for n, v in node.items()}
 
     def _python(self, kind: str, node: dict[str, Any]) -> Any:
         if kind in SEQUENCES:
@@ -99,17 +101,16 @@ class Decoder:
     def _pandas(self, kind: str, node: dict[str, Any]) -> Any:
         match kind:
             case "frame" if "parts" in node:
-                parts = {j: _series(part) for j, part in enumerate(node["parts"])}
-                frame = pd.DataFrame(parts, None if parts else pd.RangeIndex(len(node["index"])))
-                return frame.set_axis(node["index"]).set_axis(node["columns"], axis=1)
+                parts = {j: _column(part) for j, part in enumerate(node["parts"])}
+                frame = pd.DataFrame(parts, None if parts else node["index"])
+                frame.index, frame.columns = node["index"], node["columns"]
+                return frame
             case "frame":
                 values = node["values"]
-                frame = pd.DataFrame(values, dtype=values.dtype, copy=False)
-                return frame.set_axis(node["index"]).set_axis(node["columns"], axis=1)
+                return pd.DataFrame(values, node["index"], node["columns"], values.dtype, False)
             case "series":
-                series = _series(node["values"]).set_axis(node["index"])
-                series.name = node["name"]
-                return series
+                values = node["values"]
+                return pd.Series(values, node["index"], values.dtype, node["name"], copy=False)
             case "index":
                 values = node["values"]
                 return pd.Index(values, values.dtype, name=node["name"], tupleize_cols=False)
@@ -171,12 +172,19 @@ def _among(name: str, allowed: set[str]) -> str:
     return name
 
 
-def _series(values: Any) -> pd.Series:
-    return pd.Series(values, dtype=values.dtype, copy=False)
+def _column(values: Any) -> Any:
+    """Left to itself, a frame would infer a type for objects."""
+    return pd.Series(values, dtype=object) if values.dtype == object else values
+
+
+@cache
+def _pandas_type(name: str) -> Any:
+    """Before pandas 3, "str" stands for objects."""
+    return pd.Series([], dtype=name).dtype
 
 
 def _with_gaps(present: NDArray[Any], gaps: NDArray[np.bool_], dtype: str) -> Any:
-    column = pd.Series(present, dtype=dtype)
+    column = pd.array(present, _pandas_type(dtype))
     if gaps.any():
-        column = column.set_axis(np.flatnonzero(~gaps)).reindex(range(len(gaps)))
-    return column.array
+        return column.take(np.where(gaps, -1, np.cumsum(~gaps) - 1), allow_fill=True)
+    return column

@@ -3,6 +3,7 @@
 import datetime
 import math
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ PANDAS_TYPES = {
     *(f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)),
 }
 _TYPE_NAMES = {kind: name for name, kind in (SEQUENCES | CALENDAR).items()}
+_PLAIN = {type(None), bool, int, str}
 _SHORT = 64  # Shorter arrays stay in the JSON, which is quicker than a member of their own.
 
 
@@ -41,12 +43,12 @@ class Encoder:
 
     def encode(self, value: Any) -> Any:
         kind = type(value)
-        if value is None or kind in (bool, int, str):
+        if kind in _PLAIN:
             return value
         if kind is float:
             return value if math.isfinite(value) else _node("float", text=str(value))
         if kind is list:
-            return [self.encode(each) for each in value]
+            return [each if type(each) in _PLAIN else self.encode(each) for each in value]
         if kind is dict:
             return _node("dict", keys=self.encode([*value]), values=self.encode([*value.values()]))
         if kind in SEQUENCES.values():
@@ -69,11 +71,12 @@ class Encoder:
             if len(items) >= _SHORT and infer_dtype(items, skipna=False) == "string":
                 return _node("objects", shape=shape, member=self._writer.add_json(items))
             return _node("objects", shape=shape, items=self.encode(items))
-        dtype = array.dtype.name
+        dtype = _name_of(array.dtype)
         if array.size < _SHORT and array.dtype.kind in "biuf" and array.itemsize <= 8:
             # The layout decides the order of later sums, and so their last bits.
             order = "F" if np.isfortran(array) else "C"
-            items = self.encode(array.ravel().tolist())
+            items = array.ravel().tolist()
+            items = items if np.isfinite(array).all() else self.encode(items)
             return _node("numbers", dtype=dtype, shape=shape, order=order, items=items)
         if array.dtype.kind == "i":
             low, high = int(array.min()), int(array.max())
@@ -115,8 +118,10 @@ class Encoder:
             return _node("categorical", **fields, ordered=bool(coded.ordered))
         if column.dtype.name not in PANDAS_TYPES:
             return _node("inferred", values=self._array(column.to_numpy(object)))
-        gaps = np.asarray(column.isna())
-        present = column[~gaps].to_numpy(getattr(column.dtype, "numpy_dtype", object))
+        cells = getattr(column, "array", column)
+        gaps = np.asarray(cells.isna())
+        present = cells[~gaps] if gaps.any() else cells
+        present = present.to_numpy(getattr(column.dtype, "numpy_dtype", object))
         return _node("nullable", dtype=column.dtype.name, **self._fields(gaps=gaps, values=present))
 
     def _rarer(self, value: Any) -> Any:
@@ -172,6 +177,12 @@ def _bit_planes(array: NDArray[Any], low: int, high: int) -> NDArray[np.uint8]:
     offsets = array.astype(np.int8) - np.int8(low)
     n_bits = max(1, (high - low).bit_length())
     return np.array([np.packbits(offsets & (1 << bit)) for bit in range(n_bits)])
+
+
+@cache
+def _name_of(dtype: Any) -> str:
+    """NumPy works it out anew each time."""
+    return str(dtype.name)
 
 
 def _node(kind: str, /, **fields: Any) -> dict[str, Any]:

@@ -30,7 +30,8 @@ def digest(table: pd.DataFrame | pd.Series) -> str:
 
 def fingerprint(values: Any) -> Any:
     """A digest of exact values. For floats, sums that rounding moves little and an edit a lot."""
-    array = np.asarray(values).ravel()
+    # Asking a Series for NumPy's attributes makes it search its rows' names for them.
+    array = np.asarray(values.array if isinstance(values, pd.Series) else values).ravel()
     if array.dtype.kind != "f":
         return digest(pd.Series(array))
     finite = np.isfinite(array)

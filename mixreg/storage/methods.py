@@ -68,16 +68,23 @@ def restored(estimator: Any, state: dict[str, Any], version: int) -> Any:
     """An instance with the attributes in ``state``. A setting that the file lacks is at default."""
     if version < getattr(estimator, "state_version", 1):
         state = estimator.upgraded_state(state, version)
-    settings = inspect.signature(estimator).parameters
+    defaults, reserved = _defaults_and_reserved_names(estimator)
     for name in state:
-        # Class attributes such as `plots` name code to import, so no file may replace one.
-        inherited = inspect.getattr_static(estimator, name, None)
-        own = inherited is None or isinstance(inherited, cached_property | int | float)
-        if not name.isidentifier() or name.startswith("__") or not (own or name in settings):
+        if not name.isidentifier() or name.startswith("__") or name in reserved:
             raise ValueError(f"it sets {name!r}, which is not fitted state")
     fit = object.__new__(estimator)
-    defaults = {name: each.default for name, each in settings.items()}
-    vars(fit).update(
-        {n: v for n, v in defaults.items() if v is not inspect.Parameter.empty}, **state
-    )
+    vars(fit).update(defaults, **state)
     return fit
+
+
+@cache
+def _defaults_and_reserved_names(estimator: Any) -> tuple[dict[str, Any], set[str]]:
+    """Class attributes such as `plots` name code to import, so no file may replace one."""
+    settings = inspect.signature(estimator).parameters
+    inherited = {n: value for base in estimator.__mro__[::-1] for n, value in vars(base).items()}
+    reserved = {
+        name
+        for name, value in inherited.items()
+        if not isinstance(value, cached_property | int | float | None) and name not in settings
+    }
+    return {n: p.default for n, p in settings.items() if p.default is not p.empty}, reserved

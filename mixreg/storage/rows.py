@@ -1,6 +1,7 @@
 """Takes the training rows, and their names, out of a fit before it is saved."""
 
 import copy
+import operator
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,10 +49,10 @@ def without_rows(fit: Any, table: pd.DataFrame | None = None) -> Stripped:
         changes[name] = LeftOut(name, shape, value.columns if name == "data_" else None)
 
     sample = _sample(fit, table)
-    expected = _answers(whole, sample) if changes else []
+    expected = [*_answers(whole, sample)] if changes else []
 
     def harmless(trial: dict[str, Any]) -> bool:
-        return _answers(_changed(whole, trial), sample) == expected
+        return all(map(operator.eq, _answers(_changed(whole, trial), sample), expected))
 
     made = changes
     if changes and not harmless(changes):
@@ -172,19 +173,18 @@ def _sample(fit: Any, table: pd.DataFrame | None) -> Any:
     return head
 
 
-def _answers(fit: Any, sample: Any) -> list[Any]:
+def _answers(fit: Any, sample: Any) -> Iterator[Any]:
     """What the fit says about ``sample``, in a form that can be compared."""
     # The answers must repeat, and a shared stream of random numbers must not move on.
     seeds = {name: value or 1 for name, value in vars(fit).items() if name == "random_state"}
-    answers: list[Any] = []
     for name in (name for name in TAKE_NEW_ROWS if hasattr(fit, name)):
         try:
             with warnings.catch_warnings(action="ignore"):
                 answer = getattr(_changed(fit, copy.deepcopy(seeds)), name)(sample)
-            answers.append(repr(np.asarray(answer).tolist()))
+            found: Any = repr(np.asarray(answer).tolist())
         except Exception as error:  # The same refusal with and without the rows is no change.
-            answers.append(type(error))
-    return answers
+            found = type(error)
+        yield found
 
 
 def _changed(fit: Any, changes: dict[str, Any]) -> Any:
