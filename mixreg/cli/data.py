@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mixreg import datasets
 from mixreg.arrays import Ints
@@ -93,7 +94,9 @@ def read_data(options: argparse.Namespace) -> Source:
     form = Format(
         options.sheet, options.header, options.separator, options.decimal, options.encoding
     )
-    return read_source(options.data, form)
+    source = read_source(options.data, form)
+    pa.default_memory_pool().release_unused()  # The cells' text, which the fit cannot reuse.
+    return source
 
 
 def read_companion(path: str, options: argparse.Namespace) -> pd.DataFrame:

@@ -45,7 +45,8 @@ def draw_silhouette(result: "Assessment", figure: Figure) -> None:
         edges = np.linspace(0, len(widths), min(len(widths), 200) + 1)
         falling = np.sort(widths)[::-1][edges[:-1].astype(int)]
         colour = cluster_colour(int(number))  # type: ignore[arg-type]
-        axes.stairs(falling, top + edges, orientation="horizontal", fill=True, color=colour)
+        steps = np.append(falling, falling[-1])
+        axes.fill_betweenx(top + edges, steps, step="post", color=colour, linewidth=0)
         if len(groups) <= 12 or len(widths) > n_rows / 30:
             ticks[top + len(widths) / 2] = str(number)
         top += len(widths) + n_rows * min(0.03, 0.3 / len(groups))

@@ -25,12 +25,13 @@ def draw_boxes(result: "Assessment", figure: Figure, columns: Any = None) -> Non
     names, clusters = _shown(result, figure, columns, MOST_BOXES)
     rows = rows_to_draw(figure, len(result.data), BOX_ROWS)
     numbers = numbers_of(result.clusters.iloc[rows])
+    drawn = result.data[names].iloc[rows]
     across = min(len(names), 4 if len(clusters) <= 6 and len(names) not in (5, 6, 9) else 3)
     down = -(-len(names) // across)
     figure.set_size_inches(max(4, min(9, (1.3 + 0.25 * len(clusters)) * across)), 2.2 * down + 0.4)
     for panel, name in enumerate(names, 1):
         axes = figure.add_subplot(down, across, panel)
-        values = result.data[name].iloc[rows].to_numpy(np.float64, na_value=np.nan)
+        values = drawn[name].to_numpy(np.float64, na_value=np.nan)
         boxes, lines, colours = [], [], []
         for x, number in enumerate(clusters):
             if not len(members := values[(numbers == number) & ~np.isnan(values)]):

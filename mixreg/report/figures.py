@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib as mpl
 from markupsafe import Markup
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from mixreg.plots.style import drawing_on
@@ -21,7 +22,7 @@ def figure_markup(plot: Plot, salt: str) -> tuple[Markup, float]:
     """The plot and its width in inches. The browser sets the text, so any script shows."""
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": salt}
     with (
-        drawing_on(Figure((7, 4.5))) as figure,
+        drawing_on(Figure((7, 4.5), _DOTS_PER_INCH)) as figure,
         mpl.rc_context(settings),
         warnings.catch_warnings(),
     ):
@@ -29,7 +30,8 @@ def figure_markup(plot: Plot, salt: str) -> tuple[Markup, float]:
         plot.draw(figure=figure)
         svg = io.StringIO()
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(svg, format="svg", dpi=_DOTS_PER_INCH, metadata=no_metadata)
+        # `savefig` would draw everything twice.
+        FigureCanvasSVG(figure).print_svg(svg, metadata=no_metadata)  # type: ignore[no-untyped-call]
         if svg.tell() <= _LARGEST_SVG:
             # matplotlib has escaped the text. Its groups' names would repeat from plot to plot.
             text = re.sub(r'<g id="[^"]*"', "<g", svg.getvalue()[svg.getvalue().index("<svg") :])

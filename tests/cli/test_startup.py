@@ -1,0 +1,42 @@
+"""A command imports what it uses. Each test needs a new process."""
+
+import subprocess
+import sys
+
+import pytest
+
+import mixreg
+
+HEAVY = ("scipy.stats._stats_py", "sklearn.metrics", "matplotlib", "jinja2")
+
+
+def python(code, folder):
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize("command", ["predict model.mixreg iris.csv", "fit kmeans iris.csv -k 3"])
+def test_a_plain_command_imports_no_large_library_in_vain(command, iris, tmp_path):
+    iris.to_csv(tmp_path / "iris.csv", index=False)
+    mixreg.KMeans(3).fit(iris).save(tmp_path / "model.mixreg")
+    code = (
+        f"import sys; from mixreg.cli.main import main; assert main({command.split()}) == 0; "
+        f"print([name for name in {HEAVY} if name in sys.modules])"
+    )
+    assert python(code, tmp_path) == "[]"
+
+
+def test_a_deferred_module_works_however_it_is_imported(tmp_path):
+    code = """
+import sys
+from mixreg.cli.startup import quick_start
+with quick_start():
+    from scipy import stats as early
+    assert "scipy.stats._stats_py" not in sys.modules
+    import scipy.stats.mstats
+    from scipy.stats import rankdata
+import scipy.stats
+print(early.rankdata is rankdata is scipy.stats.rankdata, early.norm.cdf(0))
+"""
+    assert python(code, tmp_path) == "True 0.5"
