@@ -11,7 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Bools, Floats
+from mixreg.inputs import is_chunked
 from mixreg.references import Reference
+from mixreg.words import counted
 from mixreg_gmm.estimator import Mclust
 
 _SUMMARY_LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)
@@ -29,6 +31,8 @@ class DensityMclust(Mclust):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
         """Search for the best mixture; `density_` is its density at each row."""
+        if is_chunked(X):
+            raise InputError("DensityMclust needs the table in memory. Mclust takes a Dask table.")
         super().fit(X, sample_weight=sample_weight)
         self.density_ = self.density(X)
         return self
@@ -84,8 +88,8 @@ class DensityMclust(Mclust):
         summary = super().summary()
         summary.title = "Density estimate"
         summary.headline = (
-            f"The density is a mixture of {self.n_components_} Gaussian "
-            f"component{'s' * (self.n_components_ != 1)}, with covariance model {self.model_name_}."
+            f"The density is a mixture of {counted(self.n_components_, 'Gaussian component')}, "
+            f"with covariance model {self.model_name_}."
         )
         if self._is_line():
             index = pd.Index([f"{level:.1%}" for level in _SUMMARY_LEVELS])

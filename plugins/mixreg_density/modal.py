@@ -13,6 +13,7 @@ from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number
+from mixreg.words import counted
 from mixreg_density.modes import Landscape
 from mixreg_gmm.estimator import Mclust
 
@@ -96,8 +97,8 @@ class ModalClust(Clusterer):
         summary, mixture, k = super().summary(), self.mixture_, self.n_clusters_
         summary.title = "Modal clustering"
         summary.headline = (
-            f"A {mixture.model_name_} mixture of {mixture.n_components_} "
-            f"component{'s' * (mixture.n_components_ != 1)} has {k} distinct mode{'s' * (k != 1)}."
+            f"A {mixture.model_name_} mixture of {counted(mixture.n_components_, 'component')} "
+            f"has {counted(k, 'distinct mode')}."
         )
         summary.tables["Clusters"]["proportion"] = self.weights_
         summary.tables["Clusters"]["components"] = np.bincount(self.component_labels_)

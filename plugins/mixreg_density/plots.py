@@ -100,8 +100,9 @@ def draw_clusters(fit: Clusterer, figure: Figure, columns: Any = None) -> None:
     if len(chosen) == 1:
         axes = figure.subplots()
         scatter_clusters(axes, np.column_stack([values[:, chosen], numbers]), numbers)
-        axes.set(xlabel=literal(names[chosen[0]]), ylabel="cluster", yticks=np.unique(numbers)[:20])
+        axes.set(xlabel=literal(names[chosen[0]]), ylabel="cluster")
+        axes.locator_params("y", integer=True)
     else:
         for axes, pair in pair_panels(figure, names, chosen):
             scatter_clusters(axes, values[:, pair], numbers)
-    cluster_legend(figure, list(fit.clusters_.cat.categories)[:20])
+    cluster_legend(figure, list(fit.clusters_.cat.categories))

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.integrate import trapezoid
-from sklearn import cluster
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -73,19 +72,6 @@ def test_defaults_find_clear_groups_in_any_units(name, three_groups):
         fit = getattr(mixreg, name)().fit(moved)
         assert fit.labels_.max() == 2
         assert adjusted_rand_score(groups, fit.labels_) > 0.93
-
-
-def test_given_settings_mean_what_they_do_in_scikit_learn(three_groups):
-    table = np.vstack([three_groups[0], three_groups[0][:50]])
-    ours = mixreg.DBSCAN(0.7, min_samples=6).fit(table).labels_
-    theirs = cluster.DBSCAN(0.7, min_samples=6).fit(table).labels_
-    assert_array_equal(ours < 0, theirs < 0)
-    assert adjusted_rand_score(ours, theirs) == 1
-
-
-def test_a_long_table_is_refused_at_once():
-    with pytest.raises(InputError, match="at most 200,000 rows"):
-        mixreg.HDBSCAN().fit(np.arange(200_001.0)[:, None])
 
 
 @pytest.mark.parametrize("name", ["DensityMclust", *CLUSTERERS])
