@@ -11,6 +11,7 @@ import numpy as np
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, numeric_values
+from mixreg.sampling import sample_rows
 
 Prepared = TypeVar("Prepared")
 Result = TypeVar("Result")
@@ -20,9 +21,7 @@ SAMPLE_ROWS = 100_000
 
 def sample_positions(n_rows: int) -> Ints:
     """The rows that stand for a long table, in order: the same in memory and in chunks."""
-    if n_rows <= SAMPLE_ROWS:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE_ROWS, replace=False))
+    return sample_rows(n_rows, SAMPLE_ROWS)
 
 
 class Tally(NamedTuple):

@@ -21,7 +21,6 @@ class LikelihoodRatioTest:
 
     statistic: float
     replicates: Floats
-    n_redrawn: int = 0
 
     @property
     def p_value(self) -> float:
@@ -50,21 +49,18 @@ def bootstrap_lrt(
     n_replicates = whole_number("The number of replicates", n_replicates)
     seed = int(random_stream(random_state).generator().integers(2**63))
 
-    def draw(first: int) -> tuple[Floats, int]:
+    def draw(first: int) -> Floats:
         generator, wanted = np.random.default_rng([seed, first]), min(batch, n_replicates - first)
         statistics = np.empty(0)
         for _ in range(MOST_ATTEMPTS):
             null, larger = replicate(generator)
             statistics = np.append(statistics, 2 * (larger - null))
             if len(fitted := np.flatnonzero(np.isfinite(statistics))[:wanted]) == wanted:
-                return statistics[fitted], int(fitted[-1]) + 1 - wanted
+                return statistics[fitted]
         raise InputError(
             f"{label}: the models could not be fitted to {MOST_ATTEMPTS} simulated tables in a "
             "row. Test fewer classes, or a simpler model."
         )
 
     drawn = map_tasks(draw, range(0, n_replicates, batch), n_jobs, label)
-    statistics, failures = zip(*drawn, strict=True)
-    return LikelihoodRatioTest(
-        2 * (larger_loglik - null_loglik), np.concatenate(statistics), sum(failures)
-    )
+    return LikelihoodRatioTest(2 * (larger_loglik - null_loglik), np.concatenate(drawn))

@@ -23,12 +23,6 @@ from mixreg.parallel import one_blas_thread
 from mixreg.settings import choice
 
 METHODS = ("BCH", "ML")
-REFERENCES = (
-    "Bolck, A., Croon, M. and Hagenaars, J. (2004). Estimating latent structure models with "
-    "categorical variables: one-step versus three-step estimators. Political Analysis 12, 3-27.",
-    "Vermunt, J. K. (2010). Latent class modeling with covariates: two improved three-step "
-    "approaches. Political Analysis 18, 450-469.",
-)
 _MOST_ITERATIONS = 5000
 
 

@@ -98,8 +98,8 @@ def present(frame: pd.DataFrame) -> Bools:
 
 
 def _cells(column: pd.Series) -> Any:
-    """Plain numbers as a NumPy array, which is much quicker than pandas' wrapper of it."""
-    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+    """The NumPy array itself, if there is one: pandas' wrapper of it is much slower."""
+    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind not in "mM"
     return column.to_numpy() if plain else column.array
 
 

@@ -18,9 +18,9 @@ from mixreg.rrandom import Seed
 from mixreg.settings import choice, one_or_several
 from mixreg.summary import Summary
 from mixreg_lca import items, summaries, uncertainty
+from mixreg_lca.base import CategoricalMixture
 from mixreg_lca.class_model import ClassModel
 from mixreg_lca.diagnostics import pair_residuals
-from mixreg_lca.estimator import CategoricalMixture
 from mixreg_lca.patterns import Answers
 from mixreg_lca.search import Candidate, Search
 

@@ -17,8 +17,8 @@ from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.summary import Summary
 from mixreg_lca import items, summaries, uncertainty
+from mixreg_lca.base import CategoricalMixture
 from mixreg_lca.chain_model import ChainModel
-from mixreg_lca.estimator import CategoricalMixture
 from mixreg_lca.patterns import Answers, Patterns
 from mixreg_lca.search import Candidate, Search
 from mixreg_lca.waves import Layout, long_places, wave_order, wide_layout

@@ -17,7 +17,7 @@ from mixreg.plots.style import cluster_colour, cluster_marker, literal
 from mixreg.settings import choice
 
 if TYPE_CHECKING:
-    from mixreg_lca.estimator import CategoricalMixture
+    from mixreg_lca.base import CategoricalMixture
     from mixreg_lca.latent_transition import LatentTransition
 
 MOST_ITEMS = 30
@@ -60,11 +60,11 @@ def class_profiles(
         )
     for axes in panels[len(shares) :]:
         axes.remove()
-    panels[0].set_yticks(range(len(names)), [literal(name)[:40] for name in names])
+    panels[0].set_yticks(range(len(names)), [literal(name, 40) for name in names])
     panels[0].set_ylim(len(names) - 0.5, -0.5)
     if shared:
         handles = [Patch(color=colour) for colour in _shades(len(answers[0]))]
-        labels = [literal(answer)[:40] for answer in answers[0]]
+        labels = [literal(answer, 40) for answer in answers[0]]
         figure.legend(
             handles, labels, title="Answer", loc="outside right center", ncols=1 + len(labels) // 12
         )
@@ -141,7 +141,7 @@ def _stacked_bars(axes: Axes, items: list[Floats], answers: list[tuple[str, ...]
             axes.text(
                 left + width / 2,
                 row,
-                literal(label if len(label) <= room else label[: room - 1] + "…"),
+                literal(label, room),
                 ha="center",
                 va="center",
                 fontsize="x-small",

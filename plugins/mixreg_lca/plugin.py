@@ -80,11 +80,11 @@ def mixreg_r_twins() -> list[RTwin]:
                 *(Field(name, 1e-5, floor=1) for name in estimates + errors),
             ),
             packages=("poLCA",),
-            cases="mixreg_lca.twin:cases",
-            extract="mixreg_lca.twin:extract",
+            cases="mixreg_lca.twin_cases:cases",
+            extract="mixreg_lca.twin_cases:extract",
             description="poLCA::poLCA, with and without covariates",
-            r_options="mixreg_lca.twin:r_options",
-            differences="mixreg_lca.twin:differences",
-            vary="mixreg_lca.twin:vary",
+            r_options="mixreg_lca.twin_cases:r_options",
+            differences="mixreg_lca.twin_cases:differences",
+            vary="mixreg_lca.twin_cases:vary",
         )
     ]

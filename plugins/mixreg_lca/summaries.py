@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mixreg.inference.three_step import REFERENCES as THREE_STEP_REFERENCES
+from mixreg.inference import citations
 from mixreg.summary import Summary
+from mixreg.words import counted, joined
 from mixreg_lca.uncertainty import BOUNDARY, probability_intervals
 
 if TYPE_CHECKING:
-    from mixreg_lca.estimator import CategoricalMixture
+    from mixreg_lca.base import CategoricalMixture
     from mixreg_lca.latent_class import LatentClass
     from mixreg_lca.latent_transition import LatentTransition
 
@@ -31,10 +32,6 @@ _COLLINS = (
 )
 _SCHWARZ = (
     "Schwarz, G. (1978). Estimating the dimension of a model. Annals of Statistics 6, 461-464."
-)
-_MCLACHLAN = (
-    "McLachlan, G. J. (1987). On bootstrapping the likelihood ratio test statistic for the number "
-    "of components in a normal mixture. Applied Statistics 36, 318-324."
 )
 
 
@@ -73,11 +70,10 @@ def of_classes(fit: "LatentClass", summary: Summary) -> Summary:
         summary.methods += f" Outcomes were compared between classes ({how} estimation)."
     if "three-step" in summary.methods:
         summary.methods += (
-            " Three-step estimates use modal assignment and correct for its errors (Bolck, Croon "
-            "and Hagenaars 2004; Vermunt 2010); their sandwich standard errors include the "
+            f" {citations.THREE_STEP_METHOD}; their sandwich standard errors include the "
             "uncertainty of the first step."
         )
-        summary.references += THREE_STEP_REFERENCES
+        summary.references += citations.THREE_STEP
     if len(residuals := fit.bivariate_residuals()):
         title = "Largest bivariate residuals (well above 4 suggests local dependence)"
         summary.tables[title] = residuals.head(RESIDUALS_SHOWN).round(3)
@@ -98,7 +94,7 @@ def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
     n_waves, n_items = len(fit.waves_), len(fit.categories_)
     staying = np.einsum("tk,tkk->t", fit.prevalences_.to_numpy()[:-1], fit.transitions_).mean()
     summary.headline = (
-        f"{_found(fit)} over {n_waves} waves of {n_items} item{'s' * (n_items > 1)}. "
+        f"{_found(fit)} over {n_waves} waves of {counted(n_items, 'item')}. "
         f"From one wave to the next, {staying:.0%} of people stay in their class."
     )
     summary.methods = (
@@ -134,7 +130,7 @@ def _short(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _found(fit: "CategoricalMixture") -> str:
-    classes = f"{fit.n_classes_} latent class{'es' * (fit.n_classes_ > 1)}"
+    classes = counted(fit.n_classes_, "latent class")
     return f"BIC chose {classes}" if len(fit.criteria_) > 1 else f"The model has {classes}"
 
 
@@ -173,7 +169,7 @@ def _add_shared(fit: "CategoricalMixture", summary: Summary, unit: str) -> None:
         summary.notes.append(f"G2 and X2 leave out the {fit.n_incomplete_:,} {unit} with gaps.")
     if len(tried := fit.criteria_.index) > 1:
         summary.methods += (
-            f" Models with {', '.join(map(str, tried[:-1]))} and {tried[-1]} classes were compared "
+            f" Models with {joined(tried)} classes were compared "
             f"by BIC (Schwarz 1978), which chose {fit.n_classes_}."
         )
         summary.references.append(_SCHWARZ)
@@ -182,7 +178,7 @@ def _add_shared(fit: "CategoricalMixture", summary: Summary, unit: str) -> None:
             " Each model was tested against one with a class fewer by the parametric bootstrap "
             f"likelihood-ratio test (McLachlan 1987), with {fit.bootstrap} replicates."
         )
-        summary.references.append(_MCLACHLAN)
+        summary.references.append(citations.BOOTSTRAP_TEST)
     summary.methods += (
         " Sampling weights were scaled to a mean of 1, and standard errors are sandwich estimates."
         if fit.sampling_weights

@@ -9,7 +9,7 @@ import pytest
 import mixreg
 from mixreg import LatentClass
 from mixreg.datasets import load
-from mixreg_lca.twin import extract
+from mixreg_lca.twin_cases import extract
 from mixreg_validation import comparison
 from mixreg_validation.session import RSession
 
