@@ -179,3 +179,10 @@ def test_the_command_line_takes_a_folder_and_a_scheduler(client, cli, tmp_path):
     assert cli("replay", tmp_path / "out")[0] == 0
     assert "takes a file" in cli("fit", "hclust", folder)[2]
     assert "Parquet" in cli("fit", "kmeans", tmp_path / "out")[2]
+
+
+def test_a_density_refuses_a_dask_table_before_it_searches():
+    estimator = mixreg.DensityMclust()
+    with pytest.raises(InputError, match="in memory"):
+        estimator.fit(da.from_array(frame_of(100).to_numpy()))
+    assert not hasattr(estimator, "bic_")
