@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+import mixreg
+
+SETTINGS = {
+    "LatentClass": {"n_classes": 2, "n_init": 5},
+    "LatentTransition": {"n_classes": 2, "waves": 3, "n_init": 5},
+    "MclustDA": {"models": "EII"},
+    "MclustSSC": {"models": "EII"},
+}
+
+
+class Trial:
+    """A method, with a table of whole numbers that suits it."""
+
+    def __init__(self, method):
+        self.name, self.is_classifier = method.name, method.kind == "classifier"
+
+    def table(self, n=90):
+        noise = 8 * np.random.default_rng(n).normal(size=(n, 3))
+        values = (noise + 60 * np.eye(3)[np.arange(n) % 3]).round()
+        return (values > 20).astype(float) if self.name.startswith("Latent") else values
+
+    def result(self, table):
+        labels = [np.arange(len(table)) % 3] * self.is_classifier
+        estimator = getattr(mixreg, self.name)(**SETTINGS.get(self.name, {}))
+        return estimator.fit(table, *labels).row_results()
+
+
+@pytest.fixture(params=list(mixreg.registry.methods), ids=lambda method: method.name)
+def trial(request):
+    return Trial(request.param)
