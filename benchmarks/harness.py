@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from mixreg_validation.session import RSession
 
-BUDGET_SECONDS = 2.0
+BUDGET_SECONDS = 1.0
 MOST_REPEATS = 7
 MIXREG = [Path(sys.executable).with_name("mixreg")]
 
@@ -88,7 +88,9 @@ def in_r(r: RSession, code: str, **arguments: Any) -> Timing:
     return partial(best_time_in_r, r, code, **arguments)
 
 
-def best_time(work: Callable[[], Any], warm_up: bool = True) -> tuple[float, Any]:
+def best_time(
+    work: Callable[[], Any], warm_up: bool = True, budget: float = BUDGET_SECONDS
+) -> tuple[float, Any]:
     """The shortest of as many runs as fit the budget, and the result."""
     times: list[float] = []
 
@@ -103,7 +105,7 @@ def best_time(work: Callable[[], Any], warm_up: bool = True) -> tuple[float, Any
     before = _reset_peak()
     result = timed()
     megabytes = _peak_megabytes("self") - before
-    while sum(times) < BUDGET_SECONDS and len(times) < MOST_REPEATS:
+    while sum(times) < budget and len(times) < MOST_REPEATS:
         result = timed()
     return Seconds(min(times), megabytes), result
 
@@ -127,7 +129,7 @@ def best_process_time(words: Sequence[Any], folder: Any = None) -> tuple[float, 
                 raise RuntimeError(f"{words} failed: {errors.read()}")
             return printed.read()
 
-    seconds, printed = best_time(run, warm_up=False)
+    seconds, printed = best_time(run, warm_up=False, budget=2 * BUDGET_SECONDS)
     return Seconds(seconds, max(peaks)), printed
 
 
