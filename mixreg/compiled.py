@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching, dispatcher, event, registry
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 
 from mixreg.notices import notice
 
@@ -81,6 +82,16 @@ class Pointer:
 
     def __int__(self) -> int:
         return int(self._address)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def pointer_at(context: Any, address: Any, like: Any) -> Any:
+    """In a kernel: the pointer whose `int` is ``address``, with the signature of ``like``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], values[1].type)
+
+    return numba.core.typing.signature(like, address, like), emit
 
 
 class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]

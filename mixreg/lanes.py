@@ -2,13 +2,14 @@
 
 A `Lanes` value holds one number for each of 32 rows, in vector registers. It takes ``+ - * /``
 with another or with a scalar, so a kernel is written as the formula for one row. Each operator
-rounds as its scalar form does; only `fma`, `add_products`, `exp` and `log` may fuse operations.
+rounds as its scalar form does; only `fma`, `add_products`, `exp`, `exp2` and `log`
+may fuse operations.
 
     centred = lanes.load(strips, s, j) - mean[j]
     squares = lanes.fma(centred, centred, squares)
 
 `load_short` and `full_short` give 8 lanes instead, for the rows of small matrices. These do not mix
-with the others, and `exp` and `log` do not take them.
+with the others, and `exp`, `exp2` and `log` do not take them.
 """
 
 # mypy: disable-error-code="empty-body"
@@ -219,9 +220,9 @@ def _add_products(builder: Any, x: Any, y: Any, address: Any) -> None:
 
 
 def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
-    value = _FLOATS(coefficients[-1])
+    value = x.type(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
-        value = _fma(builder, value, x, _FLOATS(coefficient))
+        value = _fma(builder, value, x, x.type(coefficient))
     return value
 
 
@@ -246,18 +247,44 @@ def _exp(builder: Any, x: Any) -> Any:
     return _if_less(builder, _FLOATS(-690.0), x, value, _FLOATS(0.0))
 
 
-def _log(builder: Any, x: Any) -> Any:
-    """log(2ⁿ m) = n ln 2 + 2 atanh((m − 1) / (m + 1)), with m between √½ and √2."""
+def _exp2(builder: Any, whole: Any) -> Any:
+    """2ˣ = 2ⁿ 2ʳ, with n the integer nearest x. One half at a time fits in the registers."""
+    halves = []
+    for start in (0, WIDTH // 2):
+        x = _pick(builder, whole, range(start, start + WIDTH // 2))
+        bits, rounder = ir.VectorType(ir.IntType(64), x.type.count), x.type(_ROUNDER + 1023)
+        x = _if_less(builder, x.type(-1023.0), x, x, x.type(-1023.0))  # The bits of 2⁻¹⁰²³ are 0.
+        rounded = builder.fadd(x, rounder)
+        r = builder.fsub(x, builder.fsub(rounded, rounder))
+        series = _polynomial(builder, r, [c * math.log(2) ** j for j, c in enumerate(_EXP_TERMS)])
+        power = builder.bitcast(builder.shl(builder.bitcast(rounded, bits), bits(52)), x.type)
+        halves.append(builder.fmul(series, power))
+    return builder.shuffle_vector(*halves, ir.VectorType(ir.IntType(32), WIDTH)([*range(WIDTH)]))
+
+
+def _split(builder: Any, x: Any) -> tuple[Any, Any]:
+    """The n and m of x = 2ⁿ m, with m between √½ and √2."""
     bits = builder.bitcast(x, _BITS)
     one, root_half, rounder = np.array([1, math.sqrt(0.5), _ROUNDER]).view(np.int64).tolist()
     biased = builder.lshr(builder.add(bits, _BITS(one - root_half)), _BITS(52))
     n = builder.bitcast(builder.add(biased, _BITS(rounder)), _FLOATS)
-    n = builder.fsub(n, _FLOATS(_ROUNDER + 1023))
     m = builder.add(builder.sub(bits, builder.shl(biased, _BITS(52))), _BITS(one))
-    m = builder.bitcast(m, _FLOATS)
+    return builder.fsub(n, _FLOATS(_ROUNDER + 1023)), builder.bitcast(m, _FLOATS)
+
+
+def _log(builder: Any, x: Any) -> Any:
+    """log(2ⁿ m) = n ln 2 + 2 atanh((m − 1) / (m + 1))"""
+    n, m = _split(builder, x)
     s = builder.fdiv(builder.fsub(m, _FLOATS(1.0)), builder.fadd(m, _FLOATS(1.0)))
     series = _polynomial(builder, builder.fmul(s, s), [2 / (2 * j + 1) for j in range(10)])
     return _fma(builder, n, _FLOATS(math.log(2)), builder.fmul(s, series))
+
+
+def _log_below(builder: Any, x: Any) -> Any:
+    """With the polynomial of degree 4 nearest to log m, lowered by its error."""
+    n, m = _split(builder, x)
+    series = _polynomial(builder, m, [-2.088419, 3.989759, -2.939907, 1.264828, -0.226291])
+    return _fma(builder, n, _FLOATS(math.log(2)), series)
 
 
 for _operators, _instruction in (
@@ -339,9 +366,20 @@ def exp(x: Lanes) -> Lanes:
     """eˣ to 5e-16 relative, for x below 709. It is 0 from −690 down, and for NaN."""
 
 
+@_emits(_exp2)
+def exp2(x: Lanes) -> Lanes:
+    """2ˣ to 6e-16 relative, for x from −1021 to 1023; quicker than `exp`. It is 0 from −1023 down,
+    and for NaN."""
+
+
 @_emits(_log)
 def log(x: Lanes) -> Lanes:
     """The natural logarithm to 5e-16 relative, for finite x above 1e-307."""
+
+
+@_emits(_log_below)
+def log_below(x: Lanes) -> Lanes:
+    """A quick lower bound on `log`, within 2e-4 of it."""
 
 
 @_emits(_folding(ir.IRBuilder.fadd), types.float64)

@@ -90,7 +90,7 @@ def choose_model(
                 mixture, moments = climb(model, start)
         except NoFit:
             return None, math.nan
-        if model.exact is not None and problem.scale is not None:
+        if model.exact is not None and not problem.as_in_r:
             with suppress(NoFit):
                 further = climb(model.exact, moments)
                 if further[1].scores[0] >= moments.scores[0]:
@@ -106,7 +106,7 @@ def choose_model(
         return max(runs, key=lambda run: -math.inf if run[0] is None else run[1])
 
     # R charges for a new class's share alone, and not for its mean or covariance.
-    counted = g if problem.scale else n_known
+    counted = n_known if problem.as_in_r else g
     sizes = np.array([problem.n_parameters(model, counted) + g - counted for model in models])
     threads = control.n_jobs if problem.values.size > _WORTH_THREADS else 1
     fits = map_threads(fit, range(len(models)), threads, "Fitting mixtures")
@@ -116,10 +116,11 @@ def choose_model(
     best = len(bics) - 1 - int(np.nanargmax(bics[::-1]))  # In R the later model wins a tie.
     (mixture, loglik), table = fits[best], pd.DataFrame([bics], [g], [m.name for m in models])
     assert mixture is not None
+    corrected = not problem.as_in_r
     reasons = {
         "rows with gaps are used": held.has_gaps,
-        "new classes start apart, and BIC counts their parameters": problem.scale and g > n_known,
-        "VVE is run on to its maximum": problem.scale and models[best].exact,
+        "new classes start apart, and BIC counts their parameters": corrected and g > n_known,
+        "VVE is run on to its maximum": corrected and models[best].exact,
         "the M-step judges on the data's own scale": control.unit != 1,
     }
     differences = [reason for reason, applies in reasons.items() if applies]
@@ -136,4 +137,4 @@ def _has_collapsed(problem: Problem, model: CovarianceModel, mixture: Mixture, f
     if problem.scale is None:
         return False
     variances, spherical = covariances.diagonal(axis1=1, axis2=2), model.structure == "spherical"
-    return problem.scale.collapsed_column(variances, spherical) is not None
+    return problem.scale.collapsed_column(variances.min(axis=0), spherical) is not None

@@ -1,9 +1,9 @@
 """Discriminant analysis with Gaussian mixtures."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -24,10 +24,11 @@ from mixreg_gmm.describe import differences_from_r
 from mixreg_gmm.em import NoFit, e_step, m_step, width_of
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.rows import Rows
-from mixreg_gmm.search import Search
+from mixreg_gmm.search import Search, run_searches
 from mixreg_gmm.starts import INITS, Starter
 
 MOST_SUBCLASSES = 5
+_MOST_VALUES_TOGETHER = 16_000
 
 
 class MclustDA(MixtureClassifier):
@@ -141,13 +142,12 @@ class MclustDA(MixtureClassifier):
         self.bic_table_, self.differences_ = chosen.bic_table, chosen.differences
 
     def _fit_subclasses(self, values: Floats) -> None:
-        stream, names = random_stream(self.random_state), self.class_index()
+        names = self.class_index()
         mixtures, differences = [], []
-        bics: dict[tuple[str, int], dict[str, float]] = {}
+        bics: dict[tuple[int, int], dict[str, float]] = {}
         self.model_names_, n_parameters = [], len(names) - 1
-        for g, name in enumerate(names):
-            problem = self._problem(values.compress(self.class_codes_ == g, 0), f"class '{name}'")
-            search = self._search(problem, g, stream)
+        for g, search in enumerate(self._searches(values, names)):
+            problem, name = search.problem, names[g]
             if (winner := search.winner) is None:
                 reasons = "; ".join(Counter(cell.failure for cell in search.cells.values()))
                 raise InputError(
@@ -162,16 +162,27 @@ class MclustDA(MixtureClassifier):
             n_parameters += problem.n_parameters(winner.fit.model, winner.cell.g)
             differences += differences_from_r(search, winner, problem)
             for (count, model), cell in search.cells.items():
-                bics.setdefault((name, count), {})[model] = cell.bic
+                bics.setdefault((g, count), {})[model] = cell.bic
         self.n_components_ = np.array([len(mixture.means) for mixture in mixtures])
         self._store_components(mixtures, np.repeat(np.arange(len(names)), self.n_components_))
         unlabelled = e_step(
             Rows(values), self._mixture(self.class_sizes_ / len(values)), self.n_jobs
         )
         self._store_criteria(float(unlabelled.scores[0]), n_parameters)
-        index = pd.MultiIndex.from_tuples(bics, names=["class", "G"])
-        self.bic_table_ = pd.DataFrame(list(bics.values()), index)
+        self.bic_table_ = _bic_table(bics, names)
         self.differences_ = list(dict.fromkeys(differences))
+
+    def _searches(self, values: Floats, names: pd.Index) -> Iterator[Search]:
+        """Each class's finished search. Those of a small table run together."""
+        stream = random_stream(self.random_state)
+        at_once = len(names) if values.size <= _MOST_VALUES_TOGETHER else 1
+        for first in range(0, len(names), at_once):
+            searches = []
+            for g in range(first, first + at_once):
+                rows = values.compress(self.class_codes_ == g, 0)
+                searches.append(self._search(self._problem(rows, f"class '{names[g]}'"), g, stream))
+            run_searches(searches)
+            yield from searches
 
     def _search(self, problem: Problem, g: int, stream: RRandom) -> Search:
         counts, models = (
@@ -186,3 +197,15 @@ class MclustDA(MixtureClassifier):
         require_memory(8 * problem.d * width * 40 * counts[-1], "A class's mixture", REMEDY)
         starts = Starter(problem, width, stream).starts(choice("init", self.init, INITS), counts, 1)
         return Search(problem, models, starts, counts, "BIC")
+
+
+def _bic_table(bics: dict[tuple[int, int], dict[str, float]], names: pd.Index) -> pd.DataFrame:
+    """By class and G. Giving pandas the codes saves a tenth of a small table's whole fit."""
+    models = list(dict.fromkeys(model for row in bics.values() for model in row))
+    values = np.array([[row.get(model, np.nan) for model in models] for row in bics.values()])
+    classes, counts = np.array(list(bics)).T
+    levels, codes = np.unique(counts, return_inverse=True)
+    index = pd.MultiIndex(
+        cast(Any, [names, levels]), [classes, codes.tolist()], names=["class", "G"]
+    )
+    return pd.DataFrame(values, index, models)

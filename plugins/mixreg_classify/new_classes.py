@@ -18,7 +18,7 @@ def starts(
     """Each model's starts for ``count`` classes; none if the labels name them all."""
     if count == codes.max() + 1:
         return []
-    if problem.scale is None:  # R runs k-means again for each model.
+    if problem.as_in_r:  # R runs k-means again for each model.
         return [_by_kmeans(problem, codes, count, stream) for _ in range(n_models)]
     return [_by_kmeans(problem, codes, count, stream)] * n_models
 
@@ -29,7 +29,7 @@ def _by_kmeans(problem: Problem, codes: Ints, count: int, stream: RRandom) -> li
     R divides every unlabelled row in the shares of those clusters, so two new classes
     begin alike and never part. By default the clusters themselves start the new classes.
     """
-    n_new, free, as_in_r = count - int(codes.max()) - 1, codes < 0, problem.scale is None
+    n_new, free, as_in_r = count - int(codes.max()) - 1, codes < 0, problem.as_in_r
     values = problem.filled if as_in_r else z_scores(problem.filled)
     kmeans = resolve(registry.methods["KMeans"].estimator)
     fit = kmeans(count, n_init=_KMEANS_STARTS, r_compat=as_in_r, random_state=stream)

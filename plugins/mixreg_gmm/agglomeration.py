@@ -74,14 +74,16 @@ def agglomerate(z: Floats, ward: bool) -> Ints:
 def cut(merges: Ints, counts: list[int]) -> dict[int, Ints]:
     """The partition into each number of groups, numbered in order of their first rows."""
     n = len(merges) + 1
+    rows, done = np.arange(n), n - max(counts)
+    first_row = rows.copy()
+    first_row[merges[:done, 1]] = merges[:done, 0]
+    while (further := first_row[first_row]).sum() < first_row.sum():
+        first_row = further
     partitions = {}
-    for count in counts:
-        kept, absorbed = merges[: n - count].T
-        first_row = np.arange(n)
-        first_row[absorbed] = kept
-        while (further := first_row[first_row]).sum() < first_row.sum():
-            first_row = further
-        partitions[count] = np.cumsum(first_row == np.arange(n))[first_row] - 1
+    for count in sorted(counts, reverse=True):
+        for kept, absorbed in merges[done : n - count].tolist():
+            first_row[first_row == absorbed] = kept
+        partitions[count], done = (first_row == rows).cumsum()[first_row] - 1, n - count
     return partitions
 
 
@@ -90,14 +92,14 @@ def _merge_steps(clusters: Clusters, free: Ints, merges: Ints, first: int, end: 
     numbers, links, scatters = clusters.numbers, clusters.links, clusters.scatters
     if first == 0:
         for j in range(1, len(merges) + 1):
-            _scan(clusters, j, j)
+            _find_partner(clusters, j)
     for step in range(first, end):
         count = len(merges) + 1 - step
         while True:
             j = _last_minimum(numbers, COST, count)
             if links[PARTNER, j] != _STALE:
                 break
-            _scan(clusters, j, j)
+            _find_partner(clusters, j)
         i = links[PARTNER, j]
         merges[step, 0] = min(links[NAME, i], links[NAME, j])
         merges[step, 1] = max(links[NAME, i], links[NAME, j])
@@ -135,16 +137,20 @@ def _merge_steps(clusters: Clusters, free: Ints, merges: Ints, first: int, end: 
         for later in range(i + 1, count):
             if links[PARTNER, later] == i or links[PARTNER, later] == j:
                 links[PARTNER, later] = _STALE
-        _scan(clusters, i, count)
+        _find_partner(clusters, i)
+        _offer(clusters, i, count)
         if j < count:
-            _scan(clusters, j, count)
+            # The moved cluster has fewer earlier ones than before, so its cost is a lower bound.
+            if not links[PARTNER, j] < j:
+                links[PARTNER, j] = _STALE
+            _offer(clusters, j, count)
 
 
 @_helper
-def _scan(clusters: Clusters, j: int, end: int) -> None:
-    """Find j's partner, and offer j to the positions after it, up to ``end``."""
-    numbers, links = clusters.numbers, clusters.links
-    for start in range(0, end, WIDTH):
+def _bound(clusters: Clusters, j: int, first: int, end: int) -> None:
+    """Set BOUND, from ``first`` up to ``end``, to at most the cost of a merge with j."""
+    numbers = clusters.numbers
+    for start in range(first, end, WIDTH):
         squares = lanes.full(0.0)
         for a in range(MEANS, len(numbers)):
             gap = load(numbers, a, start) - numbers[a, j]
@@ -154,10 +160,17 @@ def _scan(clusters: Clusters, j: int, end: int) -> None:
         bound = squares * share * load(numbers, SIZE, start) * numbers[SIZE, j]
         if not clusters.ward:
             trace = bound + load(numbers, TRACE, start) + (numbers[TRACE, j] + clusters.alpha)
-            bound = m * lanes.log(trace * share) - load(numbers, SCORE, start) - numbers[SCORE, j]
+            bound = (
+                m * lanes.log_below(trace * share) - load(numbers, SCORE, start) - numbers[SCORE, j]
+            )
         # The margin covers what this arithmetic and the exact cost's round differently.
         store(bound - fma(lanes.absolute(bound), 1e-11, m * 1e-11), numbers, BOUND, start)
 
+
+@_helper
+def _find_partner(clusters: Clusters, j: int) -> None:
+    numbers, links = clusters.numbers, clusters.links
+    _bound(clusters, j, 0, j)
     best, partner = math.inf, _STALE
     if j:
         partner = _last_minimum(numbers, BOUND, j)
@@ -173,6 +186,12 @@ def _scan(clusters: Clusters, j: int, end: int) -> None:
                     best, partner = cost, i
     numbers[COST, j], links[PARTNER, j] = best, partner
 
+
+@_helper
+def _offer(clusters: Clusters, j: int, end: int) -> None:
+    """Offer j as a partner to the positions after it."""
+    numbers, links = clusters.numbers, clusters.links
+    _bound(clusters, j, j + 1, end)
     for start in range(j + 1, end, WIDTH):
         costs, bounds = load(numbers, COST, start), load(numbers, BOUND, start)
         if not lanes.total(lanes.if_less(costs, bounds, 0.0, 1.0)):

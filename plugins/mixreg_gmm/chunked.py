@@ -15,8 +15,7 @@ from mixreg_gmm.state import Mixture, Moments
 class ChunkedRows(Rows):
     """Sweeps and labels cover all the chunks. Everything else sees the sample."""
 
-    threads_for_cells = 64
-    """These threads only wait, and the more cells wait together, the fewer passes they take."""
+    in_chunks = True
 
     def __init__(self, chunks: Chunks, sample: Floats) -> None:
         super().__init__(sample)

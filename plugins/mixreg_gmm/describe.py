@@ -8,9 +8,10 @@ import pandas as pd
 from mixreg import Summary
 from mixreg.words import counted
 from mixreg_gmm.analyses import COVARIATES, OUTCOMES
+from mixreg_gmm.cells import Winner
 from mixreg_gmm.citations import FRALEY_RAFTERY, MCLUST
 from mixreg_gmm.problem import Problem
-from mixreg_gmm.search import Search, Winner
+from mixreg_gmm.search import Search
 from mixreg_gmm.state import ROTATING
 
 if TYPE_CHECKING:

@@ -7,26 +7,23 @@ posteriors = rows.evaluate(fit.mixture).posteriors
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any, cast
+from functools import cached_property
 
 import numpy as np
 
-from mixreg import CovarianceModel, MixregError, PluginError
+from mixreg import CovarianceModel, MixregError
 from mixreg.arrays import Floats
-from mixreg.compiled import Pointer
-from mixreg.parallel import stop_if_cancelled
-from mixreg.references import Reference, resolve
+from mixreg.lanes import WIDTH
 from mixreg_gmm import state
-from mixreg_gmm.loop import Prior, Progress, Rules, factorise, iterate
+from mixreg_gmm.loop import Rules, factorise
 from mixreg_gmm.prior import DataPrior, no_prior
-from mixreg_gmm.rows import Rows
-from mixreg_gmm.state import Memory, Mixture, Moments, Step
-from mixreg_gmm.sweep import Sweep
+from mixreg_gmm.rows import NONE_KNOWN, Rows
+from mixreg_gmm.runs import Runs, Settings, member
+from mixreg_gmm.state import Block, Memory, Mixture, Moments, Step
 
-_WORK_PER_CALL = 5e8  # Multiplications, after which Ctrl-C gets its chance.
+_NO_ROWS = Block(np.empty((0, 0, WIDTH)), np.empty((0, WIDTH)), NONE_KNOWN)
 _REASONS = {
     state.SINGULAR: "a covariance matrix became singular",
     state.EMPTY: "a component lost all its rows",
@@ -57,21 +54,29 @@ class Control:
     n_jobs: int | None = 1
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fit:
-    """Where a run of EM ended. The moments and log-likelihood are those of ``mixture``."""
+    """Where one of some ``runs`` ended. The moments and log-likelihood are those of `mixture`."""
 
     model: CovarianceModel
-    mixture: Mixture
-    moments: Moments
-    memory: Memory
+    runs: Runs
+    place: int
+    loglik: float
     n_iter: int
     converged: bool
     ridged: bool = False
 
+    @cached_property
+    def mixture(self) -> Mixture:
+        return member(self.runs.mixtures, self.place)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return member(self.runs.moments, self.place)
+
     @property
-    def loglik(self) -> float:
-        return float(self.moments.scores[0])
+    def memory(self) -> Memory:
+        return member(self.runs.memories, self.place)
 
 
 def width_of(model: CovarianceModel, d: int) -> int:
@@ -85,8 +90,7 @@ def m_step(model: CovarianceModel, moments: Moments, control: Control) -> Mixtur
     if control.prior and model.prior and model.prior(g, d, True).about_shrunken_means:
         more = control.prior.shrinkage_scatter(moments)
         control = replace(control, ridge=more if control.ridge is None else control.ridge + more)
-    memory = state.new_memory(*moments.products.shape)
-    return _run(model, None, moments, memory, control, 0, -math.inf).mixture
+    return _only(run_each([model], None, moments, control)).mixture
 
 
 def e_step(rows: Rows, mixture: Mixture, n_jobs: int | None = 1) -> Moments:
@@ -98,21 +102,29 @@ def e_step(rows: Rows, mixture: Mixture, n_jobs: int | None = 1) -> Moments:
 
 def run_em(model: CovarianceModel, rows: Rows, start: Moments, control: Control) -> Fit:
     """EM from the moments ``start``, which it leaves as they are. Raises `NoFit`."""
-    memory = state.new_memory(*start.products.shape)
-    return _run(model, rows, _copy(start), memory, control, 0, -math.inf)
+    return _only(run_each([model], rows, start, control))
+
+
+def run_each(
+    models: Sequence[CovarianceModel], rows: Rows | None, start: Moments, control: Control
+) -> list[Fit | NoFit]:
+    """`run_em` for models of one width; without ``rows``, a stand-alone M-step of each."""
+    if control.prior and len(models) > 1:  # Its terms differ from model to model.
+        return [run_each([model], rows, start, control)[0] for model in models]
+    width = width_of(models[0], start.centres.shape[1])
+    return _finished(Runs.from_moments(start, width, len(models)), models, rows, control)
 
 
 def refit(model: CovarianceModel, rows: Rows, mixture: Mixture, control: Control) -> Fit:
     """EM from the posteriors that ``mixture`` gives these rows."""
-    memory = state.new_memory(*mixture.covariances.shape)
-    return _run(model, rows, e_step(rows, mixture, control.n_jobs), memory, control, 0, -math.inf)
+    return _only(_finished(Runs.from_mixture(mixture, 1), [model], rows, control))
 
 
 def continue_em(model: CovarianceModel, rows: Rows, fit: Fit, control: Control) -> Fit:
     """Go on from ``fit`` with another model's M-step, warm-started."""
-    moments, memory = _copy(fit.moments), _copy(fit.memory)
-    further = _run(model, rows, moments, memory, control, fit.n_iter, fit.loglik)
-    return replace(further, model=fit.model)
+    further = _only(_finished(fit.runs.resumed(fit.place), [model], rows, control))
+    further.model = fit.model
+    return further
 
 
 def mixture_of(
@@ -141,11 +153,9 @@ def full_covariances(mixture: Mixture) -> Floats:
     return matrices
 
 
-def loop_settings(
-    model: CovarianceModel, shape: tuple[int, ...], control: Control, alone: bool
-) -> tuple[Step, Rules, Prior]:
+def loop_settings(model: CovarianceModel, runs: Runs, control: Control, alone: bool) -> Settings:
     """``control`` as the kernels take it, for EM or for an M-step ``alone``."""
-    g, d, width = shape
+    _, g, d, width = runs.moments.products.shape
     # One normal has no way to collapse, so R does not bound its variances.
     step = Step(model.variant, 0.0 if alone or g == 1 else state.EPSILON, control.patience)
     rules = Rules(
@@ -163,80 +173,28 @@ def loop_settings(
     return step, rules, prior
 
 
-def kernel_pointers(sweep: Sweep, model: CovarianceModel) -> tuple[Pointer, Pointer]:
-    """The first two arguments of the compiled loop."""
-    return _sweep_pointer(sweep), _step_pointer(model.m_step)
+def _finished(
+    runs: Runs, models: Sequence[CovarianceModel], rows: Rows | None, control: Control
+) -> list[Fit | NoFit]:
+    settings = loop_settings(models[0], runs, control, alone=rows is None)
+    block = _NO_ROWS if rows is None else rows.only_block()
+    if block is not None and all(model.compiled for model in models):
+        blocks = Block(block.strips[None], block.weights[None], block.known)
+        has_gaps = rows is not None and rows.has_gaps
+        runs.finish_compiled(models, blocks, has_gaps, settings, control.max_iter)
+    else:
+        for place, model in enumerate(models):
+            runs.finish_in_python(place, model, rows, control.n_jobs, settings, control.max_iter)
+    ridged = control.ridge is not None
+    return [
+        NoFit(_REASONS[status])
+        if status in _REASONS
+        else Fit(models[place], runs, place, loglik, int(n_iter), status == state.OK, ridged)
+        for place, (status, n_iter, loglik) in enumerate(runs.progress.tolist())
+    ]
 
 
-def _run(
-    model: CovarianceModel,
-    rows: Rows | None,
-    moments: Moments,
-    memory: Memory,
-    control: Control,
-    n_iter: int,
-    loglik: float,
-) -> Fit:
-    """EM on ``rows``; without them, a stand-alone M-step."""
-    g, d, width = moments.products.shape
-    mixture, alone = state.new_mixture(g, d, width), rows is None
-    settings = loop_settings(model, (g, d, width), control, alone)
-    loop = _loop(model, rows, control.n_jobs)
-    batch = 0 if rows is None else 1 + int(_WORK_PER_CALL / (g * d * width * (len(rows) + 300 * d)))
-    status = state.UNFINISHED
-    while status == state.UNFINISHED and n_iter < control.max_iter:
-        stop_if_cancelled()
-        progress, last = (status, n_iter, loglik), min(n_iter + batch, control.max_iter)
-        status, n_iter, loglik = loop(mixture, moments, memory, *settings, progress, last)
-    if status in _REASONS:
-        raise NoFit(_REASONS[status])
-    return Fit(
-        model, mixture, moments, memory, n_iter, status == state.OK, control.ridge is not None
-    )
-
-
-def _loop(model: CovarianceModel, rows: Rows | None, n_jobs: int | None) -> Callable[..., Progress]:
-    """`iterate`, given its sweep, M-step and rows; compiled if all three allow it."""
-    if model.compiled and rows is not None and (block := rows.only_block()) is not None:
-        return partial(iterate, *kernel_pointers(rows.kernel, model), block)
-    step = _step_pointer(model.m_step) if model.compiled else _plain_step(model)
-
-    def sweep(rows: Rows, mixture: Mixture, moments: Moments, _: Floats) -> None:
-        rows.sweep(mixture, moments, n_jobs)
-
-    return partial(cast(Any, iterate).py_func, sweep, step, rows)
-
-
-@cache
-def _sweep_pointer(sweep: Sweep) -> Pointer:
-    return Pointer(sweep, state.SWEEP)
-
-
-@cache
-def _step_pointer(m_step: Reference) -> Pointer:
-    return Pointer(resolve(m_step), state.M_STEP)
-
-
-def _plain_step(model: CovarianceModel) -> Callable[..., int]:
-    """An M-step in NumPy, given the kernels' signature."""
-    function = resolve(model.m_step)
-
-    def step(scatter: Floats, sizes: Floats, covariances: Floats, _: Memory, step: Step) -> int:
-        given = scatter if model.structure == "full" else scatter[:, :, 0]
-        try:
-            with np.errstate(all="ignore"):
-                fitted = np.broadcast_to(function(given, sizes), given.shape)
-        except np.linalg.LinAlgError:
-            return state.SINGULAR
-        except Exception as error:
-            message = f"The M-step of {model.name} failed: {type(error).__name__}: {error}"
-            raise PluginError(message) from error
-        covariances[:] = fitted.reshape(covariances.shape)
-        variances = np.diagonal(fitted, axis1=1, axis2=2) if fitted.ndim == 3 else fitted
-        return state.OK if variances.min() > step.tiny else state.SINGULAR
-
-    return step
-
-
-def _copy(arrays: Any) -> Any:
-    return arrays._make([array.copy() for array in arrays])
+def _only(outcomes: list[Fit | NoFit]) -> Fit:
+    if isinstance(outcomes[0], NoFit):
+        raise outcomes[0]
+    return outcomes[0]

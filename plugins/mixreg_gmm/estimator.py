@@ -22,12 +22,13 @@ from mixreg.settings import choice, positive_number, whole_number
 from mixreg_gmm import grid, noise
 from mixreg_gmm.analyses import AnalysedMixture
 from mixreg_gmm.atoms import discount_atoms, discount_rounding
+from mixreg_gmm.cells import Winner
 from mixreg_gmm.chunked import ChunkedRows
 from mixreg_gmm.describe import describe_fit, differences_from_r
 from mixreg_gmm.em import Control, NoFit, full_covariances, m_step, width_of
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.rows import Rows
-from mixreg_gmm.search import Search, Winner, tally_maxima
+from mixreg_gmm.search import Search, run_searches, tally_maxima
 from mixreg_gmm.starts import INITS, Starter
 from mixreg_gmm.state import Mixture
 
@@ -267,7 +268,9 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
         self.smallest_start_groups_ = {
             g: float(each[0].moments.sizes[:g].min()) for g, each in starts.items()
         }
-        return Search(problem, models, starts, counts, criterion)
+        search = Search(problem, models, starts, counts, criterion)
+        run_searches([search])
+        return search
 
     def _given_partition(self, used: Bools | slice, counts: list[int]) -> Ints:
         groups = np.asarray(self.init)

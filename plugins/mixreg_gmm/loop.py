@@ -6,15 +6,18 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mixreg.arrays import Floats
-from mixreg.compiled import kernel
+from mixreg.arrays import Floats, Ints
+from mixreg.compiled import kernel, pointer_at
 from mixreg_gmm.matrices import callable_small_kernel, whiten
 from mixreg_gmm.state import (
     EMPTY,
     EPSILON,
+    NEEDS_E_STEP,
     OK,
     SINGULAR,
+    UNDER_WAY,
     UNFINISHED,
+    Block,
     Memory,
     Mixture,
     Moments,
@@ -52,12 +55,57 @@ class Prior(NamedTuple):
     extra_rows: float
 
 
-Progress: TypeAlias = tuple[int, int, float]
-"""A run's status, iterations and log-likelihood. The tuple is plain, because Numba crashes if
-Ctrl-C is pending when it builds a named one."""
+Progress: TypeAlias = tuple[float, float, float]
+"""A run's status, iterations and log-likelihood."""
+STATUS, N_ITER, LOGLIK = range(3)
 
 
 @kernel()
+def advance(
+    sweep: Callable[..., None],
+    an_m_step: Callable[..., int],
+    plan: Ints,
+    blocks: Block,
+    mixtures: Mixture,
+    moments: Moments,
+    memories: Memory,
+    progress: Floats,
+    step: Step,
+    rules: Rules,
+    prior: Prior,
+    at_once: int,
+    max_iter: int,
+) -> bool:
+    """Give each unfinished one of the stacked runs up to ``at_once`` more iterations, and say
+    whether any still is. ``plan`` has rows of M-steps' addresses and of their variants."""
+    strips, weights, known = blocks
+    proportions, means, covariances, whiteners, log_heights = mixtures
+    centres, sizes, sums, products, scores = moments
+    axes, shapes, volumes, counters = memories
+    unfinished = False
+    for r in range(len(progress)):
+        status, n_iter, loglik = progress[r, STATUS], progress[r, N_ITER], progress[r, LOGLIK]
+        if status not in UNDER_WAY or n_iter >= max_iter:
+            continue
+        status, n_iter, loglik = iterate(
+            sweep,
+            pointer_at(plan[0, r % plan.shape[1]], an_m_step),
+            Block(strips[r % len(strips)], weights[r % len(weights)], known),
+            Mixture(proportions[r], means[r], covariances[r], whiteners[r], log_heights[r]),
+            Moments(centres[r], sizes[r], sums[r], products[r], scores[r]),
+            Memory(axes[r], shapes[r], volumes[r], counters[r]),
+            Step(plan[1, r % plan.shape[1]], step.tiny, step.patience),
+            rules,
+            prior,
+            (status, n_iter, loglik),
+            min(n_iter + at_once, max_iter),
+        )
+        progress[r, STATUS], progress[r, N_ITER], progress[r, LOGLIK] = status, n_iter, loglik
+        unfinished |= status == UNFINISHED and n_iter < max_iter
+    return unfinished
+
+
+@kernel(no_cpython_wrapper=True, no_cfunc_wrapper=True)
 def iterate(
     sweep: Callable[..., None],
     m_step: Callable[..., int],
@@ -69,15 +117,17 @@ def iterate(
     rules: Rules,
     prior: Prior,
     progress: Progress,
-    last_iteration: int,
+    last_iteration: float,
 ) -> Progress:
     """Alternate M-steps from ``moments`` and E-steps, until EM stops or ``last_iteration``.
 
     If that is 0, make one M-step alone.
     """
-    _, n_iter, loglik = progress
+    began, n_iter, loglik = progress
     scatter, sizes = np.empty(mixture.covariances.shape), np.empty(len(mixture.means))
     no_results = np.empty((0, 0, 0))
+    if began == NEEDS_E_STEP:
+        sweep(block, mixture, moments, no_results)
     while True:
         status = fit_means(moments, rules, prior, mixture, scatter, sizes)
         status = status or m_step(scatter, sizes, mixture.covariances, memory, step)

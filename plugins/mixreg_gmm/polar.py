@@ -50,14 +50,14 @@ def polar(matrix: Floats, rows: Floats, columns: Floats, factor: Floats, work: F
                 least = lanes.minimum(sigma, lengths[a])
                 store(if_less(0.0, least, 1.0 / (sigma + lengths[a]), 0.0), work, _S, a, c)
         previous, error = 1.0, _prepare_step(work)
-        if not error > _STALE:
+        if not error > _STALE**2:
             break
         transpose(b, change)
         turn_pairs(change, rows, work[_S, 0])
         transpose(rows, columns)
     for _ in range(MOST_SWEEPS):
         multiply(b, change, x, True)
-        if not error * (error / previous) > _ERROR:
+        if not error * (error / previous) > _ERROR**2:
             break
         previous, error = error, _prepare_step(work)
     for p in range(len(b)):
@@ -84,7 +84,7 @@ def _measure_columns(matrix: Floats, lengths: Floats) -> float:
 
 @inlined_kernel
 def _prepare_step(work: Floats) -> float:
-    """Set the change to S ∘ (I − XᵀX), and return the size of I − XᵀX outside null columns."""
+    """Set the change to S ∘ (I − XᵀX), and return ‖I − XᵀX‖² outside null columns."""
     _, d, room = work.shape
     multiply(work[_X].T, work[_X], work[_CHANGE], False)
     squares = full_short(0.0)
@@ -94,7 +94,7 @@ def _prepare_step(work: Floats) -> float:
             weight = load_short(work, _S, a, c)
             store(shortfall * weight, work, _CHANGE, a, c)
             squares = fma(if_less(0.0, weight, shortfall, 0.0), shortfall, squares)
-    return math.sqrt(lanes.total(squares))
+    return lanes.total(squares)
 
 
 @small_kernel

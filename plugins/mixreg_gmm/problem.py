@@ -1,6 +1,7 @@
 """A table made ready for EM, and the fit of one cell of the search."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -9,16 +10,7 @@ import numpy as np
 
 from mixreg import CovarianceModel
 from mixreg.arrays import Bools, Floats
-from mixreg_gmm.em import (
-    Control,
-    Fit,
-    NoFit,
-    continue_em,
-    mixture_of,
-    refit,
-    run_em,
-    width_of,
-)
+from mixreg_gmm.em import Control, Fit, NoFit, continue_em, mixture_of, refit, run_each
 from mixreg_gmm.models import SINGLE_NORMALS
 from mixreg_gmm.noise import box_volume
 from mixreg_gmm.prior import DataPrior
@@ -54,6 +46,7 @@ class Problem:
         self.n, self.d = float(self.rows.n_observed), self.rows.n_columns
         self.names = names or [f"V{j + 1}" for j in range(self.d)]
         self.noise: Bools | None = None
+        self.as_in_r = r_compat
         self.scale = None if r_compat else Scale.of(self.values, self.weights, control.n_jobs)
         self.control = control
         if self.scale:
@@ -120,7 +113,7 @@ class Problem:
     def maximiser(self, model: CovarianceModel, g: int) -> CovarianceModel:
         """The model whose M-step ends a fit: by default, the exact one."""
         model = self.model_for(model, g)
-        return model.exact or model if self.scale else model
+        return model if self.as_in_r else model.exact or model
 
     def n_parameters(self, model: CovarianceModel, g: int) -> int:
         """Covariances, means and proportions; noise adds its proportion and its volume."""
@@ -134,29 +127,29 @@ class Problem:
         """2ℓ − df log n: higher is better."""
         return 2 * loglik - self.n_parameters(model, g) * math.log(self.n)
 
-    def fit(self, model: CovarianceModel, start: Moments, control: Control | None = None) -> Fit:
-        """EM from ``start``, with the default's corrections unless R's numbers were asked for."""
-        control = control or self.control
-        fit = run_em(model, self.rows, start, control)
-        if self.scale is None or (len(start.centres) == 1 and self.noise is None):
-            return fit
-        if model.exact is not None:
-            with suppress(NoFit):
-                further = self._checked(continue_em(model.exact, self.rows, fit, control))
-                if further.loglik >= fit.loglik:
-                    return further
-        return self._checked(fit)
+    def fit_each(
+        self, models: Sequence[CovarianceModel], start: Moments, control: Control
+    ) -> list[Fit | NoFit]:
+        """`run_each`, with the default's corrections unless R's numbers were asked for."""
+        fits = run_each(models, self.rows, start, control)
+        if self.as_in_r or (len(start.centres) == 1 and self.noise is None):
+            return fits
+        return [fit if isinstance(fit, NoFit) else self._corrected(fit, control) for fit in fits]
 
-    def _checked(self, fit: Fit) -> Fit:
+    def _corrected(self, fit: Fit, control: Control) -> Fit | NoFit:
+        if fit.model.exact is not None:
+            with suppress(NoFit):
+                further = continue_em(fit.model.exact, self.rows, fit, control)
+                if further.loglik >= fit.loglik and not self._refusal(further):
+                    return further
+        return self._refusal(fit) or fit
+
+    def _refusal(self, fit: Fit) -> Refused | None:
         assert self.scale is not None
-        if fit.moments.sizes[:-1].min() < _LEAST_SIZE * min(1.0, self.n / len(self.values)):
-            raise Refused("a component is empty", fit)
-        covariances, model = fit.mixture.covariances, fit.model
-        full = width_of(model, self.d) > 1
-        variances = np.diagonal(covariances, axis1=1, axis2=2) if full else covariances[:, :, 0]
-        column = self.scale.collapsed_column(
-            variances, model.structure == "spherical" and self.d > 1
-        )
-        if column is not None:
-            raise Refused(f"a component is narrower than the rounding of {self.names[column]}", fit)
-        return fit
+        if fit.runs.least_sizes[fit.place] < _LEAST_SIZE * min(1.0, self.n / len(self.values)):
+            return Refused("a component is empty", fit)
+        spherical = fit.model.structure == "spherical" and self.d > 1
+        column = self.scale.collapsed_column(fit.runs.least_variances[fit.place], spherical)
+        if column is None:
+            return None
+        return Refused(f"a component is narrower than the rounding of {self.names[column]}", fit)

@@ -13,7 +13,7 @@ from mixreg_gmm.sweep import Sweep, sweep_kernel
 
 _BLOCK_ROWS = 2**14
 _MOST_BYTES_KEPT = 2**28  # A larger table is laid out anew in each pass, not held twice.
-_ALL_FREE = np.empty((0, WIDTH))
+NONE_KNOWN = np.empty((0, WIDTH))
 NO_RESULTS = np.empty((0, 0, 0))
 
 
@@ -30,8 +30,8 @@ class Evaluation(NamedTuple):
 class Rows:
     """An n x d table, perhaps with gaps (NaN) and frequency weights."""
 
-    threads_for_cells: int | None = None
-    """How many cells of a search should run at once, if not one on each core."""
+    in_chunks = False
+    """Whether a Dask cluster makes the passes."""
 
     def __init__(self, values: Floats, weights: Floats | None = None) -> None:
         self.values, self.weights = values, weights
@@ -64,6 +64,21 @@ class Rows:
         held._known = known
         return held
 
+    def gather_around(self, centres: Floats) -> None:
+        """Within each block, bring together the rows that are nearest to the same centre.
+
+        A strip then lies in one group, and a pass skips the components that are far from it.
+        """
+        if self.has_gaps or not self._kept:
+            return
+        middle = centres.mean(axis=0)
+        offsets = centres - middle
+        for index, place in enumerate(self._places):
+            scores = (self.values[place] - middle) @ offsets.T - np.square(offsets).sum(axis=1) / 2
+            order = scores.argmax(axis=1).astype(np.int16).argsort(kind="stable")
+            self._places[index] = np.r_[place][order]
+            self._kept[index] = self._lay_out(self._places[index])
+
     def only_block(self) -> Block | None:
         """The rows as the compiled loop takes them, if they make one block."""
         return self._block(0) if len(self._places) == 1 else None
@@ -89,11 +104,8 @@ class Rows:
         Free rows (-1) are divided in the G + 1 proportions ``shares``, the last being noise.
         """
         g, held = len(shares) - 1, self.holding(known)
-        blind, moments = (
-            new_mixture(g, self.n_columns, width),
-            new_moments(g, self.n_columns, width),
-        )
-        blind.whiteners[:] = 0.0
+        blind = new_mixture(g, self.n_columns, width)
+        moments = new_moments(g, self.n_columns, width)
         blind.log_heights[:] = np.log(np.maximum(shares, 1e-300))
         held.sweep(blind, moments)
         # The second pass is centred on the means that the first found.
@@ -152,7 +164,7 @@ class Rows:
     def _lay_out(self, place: slice | Ints) -> Block:
         values = self.values[place]
         weights = np.ones(len(values) % WIDTH) if self.weights is None else self.weights[place]
-        return Block(to_strips(values, padding=values[-1]), _lay_out_column(weights), _ALL_FREE)
+        return Block(to_strips(values, padding=values[-1]), _lay_out_column(weights), NONE_KNOWN)
 
     def _block(self, index: int) -> Block:
         place = self._places[index]

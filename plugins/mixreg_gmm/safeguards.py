@@ -83,11 +83,11 @@ class Scale:
         return values[:, ~self.coarse] if self.has_flags else values
 
     def collapsed_column(self, variances: Floats, spherical: bool) -> int | None:
-        """A column in which some component, of G x d ``variances``, is narrower than rounding."""
-        below = (variances < self.floors).any(axis=0)
+        """A column whose least variance in any component is below that of its rounding."""
+        below = variances < self.floors
         if spherical:
             below &= ~self.coarse  # A sphere's one variance comes from the other columns too.
-        return int(below.argmax()) if below.any() else None
+        return column if below[column := int(below.argmax())] else None
 
 
 def _measure(column: Floats, weights: Floats | None) -> tuple[float, ...]:

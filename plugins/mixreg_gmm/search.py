@@ -2,60 +2,31 @@
 
 import math
 import threading
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from mixreg import CovarianceModel
 from mixreg.parallel import thread_count
 from mixreg.spreading import map_tasks
-from mixreg_gmm.em import Control, Fit, NoFit, e_step, mixture_of, width_of
-from mixreg_gmm.models import R_MODELS
-from mixreg_gmm.problem import Problem, Refused
+from mixreg_gmm.cells import Cell, CellFitter, Winner
+from mixreg_gmm.em import width_of
+from mixreg_gmm.problem import Problem
 from mixreg_gmm.starts import Start
-from mixreg_gmm.state import TAU, Moments, new_memory
 
-_NEVER_AHEAD = ("VEE", "EVE", "VVE", "VEV")
+Batch = tuple[int, list[CovarianceModel]]
 
-
-@dataclass
-class Cell:
-    """One model with one number of components. Its criteria are NaN if it has no fit."""
-
-    model: CovarianceModel
-    g: int
-    loglik: float = math.nan
-    bic: float = math.nan
-    icl: float = math.nan
-    failure: str = ""
-    refused_bic: float = -math.inf
-    """That of a fit which R would keep, but which describes rounding or repeated rows."""
-    maxima: list[float] = field(default_factory=list)
-    """The log-likelihood that each start reached, or NaN."""
-
-
-@dataclass
-class Winner:
-    """The best fit so far, and the moments that its EM began with."""
-
-    rank: tuple[float, bool, str, str]
-    cell: Cell
-    fit: Fit
-    start: Moments
-    from_subset: bool
-
-    @property
-    def r_steps_ahead(self) -> bool:
-        """Whether R would report the parameters of one more M-step than its labels come from."""
-        proportions, sizes = self.fit.mixture.proportions, self.fit.moments.sizes
-        if self.cell.g < 2 or proportions[-1] or self.cell.model.name in _NEVER_AHEAD:
-            return False
-        return self.from_subset or bool(np.square(proportions - sizes / sizes.sum()).sum() > TAU)
+_MOST_WORK_IN_BATCH = 10_000  # n d width. A larger cell's own time hides Python's.
+_CELLS_WAITING_ON_CHUNKS = 64  # The more cells wait together, the fewer passes they take.
+_LEAST_ROWS_GATHERED = 1000
+_LEAST_COMPONENTS_GATHERED = 150  # In all cells. Fewer do not repay the sorting.
+_CRAWLING = ("EVE", "VVE")
 
 
 class Search:
-    """Fits every cell on construction, and keeps the best fit for each number of components."""
+    """The cells, and the best fit for each number of components, once `run_searches` has run."""
 
     def __init__(
         self,
@@ -65,34 +36,20 @@ class Search:
         counts: list[int],
         criterion: str,
     ) -> None:
-        self._problem = problem
-        self._lock = threading.Lock()
+        self.problem = problem
         self.winners: dict[int, Winner] = {}
-        self.cells = {(g, model.name): Cell(model, g) for g in counts for model in models}
-
-        # Cells that must tie, as at G = 1, share one fit. The first by name stands for them.
-        groups: dict[tuple[int, str], list[Cell]] = {}
-        for cell in sorted(self.cells.values(), key=lambda cell: cell.model.name):
-            name = problem.model_for(cell.model, cell.g).name if cell.g else ""
-            groups.setdefault((cell.g, name), []).append(cell)
-        tasks = sorted(groups.values(), key=lambda cells: -self._effort(cells[0]))
-        n_jobs = problem.rows.threads_for_cells or problem.control.n_jobs
-        # With more threads than cells, the threads share each pass over the rows instead.
-        by_cell = len(tasks) >= thread_count(n_jobs) or problem.rows.only_block() is not None
-        by_cell |= bool(problem.rows.threads_for_cells)
-        control = replace(problem.control, n_jobs=1 if by_cell else n_jobs)
-        fit_cell = _CellFitter(problem, control, starts, criterion)
-        done = map_tasks(
-            fit_cell,
-            [cells[0] for cells in tasks],
-            n_jobs if by_cell else 1,
-            "Fitting mixtures",
-            keep=self._keep,
-            here=bool(problem.rows.threads_for_cells),  # Chunks are on the cluster already.
-        )
-        for cells, fitted in zip(tasks, done, strict=True):
-            for cell in cells:
-                self.cells[cell.g, cell.model.name] = replace(fitted, model=cell.model)
+        self.cells: dict[tuple[int, str], Cell] = {}
+        self._lock = threading.Lock()
+        self._models, self._counts = models, counts
+        self._stand_ins: dict[tuple[int, str], str] = {}
+        self.batches = [batch for g in counts for batch in self._plan(g, starts.get(g, []))]
+        rows = problem.rows
+        worth_gathering = sum(counts) * len(models) >= _LEAST_COMPONENTS_GATHERED
+        if worth_gathering and len(rows) >= _LEAST_ROWS_GATHERED and not rows.in_chunks:
+            rows.gather_around(starts[counts[-1]][0].moments.centres)
+        self.n_jobs, for_each_pass = self._share_threads()
+        control = replace(problem.control, n_jobs=for_each_pass)
+        self.fitter = CellFitter(problem, control, starts, criterion)
 
     @property
     def winner(self) -> Winner | None:
@@ -108,72 +65,74 @@ class Search:
             if cell.g > most and not cell.failure:
                 self.cells[key] = Cell(cell.model, cell.g, failure=reason, refused_bic=cell.bic)
 
-    def _effort(self, cell: Cell) -> float:
-        return cell.g * (width_of(cell.model, self._problem.d) + 3) * (1 + bool(cell.model.exact))
+    def effort(self, batch: Batch) -> float:
+        """A guess at its time, so that the longest can go first."""
+        g, models = batch
+        sizes = [(width_of(model, self.problem.d) + 3, model.name) for model in models]
+        return g * sum(2 * size if name in _CRAWLING else size for size, name in sizes)
 
-    def _keep(self, result: tuple[Cell, Winner | None]) -> Cell:
-        cell, fit = result
+    def keep(self, cells: list[Cell], best: Winner | None) -> None:
+        """Take in one batch's results. Threads may call this at once."""
         with self._lock:
-            if fit and (cell.g not in self.winners or fit.rank < self.winners[cell.g].rank):
-                self.winners[cell.g] = fit
-        return cell
+            self.cells |= {(cell.g, cell.model.name): cell for cell in cells}
+            rival = best and self.winners.get(best.cell.g)
+            if best and (not rival or best.rank < rival.rank):
+                self.winners[best.cell.g] = best
+
+    def complete(self) -> None:
+        """Add the cells that others stood for, and put all in the table's order."""
+        fitted, self.cells = self.cells, {}
+        for g in self._counts:
+            for model in self._models:
+                cell = fitted[g, self._stand_ins[g, model.name]]
+                is_own = cell.model.name == model.name
+                self.cells[g, model.name] = cell if is_own else replace(cell, model=model)
+
+    def _plan(self, g: int, starts: list[Start]) -> list[Batch]:
+        """Cells that must tie, as at G = 1, share one fit: the first by name stands for them."""
+        problem, shared = self.problem, g > 0 and not any(start.is_subset for start in starts)
+        firsts: dict[str, str] = {}
+        batches: dict[int | str, list[CovarianceModel]] = {}
+        for model in sorted(self._models, key=lambda model: model.name):
+            first = firsts.setdefault(problem.model_for(model, g).name if g else "", model.name)
+            self._stand_ins[g, model.name] = first
+            if first == model.name:
+                width = width_of(model, problem.d)
+                small = shared and problem.values.size * width <= _MOST_WORK_IN_BATCH
+                batches.setdefault(width if small else first, []).append(model)
+        return [(g, models) for models in batches.values()]
+
+    def _share_threads(self) -> tuple[int | None, int | None]:
+        """How many batches run at once, and how many threads make each pass over the rows."""
+        rows, n_jobs = self.problem.rows, self.problem.control.n_jobs
+        if rows.in_chunks:
+            return _CELLS_WAITING_ON_CHUNKS, 1
+        if len(self.batches) < thread_count(n_jobs) and rows.only_block() is None:
+            return 1, n_jobs
+        return n_jobs, 1
 
 
-@dataclass(frozen=True)
-class _CellFitter:
-    """Fits one cell from each of its starts. It changes nothing, so it can run anywhere."""
+def run_searches(searches: Sequence[Search]) -> None:
+    """Fit all their cells on one set of threads, which then all finish at about the same time."""
+    tasks = [(place, batch) for place, search in enumerate(searches) for batch in search.batches]
+    tasks.sort(key=lambda task: -searches[task[0]].effort(task[1]))
+    map_tasks(
+        partial(_fit_batch, [search.fitter for search in searches]),
+        tasks,
+        searches[0].n_jobs,
+        "Fitting mixtures",
+        keep=lambda result: searches[result[0]].keep(*result[1]),
+        here=searches[0].problem.rows.in_chunks,  # The passes are on the cluster already.
+    )
+    for search in searches:
+        search.complete()
 
-    problem: Problem
-    control: Control
-    starts: dict[int, list[Start]]
-    criterion: str
 
-    def __call__(self, wanted: Cell) -> tuple[Cell, Winner | None]:
-        cell, problem = Cell(wanted.model, wanted.g), self.problem
-        model = problem.model_for(cell.model, cell.g)
-        best = self._only_noise(model) if cell.g == 0 else None
-        for start in self.starts.get(cell.g, []):
-            cell.maxima.append(math.nan)
-            try:
-                fit, moments = self._fit_from(start, model, self.control)
-            except NoFit as failure:
-                cell.failure = cell.failure or str(failure)
-                if isinstance(failure, Refused):
-                    cell.refused_bic = problem.bic(model, cell.g, failure.fit.loglik)
-                continue
-            cell.maxima[-1] = fit.loglik
-            if best is None or fit.loglik > best[0].loglik:
-                best = fit, moments, start.is_subset
-        return cell, None if best is None else self._scored(cell, *best)
-
-    def _fit_from(
-        self, start: Start, model: CovarianceModel, control: Control
-    ) -> tuple[Fit, Moments]:
-        problem = self.problem
-        try:
-            moments = start.for_model(model, problem.rows, control, problem.noise)
-            return problem.fit(model, moments, control), moments
-        except NoFit:
-            if control.ridge is None and (ridged := problem.ridged(control)):
-                return self._fit_from(start, model, ridged)
-            raise
-
-    def _only_noise(self, model: CovarianceModel) -> tuple[Fit, Moments, bool]:
-        nothing = np.empty((0, self.problem.d))
-        mixture = mixture_of(np.ones(1), nothing, nothing, self.control.noise_volume)
-        moments = e_step(self.problem.rows, mixture)
-        return Fit(model, mixture, moments, new_memory(0, 0, 0), 0, True), moments, False
-
-    def _scored(self, cell: Cell, fit: Fit, start: Moments, from_subset: bool) -> Winner:
-        cell.failure, cell.loglik = "", fit.loglik
-        cell.bic = self.problem.bic(fit.model, cell.g, fit.loglik)
-        cell.icl = cell.bic + 2 * float(fit.moments.scores[1])
-        score, name = cell.bic if self.criterion == "BIC" else cell.icl, cell.model.name
-        # A stranger's model that only restates one of R's must not win by rounding.
-        stranger = name not in R_MODELS
-        # R breaks ties by G as text, then by name.
-        rank = (-score + stranger * 1e-12 * abs(score), stranger, str(cell.g), name)
-        return Winner(rank, cell, fit, start, from_subset)
+def _fit_batch(
+    fitters: list[CellFitter], task: tuple[int, Batch]
+) -> tuple[int, tuple[list[Cell], Winner | None]]:
+    place, batch = task
+    return place, fitters[place](*batch)
 
 
 def tally_maxima(logliks: list[float], resolution: float) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 from mixreg import CovarianceModel, RRandom
 from mixreg.arrays import Bools, Ints
 from mixreg_gmm import partitions
-from mixreg_gmm.em import Control, e_step, m_step, width_of
+from mixreg_gmm.em import Control, e_step, m_step
 from mixreg_gmm.prior import DataPrior
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.rows import Rows
@@ -30,15 +30,10 @@ class Start:
         self, model: CovarianceModel, rows: Rows, control: Control, noise: Bools | None
     ) -> Moments:
         """The moments that EM begins with. A subset's come from its M-step and a full E-step."""
-        g, d, width = self.moments.products.shape
-        moments = self.moments
-        if width_of(model, d) < width:
-            diagonals = np.diagonal(moments.products, axis1=1, axis2=2)
-            moments = moments._replace(products=diagonals.copy().reshape(g, d, 1))
         if not self.is_subset:
-            return moments
+            return self.moments
         on_subset = replace(control, prior=self.subset_prior, equal_proportions=False)
-        mixture = m_step(model, moments, on_subset)
+        mixture, g = m_step(model, self.moments, on_subset), len(self.moments.centres)
         if noise is not None:
             mixture.log_heights[g] = -1e290  # Possible only for the rows that are held there.
             rows = rows.holding(np.where(noise, g, -1))

@@ -17,7 +17,8 @@ TAU = 2.0**-26
 MOST_PASSES = 10_000  # Of an inner iteration. Only a likelihood with no maximum needs more.
 
 # What an M-step, or a run of EM, reports.
-OK, UNFINISHED, SINGULAR, EMPTY = range(4)
+OK, UNFINISHED, SINGULAR, EMPTY, NEEDS_E_STEP = range(5)
+UNDER_WAY = (UNFINISHED, NEEDS_E_STEP)
 
 
 class Block(NamedTuple):
@@ -80,31 +81,26 @@ class Step(NamedTuple):
     """The passes after which a crawling inner iteration may change its method; 0 means never."""
 
 
-def new_mixture(g: int, d: int, width: int) -> Mixture:
-    """Identical standard normals, and no noise."""
-    identity = _identities(g, d, width)
-    log_heights = np.zeros(g + 1)
-    log_heights[g] = -np.inf
-    return Mixture(np.zeros(g + 1), np.zeros((g, d)), identity, identity.copy(), log_heights)
+def new_mixture(g: int, d: int, width: int, *count: int) -> Mixture:
+    """Zeros, or a stack of ``count`` such."""
+    vector, table, stack = (*count, g + 1), (*count, g, d), (*count, g, d, width)
+    return Mixture(*map(np.zeros, (vector, table, stack, stack, vector)))
 
 
-def new_moments(g: int, d: int, width: int) -> Moments:
-    """Room for one pass over the rows."""
-    return Moments(
-        np.zeros((g, d)), np.zeros(g + 1), np.zeros((g, d)), np.zeros((g, d, width)), np.zeros(2)
+def new_moments(g: int, d: int, width: int, *count: int) -> Moments:
+    """Room for one pass over the rows, or a stack of ``count`` such."""
+    vector, table, stack = (*count, g + 1), (*count, g, d), (*count, g, d, width)
+    return Moments(*map(np.zeros, (table, vector, table, stack, (*count, 2))))
+
+
+def new_memory(g: int, d: int, width: int, count: int) -> Memory:
+    """A stack of cold starts: the coordinate axes, and spheres."""
+    room = padded(width) if width == d else width
+    axes, shapes, volumes, counters = map(
+        np.zeros, ((count, g + 3, d * room), (count, g, d), (count, g), (count, 3))
     )
-
-
-def new_memory(g: int, d: int, width: int) -> Memory:
-    """A cold start: the coordinate axes, and spheres."""
-    axes = _identities(g + 3, d, padded(width) if width == d else width)
-    return Memory(axes, np.ones((g, d)), np.ones(g), np.zeros(3))
-
-
-def _identities(count: int, d: int, width: int) -> Floats:
-    matrices = np.zeros((count, d * width))
-    matrices[:, :: width + 1 if width > 1 else 1] = 1.0
-    return matrices.reshape(count, d, width)
+    axes[:, :, :: room + 1 if room > 1 else 1] = shapes[:] = volumes[:] = 1.0
+    return Memory(axes.reshape(count, g + 3, d, room), shapes, volumes, counters)
 
 
 VECTOR, MATRIX, STACK = types.float64[::1], types.float64[:, ::1], types.float64[:, :, ::1]

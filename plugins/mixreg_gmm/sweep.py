@@ -3,6 +3,7 @@
 The n x G posteriors are never stored. Each line works on a strip of 32 rows at once.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
 
@@ -18,6 +19,8 @@ from mixreg_gmm.state import SWEEP, Block, Mixture, Moments
 Sweep = Callable[[Block, Mixture, Moments, Floats], None]
 
 _NEVER = -1e300  # The log of an impossible event; finite, so that differences are never NaN.
+_BITS = 1 / math.log(2)  # In a natural logarithm of 1.
+_NEGLIGIBLE = 60  # A posterior below 2⁻⁶⁰ is lost in the rounding of the sums.
 _STRIPS_PER_LOG = 32  # Each total is between 1 and G + 1, so their product cannot overflow.
 
 
@@ -34,6 +37,7 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
         n_terms = g + 1 if log_heights[g] > -np.inf else g
         centred = np.empty((g, d, WIDTH))
         terms = np.empty((g + 1, 1, WIDTH))
+        n_negligible, skipped_at = 0, np.zeros(g + 1)  # The last strip that skipped each, from 1.
         # For each component, the partial sums of z, then of z c and z c cᵀ column by column.
         sums = np.zeros((g + 1, 1 + d + (d if width == 1 else d * (d + 1) // 2), PARTS))
         # Σ log density = Σ largest + Σ log total. Rows of weight 1 share one log of a product.
@@ -47,7 +51,7 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
             if with_gaps:
                 has_gaps = find_gaps(strips[s], gaps)
 
-            # terms[k] = log πₖ φ(x; μₖ, Γₖ) = log height − ½ ‖whitener (x − μₖ)‖²
+            # terms[k] = log πₖ φ(x; μₖ, Γₖ) = log height − ½ ‖whitener (x − μₖ)‖², in bits.
             for k in range(g):
                 if with_gaps:
                     for a in range(d):
@@ -62,10 +66,11 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
                     for b in range(a if width > 1 else 0):
                         y = fma(load(centred, k, b), whiteners[k, a, b], y)
                     squares = fma(y, y, squares)
-                store(fma(lanes.minimum(squares, -_NEVER), -0.5, log_heights[k]), terms, k)
+                squares = lanes.minimum(squares, -_NEVER)
+                store(fma(squares, -0.5 * _BITS, log_heights[k] * _BITS), terms, k)
                 if with_gaps and has_gaps:
-                    store(load(terms, k) + load(gaps.log_factors, 0), terms, k)
-            store(float(log_heights[g]), terms, g)
+                    store(fma(load(gaps.log_factors, 0), _BITS, load(terms, k)), terms, k)
+            store(float(log_heights[g]) * _BITS, terms, g)
             for k in range(n_terms if len(known) else 0):
                 held, term = load(known, s), load(terms, k)
                 if_held = lanes.if_less(lanes.absolute(held - k), 0.5, term, _NEVER)
@@ -74,8 +79,15 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
             largest = lanes.full(_NEVER)
             for k in range(n_terms):
                 largest = lanes.maximum(load(terms, k), largest)
+            # Looking for negligible components has its cost, so it goes on only while it finds any.
+            looking, n_negligible = not len(results) and (n_negligible or s % 8 == 2), 0
             for k in range(n_terms):
-                store(lanes.exp(load(terms, k) - largest), terms, k)
+                below = load(terms, k) - largest
+                if looking and lanes.smallest(0.0 - below) > _NEGLIGIBLE:
+                    n_negligible, skipped_at[k] = n_negligible + 1, s + 1
+                    store(0.0, terms, k)
+                else:
+                    store(lanes.exp2(below), terms, k)
             total = lanes.full(0.0)
             for k in range(n_terms):
                 total += load(terms, k)
@@ -88,7 +100,7 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
                 add_products(weight, log_total, logs, 1)
                 store(1.0, product, 0)
                 if len(results):
-                    store(largest + log_total, results, s, g + 1)
+                    store(fma(largest, 1 / _BITS, log_total), results, s, g + 1)
 
             if len(results):
                 for k in range(n_terms):
@@ -104,6 +116,8 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
 
             scale = weight / total
             for k in range(n_terms):
+                if skipped_at[k] == s + 1:
+                    continue
                 z = load(terms, k) * scale
                 store(z, terms, k)
                 add_products(z, 1.0, sums, k, 0)
@@ -129,7 +143,8 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
             return
         loglik = log_max_z = 0.0
         for part in range(PARTS):
-            loglik, log_max_z = loglik + logs[0, part] + logs[1, part], log_max_z - logs[1, part]
+            loglik += logs[0, part] / _BITS + logs[1, part]
+            log_max_z -= logs[1, part]
         moments.scores[0], moments.scores[1] = loglik, log_max_z
         for k in range(g + 1):
             for place in range(sums.shape[1]):

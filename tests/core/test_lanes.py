@@ -61,3 +61,23 @@ def test_short_lanes_touch_eight_floats():
     assert short_rows(x, out) == 36
     assert out.tolist() == [3, 10, 21, 36, 55, 78, 105, 136, 0, 0]
     assert [lanes.padded(length) for length in (0, 1, 8, 9)] == [0, 8, 8, 16]
+
+
+@kernel()
+def powers_and_bounds(x, y):
+    out = np.empty((2, len(x)))
+    for i in range(0, len(x), lanes.WIDTH):
+        lanes.store(lanes.exp2(lanes.load(x, i)), out, 0, i)
+        lanes.store(lanes.log_below(lanes.load(y, i)), out, 1, i)
+    return out
+
+
+def test_powers_of_two_and_the_bound_on_logarithms():
+    rng = np.random.default_rng(0)
+    x = np.concatenate([rng.uniform(-1021, 1023, 32_000), rng.normal(size=32_000)])
+    powers, bounds = powers_and_bounds(x, np.exp2(x))
+    np.testing.assert_allclose(powers, np.exp2(x), rtol=6e-16)
+    assert ((slack := x * np.log(2) - bounds) > 1e-7).all()
+    assert slack.max() < 2e-4
+    x = np.repeat([0.0, -1023.0, -1e300, np.nan], 8)
+    assert powers_and_bounds(x, np.ones(32))[0].tolist() == [1.0] * 8 + [0.0] * 24
