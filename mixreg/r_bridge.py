@@ -104,7 +104,7 @@ def numbers(value: Any, *shape: int) -> Floats:
 def _content(source: Any) -> bytes:
     if isinstance(source, str | PathLike):
         try:
-            return Path(source).read_bytes()
+            return Path(source).expanduser().read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read {source}: {error.strerror}.") from error
     if isinstance(source, RObject | bytes):

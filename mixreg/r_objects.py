@@ -15,7 +15,6 @@ from rdata.missing import R_FLOAT_NA
 from rdata.parser import CharFlags
 from rdata.parser import RObjectType as Type
 
-from mixreg.errors import InputError
 from mixreg.files import written_whole
 from mixreg.row_names import is_unnamed
 
@@ -58,11 +57,8 @@ class RObject:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write an .rds file, for R's ``readRDS``."""
-        try:
-            with written_whole(path) as draft:
-                draft.write_bytes(gzip.compress(bytes(self), compresslevel=1, mtime=0))
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        with written_whole(path) as draft:
+            draft.write_bytes(gzip.compress(bytes(self), compresslevel=1, mtime=0))
 
     def __bytes__(self) -> bytes:
         """What R's ``unserialize`` reads."""

@@ -5,7 +5,8 @@ import pandas as pd
 
 def is_unnamed(index: pd.Index) -> bool:
     """Whether the index only counts the rows, from 0."""
-    return index.equals(pd.RangeIndex(len(index)))
+    # The type comes first, because comparing would make a Python string of every name.
+    return index.dtype.kind in "iu" and index.equals(pd.RangeIndex(len(index)))
 
 
 def shown_names(index: pd.Index) -> pd.Index:

@@ -16,7 +16,6 @@ from mixreg.settings import one_or_several
 from mixreg_classify.per_class import class_position
 
 _MOST_BARS = 30
-_MOST_IN_LEGEND = 40
 _GRID = 200
 
 
@@ -24,9 +23,7 @@ def training_sample(fit: Any, figure: Figure) -> tuple[pd.DataFrame, Ints]:
     """The training rows to draw, and their classes from 1 (0 for no label). Adds the legend."""
     rows = rows_to_draw(figure, len(fit.data_))
     names = ["no label"] * int(fit.class_codes_.min() < 0) + fit.class_index().tolist()
-    if len(names) <= _MOST_IN_LEGEND:
-        numbers = range(len(fit.classes_) + 1)[-len(names) :]
-        cluster_legend(figure, numbers, names, "Class")
+    cluster_legend(figure, range(len(fit.classes_) + 1)[-len(names) :], names, "Class")
     return fit.training_table().iloc[rows], fit.class_codes_[rows] + 1
 
 

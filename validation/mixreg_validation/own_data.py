@@ -7,7 +7,7 @@ from dataclasses import replace
 from mixreg import Case, Method, registry
 from mixreg.cli.data import add_data_options, read_data
 from mixreg.cli.fit import estimator_from, fit_to, prepare_for
-from mixreg.cli.options import add_column_options, add_estimator_options
+from mixreg.cli.options import add_column_options, add_estimator_options, add_standardize_option
 from mixreg.cli.results import add_result_options, check_destination, write_files
 from mixreg.references import resolve
 from mixreg.settings import positive_number
@@ -53,8 +53,6 @@ def _parser(method: Method) -> argparse.ArgumentParser:
     estimator = resolve(method.estimator)
     add_column_options(parser, estimator)
     add_estimator_options(parser, method, estimator)
-    if "--standardize" not in parser._option_string_actions:
-        parser.add_argument("--standardize", dest="z_scores", action="store_true",
-                            help="give both sides the z-scores of the columns")  # fmt: skip
+    add_standardize_option(parser)
     parser.set_defaults(groups=None)  # No folds are made here.
     return parser

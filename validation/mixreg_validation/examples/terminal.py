@@ -3,7 +3,6 @@
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 
@@ -22,8 +21,10 @@ def reproduce(
 ) -> bool:
     """Whether all agree. ``brief`` gives one line to each that does. A failure stops no other."""
     if out:
-        with _writing_to(out):
+        try:
             out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot write to {out}: {error.strerror}.") from error
     width = max(len(example.name) for example in examples)
     n_agreeing = 0
     for example in examples:
@@ -89,14 +90,6 @@ def _tally(rerun: Rerun) -> str:
 def _save_figures(rerun: Rerun, out: Path) -> None:
     for name in rerun.example.figures:
         path = out / f"{rerun.example.name}-{name}.png"
-        with rerun.figure(name) as figure, _writing_to(out), written_whole(path) as draft:
+        with rerun.figure(name) as figure, written_whole(path) as draft:
             figure.savefig(draft, dpi=_DOTS_PER_INCH)
         notice(f"wrote {path}")
-
-
-@contextmanager
-def _writing_to(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror or error}.") from error
