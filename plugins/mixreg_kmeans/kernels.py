@@ -9,7 +9,9 @@ from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH, Lanes
+from mixreg_kmeans.transposing import SIDE, turn
 
+COLUMNS_IN_CACHE = 64
 _GRADES = 256
 _WIDEST_MARGIN = 0.5
 """A row with more is too safe in its cluster to join the frontier."""
@@ -23,6 +25,19 @@ def distances(strips: Floats, s: int, centres: Floats, c: int) -> Lanes:
         difference = centres[c, j] - lanes.load(strips, s, j)
         squares = lanes.fma(difference, difference, squares)
     return squares
+
+
+@kernel()
+def all_distances(strips: Floats, s: int, centres: Floats, out: Floats) -> None:
+    """`distances` to each centre. All take their turn with some columns while those are in cache."""
+    d = strips.shape[1]
+    for first in range(0, d, COLUMNS_IN_CACHE):
+        for c in range(len(centres)):
+            squares = lanes.load(out, c) if first else lanes.full(0.0)
+            for j in range(np.uint64(first), np.uint64(min(first + COLUMNS_IN_CACHE, d))):
+                difference = centres[c, j] - lanes.load(strips, s, j)
+                squares = lanes.fma(difference, difference, squares)
+            lanes.store(squares, out, c)
 
 
 @kernel(inline="always")
@@ -43,11 +58,17 @@ def assign(values: Floats, centres: Floats, as_in_r: bool, labels: Ints) -> floa
     """
     n, d = values.shape
     strip, found, total = np.zeros((1, d, WIDTH)), np.empty(WIDTH), 0.0
+    columns = strip[0]
     for first in range(0, n, WIDTH):
         rows, out = values[first : first + WIDTH], labels[first : first + WIDTH]
-        for lane in range(len(rows)):
+        if len(rows) == WIDTH and d >= SIDE:
+            for lane in range(0, WIDTH, SIDE):
+                for j in range(0, d, SIDE):
+                    turn(rows, lane, min(j, d - SIDE), columns, lane)
+        else:
             for j in range(d):
-                strip[0, j, lane] = rows[lane, j]
+                for lane in range(len(rows)):
+                    columns[j, lane] = rows[lane, j]
         least, nearest = lanes.full(np.inf), lanes.full(0.0)
         for c in range(len(centres)):
             if as_in_r:
@@ -65,10 +86,11 @@ def assign(values: Floats, centres: Floats, as_in_r: bool, labels: Ints) -> floa
 
 @kernel()
 def survey(
-    strips: Floats, weights: Floats, centres: Floats, sizes: Floats, n_frontier: int
+    strips: Floats, weights: Floats, plain: Floats, centres: Floats, sizes: Floats, n_frontier: int
 ) -> tuple[Floats, Floats, Floats, Ints]:
     """Assign each row to its nearest centre, and return the fields of `rows.Survey`.
 
+    ``plain`` is empty, or holds the same rows as a table, from which wide ones are read faster.
     A row of weight w at squared distance δ from the mean of a cluster of size m adds
     w·δ·m/(m + w) to the sum of squares by joining it, and saves w·δ·m/(m − w) by leaving it.
     Its margin is 1 − saving / least cost: a move pays when that is negative.
@@ -82,8 +104,12 @@ def survey(
         weight = lanes.load(weights, s)
         unweighted = lanes.total(lanes.absolute(weight - 1.0)) == 0
         least, nearest = lanes.full(np.inf), lanes.full(0.0)
+        if d > COLUMNS_IN_CACHE:
+            all_distances(strips, s, centres, costs)
         for c in range(k):
-            distance = distances(strips, s, centres, c)
+            distance = (
+                lanes.load(costs, c) if d > COLUMNS_IN_CACHE else distances(strips, s, centres, c)
+            )
             if unweighted:  # One division for all lanes.
                 lanes.store(distance * (sizes[c] / (1.0 + sizes[c])), costs, c)
             else:
@@ -95,8 +121,12 @@ def survey(
 
         for lane in range(WIDTH):
             home, w = np.uint64(homes[s, lane]), weights[s, lane]
-            for j in range(d):
-                tally[home, j] += w * (strips[s, j, lane] - centres[home, j])
+            if s * WIDTH + lane < len(plain):
+                for j in range(d):
+                    tally[home, j] += w * (plain[s * WIDTH + lane, j] - centres[home, j])
+            else:
+                for j in range(d):
+                    tally[home, j] += w * (strips[s, j, lane] - centres[home, j])
             tally[home, d] += w
             tally[home, d + 1] += w * squares[lane]
             costs[home, lane], home_sizes[lane] = np.inf, sizes[home]
@@ -137,8 +167,12 @@ def survey(
     frontier, pairs = np.empty((n_chosen, d + 1)), np.empty((n_chosen, 2), np.int64)
     for i in range(n_chosen):
         strip, place = np.uint64(chosen[i] // WIDTH), np.uint64(chosen[i] % WIDTH)
-        for j in range(d):
-            frontier[i, j] = strips[strip, j, place]
+        if len(plain):
+            for j in range(d):
+                frontier[i, j] = plain[chosen[i], j]
+        else:
+            for j in range(d):
+                frontier[i, j] = strips[strip, j, place]
         frontier[i, d] = weights[strip, place]
         pairs[i, 0], pairs[i, 1] = int(homes[strip, place]), int(rivals[strip, place])
     return tally, farthest, frontier, pairs

@@ -118,10 +118,8 @@ def write(image: Image.Image, path: Path) -> None:
     kind, profile = FORMATS.get(path.suffix.lower(), "JPEG"), image.info.get("icc_profile")
     if kind == "JPEG":
         image = image.convert(image.mode.removesuffix("A"))
-    try:
-        with written_whole(path) as draft:
+    with written_whole(path) as draft:
+        try:
             image.save(draft, kind, icc_profile=profile, **_SAVING.get(kind, {}))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot write {path}: {getattr(error, 'strerror', '') or error}."
-        ) from None
+        except ValueError as error:  # The format cannot hold such a picture.
+            raise InputError(f"Cannot write {path}: {error}.") from None

@@ -20,7 +20,6 @@ from mixreg.settings import whole_number
 from mixreg_kmeans.estimator import KMeans
 from mixreg_kmeans.rows import nearest_centres
 
-_MOST_IN_LEGEND = 20
 _MOST_PAIRED_COLUMNS = 4
 _MOST_PROFILE_COLUMNS = 8
 _PANELS_ACROSS = 4
@@ -165,5 +164,4 @@ def _draw_centres(axes: Axes, centres: Floats) -> None:
 
 
 def _legend(fit: KMeans, figure: Figure) -> None:
-    if (k := len(fit.cluster_centers_)) <= _MOST_IN_LEGEND:
-        cluster_legend(figure, range(1, k + 1))
+    cluster_legend(figure, range(1, len(fit.cluster_centers_) + 1))

@@ -15,6 +15,7 @@ _STEPS_PER_BLOCK = 2**24
 _BLOCKS_AT_ONCE = 256
 """Each block has its own tally, and with many centres those of all blocks would fill memory."""
 _LEAST_FRONTIER = 128
+_WIDE = 24
 
 
 class Survey(NamedTuple):
@@ -48,13 +49,16 @@ class Rows(NamedTuple):
 
     strips: Floats
     weights: Floats
+    plain: Floats
+    """The rows as they were given, if they are wide and stay in memory anyway; else none."""
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats) -> Self:
+    def of(cls, values: Floats, weights: Floats, keep: bool = False) -> Self:
         strips = lanes.to_strips(values, padding=values[-1])
         padded = np.zeros(len(strips) * lanes.WIDTH)
         padded[: len(weights)] = weights
-        return cls(strips, padded.reshape(-1, lanes.WIDTH))
+        plain = values if keep and values.shape[1] >= _WIDE else np.empty((0, 0))
+        return cls(strips, padded.reshape(-1, lanes.WIDTH), plain)
 
     def survey(
         self, centres: Floats, sizes: Floats, n_jobs: int | None = 1, frontier_share: float = 0.2
@@ -64,7 +68,8 @@ class Rows(NamedTuple):
         def of_block(block: slice) -> Survey:
             strips, weights = self.strips[block], self.weights[block]
             n_frontier = max(_LEAST_FRONTIER, int(frontier_share * weights.size))
-            return Survey(*kernels.survey(strips, weights, centres, sizes, n_frontier))
+            plain = self.plain[block.start * lanes.WIDTH : block.stop * lanes.WIDTH]
+            return Survey(*kernels.survey(strips, weights, plain, centres, sizes, n_frontier))
 
         blocks = _blocks(len(self.strips), centres, lanes.WIDTH)
         if len(blocks) == 1:

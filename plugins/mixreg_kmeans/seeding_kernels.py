@@ -6,7 +6,7 @@ from mixreg import lanes
 from mixreg.arrays import Floats
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
-from mixreg_kmeans.kernels import distances
+from mixreg_kmeans.kernels import COLUMNS_IN_CACHE, all_distances, distances
 
 
 @kernel()
@@ -58,12 +58,18 @@ def try_candidates(
 
     Several starts share the pass, because reading wide rows costs as much as measuring them.
     """
-    n_trials = len(candidates) // len(newest)
+    n_trials, is_wide = len(candidates) // len(newest), strips.shape[1] > COLUMNS_IN_CACHE
+    to_newest, to_candidates = np.empty((len(newest), WIDTH)), np.empty((len(candidates), WIDTH))
     for s in range(len(strips)):
+        if is_wide:
+            all_distances(strips, s, newest, to_newest)
+            all_distances(strips, s, candidates, to_candidates)
         for start in range(len(newest)):
-            gap = distances(strips, s, newest, start)
+            gap = lanes.load(to_newest, start) if is_wide else distances(strips, s, newest, start)
             lanes.store(lanes.minimum(gap, lanes.load(gaps, s, start)), gaps, s, start)
             for c in range(start * n_trials, (start + 1) * n_trials):
-                gap = distances(strips, s, candidates, c)
+                gap = (
+                    lanes.load(to_candidates, c) if is_wide else distances(strips, s, candidates, c)
+                )
                 gap = lanes.minimum(gap, lanes.load(gaps, s, start))
                 totals[s, c] = lanes.total(gap * lanes.load(weights, s))

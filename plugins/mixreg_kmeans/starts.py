@@ -45,7 +45,9 @@ def _spread(rows: Rows, firsts: Floats, uniforms: Floats, n_jobs: int | None) ->
     centres, by_strip = [firsts], rows.potentials(gaps, firsts, firsts, n_jobs)
     for draws in uniforms:
         by_strip.cumsum(axis=0, out=potential[1:])
-        seeding_kernels.draw_candidates(*rows, gaps, centres[-1], potential, draws, candidates)
+        seeding_kernels.draw_candidates(
+            rows.strips, rows.weights, gaps, centres[-1], potential, draws, candidates
+        )
         totals = rows.potentials(gaps, centres[-1], candidates, n_jobs)
         best = offsets + totals.sum(axis=0).reshape(n_starts, n_trials).argmin(axis=1)
         centres.append(candidates[best])

@@ -32,7 +32,7 @@ class Table:
     @property
     def rows(self) -> Rows:
         """The distinct rows, laid out for the kernels."""
-        self._rows = self._rows or Rows.of(self.distinct, self.totals)
+        self._rows = self._rows or Rows.of(self.distinct, self.totals, keep=True)
         return self._rows
 
     def require_distinct(self, n_clusters: int) -> None:

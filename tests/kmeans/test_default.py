@@ -141,6 +141,30 @@ def test_empty_clusters_are_refilled(iris):
     assert_no_move_helps(KMeans(4, init=x[:4] + 100).fit(x), x, np.ones(150))
 
 
+def test_distinct_rows_whose_squared_distance_underflows_are_refused():
+    with pytest.raises(InputError, match="differ by too little"):
+        KMeans(3).fit([[0.0], [1e-200], [1.0]])
+
+
+@pytest.mark.parametrize("d", [3, 4, 7, 30, 150])
+@pytest.mark.parametrize("layout", ["C", "F", "strided"])
+def test_rows_of_any_width_and_layout_go_to_their_nearest_centre(d, layout):
+    table = np.random.default_rng(d).normal(size=(101, d))
+    fit = KMeans(5, n_init=2).fit(table)
+    given = table.repeat(2, axis=1)[:, ::2] if layout == "strided" else table.copy(layout)
+    squares = ((table[:, None] - fit.cluster_centers_) ** 2).sum(axis=2)
+    assert fit.predict(given).tolist() == fit.labels_.tolist() == squares.argmin(axis=1).tolist()
+    assert fit.inertia_ == pytest.approx(squares.min(axis=1).sum())
+
+
+@pytest.mark.parametrize("settings", [{}, {"standardize": True}, {"r_compat": True, "n_init": 4}])
+def test_a_labeller_gives_the_labels_of_fits_and_leaves_the_model_unfitted(iris, settings):
+    labels_for = (model := KMeans(**settings)).labeller(iris)
+    for k in (2, 5, 3):
+        assert labels_for(k).tolist() == KMeans(k, **settings).fit(iris).labels_.tolist()
+    assert not hasattr(model, "data_")
+
+
 def test_as_many_clusters_as_distinct_rows():
     fit = KMeans(3).fit([[0.0], [-0.0], [5], [5], [5], [9]])
     assert (fit.labels_.tolist(), fit.inertia_) == ([1, 1, 0, 0, 0, 2], 0)
