@@ -92,13 +92,16 @@ def choose_columns(
         raise InputError(
             f"Column {twice[0]!r} is in --columns and has another use ({unused[twice[0]]})."
         )
-    for position, name in enumerate(table.columns):
-        if name in unused or name in columns:
+    chosen = set(columns)
+    for position, (name, column) in enumerate(table.items()):
+        if name in unused or name in chosen:
             continue
-        if _names_rows(table[name], position) and table.shape[1] > 1:
-            unused[name] = NAMES_ROWS
-        elif reason := "not chosen" if columns else _unsuitable(source, name, text or categorical):
-            unused[name] = reason
+        if _names_rows(column, position) and table.shape[1] > 1:
+            unused[str(name)] = NAMES_ROWS
+        elif columns:
+            unused[str(name)] = "not chosen"
+        elif reason := _unsuitable(source, column, text or categorical):
+            unused[str(name)] = reason
     used = list(columns) or [name for name in table.columns if name not in unused]
     if not used:
         reasons = listed(f"{name} ({reason})" for name, reason in unused.items())
@@ -115,10 +118,11 @@ def choose_columns(
         naming = naming.copy()
         naming.insert(0, heading + "_" * (heading in naming), table.index.to_flat_index())
     data = table[used].set_axis(index)
-    for name in used:
+    for name, kind in zip(used, data.dtypes, strict=True):
         if categorical or (text and not source.is_scale(name)):
             data[name] = as_categories(source, name).set_axis(index)
-        if not categorical and (fault := mistyped_cell(table[name].set_axis(index))):
+        mixed = not categorical and kind == "object"
+        if mixed and (fault := mistyped_cell(table[name].set_axis(index))):
             raise InputError(f"{fault} Correct it, or leave the column out with --exclude.")
     return Selection(data, naming.reset_index(drop=True), unused)
 
@@ -130,7 +134,7 @@ def as_categories(source: Source, name: str) -> pd.Series:
 
 
 def _holds_numbers(column: pd.Series) -> bool:
-    return is_numeric_dtype(column) and not is_bool_dtype(column)
+    return column.dtype.kind in "iufc"
 
 
 def _names_rows(column: pd.Series, position: int) -> bool:
@@ -141,12 +145,15 @@ def _names_rows(column: pd.Series, position: int) -> bool:
         if _is_date(column) or (mistyped_cell(column) and not _COUNTER.fullmatch(name)):
             return False
         return _distinct_share(column) > (0.5 if n > 20 else 0.99) and column.count() > n / 2
-    head = column.iloc[:1000].dropna()
-    if head.empty or (head % 1 != 0).any():
+    # In NumPy, as pandas' cost for each call adds up over thousands of columns.
+    head = column.array[:1000].to_numpy(np.float64, na_value=np.nan)
+    head = head[~np.isnan(head)]
+    if not len(head) or not (np.isfinite(head) & (head == np.floor(head))).all():
         return False
     if _IDENTIFIER.fullmatch(name):
         return True
-    if not head.is_unique or column.hasnans or not column.is_unique:
+    first = column.array[:100].tolist()
+    if len(set(first)) < len(first) or column.hasnans or not column.is_unique:
         return False
     span = float(column.max()) - float(column.min()) + 1
     running = column.is_monotonic_increasing and n >= 5 and span == n
@@ -163,27 +170,27 @@ def _distinct_share(column: pd.Series) -> float:
 
 
 def _is_date(column: pd.Series) -> bool:
+    if _holds_numbers(column) and not _DATE_NAME.fullmatch(str(column.name)):
+        return False
     head = column.iloc[:100].dropna()
     if _holds_numbers(column):
         # A spreadsheet's count of days, from 1954 to 2064, or the digits of YYYYMMDD.
-        named = _DATE_NAME.fullmatch(str(column.name))
         dated = head.between(20_000, 60_000) | head.between(1900_01_01, 2100_12_31)
-        return bool(named and len(head) and dated.all())
+        return bool(len(head) and dated.all())
     if column.dtype.kind in "mM" or infer_dtype(head) in ("date", "datetime", "time"):
         return True
     return len(head) > 0 and all(_DATE.fullmatch(str(cell)) for cell in head)
 
 
-def _unsuitable(source: Source, name: str, takes_text: bool) -> str | None:
-    column = source.frame[name]
-    if not column.count():
+def _unsuitable(source: Source, column: pd.Series, takes_text: bool) -> str | None:
+    if pd.isna(column.array[0]) and not column.count():
         return "empty"
     if _is_date(column):
         return "dates"
     if takes_text or mistyped_cell(column):
         return None
     if _holds_numbers(column):
-        return None if source.is_scale(name) else "labelled categories"
+        return None if source.is_scale(str(column.name)) else "labelled categories"
     if is_bool_dtype(column):
         return "true or false"
     return "categories" if isinstance(column.dtype, pd.CategoricalDtype) else "text"
