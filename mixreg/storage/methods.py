@@ -17,8 +17,11 @@ def method_of(fit: Any) -> Method | None:
         return None
     for method in registry.methods:
         # Comparing names first spares importing every other method.
-        named = method.estimator if isinstance(method.estimator, str) else kind.__name__
-        if named.endswith(kind.__name__) and resolve(method.estimator) is kind:
+        given = method.estimator
+        named = not isinstance(given, str) or given.endswith(
+            (f":{kind.__name__}", f".{kind.__name__}")
+        )
+        if named and resolve(given) is kind:
             return method
     return None
 

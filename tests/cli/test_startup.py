@@ -7,7 +7,13 @@ import pytest
 
 import mixreg
 
-HEAVY = ("scipy.stats._stats_py", "sklearn.metrics", "matplotlib", "jinja2")
+HEAVY = (
+    "scipy.stats._stats_py",
+    "sklearn.metrics",
+    "matplotlib",
+    "jinja2",
+    "mixreg_density.density",
+)
 
 
 def python(code, folder):
@@ -19,7 +25,7 @@ def python(code, folder):
 @pytest.mark.parametrize("command", ["predict model.mixreg iris.csv", "fit kmeans iris.csv -k 3"])
 def test_a_plain_command_imports_no_large_library_in_vain(command, iris, tmp_path):
     iris.to_csv(tmp_path / "iris.csv", index=False)
-    mixreg.KMeans(3).fit(iris).save(tmp_path / "model.mixreg")
+    mixreg.Mclust(2, "EII").fit(iris).save(tmp_path / "model.mixreg")
     code = (
         f"import sys; from mixreg.cli.main import main; assert main({command.split()}) == 0; "
         f"print([name for name in {HEAVY} if name in sys.modules])"
