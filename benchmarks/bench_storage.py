@@ -2,21 +2,23 @@
 
 import importlib
 import pickle
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import redirect_stderr
+from io import StringIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
-from sklearn import cluster, mixture
+import skops.io
+from sklearn import cluster, discriminant_analysis, mixture, neighbors
 
 import mixreg
-from benchmarks.bench_report import COMMAND
-from benchmarks.harness import Row, best_time, best_time_in_r
+from benchmarks.harness import MIXREG, Row, best_process_time, best_time, best_time_in_r, wanted
+from benchmarks.samples import agreement, ellipsoids
+from benchmarks.tables import write_csv
 from mixreg_validation.session import RSession
 
 FLEXIBLE = Path(__file__).parents[1] / "examples/plugins/flexible/src"
@@ -27,21 +29,37 @@ shares = model.predict_proba(pd.read_csv(sys.argv[2]))
 table = pd.DataFrame(shares).add_prefix("probability_")
 table.assign(cluster=shares.argmax(1) + 1, uncertainty=1 - shares.max(1)).to_csv(sys.argv[3])
 """
+IMPORTS = "import numba, pandas, sklearn.base"
+MODELS = {
+    "k-means": (mixreg.KMeans(4, n_init=1), cluster.KMeans(4), (1_000, 3_000_000)),
+    "a mixture": (mixreg.Mclust(4, "VVV"), mixture.GaussianMixture(4), (1_000, 100_000)),
+    "a tree": (
+        mixreg.HClust(4),
+        cluster.AgglomerativeClustering(4, linkage="complete", compute_distances=True),
+        (1_000, 8_000),
+    ),
+    "LDA": (mixreg.LDA(), discriminant_analysis.LinearDiscriminantAnalysis(), (1_000, 500_000)),
+    "KNN": (mixreg.KNN(), neighbors.KNeighborsClassifier(algorithm="brute"), (500_000,)),
+}
 
 
 def rows() -> Iterator[Row]:
-    yield flexible_linkage(1_000)
+    if wanted("a plugin's linkage, 1,000 rows"):
+        yield flexible_linkage(1_000)
     with tempfile.TemporaryDirectory() as folder:
-        for n in (1_000, 3_000_000):
-            yield from saving_and_loading(Path(folder), n)
+        for family, (ours, theirs, sizes) in MODELS.items():
+            for n in sizes:
+                if any(wanted(f"{verb} {family} of {n:,} rows") for verb in ("save", "load")):
+                    table, known = groups(n), ellipsoids(n, 6, 4)[1]
+                    fits = ours.fit(table, known), theirs.fit(table, known)
+                    yield from saving_and_loading(Path(folder), f"{family} of {n:,} rows", *fits)
         for n in (1_000, 500_000):
-            yield predicting(Path(folder), n)
+            if wanted(work := f"`mixreg predict`, mixture, {n:,} rows"):
+                yield predicting(work, Path(folder), n)
 
 
 def groups(n: int) -> pd.DataFrame:
-    random = np.random.default_rng(0)
-    values = random.normal(size=(n, 6)) + 4 * random.normal(size=(4, 6))[random.integers(4, size=n)]
-    return pd.DataFrame(values.round(4)).add_prefix("x")
+    return pd.DataFrame(ellipsoids(n, 6, 4)[0].round(4)).add_prefix("x")
 
 
 def flexible_linkage(n: int) -> Row:
@@ -57,35 +75,42 @@ def flexible_linkage(n: int) -> Row:
     return Row(f"a plugin's linkage, {n:,} rows", "R's agnes", peer_seconds, seconds, 10, quality)
 
 
-def saving_and_loading(folder: Path, n: int) -> Iterator[Row]:
-    """pickle is the fastest peer. It checks nothing, and its files can run code."""
-    table, ours, theirs = groups(n), folder / "model.mixreg", folder / "model.pickle"
-    fit, peer = mixreg.KMeans(4, n_init=1).fit(table), cluster.KMeans(4).fit(table)
-    peer_seconds, _ = best_time(lambda: theirs.write_bytes(pickle.dumps(peer, 5)))
-    seconds, _ = best_time(lambda: fit.save(ours))
-    sizes = f"{ours.stat().st_size:,} bytes against {theirs.stat().st_size:,}"
-    name = "pickle of scikit-learn's KMeans"
-    yield Row(f"save k-means of {n:,} rows", name, peer_seconds, seconds, 2, sizes)
-    peer_seconds, _ = best_time(lambda: pickle.loads(theirs.read_bytes()))
-    seconds, loaded = best_time(lambda: mixreg.load(ours))
-    same = f"{np.mean(loaded.labels_ == fit.labels_):.0%} of labels as saved"
-    yield Row(f"load k-means of {n:,} rows", name, peer_seconds, seconds, 2, same)
+def saving_and_loading(folder: Path, what: str, fit: Any, peer: Any) -> Iterator[Row]:
+    """skops is the peer whose files are safe to open. pickle, the floor, checks nothing."""
+    ours, theirs = folder / "model.mixreg", folder / "theirs"
+    peers = {"skops": (lambda: skops.io.dump(peer, theirs), lambda: skops.io.load(theirs))}
+    if isinstance(peer, cluster.KMeans):
+        peers["pickle"] = (
+            lambda: theirs.write_bytes(pickle.dumps(peer, 5)),
+            lambda: pickle.loads(theirs.read_bytes()),
+        )
+    with redirect_stderr(StringIO()):  # KNN says that its file holds the rows.
+        saving, _ = best_time(lambda: fit.save(ours))
+    summing_up = f"the summary in it takes {best_time(fit.summary)[0] / saving:.0%} of the time"
+    loading, loaded = best_time(lambda: mixreg.load(ours))
+    same = f"the same summary: {str(loaded.summary()) == str(fit.summary())}"
+    for name, (save, load) in peers.items():
+        peer_seconds, _ = best_time(save)
+        sizes = f"{ours.stat().st_size:,} bytes against {theirs.stat().st_size:,}"
+        yield Row(f"save {what}", name, peer_seconds, saving, 2, f"{sizes}; {summing_up}")
+        yield Row(f"load {what}", name, best_time(load)[0], loading, 2, same)
 
 
-def predicting(folder: Path, n: int) -> Row:
+def predicting(work: str, folder: Path, n: int) -> Row:
     """Whole processes, from a CSV file to a CSV file of clusters and probabilities."""
-    table, data = groups(n), folder / "data.csv"
-    pyarrow.csv.write_csv(pa.Table.from_pandas(table), data)
-    mixreg.Mclust(4, "VVV").fit(table[:1000]).save(folder / "model.mixreg")
+    write_csv(table := groups(n), folder / "data.csv")
+    fit = mixreg.Mclust(4, "VVV").fit(table[:1000])
+    fit.save(folder / "model.mixreg")
     peer = mixture.GaussianMixture(4, random_state=0).fit(table[:1000])
+    peer.weights_, peer.means_ = fit.weights_, fit.means_
+    peer.precisions_cholesky_ = np.linalg.cholesky(np.linalg.inv(fit.covariances_))
     (folder / "model.pickle").write_bytes(pickle.dumps(peer))
-    ours = [*COMMAND, "predict", "model.mixreg", str(data), "--out", "ours.csv", "--overwrite"]
-    theirs = [sys.executable, "-c", PEER_SCRIPT, "model.pickle", str(data), "theirs.csv"]
-    peer_seconds, seconds = (
-        best_time(lambda w=words: subprocess.run(w, cwd=folder, check=True, capture_output=True))[0]
-        for words in (theirs, ours)
+    ours = [*MIXREG, "predict", "model.mixreg", "data.csv", "--out", "ours.csv", "--overwrite"]
+    theirs = [sys.executable, "-c", PEER_SCRIPT, "model.pickle", "data.csv", "theirs.csv"]
+    seconds, peer_seconds, floor = (
+        best_process_time(words, folder)[0]
+        for words in (ours, theirs, [sys.executable, "-c", IMPORTS])
     )
     found = [pd.read_csv(folder / name)["cluster"] for name in ("ours.csv", "theirs.csv")]
-    quality = f"adjusted Rand index {mixreg.adjusted_rand(*found):.4f}"
-    work = f"mixreg predict, mixture, {n:,} rows"
+    quality = f"{agreement(*found)}. Importing Numba, pandas and scikit-learn takes {floor:.2f} s"
     return Row(work, "pandas and scikit-learn", peer_seconds, seconds, 2, quality)
