@@ -7,11 +7,12 @@ into fixed pieces and combine them in order, and results do not depend on the nu
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
-from functools import cache
+from contextvars import copy_context
+from functools import cache, wraps
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -21,6 +22,9 @@ from mixreg.progress import progress_bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_LONG_FACTORISATION = 3e8  # n d min(n, d): some tenths of a second.
 
 _worker = threading.local()
 _blas_lock = threading.Lock()
@@ -61,6 +65,32 @@ def stop_if_cancelled() -> None:
     """Call between steps of a long task, so that Ctrl-C or another task's error ends it soon."""
     if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
         raise CancelledError
+
+
+def interruptible(function: Function) -> Function:
+    """Let Ctrl-C through while ``function`` factorises its first argument, a matrix.
+
+    LAPACK cannot be stopped, so a long call runs on a thread that is left to finish by itself.
+    """
+
+    @wraps(function)
+    def call(matrix: Any, *arguments: Any, **keywords: Any) -> Any:
+        if matrix.size * min(matrix.shape[-2:]) < _LONG_FACTORISATION:
+            return function(matrix, *arguments, **keywords)
+        outcome: Future[Any] = Future()
+
+        def work() -> None:
+            try:
+                outcome.set_result(function(matrix, *arguments, **keywords))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
+        while not wait([outcome], timeout=0.1).done:
+            stop_if_cancelled()
+        return outcome.result()
+
+    return cast(Function, call)
 
 
 @contextmanager

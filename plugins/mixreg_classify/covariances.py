@@ -10,6 +10,7 @@ from mixreg import InputError
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.limits import require_memory
+from mixreg.parallel import interruptible
 
 REMEDY = "Use fewer variables: pca=N (--pca N) or stepwise=True (--stepwise)."
 _OWN_TOLERANCE = 1e-7  # R's, for the rank of a QR factorisation.
@@ -101,7 +102,7 @@ class Classes:
                 "singular. Drop it if it only repeats the labels. " + REMEDY
             )
         root = _root(scatter, spreads, self.residuals) * np.sqrt((n - 1) / divisor)
-        _, singular, axes = np.linalg.svd(root, full_matrices=False)
+        _, singular, axes = interruptible(np.linalg.svd)(root, full_matrices=False)
         kept = singular > tol
         whitener: Floats = axes[kept] / singular[kept, None] / deviations
         return whitener
@@ -116,7 +117,7 @@ def _root(scatter: Floats, spreads: Floats, residuals: Callable[[], Floats]) -> 
     """The upper triangular R for which RᵀR is the correlation matrix."""
     root, failed = lapack.dpotrf(scatter / spreads / spreads[:, None])
     if failed or root.diagonal().min() < _SAFE_PIVOT:
-        root = np.linalg.qr(residuals() / spreads, mode="r")
+        root = interruptible(np.linalg.qr)(residuals() / spreads, mode="r")
     return np.asarray(root, np.float64)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mixreg import RRandom, registry
 from mixreg.arrays import Floats, Ints
+from mixreg.parallel import interruptible
 from mixreg.references import resolve
 from mixreg.rmath import centre_and_scale
 
@@ -20,6 +21,7 @@ def hierarchical(values: Floats, counts: list[int], use: str, ward: bool) -> dic
     return cut(agglomerate(values if use == "VARS" else scaled_svd(values), ward), counts)
 
 
+@interruptible
 def scaled_svd(values: Floats) -> Floats:
     """Z = Y V S^(−1/2), where Y = U S Vᵀ holds the z-scores (Scrucca and Raftery 2015)."""
     scores = z_scores(values)

@@ -1,11 +1,19 @@
 import io
+import threading
 import time
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
 from mixreg import progress
-from mixreg.parallel import map_threads, one_blas_thread, stop_if_cancelled, thread_count
+from mixreg.parallel import (
+    interruptible,
+    map_threads,
+    one_blas_thread,
+    stop_if_cancelled,
+    thread_count,
+)
 
 
 def test_results_keep_their_order_and_nested_calls_take_no_more_threads():
@@ -21,6 +29,23 @@ def test_an_error_stops_the_other_tasks():
 
     with pytest.raises(KeyError, match="first"):
         map_threads(task, range(5), 2)
+
+
+def test_a_long_factorisation_is_left_behind_when_the_work_is_cancelled():
+    began, release, large = threading.Event(), threading.Event(), np.empty((1000, 1000))
+
+    def task(number):
+        if number:
+            began.wait()
+            raise KeyError("second")
+        interruptible(lambda matrix: (began.set(), release.wait()))(large)
+
+    with pytest.raises(KeyError, match="second"):
+        map_threads(task, range(2), 2)
+    release.set()
+    assert interruptible(np.shape)(large) == (1000, 1000)
+    with pytest.raises(ValueError, match="reshape"):
+        interruptible(np.reshape)(large, 3)
 
 
 def test_overlapping_blas_limits_restore_the_original():
