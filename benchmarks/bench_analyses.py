@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import cluster, mixture
+from sklearn.base import clone
 
 import mixreg
 from benchmarks.harness import Row, beside, in_python, in_r
@@ -51,8 +52,8 @@ def classifiers(r: RSession, x: Any, y: Any) -> Iterator[Row]:
     for name, ours, code, quality in (
         ("EDDA", lambda: edda.fit(x, y).predict_proba(x), EDDA, closeness),
         (
-            "EDDA, 10-fold validation",
-            lambda: mixreg.cross_validate(edda, x, y, folds=10).error_rate,
+            "EDDA, and 10-fold validation of the chosen model",
+            lambda: validated(edda.fit(x, y), x, y),
             CROSS_VALIDATION,
             lambda ours, theirs: f"error {ours:.3f}; peer {theirs[0]:.3f}, on other folds",
         ),
@@ -66,6 +67,12 @@ def classifiers(r: RSession, x: Any, y: Any) -> Iterator[Row]:
         yield from beside(
             f"{name}, {size(x)}", ours, {"R mclust": in_r(r, code, x=x, y=y)}, quality
         )
+
+
+def validated(fit: Any, x: Any, y: Any) -> float:
+    """As in R, the folds refit the model that was chosen, and do not choose again."""
+    chosen = clone(fit).set_params(models=fit.model_names_[0])
+    return mixreg.cross_validate(chosen, x, y, folds=10).error_rate
 
 
 def analyses(r: RSession, x: Any) -> Iterator[Row]:
@@ -90,8 +97,8 @@ def single_fits(name: str, x: Any) -> Iterator[Row]:
     model, shape = ("EEE", "tied") if name == "tied" else ("VVI", "diag")
     peer = mixture.GaussianMixture(3, covariance_type=shape, tol=1e-4, random_state=0)
     yield from beside(
-        f"{model}, G = 3, {name}, {size(x)}",
-        lambda: mixreg.Mclust(3, model).fit(x),
+        f"{model}, G = 3, {name}, {size(x)}, from k-means",
+        lambda: mixreg.Mclust(3, model, init="kmeans").fit(x),
         {"scikit-learn": in_python(lambda: peer.fit(x))},
         lambda ours, theirs: f"log-likelihood {ours.loglik_ - theirs.score(x) * len(x):+.2f}",
     )

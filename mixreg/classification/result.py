@@ -51,17 +51,16 @@ class Validation(Summarised):
 
         prefix = "accepted_"
         names = [name.removeprefix(prefix) for name in scored if str(name).startswith(prefix)]  # type: ignore[attr-defined]
-        accepted = scored[[prefix + name for name in names]].eq(True).set_axis(names, axis=1)
         self.acceptance = self.membership = self.target = None
+        if names:
+            accepted = scored[[prefix + name for name in names]].eq(True).set_axis(names, axis=1)
+            self.acceptance = _acceptance(truth, accepted)
+            self.membership = _rates(self.acceptance.iloc[:, :-3], self.acceptance.iloc[:, -1])
         if len(names) == 1:
             # The nearest class would always be the only one, so acceptance is what is scored.
             self.target = names[0]
             sides = pd.Index([self.target, f"not {self.target}"])
             predicted = pd.Categorical.from_codes(1 - accepted[self.target].astype(int), sides)
-        if names:
-            self.acceptance = _acceptance(truth, accepted)
-            self.membership = _rates(self.acceptance.iloc[:, :-3], self.acceptance.iloc[:, -1])
-        if self.target is not None:
             truth = pd.Categorical.from_codes((truth != self.target).astype(int), sides)
 
         self.confusion, self._correct = _confusion(truth, predicted)
@@ -142,9 +141,11 @@ def _acceptance(truth: Any, accepted: pd.DataFrame) -> pd.DataFrame:
 
 def _rates(counts: pd.DataFrame, sizes: pd.Series) -> pd.DataFrame:
     """For each column's class: the share of its rows that it takes, and of others that it omits."""
-    names = counts.columns
-    rows = sizes.reindex(names, fill_value=0)
-    own = pd.Series(counts.reindex(names, fill_value=0).to_numpy().diagonal(), names)
-    others_taken = (counts.sum() - own) / (sizes.sum() - rows)
-    rates = {"rows": rows, "sensitivity": own / rows, "specificity": 1 - others_taken}
-    return pd.DataFrame(rates).rename_axis("class")
+    names, table = counts.columns, counts.to_numpy()
+    places = counts.index.get_indexer(names)
+    rows = np.where(places < 0, 0, sizes.to_numpy()[places])
+    own = np.where(places < 0, 0, table[places, range(len(names))])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        others_taken = (table.sum(axis=0) - own) / (sizes.sum() - rows)
+        rates = {"rows": rows, "sensitivity": own / rows, "specificity": 1 - others_taken}
+    return pd.DataFrame(rates, names.rename("class"))

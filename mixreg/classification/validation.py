@@ -152,10 +152,12 @@ def _scheme(n_folds: int, n_units: int, *, grouped: bool) -> str:
 
 
 def _classes_in_one_fold(classes: Any, codes: Ints, fold_of: Ints) -> list[str]:
-    spread = pd.Series(fold_of).groupby(codes).nunique()
+    a_fold = np.zeros(len(classes), np.int64)
+    a_fold[codes] = fold_of
+    elsewhere = np.bincount(codes, fold_of != a_fold[codes], len(classes))
     return [
         f"All of class '{name}' was held out at once, so none of its rows could be recognised."
-        for name in class_names(classes[spread.index[spread == 1]])
+        for name in class_names(classes[elsewhere == 0])
     ]
 
 

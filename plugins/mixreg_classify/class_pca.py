@@ -14,6 +14,7 @@ _LEAVE_ONE_OUT_UP_TO = 40
 _ENOUGH_HELD_OUT = 20_000
 _ENOUGH_TO_CHOOSE = 500  # Rows of each fold.
 _AS_GOOD = 1.05
+_SAFE_SHARE = 1e-3
 _CELLS_AT_ONCE = 2**16
 
 
@@ -68,9 +69,14 @@ def t2_and_q(model: ClassPCA, rows: Floats) -> Floats:
     step = max(32, _CELLS_AT_ONCE // rows.shape[1])
     for start in range(0, len(rows), step):
         block = slice(start, start + step)
-        scores, residuals = scores_and_residuals(model, rows[block])
-        distances[block, 0] = np.square(scores) @ precisions
-        distances[block, 1] = np.einsum("ij,ij->i", residuals, residuals)
+        centred = preprocessed(model, rows[block])
+        whole, squares = np.vecdot(centred, centred), np.square(centred @ model["loadings"])
+        # Q = ‖x‖² − ‖t‖², except where that difference would cost digits.
+        q = whole - squares.sum(axis=1)
+        if len(unsure := np.flatnonzero(~(q > _SAFE_SHARE * whole))):
+            residuals = scores_and_residuals(model, rows[start + unsure])[1]
+            q[unsure] = np.vecdot(residuals, residuals)
+        distances[block, 0], distances[block, 1] = squares @ precisions, q
     return distances
 
 

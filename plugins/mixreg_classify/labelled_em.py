@@ -11,10 +11,11 @@ import pandas as pd
 
 from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats, Ints
+from mixreg.axes import text_axis
 from mixreg.limits import require_memory
 from mixreg.parallel import map_threads, stop_if_cancelled
 from mixreg_classify.covariances import REMEDY
-from mixreg_gmm.em import NoFit, e_step, full_covariances, m_step, width_of
+from mixreg_gmm.em import Fit, NoFit, e_step, fitted, full_covariances, m_step, run_each, width_of
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Mixture, Moments
@@ -82,15 +83,22 @@ def choose_model(
             loglik = moments.scores[0]
         return mixture, moments
 
-    def fit_from(model: CovarianceModel, start: Moments) -> tuple[Mixture | None, float]:
+    @cache
+    def first_steps(start: Start, width: int) -> dict[str, Fit | NoFit]:
+        alike = [model for model in models if width_of(model, d) == width]
+        fits = run_each(alike, None, first_moments(start, width), control)
+        return {model.name: fit for model, fit in zip(alike, fits, strict=True)}
+
+    def fit_from(model: CovarianceModel, start: Start) -> tuple[Mixture | None, float]:
+        width, goes_on = width_of(model, d), model.exact is not None and not problem.as_in_r
         try:
-            if settled and not score_labels and model.exact is None:
-                mixture = m_step(model, start, control)
+            if settled and not score_labels and not goes_on:
+                mixture = fitted(first_steps(start, width)[model.name]).mixture
             else:
-                mixture, moments = climb(model, start)
+                mixture, moments = climb(model, first_moments(start, width))
         except NoFit:
             return None, math.nan
-        if model.exact is not None and not problem.as_in_r:
+        if goes_on and model.exact:
             with suppress(NoFit):
                 further = climb(model.exact, moments)
                 if further[1].scores[0] >= moments.scores[0]:
@@ -101,8 +109,7 @@ def choose_model(
         return mixture, float(scored.scores[0])
 
     def fit(m: int) -> tuple[Mixture | None, float]:
-        width = width_of(models[m], d)
-        runs = [fit_from(models[m], first_moments(start, width)) for start in starts[m]]
+        runs = [fit_from(models[m], start) for start in starts[m]]
         return max(runs, key=lambda run: -math.inf if run[0] is None else run[1])
 
     # R charges for a new class's share alone, and not for its mean or covariance.
@@ -114,7 +121,7 @@ def choose_model(
     if np.isnan(bics).all():
         raise InputError(f"No covariance model has a fit: each is singular. {REMEDY}")
     best = len(bics) - 1 - int(np.nanargmax(bics[::-1]))  # In R the later model wins a tie.
-    (mixture, loglik), table = fits[best], pd.DataFrame([bics], [g], [m.name for m in models])
+    mixture, loglik = fits[best]
     assert mixture is not None
     corrected = not problem.as_in_r
     reasons = {
@@ -124,7 +131,7 @@ def choose_model(
         "the M-step judges on the data's own scale": control.unit != 1,
     }
     differences = [reason for reason, applies in reasons.items() if applies]
-    table = table.rename_axis("G")
+    table = pd.DataFrame(bics[None], pd.Index([g], name="G"), text_axis(m.name for m in models))
     return Choice(models[best], mixture, loglik, int(sizes[best]), table, differences)
 
 

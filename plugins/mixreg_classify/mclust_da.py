@@ -10,6 +10,7 @@ import pandas as pd
 
 from mixreg import InputError, RRandom, Summary
 from mixreg.arrays import Floats
+from mixreg.axes import text_axis
 from mixreg.limits import require_memory
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice
@@ -208,4 +209,4 @@ def _bic_table(bics: dict[tuple[int, int], dict[str, float]], names: pd.Index) -
     index = pd.MultiIndex(
         cast(Any, [names, levels]), [classes, codes.tolist()], names=["class", "G"]
     )
-    return pd.DataFrame(values, index, models)
+    return pd.DataFrame(values, index, text_axis(models))

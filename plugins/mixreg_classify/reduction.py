@@ -13,7 +13,7 @@ from mixreg.inputs import describe_row
 from mixreg.parallel import one_blas_thread
 from mixreg.settings import whole_number
 from mixreg_classify import stepwise
-from mixreg_classify.components import principal_axes
+from mixreg_classify.components import principal_axes, project
 from mixreg_classify.covariances import Classes
 
 _HELP = """
@@ -140,8 +140,7 @@ class ReducingClassifier(Classifier):
 
     def _reduce(self, values: Floats) -> Floats:
         if self.pca_mean_ is not None and self.pca_axes_ is not None:
-            with one_blas_thread():
-                values = values @ self.pca_axes_ - self.pca_mean_ @ self.pca_axes_
+            values = project(values, self.pca_mean_, self.pca_axes_, self.n_jobs)
         return values if self.selected_ is None else values.take(self.selected_, axis=1)
 
     def _training_variables(self) -> Floats:

@@ -52,6 +52,8 @@ def clear_neighbours(
             clear &= np.diff(squares, axis=1).min(axis=1) > 2 * error
             settled.append((places[clear], nearest[clear, :-1]))
             block, places = block[~clear], places[~clear]
+            if not len(block):
+                break
         return settled
 
     return list(chain(*map_threads(screen, range(0, len(rows), step), n_jobs, "Neighbours")))

@@ -9,7 +9,6 @@ from scipy.special import logsumexp
 
 from mixreg import InputError
 from mixreg.arrays import Floats, Ints
-from mixreg_gmm.em import full_covariances
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.search import Search
@@ -29,8 +28,7 @@ def discount_rounding(search: Search, problem: Problem) -> None:
     if problem.scale is None or (winner := search.winner) is None or winner.cell.g < 2:
         return
     floors = np.where(problem.scale.coarse, 0.0, problem.scale.floors)
-    variances = np.diagonal(full_covariances(winner.fit.mixture), axis1=1, axis2=2)
-    if not (variances < _NEAR_FLOOR * floors).any():
+    if not (winner.fit.runs.least_variances[winner.fit.place] < _NEAR_FLOOR * floors).any():
         return
 
     def score(g: int) -> float:

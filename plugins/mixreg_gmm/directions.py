@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats
+from mixreg.axes import text_axis
 from mixreg_gmm.state import TAU, Mixture
 
 
@@ -72,5 +73,5 @@ class Kernels:
         return values[::-1], directions * np.sign(largest) / np.linalg.norm(directions, axis=0)
 
 
-def direction_names(count: int) -> list[str]:
-    return [f"direction {number}" for number in range(1, count + 1)]
+def direction_names(count: int) -> pd.Index:
+    return text_axis(f"direction {number}" for number in range(1, count + 1))

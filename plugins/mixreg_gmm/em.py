@@ -79,6 +79,13 @@ class Fit:
         return member(self.runs.memories, self.place)
 
 
+def fitted(outcome: Fit | NoFit) -> Fit:
+    """The fit, or else raise the reason that there is none."""
+    if isinstance(outcome, NoFit):
+        raise outcome
+    return outcome
+
+
 def width_of(model: CovarianceModel, d: int) -> int:
     """The last dimension of the model's matrices: diagonal models keep diagonals only."""
     return d if model.structure == "full" else 1
@@ -86,11 +93,7 @@ def width_of(model: CovarianceModel, d: int) -> int:
 
 def m_step(model: CovarianceModel, moments: Moments, control: Control) -> Mixture:
     """mclust's stand-alone M-step: it starts cold, and fails only on a plain singularity."""
-    g, d = moments.centres.shape
-    if control.prior and model.prior and model.prior(g, d, True).about_shrunken_means:
-        more = control.prior.shrinkage_scatter(moments)
-        control = replace(control, ridge=more if control.ridge is None else control.ridge + more)
-    return _only(run_each([model], None, moments, control)).mixture
+    return fitted(run_each([model], None, moments, control)[0]).mixture
 
 
 def e_step(rows: Rows, mixture: Mixture, n_jobs: int | None = 1) -> Moments:
@@ -102,7 +105,7 @@ def e_step(rows: Rows, mixture: Mixture, n_jobs: int | None = 1) -> Moments:
 
 def run_em(model: CovarianceModel, rows: Rows, start: Moments, control: Control) -> Fit:
     """EM from the moments ``start``, which it leaves as they are. Raises `NoFit`."""
-    return _only(run_each([model], rows, start, control))
+    return fitted(run_each([model], rows, start, control)[0])
 
 
 def run_each(
@@ -111,18 +114,23 @@ def run_each(
     """`run_em` for models of one width; without ``rows``, a stand-alone M-step of each."""
     if control.prior and len(models) > 1:  # Its terms differ from model to model.
         return [run_each([model], rows, start, control)[0] for model in models]
-    width = width_of(models[0], start.centres.shape[1])
-    return _finished(Runs.from_moments(start, width, len(models)), models, rows, control)
+    (g, d), model = start.centres.shape, models[0]
+    shrunken = control.prior and model.prior and model.prior(g, d, True).about_shrunken_means
+    if control.prior and shrunken and rows is None:
+        more = control.prior.shrinkage_scatter(start)
+        control = replace(control, ridge=more if control.ridge is None else control.ridge + more)
+    runs = Runs.from_moments(start, width_of(model, d), len(models))
+    return _finished(runs, models, rows, control)
 
 
 def refit(model: CovarianceModel, rows: Rows, mixture: Mixture, control: Control) -> Fit:
     """EM from the posteriors that ``mixture`` gives these rows."""
-    return _only(_finished(Runs.from_mixture(mixture, 1), [model], rows, control))
+    return fitted(_finished(Runs.from_mixture(mixture, 1), [model], rows, control)[0])
 
 
 def continue_em(model: CovarianceModel, rows: Rows, fit: Fit, control: Control) -> Fit:
     """Go on from ``fit`` with another model's M-step, warm-started."""
-    further = _only(_finished(fit.runs.resumed(fit.place), [model], rows, control))
+    further = fitted(_finished(fit.runs.resumed(fit.place), [model], rows, control)[0])
     further.model = fit.model
     return further
 
@@ -192,9 +200,3 @@ def _finished(
         else Fit(models[place], runs, place, loglik, int(n_iter), status == state.OK, ridged)
         for place, (status, n_iter, loglik) in enumerate(runs.progress.tolist())
     ]
-
-
-def _only(outcomes: list[Fit | NoFit]) -> Fit:
-    if isinstance(outcomes[0], NoFit):
-        raise outcomes[0]
-    return outcomes[0]

@@ -12,6 +12,7 @@ import pandas as pd
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.axes import text_axis
 from mixreg.chunked.clusterer import ChunkedClusterer
 from mixreg.inputs import is_chunked
 from mixreg.limits import require_memory
@@ -290,9 +291,11 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
     def _store_search(self, search: Search, winner: Winner, problem: Problem) -> None:
         cells = list(search.cells.values())
         counts = pd.Index(dict.fromkeys(cell.g for cell in cells), name="G")
-        models = list(dict.fromkeys(cell.model.name for cell in cells))
+        models = text_axis(dict.fromkeys(cell.model.name for cell in cells))
         criteria = np.array([(cell.bic, cell.icl) for cell in cells]).T.reshape(2, len(counts), -1)
-        self.bic_table_, self.icl_table_ = (pd.DataFrame(c, counts, models) for c in criteria)
+        self.bic_table_, self.icl_table_ = (
+            pd.DataFrame(c, counts.view(), models.view()) for c in criteria
+        )
         self.failures_ = {key: cell.failure for key, cell in search.cells.items() if cell.failure}
         self.best_by_count_ = {
             g: {

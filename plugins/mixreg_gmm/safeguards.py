@@ -10,6 +10,7 @@ from mixreg.chunked.table import sample_positions
 from mixreg.parallel import map_threads
 
 _FAR, _ABSURD = 200, 10_000  # In robust standard deviations beyond the quartiles.
+_CELLS_AT_ONCE = 2**15
 _FULL_PATIENCE = 10_000
 _ILL_CONDITIONED = 1000.0
 
@@ -55,9 +56,11 @@ class Scale:
         """Measure a table whose every column has two values or more."""
         if weights is None:
             values = values[sample_positions(len(values))]
-        threads = n_jobs if values.size > 10**6 else 1
-        measures = map_threads(lambda column: _measure(column, weights), list(values.T), threads)
-        low, high, least, most, step, variance = np.array(measures).T
+        at_once = max(1, _CELLS_AT_ONCE // len(values))
+        parts = [values.T[first : first + at_once] for first in range(0, values.shape[1], at_once)]
+        threads = n_jobs if values.size > 10**5 else 1
+        measures = map_threads(lambda columns: _measure(columns, weights), parts, threads)
+        low, high, least, most, step, variance = np.hstack(measures)
         spread = (high - low) / 1.349
         coarse = variance <= 0.2501 * step**2
         floors = np.where(coarse, variance, step**2) / 12
@@ -90,24 +93,27 @@ class Scale:
         return column if below[column := int(below.argmax())] else None
 
 
-def _measure(column: Floats, weights: Floats | None) -> tuple[float, ...]:
-    """The quartiles, the extremes, the smallest gap between values, and the variance."""
+def _measure(columns: Floats, weights: Floats | None) -> Floats:
+    """Rows of the quartiles, the extremes, the smallest gap between values, and the variance."""
     if weights is None:
-        ordered = np.sort(column)
+        ordered = columns.copy()
+        ordered.sort()
     else:
-        order = np.argsort(column)
-        ordered, weights = column[order], weights[order]
-    n = int(np.searchsorted(ordered, np.inf))  # Gaps sort last.
-    ordered, weights = ordered[:n], None if weights is None else weights[:n]
-    gaps = np.diff(ordered)
+        order = columns.argsort()
+        ordered, weights = np.take_along_axis(columns, order, 1), weights[order]
+    seen = ~np.isnan(ordered)  # Gaps sort last.
+    n, gaps = seen.sum(axis=1), np.diff(ordered)
     # Values that differ only in their last bits, as 0.1 + 0.2 and 0.3 do, count as one.
-    step = float(gaps.min(where=gaps > 1e-14 * np.abs(ordered[1:]), initial=np.inf))
-    step = step if step < np.inf else 0.0
+    step = np.where(gaps > 1e-14 * np.abs(ordered[:, 1:]), gaps, np.inf).min(axis=1, initial=np.inf)
+    counts = seen * (1.0 if weights is None else weights)
+    total = counts.sum(axis=1)
     if weights is None:
-        low, high = ordered[[(n - 1) // 4, (3 * n - 1) // 4]]
+        quartiles = [(n - 1) // 4, (3 * n - 1) // 4]
     else:
-        low, high = ordered[
-            np.searchsorted(weights.cumsum(), weights.sum() * np.array([0.25, 0.75]))
-        ]
-    variance = np.average((ordered - np.average(ordered, weights=weights)) ** 2, weights=weights)
-    return low, high, ordered[0], ordered[-1], step, float(variance)
+        below = counts.cumsum(axis=1)
+        quartiles = [(below < share * total[:, None]).sum(axis=1) for share in (0.25, 0.75)]
+    ranked = ordered[np.arange(len(n)), [*quartiles, 0 * n, n - 1]]
+    ordered[~seen] = 0.0
+    ordered -= (np.vecdot(counts, ordered) / total)[:, None]
+    variance = np.vecdot(counts, np.square(ordered)) / total
+    return np.vstack([ranked, np.where(step < np.inf, step, 0.0), variance])

@@ -12,7 +12,7 @@ from mixreg import InputError
 from mixreg.plots.scatter import chosen_columns, scatter_clusters
 from mixreg.plots.style import cluster_colour, cluster_marker, literal, rows_to_draw
 from mixreg.settings import whole_numbers
-from mixreg_gmm.em import NoFit
+from mixreg_gmm.em import fitted
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.plots import Components, row_weights
 from mixreg_gmm.problem import Refused
@@ -78,9 +78,7 @@ def draw_iterations(
         axes.remove()
     for axes, step in zip(grid.flat, steps, strict=False):
         [then] = problem.fit_each([model], start, replace(problem.control, max_iter=step))
-        then = then.fit if isinstance(then, Refused) else then
-        if isinstance(then, NoFit):
-            raise then
+        then = then.fit if isinstance(then, Refused) else fitted(then)
         components = Components.of(fit, then.mixture).marginal(chosen)
         numbers = Rows(values).classify(then.mixture)[0] + 1
         if len(chosen) == 1:
