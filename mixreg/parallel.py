@@ -81,7 +81,9 @@ def interruptible(function: Function) -> Function:
 
         def work() -> None:
             try:
-                outcome.set_result(function(matrix, *arguments, **keywords))
+                with one_blas_thread():  # Python's exit would hang on BLAS's own busy threads.
+                    result = function(matrix, *arguments, **keywords)
+                outcome.set_result(result)
             except BaseException as error:
                 outcome.set_exception(error)
 
