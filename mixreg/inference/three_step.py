@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 
 from mixreg.arrays import Bools, Floats
 from mixreg.errors import InputError
@@ -76,6 +75,8 @@ class ThreeStep:
     @one_blas_thread()
     def covariates(self, covariates: Any, method: str = "ML") -> StepThree:
         """The log-odds of each class against the first. Rows with a gap are left out."""
+        from scipy.optimize import minimize
+
         by_likelihood = choice("method", method, METHODS) == "ML"
         frame = variables.beside(covariates, self.index, "covariates")
         rows = variables.present(frame) & (self.weights > 0)

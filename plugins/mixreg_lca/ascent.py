@@ -22,7 +22,7 @@ EM_STEPS = 4
 MEMORY = 10
 """Places for past moves. One is kept free for the move that is being judged."""
 LEAST_PROBABILITY = 1e-100
-_LONGEST_MOVE = 0.3
+_LONGEST_MOVE, _WILD_MOVE = 0.3, 100
 _ROUNDING = 1e-14
 
 # A run's state: GAIN is what its next step promises, and a LENGTH of 0 makes that an EM step.
@@ -191,3 +191,7 @@ def climb(
                 longest = max(longest, abs(space[_DIRECTION, p]) / (1 if p < edges[-1] else 10))
             state[_LENGTH] = _LONGEST_MOVE / longest
             state[GAIN] = _dot(space, _SLOPE, _DIRECTION)
+            # A nearly empty class's own probabilities can ask for so long a move that, cut to
+            # size, it leaves all the others standing. EM moves them all.
+            if longest > _WILD_MOVE:
+                state[_LENGTH] = state[_PAIRS] = 0

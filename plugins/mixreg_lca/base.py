@@ -1,5 +1,6 @@
 """What `LatentClass` and `LatentTransition` share as estimators."""
 
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -152,9 +153,11 @@ class CategoricalMixture(Clusterer):
 
     def _by_item(self, values: Floats, index: pd.Index) -> dict[Any, pd.DataFrame]:
         """A table for each item, from profiles x all categories."""
+        # Most items have the same answers, and making an index is slow.
+        answer_index = lru_cache(typed=True)(lambda *answers: pd.Index(answers, name="answer"))
         values, tables, start = values.reshape(len(index), -1), {}, 0
         for item, categories in self.categories_.items():
-            answers = pd.Index(categories, name="answer")
+            answers = answer_index(*categories)
             tables[item] = pd.DataFrame(values[:, start : start + len(answers)], index, answers)
             start += len(answers)
         return tables

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg_lca.model import Model, draw
@@ -115,6 +114,8 @@ class ChainModel(Model):
         (shares, matrices), profiles = self.chain(point), self.profiles(point)
         orders = [np.argsort(-shares, kind="stable")] * self.n_waves
         if not (self.equal_items or self.equal_transitions):
+            from scipy.optimize import linear_sum_assignment
+
             for wave in range(1, self.n_waves):
                 both = self.given[wave - 1] & self.given[wave]
                 gaps = profiles[wave - 1, orders[wave - 1], None] - profiles[wave]

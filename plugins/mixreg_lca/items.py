@@ -1,7 +1,7 @@
 """From a user's table to coded answers."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,16 @@ from mixreg_lca.patterns import Answers
 
 # Beyond this many values, a column of fractions, or one that never repeats, is not an item.
 _FEW_VALUES = 12
+
+
+def all_categories(frame: pd.DataFrame, rows: Bools, as_in_r: bool) -> dict[Any, list[Any]]:
+    """`item_categories` of each column."""
+    if as_in_r or (scale := _common_scale(frame)) is None:
+        return {name: item_categories(column, rows, as_in_r) for name, column in frame.items()}
+    places, values = scale
+    places = places if rows.all() else places[:, rows]
+    given = np.transpose([(places == place).any(axis=1) for place in range(len(values))]).tolist()
+    return {name: list(compress(values, own)) for name, own in zip(frame, given, strict=True)}
 
 
 def item_categories(column: pd.Series, rows: Bools, as_in_r: bool = False) -> list[Any]:
@@ -68,6 +78,13 @@ def pooled_categories(
 def coded(frame: pd.DataFrame, categories: Sequence[list[Any]], strict: bool = True) -> Answers:
     """Items x rows. Unless ``strict``, an answer outside an item's categories is a gap."""
     answers = np.empty(frame.shape[::-1], np.int8)
+    if (scale := _common_scale(frame)) is not None:
+        places, values = scale
+        for j, own in enumerate(categories):
+            codes = [own.index(value) if value in own else -2 for value in values]
+            answers[j] = places[j] if own == values else np.array([*codes, -1], np.int8)[places[j]]
+        if answers.min() >= -1:  # Otherwise some answer is new, or is known in another form.
+            return answers
     for j, ((_, column), own) in enumerate(zip(frame.items(), categories, strict=True)):
         answers[j] = variables.category_codes(column, own, strict)
     return answers
@@ -116,6 +133,28 @@ def row_weights(tables: dict[str, pd.DataFrame], n_rows: int) -> Floats:
     if "sample_weight" not in tables:
         return np.ones(n_rows)
     return sample_weights(variables.measurements(one_column(tables, "sample_weight")), n_rows)
+
+
+def _common_scale(frame: pd.DataFrame) -> tuple[Answers, list[Any]] | None:
+    """For the usual table, of truth values or a few whole numbers, which can be read all at once:
+    items x rows of each cell's place among those values (-1 for a gap), and the values."""
+    kinds = {dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in set(frame.dtypes)}
+    if frame.empty or not (kinds == {"b"} or kinds <= set("iuf")):
+        return None
+    cells = frame.to_numpy().T
+    if kinds == {"b"}:
+        return cells.astype(np.int8, order="C"), [False, True]
+    low, high = (float(extreme.reduce(cells, axis=None)) for extreme in (np.fmin, np.fmax))
+    if not (low >= 0 and high < _FEW_VALUES):
+        return None
+    with np.errstate(invalid="ignore"):
+        places = cells.astype(np.int8, order="C")
+    if "f" in kinds:
+        gaps = np.isnan(cells)
+        if not ((places == cells) | gaps).all():
+            return None
+        places[gaps] = -1
+    return places, list(range(int(high) + 1))
 
 
 def _are_names(values: Sequence[Any], frame: pd.DataFrame) -> bool:

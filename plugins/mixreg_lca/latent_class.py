@@ -218,10 +218,7 @@ class LatentClass(CategoricalMixture):
             used = self._keeping(used, variables.present(covariates), "that lack a covariate")
         if gaps == "drop":
             used = self._keeping(used, variables.present(offered), "with gaps")
-        found = {
-            name: items.item_categories(column, used, self.r_compat)
-            for name, column in offered.items()
-        }
+        found = items.all_categories(offered, used, self.r_compat)
         self.categories_ = {name: each for name, each in found.items() if len(each) > 1}
         self._remember_items(X, offered, list(self.categories_))
         answers = self._coded(self.data_, strict=False)

@@ -1,10 +1,10 @@
 """Standard errors from the outer product of the rows' scores, as poLCA computes them."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
@@ -18,12 +18,24 @@ MOST_PARAMETERS = 2500
 """Beyond this the covariance matrix, whose cost is cubic, is not computed."""
 BOUNDARY = 1e-6
 """A probability this close to 0 or 1 counts as being there."""
+_CUT_OFF = 2.0**-26
+_MANY_PARAMETERS = (
+    100  # From here Cholesky's inverse is worth trying: it takes a tenth of the time.
+)
 
 
 def pseudo_inverse(matrix: Floats) -> Floats:
     """Of a symmetric matrix, with the cut-off of R's ``ginv``."""
+    if len(matrix) > _MANY_PARAMETERS:
+        root, failed = lapack.dpotrf(matrix)
+        if not failed:
+            upper = lapack.dpotri(root)[0]
+            inverse = upper + np.triu(upper, 1).T
+            # The norms bound the eigenvalues' ratio, so this inverse has nothing to cut off.
+            if np.linalg.norm(matrix) * np.linalg.norm(inverse) * _CUT_OFF < 1:
+                return np.asarray(inverse)
     values, vectors = np.linalg.eigh(matrix)
-    kept = np.abs(values) > 2.0**-26 * np.abs(values).max(initial=0)
+    kept = np.abs(values) > _CUT_OFF * np.abs(values).max(initial=0)
     return np.asarray(vectors[:, kept] / values[kept] @ vectors[:, kept].T)
 
 
@@ -53,10 +65,14 @@ def covariance(
 def probability_errors(model: Model, point: Floats, covariance: Floats) -> Floats:
     """The standard error of each probability in ``point``, by the delta method."""
     errors = np.empty(model.edges[-1])
-    for run, (start, stop) in enumerate(pairwise(model.edges)):
-        chances, own = point[start:stop], slice(start - run, stop - run - 1)
-        slopes = (np.diag(chances) - np.outer(chances, chances))[:, 1:]
-        errors[start:stop] = standard_errors(slopes @ covariance[own, own] @ slopes.T)
+    sizes = np.diff(model.edges)
+    for size in np.unique(sizes):
+        runs = np.flatnonzero(sizes == size)[:, None]
+        places = model.edges[runs] + np.arange(size)
+        chances, own = point[places, None], places[:, 1:] - runs - 1
+        slopes = (chances * (np.eye(size) - chances.transpose(0, 2, 1)))[:, :, 1:]
+        variances = (slopes @ covariance[own[:, :, None], own[:, None]] * slopes).sum(axis=2)
+        errors[places] = np.sqrt(np.maximum(variances, 0))
     return errors
 
 

@@ -9,7 +9,7 @@ from scipy.stats import chi2_contingency
 
 from mixreg import InputError, LatentClass
 from mixreg.datasets import load
-from mixreg_lca import starts
+from mixreg_lca import items, starts, uncertainty
 from mixreg_lca.class_model import ClassModel
 from mixreg_lca.patterns import Patterns
 
@@ -248,3 +248,24 @@ def test_other_bad_input(values):
         LatentClass(2, bootstrap=9, sampling_weights=True).fit(values)
     with pytest.raises(InputError, match="Simulating"):
         LatentClass(2, bootstrap=9).fit(values, sample_weight=np.full(216, 1e10))
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, int, np.float32])
+def test_a_table_read_at_once_gives_what_its_columns_give_one_by_one(dtype):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers([0, 1, 0, 3], [2, 4, 12, 5], (200, 4))).astype(dtype)
+    table = table.mask(rng.random(table.shape) < 0.1) if dtype is np.float32 else table
+    rows = np.arange(200) < 12
+    at_once, singly = (items.all_categories(t, rows, False) for t in (table, table.astype(object)))
+    assert repr(at_once) == repr(singly)
+    for found in (at_once, items.all_categories(table, ~rows, False)):
+        answers = [items.coded(t, [*found.values()], False) for t in (table, table.astype(object))]
+        assert (answers[0] == answers[1]).all()
+
+
+@pytest.mark.parametrize("least", [1, 1e-10, 0])
+def test_a_large_inverse_has_the_cut_off_of_a_small_one(least):
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(120, 120)))[0]
+    values = np.append(np.linspace(1, 50, 119), least)
+    expected = axes * np.append(1 / values[:-1], least == 1) @ axes.T
+    assert uncertainty.pseudo_inverse(axes * values @ axes.T) == pytest.approx(expected, abs=1e-10)

@@ -171,3 +171,13 @@ def test_unclear_layouts_are_refused(panel):
             LatentTransition(2).fit(table, **arguments)
     fit = LatentTransition(2, waves=["pre", "post", "late"]).fit(words, **roles)
     assert fit.loglik_ == pytest.approx(LatentTransition(2).fit(wide).loglik_)
+
+
+def test_a_nearly_empty_class_does_not_stall_a_run():
+    """The classes answer differently at each wave, and one start empties a class at the first."""
+    rng = np.random.default_rng(7)
+    chances = rng.uniform(0.1, 0.9, (3, 30))
+    members = rng.choice(3, 100_000, p=rng.dirichlet([10] * 3))[:10_000]
+    table = rng.random((10_000, 30)) < chances[members]
+    short, long = (LatentTransition(3, waves=3, n_init=5, max_iter=n) for n in (300, 600))
+    assert short.fit(table).start_logliks_.tolist() == long.fit(table).start_logliks_.tolist()
