@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 from sklearn.utils.validation import check_is_fitted
 
@@ -70,6 +69,8 @@ class DensityMclust(Mclust):
 
     def quantile(self, probabilities: Any) -> Floats:
         """For one column: the inverse of `cdf`."""
+        from scipy.optimize import brentq
+
         means, spreads = self._line()
 
         def invert(probability: float) -> float:

@@ -29,6 +29,7 @@ class DensityClusterer(Clusterer):
     """The method's source: in short, and in full."""
 
     standardize: bool
+    n_jobs: int | None
     settings_: dict[str, float]
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -187,6 +188,7 @@ class MeanShift(DensityClusterer):
     bandwidth : the kernel's radius; if not given, the typical distance within which a quarter
         of the rows lie
     standardize : cluster z-scores
+    n_jobs : the number of threads; all cores if not given
 
     Attributes
     ----------
@@ -199,9 +201,16 @@ class MeanShift(DensityClusterer):
         "analysis. IEEE Transactions on Pattern Analysis and Machine Intelligence, 24(5), 603-619.",
     )
 
-    def __init__(self, bandwidth: float | None = None, *, standardize: bool = False) -> None:
+    def __init__(
+        self,
+        bandwidth: float | None = None,
+        *,
+        standardize: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
         self.bandwidth = bandwidth
         self.standardize = standardize
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster complete rows."""
@@ -211,13 +220,15 @@ class MeanShift(DensityClusterer):
 
     def predict(self, X: Any) -> Ints:
         """The nearest mode of each row, from 0."""
-        return nearest_modes(self.read_new(X), self.cluster_centers_)
+        return nearest_modes(self.read_new(X), self.cluster_centers_, self.n_jobs)
 
     def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
         distinct, _, copies = _distinct(points)
         if self.bandwidth is None:
             probes = _probes(distinct)
-            radius = float(np.median(_radii(kdtree.build(probes), probes, len(probes) // 4, None)))
+            radius = float(
+                np.median(_radii(kdtree.build(probes), probes, len(probes) // 4, self.n_jobs))
+            )
         else:
             radius = positive_number("bandwidth", self.bandwidth) / unit
         self.bandwidth_ = radius * unit
@@ -226,9 +237,9 @@ class MeanShift(DensityClusterer):
         cells = np.unique(_distinct(np.round(distinct / radius))[1], return_index=True)[1]
         # As for DBSCAN, the margin keeps neighbours on a grid.
         square = (min(radius, 3 * points.shape[1]) * (1 + 1e-12)) ** 2
-        modes = shifted_modes(distinct, copies, _probes(distinct[cells]), square)
+        modes = shifted_modes(distinct, copies, _probes(distinct[cells]), square, self.n_jobs)
         self.cluster_centers_ = modes * unit + centre
-        return nearest_modes(points, modes)
+        return nearest_modes(points, modes, self.n_jobs)
 
 
 def _distinct(points: Floats) -> tuple[Floats, Ints, Ints]:

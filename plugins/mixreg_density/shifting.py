@@ -10,7 +10,9 @@ from mixreg_density.neighbours import sums_within
 _MOST_SHIFTS = 300
 
 
-def shifted_modes(points: Floats, copies: Ints, seeds: Floats, square: float) -> Floats:
+def shifted_modes(
+    points: Floats, copies: Ints, seeds: Floats, square: float, n_jobs: int | None
+) -> Floats:
     """Move each seed to the mean of the points within the radius √``square``, until it rests.
 
     Of seeds that end within that radius of each other, the one with the most points is kept.
@@ -19,7 +21,7 @@ def shifted_modes(points: Floats, copies: Ints, seeds: Floats, square: float) ->
     terms = np.column_stack([np.ones(len(points)), tree.points]) * copies[tree.order, None]
     counts, moving = np.zeros(len(seeds)), np.arange(len(seeds))
     for _ in range(1 + _MOST_SHIFTS):
-        sums = sums_within(tree, terms, seeds[moving], square, None)
+        sums = sums_within(tree, terms, seeds[moving], square, n_jobs)
         counts[moving] = sums[:, 0]
         moving, sums = moving[sums[:, 0] > 0], sums[sums[:, 0] > 0]
         before, seeds[moving] = seeds[moving], sums[:, 1:] / sums[:, :1]
@@ -33,7 +35,9 @@ def shifted_modes(points: Floats, copies: Ints, seeds: Floats, square: float) ->
     return np.array(modes)
 
 
-def nearest_modes(queries: Floats, modes: Floats) -> Ints:
+def nearest_modes(queries: Floats, modes: Floats, n_jobs: int | None) -> Ints:
     """The place of each query's nearest mode."""
     tree = kdtree.build(modes)
-    return np.asarray(tree.order[cheapest_rows(tree, np.zeros(len(modes)), queries, np.inf, None)])
+    return np.asarray(
+        tree.order[cheapest_rows(tree, np.zeros(len(modes)), queries, np.inf, n_jobs)]
+    )

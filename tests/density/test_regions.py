@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.cluster.hierarchy import single
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, squareform
 from sklearn import cluster
 
 import mixreg
@@ -53,7 +54,9 @@ def hdbscan_by_definition(table, least_size, least):
 
     def best(rows, born):
         members, mass, parts = rows, 0.0, [rows]
-        for cost in np.unique(costs[np.ix_(rows, rows)])[::-1]:
+        # Nothing parts except at the heights of single linkage.
+        heights = single(squareform(costs[np.ix_(rows, rows)], checks=False))[:, 2]
+        for cost in np.unique(heights)[::-1]:
             _, pieces = connected_components(costs[np.ix_(rows, rows)] < cost, directed=False)
             parts = [rows[pieces == k] for k in np.flatnonzero(np.bincount(pieces) >= least_size)]
             level, staying = 1 / cost if cost else np.inf, len(parts[0]) if len(parts) == 1 else 0
@@ -75,7 +78,7 @@ def hdbscan_by_definition(table, least_size, least):
 
 @given(tables(), st.integers(2, 12), st.integers(1, 8))
 def test_hdbscan_follows_its_definition_in_any_units(table, least_size, least):
-    table = table[:40]
+    table = table[:150]
     fit = mixreg.HDBSCAN(least_size, min_samples=least).fit(0.3 * table + 7)
     assert partition(fit.labels_) == partition(hdbscan_by_definition(table, least_size, least))
 
