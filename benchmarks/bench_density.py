@@ -38,6 +38,11 @@ def rows() -> Iterator[Row]:
             yield from bayesian(kind + size(x), x)
 
 
+def likeness(ours: Any, theirs: Any) -> str:
+    found = [f"{len(set(each) - {-1})} and {(each < 0).sum():,}" for each in (ours, theirs)]
+    return f"clusters and noise rows {found[0]}, peer {found[1]}; {agreement(ours, theirs)}"
+
+
 def mixtures(r: RSession, x: Any) -> Iterator[Row]:
     """R's modal EM starts from a fitted mixture, so it takes longer than that mixture alone."""
     yield from beside(
@@ -63,7 +68,7 @@ def dense_regions(name: str, x: Any) -> Iterator[Row]:
     if x.shape[1] <= FEW_COLUMNS:
         peers = {"dbscan": in_python(lambda: dbscan.DBSCAN(x, eps, least)[0])}
     ours = partial(mixreg.DBSCAN(eps, min_samples=least).fit_predict, x)
-    yield from beside(f"DBSCAN, {name}", ours, peers, agreement)
+    yield from beside(f"DBSCAN, {name}", ours, peers, likeness)
 
 
 def lasting_regions(name: str, x: Any) -> Iterator[Row]:
@@ -72,7 +77,7 @@ def lasting_regions(name: str, x: Any) -> Iterator[Row]:
     peer = (fast_hdbscan if x.shape[1] <= FEW_COLUMNS else hdbscan).HDBSCAN(**settings)
     peers = {peer.__module__.partition(".")[0]: in_python(partial(peer.fit_predict, x), True)}
     ours = partial(mixreg.HDBSCAN(**settings | {"min_samples": 10}).fit_predict, x)
-    yield from beside(f"HDBSCAN, {name}", ours, peers, agreement)
+    yield from beside(f"HDBSCAN, {name}", ours, peers, likeness)
 
 
 def mean_shift(name: str, x: Any) -> Iterator[Row]:
@@ -84,7 +89,7 @@ def mean_shift(name: str, x: Any) -> Iterator[Row]:
     peer = cluster.MeanShift(bandwidth=bandwidth, seeds=seeds)
     peers = {"scikit-learn": in_python(partial(peer.fit_predict, x))}
     ours = partial(mixreg.MeanShift(bandwidth).fit_predict, x)
-    yield from beside(f"MeanShift, {name}", ours, peers, agreement)
+    yield from beside(f"MeanShift, {name}", ours, peers, likeness)
 
 
 def bayesian(name: str, x: Any) -> Iterator[Row]:
