@@ -4,6 +4,7 @@ from typing import Any
 
 from mixreg import CovarianceModel, InputError, registry
 from mixreg.settings import one_or_several, whole_numbers
+from mixreg.words import counted
 from mixreg_gmm.models import R_MODELS, SINGLE_NORMALS
 
 
@@ -40,8 +41,8 @@ def covariance_models(
         if model.columns not in suited:
             remedy = "E or V" if d == 1 else "one with three letters, such as VVV"
             raise InputError(
-                f"Model {model.name} does not suit a table with {d} varying "
-                f"column{'s' * (d > 1)} (n_features = {d}). Use {remedy}."
+                f"Model {model.name} does not suit a table with {counted(d, 'varying column')} "
+                f"(n_features = {d}). Use {remedy}."
             )
         if prior and not model.prior:
             raise InputError(f"Model {model.name} has no conjugate prior. Drop it, or the prior.")
