@@ -16,7 +16,7 @@ from mixreg_classify.neighbours import count_votes
 from mixreg_classify.reduction import ReducingClassifier
 from mixreg_classify.ties import draw_winners
 
-_CHEAP = 2**32  # Products of a leave-one-out pass that a summary may spend.
+_CHEAP = 2**28  # Products of a leave-one-out pass that a summary may spend.
 
 
 class KNN(ReducingClassifier):
