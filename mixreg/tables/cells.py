@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
 from mixreg.tables import numerals
-from mixreg.tables.grid import LONG, Grid, Text, map_columns, matches, may_hold, normalised
+from mixreg.tables.grid import LONG, Grid, Text, map_columns, matches, may_hold, normalised, only
 from mixreg.tables.numerals import TWO_WAYS, is_missing, is_number
 
 _SAMPLE = 500
@@ -85,7 +85,7 @@ def _words(cells: Text) -> pd.Series:
     gaps = np.asarray(pc.is_in(cells, _MISSING_WORDS))
     if gaps.any() and _are_distinct(cells):
         gaps = np.asarray(pc.binary_length(cells)) == 0  # Among names, NA is Namibia.
-    cells = numerals.only(cells, ~gaps) if gaps.any() else cells
+    cells = only(cells, ~gaps) if gaps.any() else cells
     if cells[int(gaps.argmin())].as_py().lower() in _TRUTH:
         true, false = (matches(cells, f"(?i){word}") for word in _TRUTH)
         if (true | false | gaps).all():
@@ -113,7 +113,7 @@ class _Numbers:
         first = cells[0].as_py()
         if (first.isdigit() or is_missing(first)) and _are_padded_codes(cells):
             return None
-        written = cells if stored is None else numerals.only(cells, np.isnan(stored))
+        written = cells if stored is None else only(cells, np.isnan(stored))
         if is_number(first) or is_missing(first):
             for mark in "," if "," in first else ".,":
                 if (plain := numerals.plain_floats(written, mark)) is not None:
@@ -132,6 +132,8 @@ class _Numbers:
     @cached_property
     def has_no_mark(self) -> bool:
         """True only if either mark gives `plain`."""
+        if self.written.null_count == len(self.written):
+            return True
         return self.plain_mark == "." and not may_hold(self.written, [b"."])
 
     @cached_property

@@ -98,6 +98,20 @@ def matches(text: Text, pattern: str) -> Bools:
     return np.asarray(found.fill_null(False) if found.null_count else found)
 
 
+def only(text: Text, kept: Bools) -> Text:
+    """Nulls in place of all other cells."""
+    parts = np.split(kept, np.cumsum([len(chunk) for chunk in text.chunks])[:-1])
+    return pa.chunked_array([*map(only_in, text.chunks, parts)], text.type)
+
+
+def only_in(chunk: pa.Array, kept: Bools) -> pa.Array:
+    """`only` for one chunk. It copies no text, unlike ``if_else``, which Arrow 17 also garbles."""
+    valid = np.zeros(chunk.offset + len(chunk), bool)
+    valid[chunk.offset :] = kept & np.asarray(chunk.is_valid()) if chunk.null_count else kept
+    buffers = [pa.py_buffer(np.packbits(valid, bitorder="little")), *chunk.buffers()[1:]]
+    return pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset)
+
+
 def bytes_of(chunk: pa.Array) -> NDArray[np.int8]:
     """A chunk's cells end to end, without a copy. All that is not ASCII is negative."""
     _, offsets, data = chunk.buffers()

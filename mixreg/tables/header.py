@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from mixreg.arrays import Bools, Floats
 from mixreg.errors import InputError
 from mixreg.tables import numerals
-from mixreg.tables.grid import Grid, is_filled, matches
+from mixreg.tables.grid import Grid, is_filled, matches, only
 from mixreg.tables.numerals import is_missing, is_number
 
 HEAD_ROWS = 100
@@ -124,7 +124,7 @@ def _numbers_are_names(head: Grid, columns: Bools, all_numeric: bool) -> bool:
 def _ungrouped_values(head: Grid) -> Floats:
     """The numbers that have one mark at most, taken as the decimal one; NaN for other cells."""
     cells = head.flat()
-    numbers = numerals.only(cells, matches(cells, numerals.UNGROUPED))
+    numbers = only(cells, matches(cells, numerals.UNGROUPED))
     values = numerals.plain_floats(pc.replace_substring(numbers, ",", "."), ".")
     assert values is not None
     return values.reshape(-1, len(head)).T

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mixreg.arrays import Floats
-from mixreg.tables.grid import Text, bytes_of, matches, normalised
+from mixreg.tables.grid import Text, bytes_of, matches, normalised, only, only_in
 
 MISSING_TEXT = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "#NULL!", ".", "?"]
 # Among words, these may be answers. Among numbers they are not.
@@ -22,7 +22,6 @@ _UNIT = r"^[$€£¥]\s*|\s*[$€£¥%]$"
 _SIGNS = (("^[−–]", "-"), (r"^\(([0-9.,]+)\)$", r"-\1"), (r"^([0-9.,]+)-$", r"-\1"))
 _MAY_HAVE_UNIT_OR_SIGN = re.compile("[$€£¥%−–)]|-$")
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())
-_NO_TEXT = pa.scalar(None, pa.string())
 
 
 def _pattern(decimal: str, grouping: str = "") -> str:
@@ -55,12 +54,7 @@ def is_missing(cell: str) -> bool:
 
 def without_missing(text: Text) -> Text:
     """Nulls in place of the cells that `is_missing`."""
-    return pc.if_else(pc.is_in(pc.ascii_lower(text), _MISSING_NUMBERS), _NO_TEXT, text)
-
-
-def only(text: Text, cells: np.ndarray) -> Text:
-    """Nulls in place of all other cells."""
-    return pc.if_else(cells, text, _NO_TEXT)
+    return pa.chunked_array([_without_missing(chunk) for chunk in text.chunks], text.type)
 
 
 def undressed(text: Text, drop_unit: bool) -> Text:
@@ -80,7 +74,7 @@ def plain_floats(text: Text, mark: str) -> Floats | None:
     for chunk in text.chunks:
         found = None if has_gaps else _cast(chunk, mark)
         if found is None:
-            found, has_gaps = _cast(without_missing(chunk), mark), True
+            found, has_gaps = _cast(_without_missing(chunk), mark), True
         if found is None:
             return None
         values[start : start + len(chunk)] = found
@@ -95,6 +89,10 @@ def grouped_floats(text: Text, mark: str) -> tuple[Floats, np.ndarray]:
     values = plain_floats(digits, mark)
     assert values is not None
     return values, ~valid & np.asarray(text.is_valid())
+
+
+def _without_missing(chunk: pa.Array) -> pa.Array:
+    return only_in(chunk, ~np.asarray(pc.is_in(pc.ascii_lower(chunk), _MISSING_NUMBERS)))
 
 
 def _cast(chunk: pa.Array, mark: str) -> Floats | None:

@@ -242,7 +242,9 @@ def test_pandas_objects_return_as_they_were(round_trip, repeats):
     index = pd.MultiIndex.from_arrays([["a", "a", "b"], [1, 1, 2]], names=["id", None])
     frame = pd.concat([pd.DataFrame(columns, index)] * repeats)
     pd.testing.assert_frame_equal(round_trip(frame), frame)
-    pd.testing.assert_frame_equal(round_trip(frame[["text"]][:0]), frame[["text"]][:0])
+    empty = frame[["text"]][:0]
+    empty.index = empty.index.remove_unused_levels()  # A file holds only the names in use.
+    pd.testing.assert_frame_equal(round_trip(empty), empty)
     pd.testing.assert_series_equal(round_trip(frame["ordered"]), frame["ordered"])
 
 
