@@ -109,7 +109,8 @@ def parse(words: Sequence[str], prog: str = "mixreg fit") -> tuple[Method, argpa
                             help="the seed for resampling (default: 1)")  # fmt: skip
     if method.kind != "classifier":
         add_standardize_option(parser)
-    if "--weights" in words and "--weights" not in parser._option_string_actions:
+    weighted = any(word.partition("=")[0] == "--weights" for word in words)
+    if weighted and "--weights" not in parser._option_string_actions:
         raise InputError(f"{method.name} takes no weights: it counts each row once.")
     return method, parser.parse_args(words)
 

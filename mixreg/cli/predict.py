@@ -139,7 +139,7 @@ def _results(model: Any, kind: str, X: pd.DataFrame) -> pd.DataFrame:
 
 
 def _log_density(model: Any, X: pd.DataFrame) -> Floats:
-    """In the data's units, though a model of z-scores gives it in theirs."""
+    """In the data's units. The logarithm of a model's own ``density`` is -inf for far rows."""
     found: Floats = np.asarray(model.score_samples(X))
     if isinstance(model, ZScored):
         found = found - X.notna().to_numpy() @ np.log(model.scale.to_numpy())

@@ -6,6 +6,7 @@ import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
@@ -26,7 +27,14 @@ def quick_start() -> Iterator[None]:
 
 
 class _Deferred(ModuleType):
-    """Stands for a module, which is imported when something in it is first asked for."""
+    """Stands for a module, which is imported when something in it is first asked for.
+
+    `importlib.util.LazyLoader` will not do: the ``import`` statement itself sets it off.
+    """
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.__spec__ = ModuleSpec(name, None)
 
     def __getattr__(self, name: str) -> Any:
         if name == "__file__":  # `inspect` asks this of every module.

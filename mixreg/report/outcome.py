@@ -16,6 +16,7 @@ from mixreg.assessment.estimators import (
     settings_of,
 )
 from mixreg.assessment.overview import Assessment, assess_clusters
+from mixreg.base import STANDARDISED
 from mixreg.references import resolve
 from mixreg.storage.z_scored import ZScored, estimator_of
 from mixreg.summary import Summary
@@ -88,7 +89,7 @@ def outcome_of(
     summary = _own_summary(fit, data, scalars)
     outcome = Outcome(summary, rows, values, settings_of(fit), _own_plots(fit))
     if on_z_scores:
-        summary.notes.append("The columns were standardised to z-scores.")
+        summary.notes.append(STANDARDISED)
         summary.methods = f"The variables were standardised to z-scores. {summary.methods}"
     if kind == "classifier":
         sizes: Any = getattr(fit, "class_sizes_", None)

@@ -35,10 +35,11 @@ def test_a_plain_command_imports_no_large_library_in_vain(command, iris, tmp_pat
 
 def test_a_deferred_module_works_however_it_is_imported(tmp_path):
     code = """
-import sys
+import importlib.util, sys
 from mixreg.cli.startup import quick_start
 with quick_start():
     from scipy import stats as early
+    assert importlib.util.find_spec("scipy.stats")
     assert "scipy.stats._stats_py" not in sys.modules
     import scipy.stats.mstats
     from scipy.stats import rankdata
