@@ -16,10 +16,11 @@ from mixreg import registry
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.assessment import citations, structure
 from mixreg.assessment.choosing_k import least_cluster
+from mixreg.assessment.clouds import are_shares, clouds
 from mixreg.assessment.contenders import Contender, contenders
 from mixreg.assessment.estimators import copy_of, standardized
 from mixreg.assessment.indices import (
-    rand_index,
+    adjusted_rand_of_numbers,
     silhouette_widths,
     variance_ratio,
 )
@@ -99,8 +100,9 @@ class Comparison(Summarised):
             "mean silhouette width (Rousseeuw 1987), by their agreement (adjusted Rand index; "
             f"Hubert and Arabie 1985), and by Jaccard stability in up to {self.n_resamples} "
             "bootstrap samples (Hennig 2007). The presence of clusters was judged against normal "
-            "(for light-tailed data, also uniform) data of the same covariance, and against a "
-            "normal copula with unimodal margins.",
+            "data of the same covariance (for light-tailed data and for shares, also uniform "
+            "data), a normal copula with unimodal margins, and sums of independent unimodal "
+            "components.",
             references=[citations.SILHOUETTE, citations.ADJUSTED_RAND, citations.STABILITY],
         )
 
@@ -168,7 +170,9 @@ def _compared(
     random_state: Seed,
     n_jobs: int | None,
 ) -> Comparison:
-    values, notes = _comparable(frame, standardize)
+    values = numeric_values(frame)
+    of_shares = are_shares(values)
+    values, notes = _comparable(values, frame.columns, standardize)
     rows = sample_rows(len(values), whole_number("max_rows", max_rows, LEAST_ROWS))
     if len(rows) < len(values):
         notes.append(
@@ -200,7 +204,9 @@ def _compared(
         table = _scores(values, clusters, fitted)
         k_means = resolve(registry.methods["KMeans"].estimator)(n_init=2, **settings)
         ks = sorted(table.index.unique("k"))
-        excess = structure.excess_tightness(k_means, values, ks, stream.generator(), n_jobs)
+        excess = structure.excess_tightness(
+            k_means, values, ks, clouds(values, of_shares), stream.generator(), n_jobs
+        )
         table["excess"] = excess[table.index.get_level_values("k")].to_numpy()
         _add_stability(table, data, fitted, samples, n_jobs)
 
@@ -212,21 +218,21 @@ def _compared(
     return Comparison(table, clusters, name, count, reason, estimator, n_resamples, notes, rows)
 
 
-def _comparable(frame: pd.DataFrame, standardize: bool) -> tuple[Floats, list[str]]:
-    values, notes = numeric_values(frame), []
+def _comparable(values: Floats, names: pd.Index, standardize: bool) -> tuple[Floats, list[str]]:
+    notes = []
     if len(values) < LEAST_ROWS:
         raise InputError(f"A comparison needs {LEAST_ROWS} rows, and the table has {len(values)}.")
     varies = np.ptp(values, axis=0) > 0
     if not varies.any():
         raise InputError(ALL_CONSTANT)
     if not varies.all():
-        notes.append(constant_note(frame.columns[~varies]))
+        notes.append(constant_note(names[~varies]))
         values = np.ascontiguousarray(values[:, varies])
     if standardize:
         return standardized(values), [*notes, STANDARDISED]
     spreads = values.std(axis=0)
     if (ratio := spreads.max() / spreads.min()) > _LOPSIDED_SPREADS:
-        widest, narrowest = frame.columns[varies][[spreads.argmax(), spreads.argmin()]]
+        widest, narrowest = names[varies][[spreads.argmax(), spreads.argmin()]]
         notes.append(
             f"{widest} varies {ratio:,.0f} times as much as {narrowest}, and weighs that much "
             "more in distances. If the units differ, use standardize=True (--standardize)."
@@ -261,7 +267,9 @@ def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]
                 "silhouette": silhouette,
                 "calinski_harabasz": ratio,
                 "bic": contender.bic.get(k, np.nan),
-                "agreement": max((rand_index(numbers, other) for other in others), default=np.nan),
+                "agreement": max(
+                    (adjusted_rand_of_numbers(numbers, other) for other in others), default=np.nan
+                ),
             }
         )
     return pd.DataFrame(rows, clusters.columns)
@@ -270,7 +278,7 @@ def _scores(values: Floats, clusters: pd.DataFrame, fitted: dict[str, Contender]
 def _agreement(clusters: pd.DataFrame) -> pd.DataFrame:
     numbers, square = clusters.to_numpy().T, np.eye(clusters.shape[1])
     for i, j in combinations(range(len(square)), 2):
-        square[i, j] = square[j, i] = rand_index(numbers[i], numbers[j])
+        square[i, j] = square[j, i] = adjusted_rand_of_numbers(numbers[i], numbers[j])
     return pd.DataFrame(square, clusters.columns, clusters.columns).rename_axis(columns=None)
 
 
@@ -289,7 +297,7 @@ def _add_stability(
 
     def similarities(keys: Sequence[Choice], rows: Bools) -> dict[Choice, Floats]:
         part = data.loc[rows]
-        scores = {}
+        scores: dict[Choice, Floats] = {}
         for name, each in fitted.items():
             with suppress(ValueError):  # The sample's rows may all be alike.
                 again = each.refit(part, [k for method, k in keys if method == name])

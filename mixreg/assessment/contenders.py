@@ -18,6 +18,7 @@ from mixreg.assessment.estimators import (
     settings_of,
     with_k,
 )
+from mixreg.assessment.structure import valley_depth
 from mixreg.errors import InputError
 from mixreg.references import resolve
 from mixreg.settings import one_or_several
@@ -41,7 +42,14 @@ class Contender:
     bic: dict[int, float] = field(default_factory=dict)
     """For a mixture, the best BIC of each k, 1 included. Higher is better."""
     uncertainty: dict[int, float] = field(default_factory=dict)
+    valley: float = 0
+    """For a mixture, the `valley_depth` of the clustering with the best BIC."""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def best_k(self) -> int:
+        """By BIC; 1 for any method but a mixture."""
+        return max(self.bic, key=self.bic.__getitem__, default=1)
 
     def fit(self, data: pd.DataFrame, ks: Sequence[int], most: int) -> None:
         """Cluster ``data`` for each k. A failure is a note, and costs the others nothing."""
@@ -56,6 +64,8 @@ class Contender:
                 else {k: with_k(self.template, k) for k in ks}
             )
             self.numbers = self.refit(data, list(self.estimators), self.uncertainty)
+            if self.best_k in self.numbers:
+                self.valley = valley_depth(data.to_numpy(), self.numbers[self.best_k])
         except Exception as error:
             self.notes.append(f"{self.name} could not be fitted: {error}")
             return
@@ -91,7 +101,8 @@ class Contender:
 
     def _best_models(self, data: pd.DataFrame, ks: Sequence[int]) -> dict[int, Any]:
         search = with_k(self.template, [1, *ks])
-        if data.shape[1] > WIDE_COLUMNS:
+        # With no more rows than columns, the search keeps to the diagonal models by itself.
+        if WIDE_COLUMNS < data.shape[1] < len(data):
             models = [m.name for m in registry.covariance_models if len(m.name) > 1]
             search = copy_of(search, models=[name for name in models if name not in SLOW_MODELS])
             self.notes.append(

@@ -49,7 +49,7 @@ def silhouette_widths(values: Floats, codes: Ints, metric: str = "euclidean") ->
     _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         raise InputError("Silhouettes need at least two clusters.")
-    members = _members(codes)
+    members = membership(codes)
 
     a, b = np.empty((2, len(codes)))
     first = 0
@@ -108,7 +108,7 @@ def within_squares(values: Floats, numbers: Ints) -> float:
 def _squares(values: Floats, numbers: Ints) -> tuple[float, float]:
     """The sums of squares within clusters and between them."""
     sizes = np.bincount(numbers)
-    means = _members(numbers) @ values / np.maximum(1, sizes)[:, None]
+    means = membership(numbers) @ values / np.maximum(1, sizes)[:, None]
     between = sizes @ ((means - sizes @ means / len(values)) ** 2).sum(axis=1)
     length, within = 1 + _CELLS_AT_ONCE // values.shape[1], 0.0
     for first in range(0, len(values), length):
@@ -117,19 +117,26 @@ def _squares(values: Floats, numbers: Ints) -> tuple[float, float]:
     return float(within), float(between)
 
 
-def _members(numbers: Ints) -> Any:
+def membership(numbers: Ints, weights: Floats | None = None) -> Any:
     """Clusters by rows: a product with it adds up each cluster's rows."""
     n = len(numbers)
-    return csc_array((np.ones(n), numbers, np.arange(n + 1)), shape=(numbers.max() + 1, n))
+    return csc_array(
+        (
+            np.ones(n) if weights is None else weights.astype(np.float64, copy=False),
+            numbers,
+            np.arange(n + 1),
+        ),
+        shape=(numbers.max() + 1, n),
+    )
 
 
 def adjusted_rand(first: Any, second: Any) -> float:
     """Agreement of two labellings of the same rows: 1 if they are alike, about 0 by chance."""
     one, other = cluster_codes(first, len(first)), cluster_codes(second, len(first))
-    return rand_index(one, other)
+    return adjusted_rand_of_numbers(one, other)
 
 
-def rand_index(one: Ints, other: Ints) -> float:
+def adjusted_rand_of_numbers(one: Ints, other: Ints) -> float:
     """`adjusted_rand` of numbers from 0."""
     pairs = np.unique(one * (other.max(initial=0) + 1) + other, return_counts=True)[1]
     both, first, second, every = (
@@ -209,7 +216,7 @@ def cross_table(labels: Any, clusters: Any, *, noise: Any = None) -> CrossTable:
         ),
         {numbers.tolist()[j]: names.tolist()[i] for j, i in pairs if matchable[i, j]},
         len(rows) - int(sum(matchable[i, j] for j, i in pairs)),
-        rand_index(rows, columns),
+        adjusted_rand_of_numbers(rows, columns),
         len(rows),
     )
 

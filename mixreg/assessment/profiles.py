@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats, Ints
-from mixreg.assessment.indices import contingency, one_per_row
+from mixreg.assessment.indices import contingency, membership, one_per_row
 from mixreg.inputs import as_frame, sample_weights
 from mixreg.summary import Summarised, Summary
 
 MOST_LEVELS = 30
+_CELLS_AT_ONCE = 2**18
 
 
 @dataclass(repr=False)
@@ -50,42 +51,56 @@ def profiles(X: Any, clusters: Any, *, sample_weight: Any = None) -> Profiles:
     weights: Any = np.ones(len(frame), np.int64)
     if sample_weight is not None:
         weights = sample_weights(sample_weight, len(frame))
-    means, spreads, shares, separation = {}, {}, {}, {}
-    for name, column in frame.items():
-        numeric = column.dtype.kind in "iuf"
-        known = column.notna().to_numpy() & (codes >= 0)
-        rows: Any = slice(None) if known.all() else known
-        if numeric and known.any():
-            values = column.to_numpy(np.float64, na_value=np.nan)[rows]
-            means[name], spreads[name], separation[name] = _moments(
-                values, codes[rows], weights[rows], len(names)
-            )
-        elif 0 < column[known].nunique() <= MOST_LEVELS:
+    if (codes < 0).any():
+        frame, weights, codes = frame.loc[codes >= 0], weights[codes >= 0], codes[codes >= 0]
+    is_numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
+    means, spreads, of_numbers = _moments(frame.loc[:, is_numeric], codes, weights, names)
+    shares, separation = {}, of_numbers.to_dict()
+    for name, column in frame.loc[:, ~is_numeric].items():
+        known = column.notna().to_numpy()
+        if 0 < column[known].nunique() <= MOST_LEVELS:
             answers, levels = pd.factorize(column[known], sort=True)
             counts = pd.DataFrame(contingency(answers, codes[known], weights[known]), list(levels))
             shares[name] = (counts / counts.sum()).reindex(columns=range(len(names)))
             separation[name] = _cramers_v_squared(counts.to_numpy())
-    sizes = np.bincount(codes[codes >= 0], weights[codes >= 0]).astype(weights.dtype)
+    sizes = np.bincount(codes, weights).astype(weights.dtype)
+    in_order = {name: separation[name] for name in frame.columns.tolist() if name in separation}
     return Profiles(
         pd.Series(sizes, names, name="rows"),
-        pd.DataFrame(means, names).T,
-        pd.DataFrame(spreads, names).T,
+        means,
+        spreads,
         pd.concat(shares).set_axis(names, axis=1) if shares else pd.DataFrame(columns=names),
-        pd.Series(separation, name="separation", dtype=float).sort_values(
+        pd.Series(in_order, name="separation", dtype=float).sort_values(
             ascending=False, kind="stable"
         ),
     )
 
 
-def _moments(values: Floats, codes: Ints, weights: Any, k: int) -> tuple[Floats, Floats, float]:
-    sizes = np.bincount(codes, weights, k)
+def _moments(
+    frame: pd.DataFrame, codes: Ints, weights: Any, names: pd.Index
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.Series]:
+    """The means, standard deviations and η² of each column that has any value."""
+    sizes, means, within = np.zeros((3, len(names), frame.shape[1]))
+    ranges, width = np.full(frame.shape[1], np.nan), 1 + _CELLS_AT_ONCE // (len(codes) + 1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        means = np.bincount(codes, weights * values, k) / sizes
-        within = np.bincount(codes, weights * (values - means[codes]) ** 2, k)
-        between = np.nansum(sizes * (means - np.nansum(sizes * means) / sizes.sum()) ** 2)
+        for first in range(0, frame.shape[1] if len(codes) else 0, width):
+            part, members = slice(first, first + width), membership(codes, weights)
+            values = frame.iloc[:, part].to_numpy(np.float64, na_value=np.nan)
+            known = ~np.isnan(values)
+            sizes[:, part] = members @ known.astype(np.float64)
+            means[:, part] = members @ np.where(known, values, 0) / sizes[:, part]
+            within[:, part] = members @ np.where(known, values - means[:, part][codes], 0) ** 2
+            ranges[part] = np.fmax.reduce(values) - np.fmin.reduce(values)
+        centre = np.nansum(sizes * means, axis=0) / sizes.sum(axis=0)
+        between = np.nansum(sizes * (means - centre) ** 2, axis=0)
         spreads = np.sqrt(within / np.where(sizes > 1, sizes - 1, np.nan))
-    varies = values.min() < values.max()
-    return means, spreads, float(between / (between + np.nansum(within))) if varies else 0.0
+        separation = np.where(ranges > 0, between / (between + np.nansum(within, axis=0)), 0.0)
+    columns = frame.columns[kept := ranges >= 0].rename(None)
+    return (
+        pd.DataFrame(means.T[kept], columns, names),
+        pd.DataFrame(spreads.T[kept], columns, names),
+        pd.Series(separation[kept], columns),
+    )
 
 
 def _cramers_v_squared(counts: Floats) -> float:

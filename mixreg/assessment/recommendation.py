@@ -8,7 +8,7 @@ from mixreg.assessment.choosing_k import least_cluster
 from mixreg.assessment.contenders import Contender
 from mixreg.assessment.overview import strength
 from mixreg.assessment.resampling import STABLE
-from mixreg.assessment.structure import CONVINCING
+from mixreg.assessment.structure import CONVINCING, DEEP
 from mixreg.words import counted
 
 Choice = tuple[str, int]
@@ -47,7 +47,7 @@ def recommend(
     model = f" ({row['model']})" if row["model"] else ""
     doubt = ""
     if choice != mixture and row["silhouette"] <= _OVERLAPPING:
-        doubt = " They may be slices of one skewed cloud, so look at the plots."
+        doubt = " They may still be slices of one cloud, so look at the plots."
     return choice, (
         f"Recommended: {choice[1]} clusters by {choice[0]}{model}. {why}. The clusters are "
         f"{strength(row['silhouette'])}, and the weakest has a bootstrap stability of "
@@ -82,13 +82,14 @@ def _most_compact(real: pd.DataFrame) -> Choice | None:
 def _clear_mixture(real: pd.DataFrame, fitted: Mapping[str, Contender]) -> Choice | None:
     """A mixture whose components hardly overlap. It finds long clusters that distances miss."""
     for name, contender in fitted.items():
-        bic = contender.bic
-        k = max(bic, key=bic.__getitem__, default=1)
+        bic, k = contender.bic, contender.best_k
         if (
             (name, k) in real.index
             and bic[k] > bic.get(1, bic[k]) + _DECISIVE_BIC
             and contender.uncertainty.get(k, 1) <= _CLEAR_UNCERTAINTY
             and real["stability"][name, k] >= _VERY_STABLE
+            # A skewed cloud is fitted well by a tight component beside a wide one.
+            and (contender.valley >= DEEP or real["excess"][name, k] >= CONVINCING)
         ):
             return name, k
     return None

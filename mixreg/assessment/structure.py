@@ -1,111 +1,77 @@
-"""Whether a table has clusters at all: are they tighter than those found in a single cloud?
+"""Whether a table has clusters at all, or is a single cloud that a method has sliced."""
 
-No one kind of cloud will do. Against a normal one, flat or skewed data look clustered; against one
-that follows each column, so does a flat cloud that lies diagonally. Clusters must beat them all.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
-from scipy.special import ndtr, ndtri
-from scipy.stats import rankdata
 
-from mixreg.arrays import Floats
-from mixreg.assessment.estimators import Partitioner, standardized
+from mixreg.arrays import Floats, Ints
+from mixreg.assessment.clouds import Cloud
+from mixreg.assessment.estimators import Partitioner
 from mixreg.assessment.indices import within_squares
 from mixreg.parallel import map_threads
 
 N_REFERENCES = 12
 CONVINCING = 3.0
 """The least `excess_tightness` that counts as clusters."""
-_FEW_VALUES = 12
-_NORMAL_KURTOSIS = 3
-
-Cloud = Callable[[np.random.Generator], Floats]
+DEEP = 2.0
+"""The least `valley_depth` that counts as a valley."""
+_WINDOWS = np.linspace(-0.25, 1.25, 31)
+_HALF_WINDOW = 1 / 6
 
 
 def excess_tightness(
-    k_means: Any, values: Floats, ks: Sequence[int], random: np.random.Generator, n_jobs: int | None
+    k_means: Any,
+    values: Floats,
+    ks: Sequence[int],
+    clouds: Iterable[Cloud],
+    random: np.random.Generator,
+    n_jobs: int | None,
 ) -> pd.Series:
     """For each k, by how many standard deviations log(within SS / total SS) of ``k_means`` lies
-    below its mean in structureless clouds: the least over the kinds of cloud."""
+    below its mean in structureless ``clouds``: the least over them, until one is unconvincing."""
 
-    def log_shares(table: Floats) -> Any:
+    def log_shares(counts: Sequence[int], table: Floats) -> Any:
         partition = Partitioner(k_means, table)
-        within = [within_squares(table, partition(k)) for k in ks]
+        within = [within_squares(table, partition(k)) for k in counts]
         return np.log(np.maximum(within / (len(table) * table.var(axis=0).sum()), 1e-12))
 
-    observed, scores = log_shares(values), []
-    for cloud in (*principal_clouds(values), one_peaked_cloud(values)):
+    counts, observed, excess = np.array(ks), log_shares(ks, values), np.full(len(ks), np.inf)
+    for cloud in clouds:
+        if not (left := excess >= CONVINCING).any():
+            break
         tables = [cloud(random) for _ in range(N_REFERENCES)]
-        found = np.array(map_threads(log_shares, tables, n_jobs, "Structureless references"))
-        scores.append((found.mean(axis=0) - observed) / (found.std(axis=0, ddof=1) + 1e-9))
-    return pd.Series(np.min(scores, axis=0), list(ks))
+        shares = partial(log_shares, counts[left].tolist())
+        found = np.array(map_threads(shares, tables, n_jobs, "Structureless references"))
+        scores = (found.mean(axis=0) - observed[left]) / (found.std(axis=0, ddof=1) + 1e-9)
+        excess[left] = np.minimum(excess[left], scores)
+    return pd.Series(excess, counts)
 
 
-def principal_clouds(values: Floats) -> Iterator[Cloud]:
-    """A normal cloud along the principal axes, and a uniform one if the data may be flat.
-
-    Their sample covariance is exactly the data's: chance differences in it would swamp the
-    differences in shape that are looked for.
-    """
-    scores, spreads, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
-    spreads = spreads[: len(values) - 1]
-    shape = len(values), len(spreads)
-    yield lambda random: _uncorrelated(random.standard_normal(shape)) * spreads
-    # A flat cloud has lighter tails than a normal one, in every direction.
-    if len(values) * (scores[:, 0] ** 4).sum() < _NORMAL_KURTOSIS:
-        yield lambda random: _uncorrelated(random.random(shape)) * spreads
+def valley_depth(values: Floats, numbers: Ints) -> float:
+    """How far the rows thin out around the most isolated cluster, in standard errors."""
+    groups = [values[numbers == number] for number in np.unique(numbers[numbers > 0])]
+    depths = np.full((len(groups), len(groups)), np.inf)
+    for i, j in combinations(range(len(groups)), 2):
+        depths[i, j] = depths[j, i] = _valley_between(groups[i], groups[j])
+    return float(depths.min(axis=1).max())
 
 
-def one_peaked_cloud(values: Floats) -> Cloud:
-    """A normal copula with the data's correlations, and for each column the one-peaked
-    distribution that is nearest to its own."""
-    n, d = values.shape
-    pools = np.column_stack([one_peaked(column) for column in values.T])
-    scores = standardized(ndtri(rankdata(values, axis=0) / (n + 1))) / np.sqrt(n - 1)
-    if d < n:
-        # Ties weaken a correlation, by as much as each column's scores differ from untied ones.
-        untied = ndtri(np.arange(1, n + 1) / (n + 1))
-        fidelity = untied @ np.sort(scores, axis=0) / np.linalg.norm(untied)
-        correlations = scores.T @ scores / np.outer(fidelity, fidelity)
-        np.fill_diagonal(correlations, 1)
-        variances, axes = np.linalg.eigh(correlations)
-        factor = (axes * np.sqrt(variances.clip(0))).T
-    else:
-        _, spreads, axes = np.linalg.svd(scores, full_matrices=False)
-        factor = (spreads[:, None] * axes)[: n - 1]
-    factor *= np.sqrt(n) / np.linalg.norm(factor, axis=0)
-
-    def draw(random: np.random.Generator) -> Floats:
-        levels = ndtr(_uncorrelated(random.standard_normal((n, len(factor)))) @ factor)
-        return np.take_along_axis(pools, np.minimum(levels * n, n - 1).astype(int), axis=0)
-
-    return draw
-
-
-def _uncorrelated(rows: Floats) -> Floats:
-    """Independent columns, moved a little to have mean 0, length 1 and right angles."""
-    return np.asarray(np.linalg.qr(rows - rows.mean(axis=0)).Q)
-
-
-def one_peaked(column: Floats) -> Floats:
-    """Sorted values like ``column``'s whose spacings first shrink and then grow (Grenander).
-
-    A rating scale is left as it is: the gaps between its steps are not valleys.
-    """
-    ordered = np.sort(column)
-    spacings = np.diff(ordered)
-    if np.count_nonzero(spacings) < _FEW_VALUES:
-        return ordered
-
-    def peaked_at(peak: int) -> Floats:
-        falling = isotonic_regression(spacings[:peak], increasing=False).x
-        steps = np.concatenate([ordered[:1], falling, isotonic_regression(spacings[peak:]).x])
-        return np.cumsum(steps)
-
-    candidates = map(peaked_at, np.linspace(1, len(spacings) - 1, 12).astype(int))
-    return min(candidates, key=lambda fitted: float(np.abs(fitted - ordered).sum()))
+def _valley_between(one: Floats, other: Floats) -> float:
+    """Along Fisher's direction, with the two means at 0 and 1, rows are counted in windows. The
+    depth of a window is its shortfall from the lower of the highest counts on its two sides."""
+    start, step = one.mean(axis=0), other.mean(axis=0) - one.mean(axis=0)
+    rows = np.vstack([one, other]) - start
+    centred = rows - rows.mean(axis=0)
+    direction = np.linalg.lstsq(centred, np.repeat([0.0, 1.0], [len(one), len(other)]))[0]
+    if step @ direction <= 0:  # The means are the same.
+        return 0.0
+    places = np.sort(rows @ direction / (step @ direction))
+    counts = places.searchsorted(_WINDOWS + _HALF_WINDOW) - places.searchsorted(
+        _WINDOWS - _HALF_WINDOW
+    )
+    rims = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    return float(((rims - counts) / np.sqrt(np.maximum(1, rims + counts))).max())

@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import silhouette_samples
 
 import mixreg
+from mixreg.assessment.structure import valley_depth
 
 
 def two_groups(random, shift, spread=1):
@@ -27,6 +28,10 @@ CLOUDS = {
     "flat diagonal": lambda r: r.random((400, 1)) + 0.1 * r.random((400, 2)),
     "flat sheared": lambda r: r.random((400, 3)) @ [[1, 1, 1], [0, 0.5, 0.2], [0, 0, 0.3]],
     "skewed": lambda r: np.exp(0.6 * r.normal(size=(200, 1)) + 0.4 * r.normal(size=(200, 3))),
+    "skewed sums": lambda r: r.chisquare(1, (300, 3)) @ [[2, 2, -1], [2, -1, 2], [-1, 2, 2]],
+    "shares": lambda r: r.dirichlet(np.ones(4), 500),
+    "percentages but one": lambda r: 100 * r.dirichlet(np.ones(4), 500)[:, :3],
+    "skewed factor": lambda r: r.exponential(size=(200, 1)) + 0.1 * r.normal(size=(200, 6)),
     "ratings": lambda r: np.clip(
         np.round(3 + r.normal(size=(200, 1)) + r.normal(size=(200, 4))), 1, 5
     ),
@@ -38,6 +43,21 @@ def test_structureless_data_have_no_clusters(cloud):
     result = mixreg.compare(CLOUDS[cloud](np.random.default_rng(5)), range(2, 5))
     assert (result.method, result.k, result.estimator) == (None, 1, None)
     assert result.reason.startswith("Found no clusters")
+
+
+def test_groups_of_shares_are_found():
+    random, groups = np.random.default_rng(5), np.arange(150) % 3
+    X = np.array([random.dirichlet(3 + 12 * np.eye(3)[group]) for group in groups])
+    result = mixreg.compare(X, [2, 3, 4])
+    assert mixreg.adjusted_rand(result.clusters[result.method, result.k], groups) > 0.9
+
+
+def test_a_valley_is_measured_across_long_clusters():
+    # At 0, 10 and 20 lie 30, 4 and 30 rows, half of them far to each side.
+    across = np.repeat([0, 10, 10, 20], [15, 1, 1, 15])
+    X = np.column_stack([np.tile(across, 2), np.repeat([-100, 100], 32)]).astype(float)
+    numbers = np.tile(np.repeat([1, 2], 16), 2)
+    assert valley_depth(X, numbers) == pytest.approx(np.sqrt(30))  # An empty window, rims of 30.
 
 
 def test_long_parallel_clusters_are_found_by_the_mixture():

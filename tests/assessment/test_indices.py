@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster
+from sklearn.metrics import silhouette_score
 
 import mixreg
 from mixreg import InputError
+from mixreg.assessment import dispersion
 
 R = json.loads(Path(__file__).with_name("expected.json").read_text())
 ARRESTS = mixreg.datasets.load("USArrests")
@@ -144,3 +146,35 @@ def test_many_rows_are_sampled_and_the_summary_says_so():
 def test_refusals(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("method", [mixreg.KMeans(3), mixreg.LatentClass(2, n_init=2)])
+def test_stability_repeats_the_weights_of_a_fit(iris, method):
+    table = iris if isinstance(method, mixreg.KMeans) else iris > iris.median()
+    weights = np.where(np.arange(150) < 50, 0.01, np.arange(150) % 7 + 1)
+    fit = method.fit(table, sample_weight=weights)
+    given = mixreg.stability(fit, table, n_resamples=4, sample_weight=weights)
+    assert mixreg.stability(fit, table, n_resamples=4).equals(given)
+    assert not mixreg.stability(fit, table, n_resamples=4, sample_weight=np.ones(150)).equals(given)
+
+
+def test_stability_asks_for_the_covariates_of_a_fit(iris):
+    items = iris > iris.median()
+    fit = mixreg.LatentClass(2, n_init=1, covariate_method="one-step")
+    fit.fit(items, covariates=pd.DataFrame({"turn": np.arange(150) % 5}))
+    with pytest.raises(mixreg.InputError, match="covariates"):
+        mixreg.stability(fit, items)
+
+
+def test_the_elbow_of_a_tree_uses_its_metric(iris):
+    fit = mixreg.HClust(3, metric="correlation").fit(iris)
+    expected = silhouette_score(iris, fit.labels_, metric="correlation")
+    assert mixreg.elbow(fit, iris, [3])["silhouette"][3] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("power", [0.5, 1, 2, 3])
+def test_dispersion_follows_its_definition(power, monkeypatch):
+    monkeypatch.setattr(dispersion, "_TERMS_AT_ONCE", 10)
+    values, numbers = np.array([[0.0, 0], [9, 9], [3, 4], [6, 8]]), np.array([[1, 2, 1, 1]])
+    expected = (2 * 5**power + 10**power) / 3 / 2
+    assert dispersion.dispersions(values, numbers, power) == pytest.approx([expected])
