@@ -1,9 +1,8 @@
 """`compare` and the gap statistic, beside scikit-learn and R."""
 
-import subprocess
-import sys
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,24 +10,21 @@ from sklearn import cluster, metrics, mixture
 from threadpoolctl import threadpool_limits
 
 import mixreg
-from benchmarks.harness import Row, best_time, best_time_in_r
+from benchmarks.harness import MIXREG, Row, beside, best_process_time, in_python, in_r, wanted
+from benchmarks.samples import closeness, ellipsoids, size
 from mixreg_validation.session import RSession
-
-COMMAND = [sys.executable, "-c", "from mixreg.cli.main import main; raise SystemExit(main())"]
 
 
 def rows() -> Iterator[Row]:
-    yield from comparing()
-    random = np.random.default_rng(0)
-    groups = random.normal(size=(2000, 5)) + 3 * random.normal(size=(4, 5))[np.arange(2000) % 4]
-    yield gap_statistic("faithful", mixreg.datasets.load("faithful"), 50)
-    yield gap_statistic("2,000 x 5", pd.DataFrame(groups).add_prefix("x"), 10)
-
-
-def command_time(*words: object) -> float:
-    """A whole command, start-up included. Its kernels must have been compiled."""
-    line = [*COMMAND, *map(str, words)]
-    return best_time(lambda: subprocess.run(line, check=True, capture_output=True), False)[0]
+    yield from comparing("wdbc", mixreg.datasets.load("wdbc").iloc[:, 2:])
+    yield from comparing("wine", mixreg.datasets.load("wine").drop(columns="Class"))
+    if wanted(work := "`mixreg compare wdbc`"):
+        seconds, _ = best_process_time([*MIXREG, "compare", "wdbc", "--standardize"])
+        yield Row(work, "the time allowed", 5, seconds, 1, "start-up included")
+    with RSession(["cluster"]) as r:
+        yield from gap_statistic(r, "faithful", mixreg.datasets.load("faithful"), 50)
+        yield from gap_statistic(r, "2,000 x 5", pd.DataFrame(ellipsoids(2000, 5, 4)[0]), 10)
+    yield from silhouettes(*ellipsoids(5000, 8, 4))
 
 
 def by_hand(values: np.ndarray, n_resamples: int) -> np.ndarray:
@@ -51,33 +47,45 @@ def by_hand(values: np.ndarray, n_resamples: int) -> np.ndarray:
     return max(found, key=lambda each: each[0])[1]
 
 
-def comparing() -> Iterator[Row]:
-    table = mixreg.datasets.load("wdbc").iloc[:, 2:]
-    seconds, ours = best_time(lambda: mixreg.compare(table, standardize=True))
+def comparing(name: str, table: pd.DataFrame) -> Iterator[Row]:
     z_scores = ((table - table.mean()) / table.std()).to_numpy()
-    # On so small a table, scikit-learn's threads mostly wait for each other.
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        peer_seconds, theirs = best_time(lambda: by_hand(z_scores, 5), False)
-    sizes = ours.clusters[ours.method, ours.k].value_counts().tolist()
-    quality = (
-        f"clusters of {sizes} against {sorted(np.bincount(theirs).tolist(), reverse=True)}; "
-        "the script has 4 mixture models to our 12, and no structureless references"
-    )
-    yield Row("compare, wdbc", "a scikit-learn script", peer_seconds, seconds, 2, quality)
-    seconds = command_time("compare", "wdbc", "--standardize")
-    yield Row("`mixreg compare wdbc`", "the time allowed", 5, seconds, 1, "start-up included")
 
+    def script() -> np.ndarray:
+        # On so small a table, scikit-learn's threads mostly wait for each other.
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+            return by_hand(z_scores, 5)
 
-def gap_statistic(name: str, table: pd.DataFrame, n_references: int) -> Row:
-    estimator = mixreg.KMeans(n_init=10, r_compat=True)
-    with warnings.catch_warnings(action="ignore"):  # R's 10 iterations are sometimes too few.
-        seconds, ours = best_time(
-            lambda: mixreg.gap_statistic(estimator, table, n_references=n_references)
+    def quality(ours: Any, theirs: np.ndarray) -> str:
+        sizes = ours.clusters[ours.method, ours.k].value_counts().tolist()
+        return (
+            f"clusters of {sizes} against {sorted(np.bincount(theirs).tolist(), reverse=True)}; "
+            "the script has 4 mixture models to our 12, and no structureless references"
         )
-    code = (
-        f"set.seed(1); clusGap(x, kmeans, 8, B = {n_references}, nstart = 10, verbose = FALSE)$Tab"
+
+    yield from beside(
+        f"compare, {name}",
+        lambda: mixreg.compare(table, standardize=True),
+        {"a scikit-learn script": in_python(script)},
+        quality,
     )
-    with RSession(["cluster"]) as r:
-        peer_seconds, theirs = best_time_in_r(r, code, x=table)
-    quality = f"tables differ by {np.abs(ours.table.to_numpy() - theirs).max():.0e}"
-    return Row(f"gap statistic, {name}", "R clusGap", peer_seconds, seconds, 2, quality)
+
+
+def gap_statistic(r: RSession, name: str, table: pd.DataFrame, n_references: int) -> Iterator[Row]:
+    def ours() -> np.ndarray:
+        estimator = mixreg.KMeans(n_init=10, r_compat=True)
+        with warnings.catch_warnings(action="ignore"):  # R's 10 iterations are sometimes too few.
+            gap = mixreg.gap_statistic(estimator, table, n_references=n_references)
+        return gap.table.to_numpy()
+
+    call = f"clusGap(x, kmeans, 8, B = {n_references}, nstart = 10, verbose = FALSE)"
+    peer = in_r(r, f"set.seed(1); {call}$Tab", x=table.to_numpy(np.float64))
+    yield from beside(f"gap statistic, {name}", ours, {"R clusGap": peer}, closeness)
+
+
+def silhouettes(table: np.ndarray, labels: np.ndarray) -> Iterator[Row]:
+    yield from beside(
+        f"silhouettes, {size(table)}",
+        lambda: mixreg.silhouette(table, labels),
+        {"scikit-learn": in_python(lambda: metrics.silhouette_samples(table, labels))},
+        closeness,
+    )

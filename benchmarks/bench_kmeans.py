@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from PIL import Image
 from sklearn import cluster
 from sklearn.datasets import load_sample_image, make_blobs
 
-from benchmarks.harness import Row, best_time, best_time_in_r
+import mixreg
+from benchmarks.harness import Row, beside, in_python, in_r
+from benchmarks.samples import size
 from mixreg.arrays import Floats
 from mixreg_kmeans.colours import quantize
 from mixreg_kmeans.estimator import KMeans
@@ -22,64 +25,73 @@ def groups(n: int, d: int, spread: float) -> Floats:
 
 
 def rows() -> Iterator[Row]:
-    yield _beside_sklearn("separate groups", groups(100_000, 8, 1), 10, 10, 2)
-    yield _beside_sklearn("overlapping groups", groups(100_000, 8, 5), 10, 10, 2)
-    yield _beside_sklearn("separate groups", groups(100_000, 60, 1), 10, 10, 2)
-    yield _beside_sklearn("no groups", np.random.default_rng(0).normal(size=(20_000, 8)), 10, 10, 2)
-    yield _beside_sklearn("overlapping groups", groups(2_000, 20, 8), 25, 10, 2)
-    yield _beside_sklearn("overlapping groups", groups(150, 4, 3), 3, 10, 2)
+    for name, table, k in (
+        ("separate groups", groups(100_000, 8, 1), 10),
+        ("overlapping groups", groups(100_000, 8, 5), 10),
+        ("separate groups", groups(100_000, 60, 1), 10),
+        ("no groups", np.random.default_rng(0).normal(size=(20_000, 8)), 10),
+        ("overlapping groups", groups(2_000, 20, 8), 25),
+        ("overlapping groups", groups(150, 4, 3), 3),
+    ):
+        yield from _beside_sklearn(name, table, k, 10, 2)
     yield from _photograph()
-    yield _prediction()
+    yield from _prediction(groups(1_000_000, 8, 5))
     with RSession() as r:
         for algorithm in ("Hartigan-Wong", "Lloyd", "MacQueen"):
-            yield _beside_r(r, groups(100_000, 8, 1), algorithm)
+            yield from _beside_r(r, groups(100_000, 8, 1), algorithm, 10, 10)
+        iris = mixreg.datasets.load("iris").iloc[:, :4].to_numpy().copy()
+        for table, n_init in ((groups(1_000, 4, 3), 10), (iris, 25), (iris, 10)):
+            yield from _beside_r(r, table, "Hartigan-Wong", 3, n_init)
 
 
-def _beside_sklearn(name: str, table: Floats, k: int, n_init: int, target: float) -> Row:
+def _beside_sklearn(name: str, table: Floats, k: int, n_init: int, target: float) -> Iterator[Row]:
     peer = cluster.KMeans(k, n_init=n_init, random_state=0)
-    peer_seconds, _ = best_time(lambda: peer.fit(table), warm_up=False)
-    seconds, fit = best_time(lambda: KMeans(k, n_init=n_init).fit(table))
-    work = f"k-means, {name}, {_shape(table)}, k = {k}, n_init = {n_init}"
-    quality = f"sum of squares {fit.inertia_ / peer.inertia_:.6f} of the peer's"
-    return Row(work, "scikit-learn", peer_seconds, seconds, target, quality)
+    yield from beside(
+        f"k-means, {name}, {size(table)}, k = {k}, n_init = {n_init}",
+        partial(KMeans(k, n_init=n_init).fit, table),
+        {"scikit-learn": in_python(partial(peer.fit, table))},
+        lambda ours, theirs: f"sum of squares {ours.inertia_ / theirs.inertia_:.6f} of the peer's",
+        target,
+    )
 
 
 def _photograph() -> Iterator[Row]:
     photo = load_sample_image("china.jpg")
     pixels = photo.reshape(-1, 3).astype(np.float64)
-    fitted = _beside_sklearn("china.jpg", pixels, 100, 1, 4)
-    yield fitted
-    peer = cluster.KMeans(100, n_init=1, random_state=0).fit(pixels)
-    peer_error = ((pixels - peer.cluster_centers_.round()[peer.labels_]) ** 2).sum(axis=1).mean()
-    seconds, result = best_time(lambda: quantize(Image.fromarray(photo), 100))
-    quality = f"mean squared error {result.error:.2f}, the peer's {peer_error:.2f}"
-    yield Row("quantize china.jpg, k = 100", fitted.peer, fitted.peer_seconds, seconds, 4, quality)
+    yield from _beside_sklearn("china.jpg", pixels, 100, 1, 4)
+
+    def quality(ours: Any, theirs: Any) -> str:
+        error = ((pixels - theirs.cluster_centers_.round()[theirs.labels_]) ** 2).sum(axis=1).mean()
+        return f"mean squared error {ours.error:.2f}, the peer's {error:.2f}"
+
+    peer = in_python(partial(cluster.KMeans(100, n_init=1, random_state=0).fit, pixels))
+    ours = partial(quantize, Image.fromarray(photo), 100)
+    yield from beside("quantize china.jpg, k = 100", ours, {"scikit-learn": peer}, quality, 4)
 
 
-def _prediction() -> Row:
-    table = groups(1_000_000, 8, 5)
+def _prediction(table: Floats) -> Iterator[Row]:
     fit = KMeans(10).fit(table[:5000])
     peer = cluster.KMeans(10, init=fit.cluster_centers_).fit(table[:5000])
-    peer_seconds, theirs = best_time(lambda: peer.predict(table))
-    seconds, ours = best_time(lambda: fit.predict(table))
-    work, quality = (
-        f"k-means predict, {_shape(table)}, k = 10",
-        f"{sum(ours != theirs)} labels differ",
+    yield from beside(
+        f"k-means predict, {size(table)}, k = 10",
+        partial(fit.predict, table),
+        {"scikit-learn": in_python(partial(peer.predict, table))},
+        _differing,
     )
-    return Row(work, "scikit-learn", peer_seconds, seconds, 2, quality)
 
 
-def _beside_r(r: RSession, table: Floats, algorithm: str) -> Row:
-    code = "set.seed(1); suppressWarnings(kmeans(x, 10, nstart = 10, algorithm = name))$cluster"
-    peer_seconds, theirs = best_time_in_r(r, code, x=table, name=algorithm)
+def _beside_r(r: RSession, table: Floats, algorithm: str, k: int, n_init: int) -> Iterator[Row]:
+    call = f"kmeans(x, {k}, nstart = {n_init}, algorithm = name)"
+    peer = in_r(r, f"set.seed(1); suppressWarnings({call})$cluster - 1", x=table, name=algorithm)
+    model = KMeans(k, algorithm=algorithm, n_init=n_init, r_compat=True)
     with warnings.catch_warnings(action="ignore"):
-        model = KMeans(10, algorithm=algorithm, n_init=10, r_compat=True)
-        seconds, fit = best_time(lambda: model.fit(table))
-    work = f"seeded {algorithm}, {_shape(table)}, k = 10, n_init = 10"
-    return Row(
-        work, "R", peer_seconds, seconds, 2, f"{sum(fit.labels_ + 1 != theirs)} labels differ"
-    )
+        yield from beside(
+            f"seeded {algorithm}, {size(table)}, k = {k}, n_init = {n_init}",
+            lambda: model.fit(table).labels_,
+            {"R": peer},
+            _differing,
+        )
 
 
-def _shape(table: Any) -> str:
-    return "{:,} x {}".format(*table.shape)
+def _differing(ours: Any, theirs: Any) -> str:
+    return f"{np.count_nonzero(ours != theirs)} labels differ"

@@ -214,7 +214,7 @@ class Estimator(BaseEstimator):
         if has_column_names(X):
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
         self.used_columns_ = used
-        unused = frame.columns.delete(used.tolist()) if len(used) < frame.shape[1] else []
+        unused: Any = frame.columns.delete(used.tolist()) if len(used) < frame.shape[1] else []
         self.constant_columns_ = [str(name) for name in unused]
         self.data_ = frame.iloc[:, used] if self.constant_columns_ else frame.copy(deep=False)
         self.center_ = self.scale_ = None
@@ -306,7 +306,7 @@ def _varying(values: Floats, names: pd.Index) -> Bools:
     varies: Bools = np.abs(values[0] - values[-1]) >= 1 / LARGEST_VALUE
     if not varies.all():
         varies |= np.fmax.reduce(values[:64]) - np.fmin.reduce(values[:64]) >= 1 / LARGEST_VALUE
-    for j in (~varies).nonzero()[0]:
+    for j in (~varies).nonzero()[0].tolist():
         extent = np.fmax.reduce(values[:, j]) - np.fmin.reduce(values[:, j])
         if 0 < extent < 1 / LARGEST_VALUE:
             raise InputError(

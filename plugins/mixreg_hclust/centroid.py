@@ -96,7 +96,7 @@ def _advance(
         elif counters[1] == until:
             break
         else:
-            a = _least(squares, lows)
+            a = _place_of_least(squares, lows)
             b, limit = partners[a], squares[a] * (1 + TIE)
             if partner_sizes[a] == _ONLY_A_BOUND:
                 pass
@@ -110,7 +110,7 @@ def _advance(
                 b_has_rival = squares[b] <= limit and (tied[b] or partners[b] != a)
                 _note(squares, lows, a, math.inf)
                 _note(squares, lows, b, math.inf)
-                if tied[a] or b_has_rival or squares[_least(squares, lows)] <= limit:
+                if tied[a] or b_has_rival or squares[_place_of_least(squares, lows)] <= limit:
                     return False
                 share, step = 0.5 if halfway else sizes[b] / (sizes[a] + sizes[b]), counters[1]
                 apart = merge(clusters, slots, places[a], places[b], share, step)
@@ -130,7 +130,7 @@ def _note(squares: Floats, lows: Floats, name: int, square: float) -> None:
 
 
 @kernel()
-def _least(squares: Floats, lows: Floats) -> int:
+def _place_of_least(squares: Floats, lows: Floats) -> int:
     """The first name with the least square."""
     least, place = math.inf, 0
     for start in range(0, len(lows), WIDTH):

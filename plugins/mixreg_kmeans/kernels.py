@@ -29,7 +29,7 @@ def distances(strips: Floats, s: int, centres: Floats, c: int) -> Lanes:
 
 @kernel()
 def all_distances(strips: Floats, s: int, centres: Floats, out: Floats) -> None:
-    """`distances` to each centre. All take their turn with some columns while those are in cache."""
+    """`distances` to each centre. All take their turn with a few columns that are in cache."""
     d = strips.shape[1]
     for first in range(0, d, COLUMNS_IN_CACHE):
         for c in range(len(centres)):

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 from sklearn.utils.estimator_checks import check_estimator
 
-from mixreg import Diana, HClust, InputError, datasets
+from mixreg import Diana, HClust, InputError, datasets, from_r
 from mixreg_hclust.twin_cases import likert, mixed_table, with_gaps
 
 LINE = pd.DataFrame({"x": [0.0, 10, 1, 13, 30]}, index=list("abcde"))
@@ -186,3 +186,7 @@ def test_command_line(cli, tmp_path):
     matrices(datasets.load("agriculture"))[0].to_csv(path)
     assert cli("fit", "diana", path)[0] == 2
     assert "0.8711062" in cli("fit", "diana", path, "--metric", "precomputed", "-k", "2-4")[1]
+
+
+def test_a_tree_from_r_with_a_method_that_we_lack_has_a_summary(arrests):
+    assert "diana linkage" in from_r(Diana(3).fit(arrests).to_r()).summary().methods
