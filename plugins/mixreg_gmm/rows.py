@@ -12,6 +12,7 @@ from mixreg_gmm.state import Block, Mixture, Moments, new_mixture, new_moments
 from mixreg_gmm.sweep import Sweep, sweep_kernel
 
 _BLOCK_ROWS = 2**14
+_MOST_BLOCK_PRODUCTS = 2**25  # Rows × d², so that Ctrl-C need not wait for a pass.
 _MOST_BYTES_KEPT = 2**28  # A larger table is laid out anew in each pass, not held twice.
 NONE_KNOWN = np.empty((0, WIDTH))
 NO_RESULTS = np.empty((0, 0, 0))
@@ -65,19 +66,25 @@ class Rows:
         return held
 
     def gather_around(self, centres: Floats) -> None:
-        """Within each block, bring together the rows that are nearest to the same centre.
+        """For a search of many cells: bring together the rows that are nearest to the same centre.
 
         A strip then lies in one group, and a pass skips the components that are far from it.
+        The blocks grow too, since the threads share the cells and not the passes.
         """
         if self.has_gaps or not self._kept:
             return
         middle = centres.mean(axis=0)
         offsets = centres - middle
-        for index, place in enumerate(self._places):
-            scores = (self.values[place] - middle) @ offsets.T - np.square(offsets).sum(axis=1) / 2
-            order = scores.argmax(axis=1).astype(np.int16).argsort(kind="stable")
-            self._places[index] = np.r_[place][order]
-            self._kept[index] = self._lay_out(self._places[index])
+
+        def gathered(start: int, stop: int) -> Ints:
+            scores = (self.values[start:stop] - middle) @ offsets.T
+            scores -= np.square(offsets).sum(axis=1) / 2
+            return start + scores.argmax(axis=1).astype(np.int16).argsort(kind="stable")
+
+        size = max(_BLOCK_ROWS, min(8 * _BLOCK_ROWS, _MOST_BLOCK_PRODUCTS // self.n_columns**2))
+        self._places = [gathered(start, start + size) for start in range(0, len(self), size)]
+        self._kept = []  # Freed first.
+        self._kept = [self._lay_out(place) for place in self._places]
 
     def only_block(self) -> Block | None:
         """The rows as the compiled loop takes them, if they make one block."""
