@@ -56,7 +56,9 @@ def agglomerate(matrix: Half, linkage: Linkage, n_jobs: int | None) -> Merges:
             stop_if_cancelled()
             if n_open <= _SHARE_LEFT * len(objects) and n_open > _FITS_IN_CACHE:
                 objects = objects[_compact(distances, indices, numbers, n_open, stride)]
-            steps = slice(step, step + min(stride, max(n_open // 10, 100), n_open - 1))
+            steps = slice(
+                step, step + min(stride, max(1 + n_open // 10, _FITS_IN_CACHE), n_open - 1)
+            )
             state = distances, indices, numbers, len(objects), n_open
             if (found := advance(*state, pairs[steps], heights[steps], update)) < 0:
                 raise PluginError(

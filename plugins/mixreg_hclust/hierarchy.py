@@ -218,9 +218,8 @@ class Hierarchy(Clusterer):
             table = self.data_
         else:
             # R counts a constant column, and so must we wherever that changes a distance.
-            idle = (
-                metric.ignores_constants and not self.variables and not frame.isna().any(axis=None)
-            )
+            has_gaps = np.isnan(numeric_values(frame, allow_gaps=True)).any()
+            idle = metric.ignores_constants and not self.variables and not has_gaps
             values = self.read_training(
                 X, standardize=self.standardize, allow_gaps=True, keep_constant=not idle
             )

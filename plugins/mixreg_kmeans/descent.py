@@ -6,6 +6,7 @@ the work of many passes. The loop sees the data only through a function that sur
 
 import math
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,17 +14,27 @@ from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.errors import InputError
 from mixreg.parallel import stop_if_cancelled
-from mixreg_kmeans.rows import Survey
-from mixreg_kmeans.runs import Run, span_length
+from mixreg_kmeans.kernels import survey as survey_strips
+from mixreg_kmeans.rows import Rows, Survey
+from mixreg_kmeans.runs import STEPS_PER_CALL, Run, span_length
 
 _ROUNDING = 1e-11
 """A relative change below this is no change."""
 _MOST_SWEEPS = 50
 _MOST_IDLE_PASSES = 3
+_GOING, _CONVERGED, _STOPPED, _OVERFLOWED, _UNDERFLOWED = range(5)
+_REFUSALS = {
+    _OVERFLOWED: "The sum of squares overflows. Scale the columns or the weights down.",
+    _UNDERFLOWED: "The rows differ by too little for their squared distances to be above zero. "
+    "Multiply the columns by a large number, or ask for fewer clusters.",
+}
+
+_State: TypeAlias = tuple[Floats, Floats, Floats, Floats, Ints]
+"""The centres of a pass; the means, sizes and sums of squares; the passes, and the idle ones."""
 
 
 def descend(
-    survey: Callable[[Floats, Floats], Survey],
+    survey: Callable[[Floats, Floats], Survey] | Rows,
     start: Floats,
     total_weight: float,
     max_iter: int,
@@ -32,43 +43,88 @@ def descend(
     """Improve ``start`` until nothing moves. Without ``single_moves`` this is Lloyd's algorithm.
 
     Also returns the centres of the last pass: each row's cluster is the nearest of those.
+    `Rows` that make one block can be given as they are, and many passes then share a kernel call.
     """
-    centres, sizes = start.copy(), np.full(len(start), total_weight)
-    withinss = np.full(len(start), np.inf)
-    n_iter = n_idle = 0
-    while True:
+    centres, means, counts = start.copy(), np.empty_like(start), np.zeros(2, np.int64)
+    sizes, withinss = np.full(len(start), total_weight), np.full(len(start), np.inf)
+    state, settings = (
+        (centres, means, sizes, withinss, counts),
+        (min(max_iter, 2**62), single_moves),
+    )
+    outcome = _GOING
+    while outcome == _GOING:
         stop_if_cancelled()
-        found = survey(centres, sizes)
-        if not math.isfinite(found.tally.sum()):
-            raise InputError("The sum of squares overflows. Scale the columns or the weights down.")
-        if not found.tally[:, -2].all():
-            _refill_a_cluster(centres, found)
-            continue
-        n_iter += 1
-        means = np.empty_like(centres)
-        settled, improved = _take_means(found.tally, centres, means, sizes, withinss)
-        moved, n_moves = means.copy(), 0
-        if single_moves:
-            sweeps = min(_MOST_SWEEPS, span_length(found.frontier.size + 1))
-            n_moves = _move_rows(found.frontier, found.pairs, moved, sizes, sweeps)
-        # Far from the origin, rounding can send a tied row back and forth for ever.
-        n_idle = 0 if improved else n_idle + 1
-        converged = (settled and n_moves == 0) or n_idle == _MOST_IDLE_PASSES
-        if converged or n_iter == max_iter:
-            return Run(start, means, withinss, n_iter, converged), centres
-        centres = moved
-
-
-def _refill_a_cluster(centres: Floats, found: Survey) -> None:
-    if found.farthest[-1] == 0:
-        raise InputError(
-            "The rows differ by too little for their squared distances to be above zero. "
-            "Multiply the columns by a large number, or ask for fewer clusters."
-        )
-    centres[found.tally[:, -2].argmin()] = found.farthest[:-1]
+        if isinstance(survey, Rows):
+            n_passes = span_length(8 * survey.strips.size * len(start))
+            outcome = _passes(*survey, survey.frontier_size(), n_passes, state, *settings)
+        else:
+            outcome = _step(*survey(centres, sizes), state, *settings)
+    if outcome in _REFUSALS:
+        raise InputError(_REFUSALS[outcome])
+    return Run(start, means, withinss, int(counts[0]), outcome == _CONVERGED), centres
 
 
 @kernel()
+def _passes(
+    strips: Floats,
+    weights: Floats,
+    plain: Floats,
+    n_frontier: int,
+    n_passes: int,
+    state: _State,
+    max_iter: int,
+    single_moves: bool,
+) -> int:
+    for _ in range(n_passes):
+        found = survey_strips(strips, weights, plain, state[0], state[2], n_frontier)
+        outcome = _step(*found, state, max_iter, single_moves)
+        if outcome != _GOING:
+            return outcome
+    return _GOING
+
+
+@kernel()
+def _step(
+    tally: Floats,
+    farthest: Floats,
+    frontier: Floats,
+    pairs: Ints,
+    state: _State,
+    max_iter: int,
+    single_moves: bool,
+) -> int:
+    """From the fields of a `Survey`, set the centres of the next pass, or say why there is none."""
+    centres, means, sizes, withinss, counts = state
+    (k, d), total, empty = centres.shape, 0.0, -1
+    for c in range(k - 1, -1, -1):
+        empty = c if tally[c, d] == 0 else empty
+        for j in range(d + 2):
+            total += tally[c, j]
+    if not math.isfinite(total):
+        return _OVERFLOWED
+    if empty >= 0:
+        for j in range(d):
+            centres[empty, j] = farthest[j]
+        return _GOING if farthest[d] > 0 else _UNDERFLOWED
+
+    settled, improved = _take_means(tally, centres, means, sizes, withinss)
+    moved, n_moves = means.copy(), 0
+    if single_moves:
+        sweeps = max(1, min(_MOST_SWEEPS, STEPS_PER_CALL // (frontier.size + 1)))
+        n_moves = _move_rows(frontier, pairs, moved, sizes, sweeps)
+    # Far from the origin, rounding can send a tied row back and forth for ever.
+    counts[0], counts[1] = counts[0] + 1, 0 if improved else counts[1] + 1
+    if (settled and n_moves == 0) or counts[1] == _MOST_IDLE_PASSES:
+        return _CONVERGED
+    if counts[0] == max_iter:
+        return _STOPPED
+    for c in range(k):
+        for j in range(d):
+            centres[c, j] = moved[c, j]
+    return _GOING
+
+
+@kernel(inline="always")
 def _take_means(
     tally: Floats, centres: Floats, means: Floats, sizes: Floats, withinss: Floats
 ) -> tuple[bool, bool]:

@@ -16,6 +16,7 @@ _BLOCKS_AT_ONCE = 256
 """Each block has its own tally, and with many centres those of all blocks would fill memory."""
 _LEAST_FRONTIER = 128
 _WIDE = 24
+FRONTIER_SHARE = 0.2
 
 
 class Survey(NamedTuple):
@@ -60,16 +61,28 @@ class Rows(NamedTuple):
         plain = values if keep and values.shape[1] >= _WIDE else np.empty((0, 0))
         return cls(strips, padded.reshape(-1, lanes.WIDTH), plain)
 
+    def frontier_size(self, share: float = FRONTIER_SHARE) -> int:
+        return max(_LEAST_FRONTIER, int(share * self.weights.size))
+
+    def is_one_block(self, centres: Floats) -> bool:
+        """Whether a pass with these centres is too short to share among threads."""
+        return len(_blocks(len(self.strips), centres, lanes.WIDTH)) == 1
+
     def survey(
-        self, centres: Floats, sizes: Floats, n_jobs: int | None = 1, frontier_share: float = 0.2
+        self,
+        centres: Floats,
+        sizes: Floats,
+        n_jobs: int | None = 1,
+        frontier_share: float = FRONTIER_SHARE,
     ) -> Survey:
         """One pass, for clusters with these centres and total weights."""
 
         def of_block(block: slice) -> Survey:
-            strips, weights = self.strips[block], self.weights[block]
-            n_frontier = max(_LEAST_FRONTIER, int(frontier_share * weights.size))
             plain = self.plain[block.start * lanes.WIDTH : block.stop * lanes.WIDTH]
-            return Survey(*kernels.survey(strips, weights, plain, centres, sizes, n_frontier))
+            part = Rows(self.strips[block], self.weights[block], plain)
+            return Survey(
+                *kernels.survey(*part, centres, sizes, part.frontier_size(frontier_share))
+            )
 
         blocks = _blocks(len(self.strips), centres, lanes.WIDTH)
         if len(blocks) == 1:
@@ -80,11 +93,10 @@ class Rows(NamedTuple):
             for part in map_threads(of_block, blocks[first : first + _BLOCKS_AT_ONCE], n_jobs)
         )
 
-    def potentials(
-        self, gaps: Floats, newest: Floats, candidates: Floats, n_jobs: int | None
-    ) -> Floats:
-        """One pass of k-means++, as strips x candidates; see `seeding_kernels.try_candidates`."""
-        totals = np.empty((len(self.strips), len(candidates)))
+    def try_candidates(
+        self, gaps: Floats, newest: Floats, candidates: Floats, totals: Floats, n_jobs: int | None
+    ) -> None:
+        """One pass of k-means++; see `seeding_kernels.try_candidates`."""
 
         def of_block(block: slice) -> None:
             strips, weights = self.strips[block], self.weights[block]
@@ -93,7 +105,6 @@ class Rows(NamedTuple):
             )
 
         map_threads(of_block, _blocks(len(self.strips), candidates, lanes.WIDTH), n_jobs)
-        return totals
 
 
 def nearest_centres(

@@ -16,7 +16,7 @@ from mixreg.rrandom import RRandom
 from mixreg.spreading import map_tasks
 from mixreg_kmeans import classic, starts
 from mixreg_kmeans.descent import descend
-from mixreg_kmeans.rows import Rows, Survey, combine, nearest_centres
+from mixreg_kmeans.rows import FRONTIER_SHARE, Rows, Survey, combine, nearest_centres
 from mixreg_kmeans.runs import Partition, Run
 from mixreg_kmeans.table import Table
 
@@ -71,7 +71,10 @@ def partition_of_chunks(chunks: Chunks, sample: Floats, plan: Plan) -> Partition
     table = Table(sample)
     table.require_distinct(plan.k)
     each_start = _starts(table, plan)
-    passes, share = Passes(chunks, _unweighted), min(0.2, _FRONTIER_OF_CHUNKS / len(chunks))
+    passes, share = (
+        Passes(chunks, _unweighted),
+        min(FRONTIER_SHARE, _FRONTIER_OF_CHUNKS / len(chunks)),
+    )
 
     def survey(centres: Floats, sizes: Floats) -> Survey:
         return combine(passes.run(partial(_survey_chunk, centres, sizes, share)))
@@ -121,7 +124,7 @@ def _by_descent(table: Table, plan: Plan) -> Partition:
 
     def run_from(start: Floats) -> tuple[Run, Floats]:
         return descend(
-            lambda centres, sizes: rows.survey(centres, sizes, plan.n_jobs),
+            rows if rows.is_one_block(start) else partial(rows.survey, n_jobs=plan.n_jobs),
             start,
             total_weight,
             plan.max_iter,

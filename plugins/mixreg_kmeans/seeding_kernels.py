@@ -10,32 +10,41 @@ from mixreg_kmeans.kernels import COLUMNS_IN_CACHE, all_distances, distances
 
 
 @kernel()
-def draw_candidates(
+def choose_and_draw(
     strips: Floats,
     weights: Floats,
     gaps: Floats,
+    tried: Floats,
+    totals: Floats,
     newest: Floats,
-    potential: Floats,
     uniforms: Floats,
-    candidates: Floats,
-) -> None:
-    """For each start, one row for each of its uniforms, drawn in proportion to weight × gap.
+) -> Floats:
+    """Set ``newest`` to each start's best candidate, and return the next round's, if there is one.
 
-    A gap is the squared distance to the nearest centre; ``gaps`` does not yet count ``newest``.
-    ``potential`` is the running total of weight × gap over the strips.
+    They are rows drawn by ``uniforms[0]`` in proportion to weight × gap. A gap is the squared
+    distance to the nearest centre; ``gaps`` does not yet count ``newest``.
     """
-    (n_strips, d, _), (n_starts, n_trials) = strips.shape, uniforms.shape
-    chances = np.empty(WIDTH)
+    (n_strips, d, _), (n_rounds, n_starts, n_trials) = strips.shape, uniforms.shape
+    candidates, n_tried = np.empty((n_starts * n_trials, d)), len(tried) // n_starts
+    running, chances = np.zeros((n_strips + 1, len(tried))), np.empty(WIDTH)
+    for s in range(n_strips):
+        for c in range(len(tried)):
+            running[s + 1, c] = running[s, c] + totals[s, c]
     for start in range(n_starts):
-        for trial in range(n_trials):
-            point = uniforms[start, trial] * potential[n_strips, start]
+        best = start * n_tried
+        for c in range(best, best + n_tried):
+            best = c if running[n_strips, c] < running[n_strips, best] else best
+        for j in range(d):
+            newest[start, j] = tried[best, j]
+        for trial in range(n_trials if n_rounds else 0):
+            point = uniforms[0, start, trial] * running[n_strips, best]
             s, above = 0, n_strips
             while above - s > 1:
                 middle = (s + above) // 2
-                s, above = (middle, above) if potential[middle, start] <= point else (s, middle)
+                s, above = (middle, above) if running[middle, best] <= point else (s, middle)
             gap = lanes.minimum(distances(strips, s, newest, start), lanes.load(gaps, s, start))
             lanes.store(gap * lanes.load(weights, s), chances, 0)
-            point -= potential[s, start]
+            point -= running[s, best]
             drawn = 0
             for lane in range(WIDTH):
                 if point >= 0 and chances[lane] > 0:
@@ -43,6 +52,7 @@ def draw_candidates(
                 point -= chances[lane]
             for j in range(d):
                 candidates[start * n_trials + trial, j] = strips[s, j, drawn]
+    return candidates
 
 
 @kernel()

@@ -38,18 +38,17 @@ def spread_rows(rows: Rows, k: int, n_init: int, stream: RRandom, n_jobs: int | 
 
 def _spread(rows: Rows, firsts: Floats, uniforms: Floats, n_jobs: int | None) -> Floats:
     """The centres of several starts, as starts x k x d."""
-    (n_strips, d, _), (_, n_starts, n_trials) = rows.strips.shape, uniforms.shape
-    gaps = np.full((n_strips, n_starts, WIDTH), np.inf)
-    potential = np.zeros((n_strips + 1, n_starts))
-    candidates, offsets = np.empty((n_starts * n_trials, d)), n_trials * np.arange(n_starts)
-    centres, by_strip = [firsts], rows.potentials(gaps, firsts, firsts, n_jobs)
-    for draws in uniforms:
-        by_strip.cumsum(axis=0, out=potential[1:])
-        seeding_kernels.draw_candidates(
-            rows.strips, rows.weights, gaps, centres[-1], potential, draws, candidates
+    (n_strips, d, _), n_starts = rows.strips.shape, len(firsts)
+    gaps, centres = (
+        np.full((n_strips, n_starts, WIDTH), np.inf),
+        np.empty((len(uniforms) + 1, n_starts, d)),
+    )
+    candidates, newest = firsts, firsts
+    for number in range(len(centres)):
+        totals = np.empty((n_strips, len(candidates)))
+        rows.try_candidates(gaps, newest, candidates, totals, n_jobs)
+        newest = centres[number]
+        candidates = seeding_kernels.choose_and_draw(
+            rows.strips, rows.weights, gaps, candidates, totals, newest, uniforms[number:]
         )
-        totals = rows.potentials(gaps, centres[-1], candidates, n_jobs)
-        best = offsets + totals.sum(axis=0).reshape(n_starts, n_trials).argmin(axis=1)
-        centres.append(candidates[best])
-        by_strip = totals[:, best]
-    return np.stack(centres, axis=1)
+    return centres.transpose(1, 0, 2)
