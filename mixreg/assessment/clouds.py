@@ -58,7 +58,8 @@ def _sums_of_sources(scores: Floats, spreads: Floats) -> Cloud:
     m = leading.shape[1]
     for _ in range(_SKEWNESS_STEPS):  # Independent components, by the third moment.
         turn[:m, :m] = _nearest_orthonormal(leading.T @ (leading @ turn[:m, :m]) ** 2)
-    pools = np.column_stack([one_peaked(source) for source in (scores @ turn).T])
+    pools = scores @ turn
+    pools[:, :m] = np.column_stack([one_peaked(source) for source in pools[:, :m].T])
 
     def draw(random: np.random.Generator) -> Floats:
         sources = np.take_along_axis(pools, random.integers(len(pools), size=pools.shape), axis=0)

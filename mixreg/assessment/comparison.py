@@ -2,9 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +42,7 @@ LEAST_ROWS = 8
 FIRST_SAMPLES = 5
 _LOPSIDED_SPREADS = 10
 _CLEAN_CUT = 0.6
+_LEAST_CELLS_FOR_THREADS = 5000
 _KEY = (
     "In the table, smallest is the rows in the smallest cluster; CH is Calinski-Harabasz; "
     "agreement is the adjusted Rand index with the nearest other method; excess is how far the "
@@ -185,6 +184,8 @@ def _compared(
         raise InputError(f"Give a k from 2 to {most}, the most that this table's rows allow.")
     stream = random_stream(random_state)
     settings = {"random_state": stream.seed, "n_jobs": n_jobs}
+    if values.size < _LEAST_CELLS_FOR_THREADS:
+        n_jobs = 1  # Fits so small are mostly Python, and threads would wait for each other.
     samples = bootstrap_samples(len(values), n_resamples, stream)
 
     # The matrices are small, and BLAS's own threads would only compete with ours.
@@ -192,7 +193,7 @@ def _compared(
         data = pd.DataFrame(values, copy=False)
         tried = list(contenders(methods, **settings))
         for contender in tried:
-            contender.fit(data, ks, most)
+            contender.fit(data, ks, most, n_jobs)
             notes += contender.notes
         fitted = {contender.name: contender for contender in tried if contender.numbers}
         if not fitted:
@@ -208,7 +209,7 @@ def _compared(
             k_means, values, ks, clouds(values, of_shares), stream.generator(), n_jobs
         )
         table["excess"] = excess[table.index.get_level_values("k")].to_numpy()
-        _add_stability(table, data, fitted, samples, n_jobs)
+        _add_stability(table, values, fitted, samples, n_jobs)
 
     choice, reason = recommend(table, fitted, len(values))
     name, count = choice or (None, 1)
@@ -284,7 +285,7 @@ def _agreement(clusters: pd.DataFrame) -> pd.DataFrame:
 
 def _add_stability(
     table: pd.DataFrame,
-    data: pd.DataFrame,
+    values: Floats,
     fitted: dict[str, Contender],
     samples: Sequence[Bools],
     n_jobs: int | None,
@@ -295,17 +296,23 @@ def _add_stability(
     """
     found: dict[Choice, list[Floats]] = {key: [] for key in table.index}
 
-    def similarities(keys: Sequence[Choice], rows: Bools) -> dict[Choice, Floats]:
-        part = data.loc[rows]
-        scores: dict[Choice, Floats] = {}
-        for name, each in fitted.items():
-            with suppress(ValueError):  # The sample's rows may all be alike.
-                again = each.refit(part, [k for method, k in keys if method == name])
-                scores |= {(name, k): best_jaccard(each.numbers[k], rows, again[k]) for k in again}
-        return scores
+    def similarities(task: tuple[Contender, list[int], Bools]) -> dict[Choice, Floats]:
+        each, ks, rows = task
+        try:
+            again = each.refit(pd.DataFrame(values[rows], copy=False), ks)
+        except ValueError:  # The sample's rows may all be alike.
+            return {}
+        return {(each.name, k): best_jaccard(each.numbers[k], rows, again[k]) for k in again}
 
     def resample(keys: Sequence[Choice], batch: Sequence[Bools]) -> None:
-        for sample in map_threads(partial(similarities, keys), batch, n_jobs, "Bootstrap"):
+        # Mixtures come last in the table and take longest, so they start first.
+        tasks = [
+            (fitted[name], ks, rows)
+            for name in reversed(fitted)
+            if (ks := [k for method, k in keys if method == name])
+            for rows in batch
+        ]
+        for sample in map_threads(similarities, tasks, n_jobs, "Bootstrap"):
             for key, scores in sample.items():
                 found[key].append(scores)
         table["stability"] = [

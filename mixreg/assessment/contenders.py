@@ -20,6 +20,7 @@ from mixreg.assessment.estimators import (
 )
 from mixreg.assessment.structure import valley_depth
 from mixreg.errors import InputError
+from mixreg.parallel import map_threads
 from mixreg.references import resolve
 from mixreg.settings import one_or_several
 
@@ -51,7 +52,7 @@ class Contender:
         """By BIC; 1 for any method but a mixture."""
         return max(self.bic, key=self.bic.__getitem__, default=1)
 
-    def fit(self, data: pd.DataFrame, ks: Sequence[int], most: int) -> None:
+    def fit(self, data: pd.DataFrame, ks: Sequence[int], most: int, n_jobs: int | None) -> None:
         """Cluster ``data`` for each k. A failure is a note, and costs the others nothing."""
         try:
             if not self.takes_k:
@@ -63,7 +64,7 @@ class Contender:
                 if searches
                 else {k: with_k(self.template, k) for k in ks}
             )
-            self.numbers = self.refit(data, list(self.estimators), self.uncertainty)
+            self.numbers = self.refit(data, list(self.estimators), n_jobs, self.uncertainty)
             if self.best_k in self.numbers:
                 self.valley = valley_depth(data.to_numpy(), self.numbers[self.best_k])
         except Exception as error:
@@ -73,7 +74,11 @@ class Contender:
             self.notes.append(f"{self.name} has no fit for k = {', '.join(missing)}.")
 
     def refit(
-        self, data: pd.DataFrame, ks: Sequence[int], uncertainty: dict[int, float] | None = None
+        self,
+        data: pd.DataFrame,
+        ks: Sequence[int],
+        n_jobs: int | None = 1,
+        uncertainty: dict[int, float] | None = None,
     ) -> dict[int, Ints]:
         """Cluster numbers for each k that can be fitted."""
 
@@ -86,10 +91,13 @@ class Contender:
         differ_in_k_alone = ks and self.takes_k and not self.bic
         partition = Partitioner(self.template, data) if differ_in_k_alone else by_own_estimator
         found = {}
-        for k in ks:
+
+        def attempt(k: int) -> None:
             with suppress(ValueError):
                 found[k] = partition(k)
-        return found
+
+        map_threads(attempt, ks, n_jobs if self.bic else 1)
+        return {k: found[k] for k in ks if k in found}
 
     def _fit_own_k(self, data: pd.DataFrame, most: int) -> None:
         numbers = fitted_numbers(copy_of(self.template), data)

@@ -109,8 +109,8 @@ def on_rows(results: Any, index: pd.Index) -> Any:
 
 def numbers_of(clusters: pd.Series) -> Ints:
     """Cluster numbers as an array, with 0 for noise and for rows that were left out."""
-    numbers = np.append(np.asarray(clusters.cat.categories, np.int64), 0)
-    return numbers[clusters.cat.codes.to_numpy()]
+    values: Any = clusters.array
+    return np.asarray(np.append(np.asarray(values.categories, np.int64), 0)[values.codes])
 
 
 def fitted_numbers(estimator: Any, data: Any, **arguments: Any) -> Ints:

@@ -23,6 +23,7 @@ SILHOUETTE_ROWS = 5000
 MOST_CELLS = 10**6
 _CELLS_AT_ONCE = 2**16
 _COLUMNS_AT_ONCE = 64
+_DENSE_CELLS = 2**12
 _ROUNDING = 100 * np.finfo(float).eps
 
 
@@ -119,15 +120,11 @@ def _squares(values: Floats, numbers: Ints) -> tuple[float, float]:
 
 def membership(numbers: Ints, weights: Floats | None = None) -> Any:
     """Clusters by rows: a product with it adds up each cluster's rows."""
-    n = len(numbers)
-    return csc_array(
-        (
-            np.ones(n) if weights is None else weights.astype(np.float64, copy=False),
-            numbers,
-            np.arange(n + 1),
-        ),
-        shape=(numbers.max() + 1, n),
-    )
+    n, k = len(numbers), numbers.max() + 1
+    entries = np.ones(n) if weights is None else weights.astype(np.float64, copy=False)
+    if n * k <= _DENSE_CELLS:  # Making a sparse table would take longer than the product.
+        return (numbers == np.arange(k)[:, None]) * entries
+    return csc_array((entries, numbers, np.arange(n + 1)), shape=(k, n))
 
 
 def adjusted_rand(first: Any, second: Any) -> float:
