@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 
 from mixreg.arrays import Floats, Ints
 from mixreg.inference.wald import Z_95, standard_errors
+from mixreg.parallel import interruptible
 from mixreg_lca.class_model import ClassModel
 from mixreg_lca.model import Model
 from mixreg_lca.patterns import summed
@@ -24,6 +25,7 @@ _MANY_PARAMETERS = (
 )
 
 
+@interruptible
 def pseudo_inverse(matrix: Floats) -> Floats:
     """Of a symmetric matrix, with the cut-off of R's ``ginv``."""
     if len(matrix) > _MANY_PARAMETERS:

@@ -38,7 +38,7 @@ LONG_WORK = {
     "KMeans": (fitting("KMeans", 100, n_init=200), 200_000, 10),
     "KMeans, one thread": (fitting("KMeans", 100, n_init=2000, n_jobs=1), 3000, 10),
     "KNN": (classifying("KNN"), 200_000, 30),
-    "LDA": (classifying("LDA"), 6000, 1500),
+    "LDA": (classifying("LDA", pca=3), 3500, 3000),
     "LatentClass": (lambda x, y: mixreg.LatentClass(6).fit(x > 0.5), 200_000, 25),
     "LatentTransition": (lambda x, y: mixreg.LatentTransition(3, waves=3).fit(x > 0.5), 50_000, 24),
     "Mahalanobis": (classifying("Mahalanobis"), 6000, 1500),
