@@ -16,7 +16,8 @@ from benchmarks.harness import MIXREG, Row, best_process_time, wanted
 from benchmarks.samples import answers, ellipsoids
 from mixreg_validation.session import RSession
 
-IMPORTS = "import numba, pandas, sklearn.base"
+IMPORTS = "import gc; gc.disable(); import numba, pandas, scipy.linalg, scipy.special; gc.freeze()"
+"""What no fit can do without, with the collector as idle as the command keeps it."""
 IN_PYTHON = """import numpy as np, pandas as pd
 x = pd.read_csv("data.csv", engine="pyarrow")
 {}
@@ -121,8 +122,8 @@ def compared(work: str, job: Job, n: int, folder: str, floor: float) -> Row:
     seconds, printed = best_process_time(command, folder)
     peer_seconds, theirs = best_process_time(script, folder)
     quality = f"{outcome(json.loads(printed))}; peer {sorted(map(int, theirs.split()))}"
-    if peer_seconds < 2 * floor:
-        quality += f". Importing Numba, pandas and scikit-learn takes {floor:.2f} s"
+    if peer_seconds < 2 * seconds and floor > seconds / 2:
+        quality += f". Importing Numba, pandas and SciPy alone takes {floor:.2f} s"
     return Row(work, peer, peer_seconds, seconds, 2, quality)
 
 
