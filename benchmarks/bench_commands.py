@@ -37,6 +37,7 @@ class Job(NamedTuple):
     sizes: list[tuple[int, int]]
     r: str | None = None
     python: str | None = None
+    target: float | None = 2
 
 
 JOBS = [
@@ -65,6 +66,7 @@ JOBS = [
         [(50_000, 3)],
         python="from sklearn.cluster import DBSCAN\n"
         "found = DBSCAN(0.5, min_samples=20, n_jobs=-1).fit_predict(x)",
+        target=None,
     ),
     Job(
         "latentclass -k 3 --n-init 10",
@@ -124,7 +126,7 @@ def compared(work: str, job: Job, n: int, folder: str, floor: float) -> Row:
     quality = f"{outcome(json.loads(printed))}; peer {sorted(map(int, theirs.split()))}"
     if peer_seconds < 2 * seconds and floor > seconds / 2:
         quality += f". Importing Numba, pandas and SciPy alone takes {floor:.2f} s"
-    return Row(work, peer, peer_seconds, seconds, 2, quality)
+    return Row(work, peer, peer_seconds, seconds, job.target, quality)
 
 
 @cache

@@ -1,13 +1,10 @@
-"""Densities, modes and dense regions, beside R's mclust and the quickest Python packages."""
+"""Densities, modes and dense regions, beside R's mclust and the scikit-learn code that we run."""
 
 import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import dbscan
-import fast_hdbscan
-import hdbscan
 import numpy as np
 from sklearn import cluster, mixture
 
@@ -18,8 +15,6 @@ from mixreg_validation.session import RSession
 
 DENSITY = "set.seed(1); densityMclust(x, plot = FALSE, verbose = FALSE)$density"
 MIXTURE = "set.seed(1); Mclust(x, verbose = FALSE)$classification"
-FEW_COLUMNS = 20
-"""With more, the dbscan package refuses a table and fast_hdbscan only approximates."""
 
 
 def rows() -> Iterator[Row]:
@@ -27,15 +22,13 @@ def rows() -> Iterator[Row]:
     with RSession(["mclust"]) as r:
         for x in (small, ellipsoids(20_000, 1, 3)[0]):
             yield from mixtures(r, x)
-    tables = [("", small), ("", ellipsoids(30_000, 3, 5, 12)[0]), ("", ellipsoids(8_000, 8, 5)[0])]
-    tables += [("wide, ", ellipsoids(2_000, 60, 3, 20)[0]), ("tied, ", tied)]
     with warnings.catch_warnings(action="ignore"):
-        for kind, x in tables:
-            for method in (dense_regions, lasting_regions):
-                yield from method(kind + size(x), x)
         for kind, x in (("", small), ("", ellipsoids(5_000, 3, 5, 12)[0]), ("tied, ", tied)):
-            yield from mean_shift(kind + size(x), x)
-            yield from bayesian(kind + size(x), x)
+            for method in (dense_regions, lasting_regions, mean_shift, bayesian):
+                yield from method(kind + size(x), x)
+        wide = ellipsoids(2_000, 60, 3, 20)[0]
+        for method in (dense_regions, lasting_regions):
+            yield from method(f"wide, {size(wide)}", wide)
 
 
 def likeness(ours: Any, theirs: Any) -> str:
@@ -65,19 +58,16 @@ def dense_regions(name: str, x: Any) -> Iterator[Row]:
     eps, least = fit.eps_, fit.min_samples_
     peer = cluster.DBSCAN(eps, min_samples=least, n_jobs=-1)
     peers = {"scikit-learn": in_python(partial(peer.fit_predict, x))}
-    if x.shape[1] <= FEW_COLUMNS:
-        peers = {"dbscan": in_python(lambda: dbscan.DBSCAN(x, eps, least)[0])}
     ours = partial(mixreg.DBSCAN(eps, min_samples=least).fit_predict, x)
-    yield from beside(f"DBSCAN, {name}", ours, peers, likeness)
+    yield from beside(f"DBSCAN, {name}", ours, peers, likeness, target=None)
 
 
 def lasting_regions(name: str, x: Any) -> Iterator[Row]:
-    """The peers do not count a row among its own neighbours."""
-    settings = {"min_cluster_size": len(x) // 20, "min_samples": 9}
-    peer = (fast_hdbscan if x.shape[1] <= FEW_COLUMNS else hdbscan).HDBSCAN(**settings)
-    peers = {peer.__module__.partition(".")[0]: in_python(partial(peer.fit_predict, x), True)}
-    ours = partial(mixreg.HDBSCAN(**settings | {"min_samples": 10}).fit_predict, x)
-    yield from beside(f"HDBSCAN, {name}", ours, peers, likeness)
+    settings = {"min_cluster_size": len(x) // 20, "min_samples": 10}
+    peer = cluster.HDBSCAN(**settings, n_jobs=-1, copy=True)
+    peers = {"scikit-learn": in_python(partial(peer.fit_predict, x))}
+    ours = partial(mixreg.HDBSCAN(**settings).fit_predict, x)
+    yield from beside(f"HDBSCAN, {name}", ours, peers, likeness, target=None)
 
 
 def mean_shift(name: str, x: Any) -> Iterator[Row]:
@@ -89,7 +79,7 @@ def mean_shift(name: str, x: Any) -> Iterator[Row]:
     peer = cluster.MeanShift(bandwidth=bandwidth, seeds=seeds)
     peers = {"scikit-learn": in_python(partial(peer.fit_predict, x))}
     ours = partial(mixreg.MeanShift(bandwidth).fit_predict, x)
-    yield from beside(f"MeanShift, {name}", ours, peers, likeness)
+    yield from beside(f"MeanShift, {name}", ours, peers, likeness, target=None)
 
 
 def bayesian(name: str, x: Any) -> Iterator[Row]:

@@ -12,6 +12,7 @@ from mixreg.parallel import one_blas_thread
 from mixreg.rmath import centre_and_scale
 from mixreg.rrandom import Seed
 from mixreg.settings import choice, positive_number, whole_number
+from mixreg_density.regions import SCIKIT_LEARN
 from mixreg_gmm.describe import component_tables
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.fitted import FittedMixture
@@ -20,10 +21,6 @@ from mixreg_gmm.rows import Rows
 _REFERENCE = (
     "Blei, D. M. and Jordan, M. I. (2006). Variational inference for Dirichlet process mixtures. "
     "Bayesian Analysis, 1(1), 121-143."
-)
-_SCIKIT_LEARN = (
-    "Pedregosa, F. et al. (2011). Scikit-learn: Machine learning in Python. "
-    "Journal of Machine Learning Research, 12, 2825-2830."
 )
 _LEAST_SHARE, _ENOUGH_ROWS = 0.02, 50
 _REACH_OF_START = 10  # In standard deviations: rows further out would take up its groups.
@@ -145,7 +142,7 @@ class BayesianMixture(FittedMixture):
             "(Pedregosa et al. 2011), "
             "starting from the maximum-likelihood mixture with the highest BIC."
         )
-        summary.references += [_REFERENCE, _SCIKIT_LEARN]
+        summary.references += [_REFERENCE, SCIKIT_LEARN]
         return summary
 
     def __sklearn_tags__(self) -> Any:

@@ -1,24 +1,29 @@
-"""DBSCAN, HDBSCAN and mean shift, with defaults that follow the data's scale."""
+"""scikit-learn's density-based clusterers, with defaults that follow the data's scale."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
+from scipy.spatial import KDTree
+from sklearn import cluster
 
 from mixreg import Clusterer, InputError, Summary
-from mixreg.arrays import Bools, Floats, Ints
+from mixreg.arrays import Floats, Ints
 from mixreg.limits import require_memory
+from mixreg.parallel import map_threads, thread_count
 from mixreg.references import Reference
 from mixreg.settings import positive_number, whole_number
 from mixreg.words import counted
-from mixreg_density import kdtree
-from mixreg_density.lasting import lasting_clusters
-from mixreg_density.links import cheapest_rows, spanning_forest
-from mixreg_density.neighbours import reach, sums_within
-from mixreg_density.shifting import nearest_modes, shifted_modes
+from mixreg_density.apart import fitted
 
+SCIKIT_LEARN = (
+    "Pedregosa, F. et al. (2011). Scikit-learn: Machine learning in Python. "
+    "Journal of Machine Learning Research, 12, 2825-2830."
+)
+MOST_ROWS = 200_000
 _PROBES = 1000
+_LONG_DBSCAN, _LONG_HDBSCAN = 2e10, 6e8  # The n² d from which each takes a second or more.
 
 
 class DensityClusterer(Clusterer):
@@ -29,14 +34,15 @@ class DensityClusterer(Clusterer):
     """The method's source: in short, and in full."""
 
     standardize: bool
-    n_jobs: int | None
-    settings_: dict[str, float]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster complete rows."""
         values = self.read_training(X, standardize=self.standardize)
-        needed = 6 * values.nbytes + 200 * len(values)
-        require_memory(needed, type(self).__name__, "Use a sample of the rows.")
+        if len(values) > MOST_ROWS:
+            raise InputError(
+                f"{type(self).__name__} takes at most {MOST_ROWS:,} rows, and the table has "
+                f"{len(values):,}. Use ModalClust, Mclust or KMeans, or a sample of the rows."
+            )
         centre = np.median(values, axis=0)
         unit = float(np.abs(values - centre).max())
         labels = self._cluster((values - centre) / unit, centre, unit)
@@ -56,13 +62,14 @@ class DensityClusterer(Clusterer):
         settings = " and ".join(f"{key} = {value:.4g}" for key, value in self.settings_.items())
         summary.methods = (
             f"The {'standardised ' * self.standardize}rows were clustered by {name} "
-            f"({self.citation[0]}) with {settings}."
+            f"({self.citation[0]}) with {settings}, in scikit-learn (Pedregosa et al. 2011)."
         )
-        summary.references += [self.citation[1]]
+        summary.references += [self.citation[1], SCIKIT_LEARN]
         return summary
 
     def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
         """Label ``points``, which are (values − centre) / unit, and set `settings_`."""
+        self.settings_: dict[str, float] = {}
         raise NotImplementedError
 
 
@@ -99,36 +106,27 @@ class DBSCAN(DensityClusterer):
         self.n_jobs = n_jobs
 
     def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
-        distinct, places, copies = _distinct(points)
+        # Copies of a row are one weighted point: each would otherwise list all the others.
+        distinct, places, copies = np.unique(
+            points, axis=0, return_inverse=True, return_counts=True
+        )
         least = _count("min_samples", self.min_samples, _usual_neighbours(points))
-        tree = kdtree.build(distinct)
+        tree, probes = KDTree(distinct), _probes(distinct)
         if self.eps is None:
-            low, high = np.quantile(
-                _radii(tree, _probes(distinct), least, self.n_jobs), [0.25, 0.75]
-            )
+            low, high = np.quantile(_reach(tree, probes, least), [0.25, 0.75])
             # The margin keeps neighbours on a grid from being lost to rounding.
             radius = float(high + 1.5 * (high - low)) * (1 + 1e-6)
         else:
             radius = positive_number("eps", self.eps) / unit * (1 + 1e-12)
+        count = partial(tree.query_ball_point, r=radius, return_length=True)
+        neighbours = _in_parts(count, probes).mean()
+        require_memory(16 * len(distinct) * neighbours, "DBSCAN with this eps", "Lower eps.")
         self.eps_, self.min_samples_ = radius * unit, least
         self.settings_ = {"eps": self.eps_, "min_samples": least}
-        # No two points are further apart than this, and a larger square might overflow.
-        square = min(radius, 3 * points.shape[1]) ** 2
-        weights = copies[tree.order, None].astype(np.float64)
-        dense = sums_within(tree, weights, tree.points, square, self.n_jobs, least)[:, 0] >= least
-        return np.asarray(tree.in_table_order(self._connected(tree, dense, square))[places])
-
-    def _connected(self, tree: kdtree.Tree, dense: Bools, square: float) -> Ints:
-        """Clusters are numbered by their first dense row. Another row joins the first in reach."""
-        groups = spanning_forest(tree, np.where(dense, square, np.inf), square, self.n_jobs).groups
-        firsts, labels = np.full(len(dense), len(dense)), np.full(len(dense) + 1, -1)
-        np.minimum.at(firsts, groups, tree.order)
-        labels[:-1][dense] = np.unique(firsts[groups[dense]], return_inverse=True)[1]
-        if not dense.all():
-            costs = np.where(dense, square * (1 + labels[:-1]), np.inf)
-            found = cheapest_rows(tree, costs, tree.points[~dense], square, self.n_jobs)
-            labels[:-1][~dense] = labels[found]
-        return labels[:-1]
+        inner = cluster.DBSCAN(radius, min_samples=least, n_jobs=thread_count(self.n_jobs))
+        is_long = len(distinct) * distinct.size > _LONG_DBSCAN
+        labels = fitted(inner, distinct, None, copies, is_long=is_long).labels_
+        return np.asarray(labels[places.ravel()])
 
 
 class HDBSCAN(DensityClusterer):
@@ -170,14 +168,10 @@ class HDBSCAN(DensityClusterer):
         if least > len(points):
             raise InputError(f"min_samples={least} is more than the {len(points)} rows.")
         self.settings_ = {"min_cluster_size": size, "min_samples": least}
-        tree = kdtree.build(points)
-        cores = reach(tree, tree.points, least, self.n_jobs)
-        labels, shares = lasting_clusters(spanning_forest(tree, cores, np.inf, self.n_jobs), size)
-        self.probabilities_ = tree.in_table_order(shares)
-        # Of two clusters of one size, that with the earlier row comes first.
-        labels = tree.in_table_order(labels)
-        labels[labels >= 0] = pd.factorize(labels[labels >= 0])[0]
-        return np.asarray(labels)
+        inner = cluster.HDBSCAN(size, least, n_jobs=thread_count(self.n_jobs), copy=False)
+        inner = fitted(inner, points, is_long=len(points) * points.size > _LONG_HDBSCAN)
+        self.probabilities_ = inner.probabilities_
+        return np.asarray(inner.labels_)
 
 
 class MeanShift(DensityClusterer):
@@ -188,7 +182,6 @@ class MeanShift(DensityClusterer):
     bandwidth : the kernel's radius; if not given, the typical distance within which a quarter
         of the rows lie
     standardize : cluster z-scores
-    n_jobs : the number of threads; all cores if not given
 
     Attributes
     ----------
@@ -201,16 +194,9 @@ class MeanShift(DensityClusterer):
         "analysis. IEEE Transactions on Pattern Analysis and Machine Intelligence, 24(5), 603-619.",
     )
 
-    def __init__(
-        self,
-        bandwidth: float | None = None,
-        *,
-        standardize: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
+    def __init__(self, bandwidth: float | None = None, *, standardize: bool = False) -> None:
         self.bandwidth = bandwidth
         self.standardize = standardize
-        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster complete rows."""
@@ -220,39 +206,23 @@ class MeanShift(DensityClusterer):
 
     def predict(self, X: Any) -> Ints:
         """The nearest mode of each row, from 0."""
-        return nearest_modes(self.read_new(X), self.cluster_centers_, self.n_jobs)
+        values = self.read_new(X)
+        return np.asarray(KDTree(self.cluster_centers_).query(values)[1], dtype=np.int64)
 
     def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
-        distinct, _, copies = _distinct(points)
+        distinct = np.unique(points, axis=0)
         if self.bandwidth is None:
             probes = _probes(distinct)
-            radius = float(
-                np.median(_radii(kdtree.build(probes), probes, len(probes) // 4, self.n_jobs))
-            )
+            radius = float(np.median(_reach(KDTree(probes), probes, len(probes) // 4)))
         else:
             radius = positive_number("bandwidth", self.bandwidth) / unit
         self.bandwidth_ = radius * unit
         self.settings_ = {"bandwidth": self.bandwidth_}
         # One seed in each occupied cell of a grid, or in an even spread of such cells.
-        cells = np.unique(_distinct(np.round(distinct / radius))[1], return_index=True)[1]
-        # As for DBSCAN, the margin keeps neighbours on a grid.
-        square = (min(radius, 3 * points.shape[1]) * (1 + 1e-12)) ** 2
-        modes = shifted_modes(distinct, copies, _probes(distinct[cells]), square, self.n_jobs)
-        self.cluster_centers_ = modes * unit + centre
-        return nearest_modes(points, modes, self.n_jobs)
-
-
-def _distinct(points: Floats) -> tuple[Floats, Ints, Ints]:
-    """The sorted distinct rows, each row's place among them, and their numbers of copies."""
-    n = len(points)
-    places = np.unique(points[:, 0], return_inverse=True)[1]
-    for column in points.T[1:]:
-        if places.max() < n - 1:
-            keys = places * n + np.unique(column, return_inverse=True)[1]
-            places = np.unique(keys, return_inverse=True)[1]
-    distinct = np.empty((places.max() + 1, points.shape[1]))
-    distinct[places] = points
-    return distinct, places, np.bincount(places)
+        cells = np.unique(np.round(distinct / radius), axis=0, return_index=True)[1]
+        inner = cluster.MeanShift(bandwidth=radius, seeds=_probes(distinct[cells])).fit(points)
+        self.cluster_centers_ = inner.cluster_centers_ * unit + centre
+        return np.asarray(inner.labels_)
 
 
 def _count(name: str, given: int | None, usual: int, minimum: int = 1) -> int:
@@ -269,7 +239,12 @@ def _probes(points: Floats) -> Floats:
     return points[:: 1 + (len(points) - 1) // _PROBES]
 
 
-def _radii(tree: kdtree.Tree, probes: Floats, count: int, n_jobs: int | None) -> Floats:
+def _reach(tree: KDTree, probes: Floats, count: int) -> Floats:
     """The radius in which each probe has ``count`` points of the tree, itself and one other."""
-    nearby = kdtree.build(probes).points
-    return np.sqrt(reach(tree, nearby, min(max(count, 2), len(tree.points)), n_jobs))
+    return _in_parts(lambda part: tree.query(part, [min(max(count, 2), tree.n)])[0], probes)
+
+
+def _in_parts(search: Callable[[Floats], Any], probes: Floats) -> Floats:
+    """A number for each probe. Ctrl-C gets its chance between the parts."""
+    parts = np.array_split(probes, 1 + len(probes) // 50)
+    return np.concatenate(map_threads(search, parts, 1), axis=None)

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import trapezoid
+from sklearn import cluster
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -74,6 +75,19 @@ def test_defaults_find_clear_groups_in_any_units(name, three_groups):
         assert adjusted_rand_score(groups, fit.labels_) > 0.93
 
 
+def test_given_settings_mean_what_they_do_in_scikit_learn(three_groups):
+    table = np.vstack([three_groups[0], three_groups[0][:50]])
+    ours = mixreg.DBSCAN(0.7, min_samples=6).fit(table).labels_
+    theirs = cluster.DBSCAN(0.7, min_samples=6).fit(table).labels_
+    assert_array_equal(ours < 0, theirs < 0)
+    assert adjusted_rand_score(ours, theirs) == 1
+
+
+def test_a_long_table_is_refused_at_once():
+    with pytest.raises(InputError, match="at most 200,000 rows"):
+        mixreg.HDBSCAN().fit(np.arange(200_001.0)[:, None])
+
+
 @pytest.mark.parametrize("name", ["DensityMclust", *CLUSTERERS])
 @pytest.mark.parametrize("width", [1, 3])
 def test_summaries_and_plots(name, width, iris):
@@ -105,3 +119,10 @@ def test_drawn_regions_follow_the_weights():
     half = fit.plot("regions", figure=Figure(), probabilities=0.5).axes[0].collections[0]
     (outline,) = half.get_paths()
     assert outline.vertices[:, 0].min() > 5
+
+
+@pytest.mark.parametrize("name", ["DBSCAN", "HDBSCAN"])
+def test_a_fit_in_a_process_of_its_own_is_the_same(name, three_groups, monkeypatch):
+    here = getattr(mixreg, name)().fit(three_groups[0])
+    monkeypatch.setattr(f"mixreg_density.regions._LONG_{name}", 0)
+    assert_array_equal(getattr(mixreg, name)().fit(three_groups[0]).labels_, here.labels_)

@@ -12,11 +12,12 @@ UNDER_A_CAP = """
 import json, resource, tracemalloc, psutil, numpy as np, pandas as pd, mixreg as m
 rng = np.random.default_rng(0)
 long, square, wide = rng.random((60_000, 3)), rng.random((1500, 1400)), rng.random((40, 20_000))
-endless, groups = rng.random((12_000_000, 1)), np.arange(40) % 2
+groups = np.arange(40) % 2
 items, counts = long[:200] > 0.5, np.full(200, 1e8)
 normals, tree = m.Mclust(2, "VVV").fit(long[:500]), m.HClust(linkage="single").fit(long)
 classes = m.LatentClass(2, n_init=1).fit(items, sample_weight=counts)
 jobs = {
+    "DBSCAN": lambda: m.DBSCAN(10).fit(long),
     "HClust": lambda: m.HClust().fit(long),
     "Diana": lambda: m.Diana().fit(long),
     "cophenetic": tree.cophenetic,
@@ -31,8 +32,6 @@ jobs = {
 }
 for name in ("DensityMclust", "ModalClust", "BayesianMixture"):
     jobs[name] = lambda name=name: getattr(m, name)().fit(square if name[0] == "D" else wide)
-for name in ("DBSCAN", "HDBSCAN", "MeanShift"):
-    jobs[name] = lambda name=name: getattr(m, name)().fit(endless)
 cap, found = psutil.Process().memory_info().vms + 2 * 10**9, {}
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 tracemalloc.start()

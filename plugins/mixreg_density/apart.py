@@ -1,0 +1,41 @@
+"""scikit-learn's long compiled loops cannot be interrupted, but a process that runs one can.
+
+joblib's workers would do, but they print warnings when they are ended in the middle of a fit.
+"""
+
+import os
+import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from subprocess import PIPE, Popen
+from typing import Any
+
+from mixreg import MixregError
+from mixreg.parallel import stop_if_cancelled
+
+_CHILD = """import pickle, sys
+estimator, arguments = pickle.load(sys.stdin.buffer)
+pickle.dump(estimator.fit(*arguments), sys.stdout.buffer)"""
+
+
+def fitted(estimator: Any, *arguments: Any, is_long: bool) -> Any:
+    """``estimator.fit(*arguments)``. A long fit runs in a process of its own, for Ctrl-C to end."""
+    if not is_long:
+        return estimator.fit(*arguments)
+    words = [sys.executable, "-P", "-c", _CHILD]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    with (
+        Popen(words, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment) as child,
+        ThreadPoolExecutor(1) as messenger,
+    ):
+        try:
+            exchange = messenger.submit(child.communicate, pickle.dumps((estimator, arguments)))
+            while not wait([exchange], timeout=0.1).done:
+                stop_if_cancelled()
+        finally:
+            child.kill()
+    result, complaint = exchange.result()
+    if child.returncode:
+        reason = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+        raise MixregError(f"{type(estimator).__name__} failed: {reason or 'it was killed'}.")
+    return pickle.loads(result)
