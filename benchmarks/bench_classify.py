@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import mixreg
-from benchmarks.harness import Row, best_time, best_time_in_r
+from benchmarks.harness import Row, best_time, best_time_in_r, wanted
 from mixreg.arrays import Floats, Ints
 from mixreg_validation.session import RSession
 
@@ -46,7 +46,7 @@ def _against_r() -> Iterator[Row]:
         for name, (X, y) in tables.items():
             code = "predict(MclustDA(X, y, verbose = FALSE))$z"
             model = mixreg.MclustDA(r_compat=True)
-            yield _versus_r(
+            yield from _versus_r(
                 r,
                 f"MclustDA, {name}",
                 code,
@@ -58,7 +58,7 @@ def _against_r() -> Iterator[Row]:
             X, y = _classes(n, 20, 1)
             for name in ("LDA", "QDA"):
                 code = f"{name.lower()}(X, y, CV = TRUE)$posterior"
-                yield _versus_r(
+                yield from _versus_r(
                     r, f"Leave-one-out {name}, {n:,} x 20", code, X, y, _leave_one_out(name)
                 )
 
@@ -69,13 +69,15 @@ def _leave_one_out(name: str) -> Callable[[Floats, Ints], Any]:
 
 def _versus_r(
     r: RSession, work: str, code: str, X: Floats, y: Ints, ours: Callable[[Floats, Ints], Any]
-) -> Row:
+) -> Iterator[Row]:
+    if not wanted(work):
+        return
     r.run("X <<- as.matrix(data); y <<- factor(labels); 0", data=pd.DataFrame(X), labels=y)
     peer_seconds, theirs = best_time_in_r(r, code)
     seconds, posteriors = best_time(lambda: ours(X, y))
     gap = np.abs(np.asarray(posteriors) - np.asarray(theirs)).max()
     peer, target = ("mclust", 20) if "Mclust" in code else ("MASS", 2)
-    return Row(work, peer, peer_seconds, seconds, target, f"posteriors within {gap:.0e}")
+    yield Row(work, peer, peer_seconds, seconds, target, f"posteriors within {gap:.0e}")
 
 
 def _tall() -> Iterator[Row]:
@@ -138,6 +140,8 @@ def _versus_sklearn(
     work: str, ours: Any, theirs: Any, X: Floats, y: Ints, new: Floats
 ) -> Iterator[Row]:
     """Fit and predict together, then predict alone, against the peer's quickest solver."""
+    if not wanted(f"{work}: fit and predict") and not wanted(f"{work}: predict alone"):
+        return
     (peer_fit, _), (fit, _) = (
         best_time(lambda m=m: m.fit(X, y), m is ours) for m in (theirs, ours)
     )

@@ -10,7 +10,7 @@ from pymclust_native.models import ModelName
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-from benchmarks.harness import Row, best_time, best_time_in_r
+from benchmarks.harness import Row, best_time, best_time_in_r, wanted
 from mixreg import Mclust
 from mixreg.parallel import one_blas_thread
 from mixreg_gmm.em import e_step
@@ -34,21 +34,25 @@ def groups(n: int, d: int, g: int, seed: int = 11) -> np.ndarray:
 
 
 def rows() -> Iterator[Row]:
+    searches = [
+        ("all models, iris", measurements("iris"), 8),
+        ("all models, faithful", measurements("faithful"), 8),
+        ("all models, wine", measurements("wine"), 8),
+        ("all models, 2,000 x 10", groups(2000, 10, 4), 30),
+        ("all models, 10,000 x 5", groups(10_000, 5, 4), 100),
+        ("all models, 10,000 x 10", groups(10_000, 10, 5, 22), 100),
+        ("EEE, G = 7, 4,000 x 20", groups(4000, 20, 7), 30, 7, "EEE"),
+    ]
     with RSession(["mclust"]) as r:
-        yield (iris := search(r, "all models, iris", measurements("iris"), 8))
-        yield search(r, "all models, faithful", measurements("faithful"), 8)
-        yield search(r, "all models, 2,000 x 10", groups(2000, 10, 4), 30)
-        yield search(r, "all models, 10,000 x 5", groups(10_000, 5, 4), 100)
-        yield search(r, "EEE, G = 7, 4,000 x 20", groups(4000, 20, 7), 30, 7, "EEE")
-        seconds, fit = best_time(lambda: Mclust().fit(measurements("wdbc")), warm_up=False)
-        result = f"{fit.model_name_} {fit.n_components_}; R does not finish"
-        yield Row("all models, wdbc", "10 x R on iris", 10 * iris.peer_seconds, seconds, 1, result)
+        yield from (search(r, *each) for each in searches if wanted(each[0]))
+        if wanted(work := "all models, wdbc"):
+            allowed = 10 * search(r, *searches[0]).peer_seconds
+            seconds, fit = best_time(lambda: Mclust().fit(measurements("wdbc")))
+            result = f"{fit.model_name_} {fit.n_components_}; R does not finish"
+            yield Row(work, "10 x R on iris", allowed, seconds, 1, result)
         yield from bootstraps(r)
-    yield one_iteration()
-    yield from from_kmeans()
-    yield from with_gaps()
-    yield prediction()
-    yield kernel_against_peak()
+    for rest in (one_iteration, from_kmeans, with_gaps, prediction, kernel_against_peak):
+        yield from rest()
 
 
 def search(r: RSession, work: str, x: Any, target: float, g: Any = None, models: Any = None) -> Row:
@@ -64,22 +68,27 @@ def search(r: RSession, work: str, x: Any, target: float, g: Any = None, models:
 
 def bootstraps(r: RSession) -> Iterator[Row]:
     x = measurements("diabetes")
-    code = 'set.seed(1); mclustBootstrapLRT(x, "VVV", verbose = FALSE)$p.value'
-    peer, p = best_time_in_r(r, code, x=x)
-    seconds, test = best_time(lambda: Mclust(models="VVV").fit(x).bootstrap_test())
-    quality = f"last p {test['p'].iloc[-1]:.2f} (R: {p[-1]:.2f})"
-    yield Row("bootstrap test, diabetes", "R mclust", peer, seconds, 30, quality)
+    if wanted(work := "bootstrap test, diabetes"):
+        code = 'set.seed(1); mclustBootstrapLRT(x, "VVV", verbose = FALSE)$p.value'
+        peer, p = best_time_in_r(r, code, x=x)
+        seconds, test = best_time(lambda: Mclust(models="VVV").fit(x).bootstrap_test())
+        quality = f"last p {test['p'].iloc[-1]:.2f} (R: {p[-1]:.2f})"
+        yield Row(work, "R mclust", peer, seconds, 30, quality)
     code = """set.seed(1); fit <- Mclust(x, 3, "VVV", verbose = FALSE)
     summary(MclustBootstrap(fit, verbose = FALSE))$pro"""
     for name, table in (("diabetes", x), ("1,000 x 5", groups(1000, 5, 3))):
+        if not wanted(work := f"bootstrap errors, {name}"):
+            continue
         peer, errors = best_time_in_r(r, code, x=table)
         seconds, ours = best_time(lambda t=table: Mclust(3, "VVV").fit(t).resample().table())
         gap = np.abs(ours["se"].to_numpy()[:3] / errors - 1).max()
-        yield Row(f"bootstrap errors, {name}", "R mclust", peer, seconds, 30, f"within {gap:.0e}")
+        yield Row(work, "R mclust", peer, seconds, 30, f"within {gap:.0e}")
 
 
-def one_iteration() -> Row:
+def one_iteration() -> Iterator[Row]:
     """The time of 40 iterations more, over 40, from the same poor start."""
+    if not wanted(work := "one VVV iteration, 100,000 x 8, G = 6"):
+        return
     x = groups(100_000, 8, 6)
     start = np.random.default_rng(0).integers(6, size=len(x))
     parts = [x[start == k] for k in range(6)]
@@ -102,11 +111,13 @@ def one_iteration() -> Row:
     theirs, ours = fits[-1]
     peer, seconds = np.subtract(times[1], times[0]) / [40, ours.n_iter_ - 2]
     quality = f"log-likelihoods within {abs(theirs.score(x) / ours.score(x) - 1):.0e}"
-    return Row("one VVV iteration, 100,000 x 8, G = 6", "scikit-learn", peer, seconds, 20, quality)
+    yield Row(work, "scikit-learn", peer, seconds, 20, quality)
 
 
 def from_kmeans() -> Iterator[Row]:
-    x, work = groups(4000, 20, 7), "EEE, G = 7, 4,000 x 20, from k-means"
+    if not wanted(work := "EEE, G = 7, 4,000 x 20, from k-means"):
+        return
+    x = groups(4000, 20, 7)
     seconds, fit = best_time(lambda: Mclust(7, "EEE", init="kmeans").fit(x))
     peer, tied = best_time(
         lambda: GaussianMixture(7, covariance_type="tied", random_state=0).fit(x)
@@ -120,14 +131,18 @@ def from_kmeans() -> Iterator[Row]:
 
 def with_gaps() -> Iterator[Row]:
     for n, d in ((2000, 10), (10_000, 5)):
+        if not wanted(work := f"all models, {n:,} x {d}, 10% gaps"):
+            continue
         x = groups(n, d, 4)
         holed = np.where(np.random.default_rng(0).random(x.shape) < 0.1, np.nan, x)
         (peer, whole), (seconds, fit) = (best_time(lambda t=t: Mclust().fit(t)) for t in (x, holed))
         quality = f"adjusted Rand {adjusted_rand_score(whole.labels_, fit.labels_):.3f}"
-        yield Row(f"all models, {n:,} x {d}, 10% gaps", "no gaps", peer, seconds, 0.2, quality)
+        yield Row(work, "no gaps", peer, seconds, 0.2, quality)
 
 
-def prediction() -> Row:
+def prediction() -> Iterator[Row]:
+    if not wanted(work := "predict, 1,000,000 x 8"):
+        return
     x = groups(1_000_000, 8, 6)
     ours = Mclust(6, "VVV").fit(x[:5000])
     theirs = GaussianMixture(6)
@@ -135,11 +150,13 @@ def prediction() -> Row:
     theirs.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(ours.covariances_)).mT
     (peer, labels), (seconds, own) = (best_time(lambda e=e: e.predict(x)) for e in (theirs, ours))
     quality = f"{(labels != own).sum()} labels differ"
-    return Row("predict, 1,000,000 x 8", "scikit-learn", peer, seconds, 2, quality)
+    yield Row(work, "scikit-learn", peer, seconds, 2, quality)
 
 
-def kernel_against_peak() -> Row:
+def kernel_against_peak() -> Iterator[Row]:
     """One thread's pass over the rows, beside the same arithmetic at the speed of `dgemm`."""
+    if not wanted(work := "EM kernel, one core, d = 8"):
+        return
     (n, d, g), square = (100_000, 8, 6), np.random.default_rng(0).random((1500, 1500))
     x = groups(n, d, g)
     laid_out, mixture = Rows(x), Mclust(g, "VVV").fit(x[:2000]).mixture()
@@ -149,4 +166,4 @@ def kernel_against_peak() -> Row:
     needed = n * g * (d * (d + 1) + 2 * d + 16)
     seconds, _ = best_time(lambda: e_step(laid_out, mixture))
     quality = f"{needed / seconds / 1e9:.1f} of {rate / 1e9:.1f} billion multiply-adds a second"
-    return Row("EM kernel, one core, d = 8", "matrix product", needed / rate, seconds, 0.5, quality)
+    yield Row(work, "matrix product", needed / rate, seconds, 0.5, quality)
