@@ -48,8 +48,9 @@ def clouds(values: Floats, of_shares: bool) -> Iterator[Cloud]:
 def are_shares(values: Floats) -> bool:
     """Whether the columns may be parts of a whole: of 1, of 100, or of one sum in every row."""
     totals = values.sum(axis=1)
-    fill_a_whole = any(0.9 * whole < totals.max() < 1.02 * whole for whole in (1, 100))
-    return bool(values.min() >= 0 and (fill_a_whole or totals.min() > 0.97 * totals.max()))
+    fill_a_whole = any(0.9 * whole < totals.max() < 1.005 * whole for whole in (1, 100))
+    one_sum = totals.std() < 0.1 * values.std(axis=0).max()
+    return bool(values.min() >= 0 and (fill_a_whole or one_sum))
 
 
 def _sums_of_sources(scores: Floats, spreads: Floats) -> Cloud:

@@ -21,6 +21,8 @@ DEEP = 2.0
 """The least `valley_depth` that counts as a valley."""
 _WINDOWS = np.linspace(-0.25, 1.25, 31)
 _HALF_WINDOW = 1 / 6
+_ROWS_PER_COLUMN = 5
+"""With fewer, some direction parts any two groups, and a valley along it shows nothing."""
 
 
 def excess_tightness(
@@ -63,6 +65,8 @@ def valley_depth(values: Floats, numbers: Ints) -> float:
 def _valley_between(one: Floats, other: Floats) -> float:
     """Along Fisher's direction, with the two means at 0 and 1, rows are counted in windows. The
     depth of a window is its shortfall from the lower of the highest counts on its two sides."""
+    if len(one) + len(other) < _ROWS_PER_COLUMN * one.shape[1]:
+        return 0.0
     start, step = one.mean(axis=0), other.mean(axis=0) - one.mean(axis=0)
     rows = np.vstack([one, other]) - start
     centred = rows - rows.mean(axis=0)

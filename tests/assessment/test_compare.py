@@ -32,6 +32,7 @@ CLOUDS = {
     "shares": lambda r: r.dirichlet(np.ones(4), 500),
     "percentages but one": lambda r: 100 * r.dirichlet(np.ones(4), 500)[:, :3],
     "skewed factor": lambda r: r.exponential(size=(200, 1)) + 0.1 * r.normal(size=(200, 6)),
+    "wide": lambda r: r.normal(size=(60, 80)) * np.exp(0.5 * r.normal(size=(60, 1))),
     "ratings": lambda r: np.clip(
         np.round(3 + r.normal(size=(200, 1)) + r.normal(size=(200, 4))), 1, 5
     ),
@@ -58,6 +59,11 @@ def test_a_valley_is_measured_across_long_clusters():
     X = np.column_stack([np.tile(across, 2), np.repeat([-100, 100], 32)]).astype(float)
     numbers = np.tile(np.repeat([1, 2], 16), 2)
     assert valley_depth(X, numbers) == pytest.approx(np.sqrt(30))  # An empty window, rims of 30.
+
+
+@pytest.mark.parametrize("d", [30, 80])
+def test_a_random_split_of_wide_noise_has_no_valley(d):
+    assert valley_depth(np.random.default_rng(5).normal(size=(60, d)), np.arange(60) % 2 + 1) == 0
 
 
 def test_long_parallel_clusters_are_found_by_the_mixture():
