@@ -20,6 +20,7 @@ _CLEAR_UNCERTAINTY = 0.03
 _SAME_CLUSTERS = 0.9
 _BENEFIT_OF_DOUBT = 0.1
 _OVERLAPPING = 0.5
+_LOOSE = 0.5
 _TIE = 0.005
 
 
@@ -65,7 +66,12 @@ def finalists(table: pd.DataFrame, fitted: Mapping[str, Contender]) -> list[Choi
 
 
 def _real(table: pd.DataFrame) -> pd.DataFrame:
-    return table[~table["outliers"] & table["silhouette"].notna()]
+    """The rows that can be recommended, with only the excess that they may claim."""
+    # The excess is that of the tightest split, which may only cut off a few rows.
+    tightness = table["calinski_harabasz"]
+    tightest = tightness.where(table["noise"] == 0).groupby(level="k").transform("max")
+    claimed = table.assign(excess=table["excess"].mask(tightness < _LOOSE * tightest))
+    return claimed[~table["outliers"] & table["silhouette"].notna()]
 
 
 def _most_compact(real: pd.DataFrame) -> Choice | None:

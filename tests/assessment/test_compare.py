@@ -46,6 +46,12 @@ def test_structureless_data_have_no_clusters(cloud):
     assert result.reason.startswith("Found no clusters")
 
 
+def test_a_loose_split_gains_nothing_from_one_that_cuts_off_outliers():
+    random = np.random.default_rng(1)
+    X = random.normal(size=(80, 90)) * np.exp(0.5 * random.normal(size=(80, 1)))
+    assert mixreg.compare(X).method is None
+
+
 def test_groups_of_shares_are_found():
     random, groups = np.random.default_rng(5), np.arange(150) % 3
     X = np.array([random.dirichlet(3 + 12 * np.eye(3)[group]) for group in groups])
