@@ -19,7 +19,7 @@ from mixreg.inputs import describe_row
 from mixreg.notices import notice
 from mixreg.row_names import is_unnamed
 from mixreg.tables import Format, Source, read_source
-from mixreg.tables.columns import as_categories, choose_columns, find_columns
+from mixreg.tables.columns import EXCLUDED, as_categories, choose_columns, find_columns
 
 
 @dataclass
@@ -139,7 +139,7 @@ def prepare(
     }
     excluded = find_columns(table, options.exclude)
     jobs = {
-        **dict.fromkeys(excluded, "excluded"),
+        **dict.fromkeys(excluded, EXCLUDED),
         **{name: key.replace("sample_weight", "weights") for key in named for name in named[key]},
         **{find_columns(table, [word])[0]: job for word, job in (reserved or {}).items()},
         **({labels: "labels"} if labels else {}),

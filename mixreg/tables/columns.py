@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype, is_bool_dtype, is_list_like, is_numeric_dtype
 
 from mixreg.errors import InputError
 from mixreg.row_names import is_unnamed
@@ -15,6 +15,7 @@ from mixreg.tables.source import Source, as_text, mistyped_cell
 from mixreg.words import listed
 
 NAMES_ROWS = "names the rows"
+EXCLUDED = "excluded"
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?id|id[\W_].*|(case|subj|subject|resp|patient|user|sample)id)"
     r"|.*[a-z](ID|Id)|Unnamed: [\d.]+"
@@ -94,6 +95,12 @@ def choose_columns(
         )
     chosen = set(columns)
     for position, (name, column) in enumerate(table.items()):
+        if unused.get(str(name)) != EXCLUDED and _is_nested(column):
+            if name in unused or name in chosen:
+                raise InputError(
+                    f"Column {name!r} holds lists. Give each entry a column of its own."
+                )
+            unused[str(name)] = "lists"
         if name in unused or name in chosen:
             continue
         if _names_rows(column, position) and table.shape[1] > 1:
@@ -135,6 +142,11 @@ def as_categories(source: Source, name: str) -> pd.Series:
 
 def _holds_numbers(column: pd.Series) -> bool:
     return column.dtype.kind in "iufc"
+
+
+def _is_nested(column: pd.Series) -> bool:
+    """Whether its cells are lists or records, as they can be in Parquet."""
+    return column.dtype == object and any(map(is_list_like, column.dropna().array[:1]))
 
 
 def _names_rows(column: pd.Series, position: int) -> bool:

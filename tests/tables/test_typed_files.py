@@ -142,3 +142,12 @@ def test_spss_identifiers_are_whole_numbers(tmp_path, last, name):
     pyreadstat.write_sav(pd.DataFrame({"id": [1000.0, last], "x": [1.5, 2]}), tmp_path / "a.sav")
     rows = choose_columns(read_source(tmp_path / "a.sav", Format())).data.index
     assert list(map(str, rows)) == ["1000", name]
+
+
+def test_a_column_of_lists_is_set_aside(tmp_path):
+    table = pd.DataFrame({"tags": [[1, 2], [3, 4], []], "x": [1.5, 2, 4], "none": None})
+    table.to_parquet(tmp_path / "a.parquet")
+    unused = choose_columns(read_source(tmp_path / "a.parquet", Format())).unused
+    assert unused == {"tags": "lists", "none": "empty"}
+    with pytest.raises(InputError, match="'tags' holds lists"):
+        choose_columns(read_source(tmp_path / "a.parquet", Format()), columns=["tags"])
