@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -12,7 +11,6 @@ import pandas as pd
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.axes import text_axis
 from mixreg.chunked.clusterer import ChunkedClusterer
 from mixreg.inputs import is_chunked
 from mixreg.limits import require_memory
@@ -21,20 +19,18 @@ from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice, positive_number, whole_number
 from mixreg_gmm import grid, noise
-from mixreg_gmm.analyses import AnalysedMixture
 from mixreg_gmm.atoms import discount_atoms, discount_rounding
-from mixreg_gmm.cells import Winner
 from mixreg_gmm.chunked import ChunkedRows
 from mixreg_gmm.describe import describe_fit, differences_from_r
-from mixreg_gmm.em import Control, NoFit, full_covariances, m_step, width_of
+from mixreg_gmm.em import Control, width_of
 from mixreg_gmm.problem import Problem
+from mixreg_gmm.record import SearchedMixture
 from mixreg_gmm.rows import Rows
-from mixreg_gmm.search import Search, run_searches, tally_maxima
+from mixreg_gmm.search import Search, run_searches
 from mixreg_gmm.starts import INITS, Starter
-from mixreg_gmm.state import Mixture
 
 
-class Mclust(AnalysedMixture, ChunkedClusterer):
+class Mclust(SearchedMixture, ChunkedClusterer):
     """The search over covariance models and numbers of components, as in R's mclust.
 
     Parameters
@@ -68,7 +64,7 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
 
     row_attributes: ClassVar[tuple[str, ...]] = ("start_moments_", "init", "noise")
     plots: ClassVar[Mapping[str, Reference]] = {
-        **AnalysedMixture.plots,
+        **SearchedMixture.plots,
         "bic": "mixreg_gmm.search_plots:draw_bic",
         "icl": "mixreg_gmm.search_plots:draw_icl",
         "iterations": "mixreg_gmm.search_plots:draw_iterations",
@@ -287,41 +283,3 @@ class Mclust(AnalysedMixture, ChunkedClusterer):
                 "Leave n_components out."
             )
         return labels
-
-    def _store_search(self, search: Search, winner: Winner, problem: Problem) -> None:
-        cells = list(search.cells.values())
-        counts = pd.Index(dict.fromkeys(cell.g for cell in cells), name="G")
-        models = text_axis(dict.fromkeys(cell.model.name for cell in cells))
-        criteria = np.array([(cell.bic, cell.icl) for cell in cells]).T.reshape(2, len(counts), -1)
-        self.bic_table_, self.icl_table_ = (
-            pd.DataFrame(c, counts.view(), models.view()) for c in criteria
-        )
-        self.failures_ = {key: cell.failure for key, cell in search.cells.items() if cell.failure}
-        self.best_by_count_ = {
-            g: {
-                "model": best.fit.model.name,
-                "loglik": best.cell.loglik,
-                "n_parameters": problem.n_parameters(best.fit.model, g),
-                **dict(zip(Mixture._fields[:3], best.fit.mixture, strict=False)),
-            }
-            for g, best in sorted(search.winners.items())
-        }
-        self.maxima_ = tally_maxima(winner.cell.maxima, self.tol * problem.n * problem.d)
-
-    def _store_fit(self, winner: Winner, problem: Problem) -> None:
-        cell, fit, g = winner.cell, winner.fit, winner.cell.g
-        self.model_name_, self.n_components_ = fit.model.name, g
-        self.structure_, self.model_description_ = fit.model.structure, fit.model.description
-        self.loglik_, self.bic_, self.icl_ = cell.loglik, cell.bic, cell.icl
-        self.n_parameters_ = problem.n_parameters(fit.model, g)
-        self.n_iter_, self.converged_, self.n_observations_ = fit.n_iter, fit.converged, problem.n
-        self.start_moments_, self.ridged_ = tuple(winner.start), fit.ridged
-        mixture = fit.mixture
-        if self.r_compat and winner.r_steps_ahead:
-            with suppress(NoFit):
-                mixture = m_step(fit.model, fit.moments, problem.control)
-        self.weights_, self.means_ = mixture.proportions[:g], mixture.means
-        self.covariances_ = full_covariances(mixture)
-        with_noise = problem.noise is not None
-        self.noise_weight_ = float(mixture.proportions[g]) if with_noise else None
-        self.noise_volume_ = problem.control.noise_volume if with_noise else None

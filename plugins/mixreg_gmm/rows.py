@@ -79,7 +79,8 @@ class Rows:
         def gathered(start: int, stop: int) -> Ints:
             scores = (self.values[start:stop] - middle) @ offsets.T
             scores -= np.square(offsets).sum(axis=1) / 2
-            return start + scores.argmax(axis=1).astype(np.int16).argsort(kind="stable")
+            order: Ints = scores.argmax(axis=1).astype(np.int16).argsort(kind="stable")
+            return start + order
 
         size = max(_BLOCK_ROWS, min(8 * _BLOCK_ROWS, _MOST_BLOCK_PRODUCTS // self.n_columns**2))
         self._places = [gathered(start, start + size) for start in range(0, len(self), size)]
