@@ -13,6 +13,7 @@ from mixreg_gmm.sweep import Sweep, sweep_kernel
 
 _BLOCK_ROWS = 2**14
 _MOST_BLOCK_PRODUCTS = 2**25  # Rows × d², so that Ctrl-C need not wait for a pass.
+_SIDES = 6  # The columns by which the rows around a centre are sorted.
 _MOST_BYTES_KEPT = 2**28  # A larger table is laid out anew in each pass, not held twice.
 NONE_KNOWN = np.empty((0, WIDTH))
 NO_RESULTS = np.empty((0, 0, 0))
@@ -66,9 +67,9 @@ class Rows:
         return held
 
     def gather_around(self, centres: Floats) -> None:
-        """For a search of many cells: bring together the rows that are nearest to the same centre.
+        """For a search of many cells: sort the rows by their nearest centre, and their side of it.
 
-        A strip then lies in one group, and a pass skips the components that are far from it.
+        A strip then lies in one region, and a pass skips the components that are far from it.
         The blocks grow too, since the threads share the cells and not the passes.
         """
         if self.has_gaps or not self._kept:
@@ -77,9 +78,11 @@ class Rows:
         offsets = centres - middle
 
         def gathered(start: int, stop: int) -> Ints:
-            scores = (self.values[start:stop] - middle) @ offsets.T
-            scores -= np.square(offsets).sum(axis=1) / 2
-            order: Ints = scores.argmax(axis=1).astype(np.int16).argsort(kind="stable")
+            rows = self.values[start:stop]
+            nearest = ((rows - middle) @ offsets.T - np.square(offsets).sum(axis=1) / 2).argmax(1)
+            sides = rows[:, :_SIDES] > centres[nearest, :_SIDES]
+            cells = (nearest << _SIDES) + sides @ (1 << np.arange(sides.shape[1]))
+            order: Ints = cells.astype(np.uint16).argsort(kind="stable")
             return start + order
 
         size = max(_BLOCK_ROWS, min(8 * _BLOCK_ROWS, _MOST_BLOCK_PRODUCTS // self.n_columns**2))
