@@ -119,7 +119,7 @@ class DBSCAN(DensityClusterer):
         else:
             radius = positive_number("eps", self.eps) / unit * (1 + 1e-12)
         count = partial(tree.query_ball_point, r=radius, return_length=True)
-        neighbours = _in_parts(count, probes).mean()
+        neighbours = _in_parts(count, probes[:: 1 + len(probes) // 100]).mean()
         require_memory(16 * len(distinct) * neighbours, "DBSCAN with this eps", "Lower eps.")
         self.eps_, self.min_samples_ = radius * unit, least
         self.settings_ = {"eps": self.eps_, "min_samples": least}
