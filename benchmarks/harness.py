@@ -20,6 +20,8 @@ from mixreg_validation.session import RSession
 
 BUDGET_SECONDS = 1.0
 MOST_REPEATS = 7
+SETTLE_SECONDS = 0.15
+"""BLAS's threads spin for a while after the other side's work, and would hold a core."""
 MIXREG = [Path(sys.executable).with_name("mixreg")]
 
 Timing = Callable[[], tuple[float, Any]]
@@ -100,6 +102,7 @@ def best_time(
         times.append(time.perf_counter() - start)
         return result
 
+    time.sleep(SETTLE_SECONDS)
     if warm_up:
         work()
     before = _reset_peak()
