@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
+from mixreg.base import STANDARDISED
 from mixreg.classification.classifier import class_columns
 from mixreg.classification.labels import encode_groups
 from mixreg.classification.result import Validation
@@ -43,6 +44,7 @@ class SIMCA(MembershipClassifier):
     target : Model this class alone; the other rows only test it. With no labels, all rows are
         one class.
     scale : Divide each column by its standard deviation within the class.
+    standardize : Turn the columns into z-scores first, over all the training rows.
     n_jobs : The number of threads (default: all cores).
     r_compat : As R's mdatools: training limits, and up to 20 components unless told otherwise.
 
@@ -71,6 +73,7 @@ class SIMCA(MembershipClassifier):
         calibration: str = "cross-validation",
         target: Any = None,
         scale: bool = False,
+        standardize: bool = False,
         n_jobs: int | None = None,
         r_compat: bool = False,
     ) -> None:
@@ -80,6 +83,7 @@ class SIMCA(MembershipClassifier):
         self.calibration = calibration
         self.target = target
         self.scale = scale
+        self.standardize = standardize
         self.n_jobs = n_jobs
         self.r_compat = r_compat
 
@@ -89,7 +93,7 @@ class SIMCA(MembershipClassifier):
         self.rule_ = choice("limits", self.limits, simca_limits.RULES)
         calibration = choice("calibration", self.calibration, ["cross-validation", "training"])
         self.calibration_ = "training" if self.r_compat else calibration
-        values = self.read_training(X, min_rows=3)
+        values = self.read_training(X, standardize=self.standardize, min_rows=3)
         if y is None:
             y = np.full(len(values), Validation.ONLY_CLASS if self.target is None else self.target)
         codes = self.read_labels(X, y, min_classes=1)
@@ -195,6 +199,7 @@ class SIMCA(MembershipClassifier):
             )
         source = "training" if self.calibration_ == "training" else "cross-validated"
         summary.methods = (
+            f"{f'{STANDARDISED} ' * bool(self.standardize)}"
             f"SIMCA (Wold 1976) modelled {which} by principal components of its centred"
             f"{' and scaled' * bool(self.scale)} columns (components: {counts}"
             f"{', chosen by cross-validation' * (len(self.component_errors_) > 0)}). Membership "
@@ -283,7 +288,8 @@ class SIMCA(MembershipClassifier):
         return self._over_limits(t2_and_q), np.column_stack(p_values)
 
     def _rows(self, m: int) -> Floats:
-        return self.data_.to_numpy(np.float64).compress(self.class_codes_ == self.modelled_[m], 0)
+        members = self.class_codes_ == self.modelled_[m]
+        return self.to_model_units(self.data_.to_numpy(np.float64).compress(members, 0))
 
     @one_blas_thread()
     def _residual_variances(self, m: int, of: int) -> Floats:

@@ -84,6 +84,7 @@ def simca_cases() -> list[Case]:
         *(_case("mayonnaise", n_components=4, limits=rule) for rule in rules),
         _case("iris", n_components=[1, 1, 2], alpha=[0.01, 0.05, 0.05]),
         _case("wine", n_components=3, scale=True),
+        _case("wine", n_components=3, standardize=True),
         _case("banknote", target="genuine"),
     ]
 

@@ -134,3 +134,10 @@ def test_one_class_validation_scores_acceptance(iris, species):
 def test_bad_settings_are_named(model, message, iris, species):
     with pytest.raises(InputError, match=message):
         model.fit(iris, species)
+
+
+def test_standardize_equals_a_fit_to_z_scores(iris, species):
+    z_scores = (iris - iris.mean()) / iris.std()
+    ours, by_hand = SIMCA(2, standardize=True).fit(iris, species), SIMCA(2).fit(z_scores, species)
+    assert_allclose(ours.class_distances(iris), by_hand.class_distances(z_scores))
+    assert_allclose(ours.modelling_power(), by_hand.modelling_power())
