@@ -7,8 +7,12 @@ import os
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
+from multiprocessing import parent_process
 from subprocess import PIPE, Popen
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from mixreg import MixregError
 from mixreg.parallel import stop_if_cancelled
@@ -21,7 +25,9 @@ pickle.dump(estimator.fit(*arguments), sys.stdout.buffer)"""
 def fitted(estimator: Any, *arguments: Any, is_long: bool) -> Any:
     """``estimator.fit(*arguments)``. A long fit runs in a process of its own, for Ctrl-C to end."""
     if not is_long:
-        return estimator.fit(*arguments)
+        # OpenMP's threads do not survive a fork, and a pool's worker would wait for them for ever.
+        with threadpool_limits(1, "openmp") if parent_process() else nullcontext():
+            return estimator.fit(*arguments)
     words = [sys.executable, "-P", "-c", _CHILD]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with (

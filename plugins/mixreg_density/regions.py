@@ -220,7 +220,8 @@ class MeanShift(DensityClusterer):
         self.settings_ = {"bandwidth": self.bandwidth_}
         # One seed in each occupied cell of a grid, or in an even spread of such cells.
         cells = np.unique(np.round(distinct / radius), axis=0, return_index=True)[1]
-        inner = cluster.MeanShift(bandwidth=radius, seeds=_probes(distinct[cells])).fit(points)
+        inner = cluster.MeanShift(bandwidth=radius, seeds=_probes(distinct[cells]))
+        inner = fitted(inner, points, is_long=False)  # Its loop is in Python.
         self.cluster_centers_ = inner.cluster_centers_ * unit + centre
         return np.asarray(inner.labels_)
 

@@ -1,3 +1,5 @@
+import multiprocessing
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -126,3 +128,14 @@ def test_a_fit_in_a_process_of_its_own_is_the_same(name, three_groups, monkeypat
     here = getattr(mixreg, name)().fit(three_groups[0])
     monkeypatch.setattr(f"mixreg_density.regions._LONG_{name}", 0)
     assert_array_equal(getattr(mixreg, name)().fit(three_groups[0]).labels_, here.labels_)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("name", ["DBSCAN", "HDBSCAN", "MeanShift"])
+def test_a_wide_table_in_a_forked_pool(name):
+    """scikit-learn searches wide tables on OpenMP's threads."""
+    table = np.random.default_rng(0).normal(size=(600, 20)) + 9 * (np.arange(600) % 2)[:, None]
+    model = getattr(mixreg, name)()
+    labels = model.fit_predict(table)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(model.fit_predict, [table]).get(60), labels)
