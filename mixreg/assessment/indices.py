@@ -23,6 +23,7 @@ SILHOUETTE_ROWS = 5000
 MOST_CELLS = 10**6
 _CELLS_AT_ONCE = 2**16
 _COLUMNS_AT_ONCE = 64
+_CLOSE = 1e-4
 _DENSE_CELLS = 2**12
 _ROUNDING = 100 * np.finfo(float).eps
 
@@ -69,15 +70,20 @@ def _column_blocks(values: Floats, metric: str) -> Iterator[Floats]:
     if metric == "precomputed":
         yield values
     elif metric == "euclidean":
-        centred = values - values.mean(axis=0)  # Far from 0, x·x − 2x·y + y·y would cancel.
+        centred = values - np.median(values, axis=0)  # Far from 0, x·x − 2x·y + y·y would cancel.
         squares, ones = (centred**2).sum(axis=1), np.ones(len(values))
         left = np.column_stack([centred, squares, ones])
         right = np.column_stack([-2 * centred, ones, squares])
         for first in range(0, len(values), _COLUMNS_AT_ONCE):
             stop_if_cancelled()
-            block = left @ right[first : first + _COLUMNS_AT_ONCE].T
-            np.fill_diagonal(block[first:], 0)
-            yield np.sqrt(np.abs(block, out=block), out=block)
+            columns = slice(first, first + _COLUMNS_AT_ONCE)
+            block = left @ right[columns].T
+            # It still does for rows that are close together, so those are subtracted.
+            i, j = np.divmod(np.flatnonzero(block <= _CLOSE * squares[columns]), block.shape[1])
+            for start in range(0, len(i), len(values)):
+                rows, places = i[start : start + len(values)], j[start : start + len(values)]
+                block[rows, places] = np.square(values[rows] - values[first + places]).sum(axis=1)
+            yield np.sqrt(block, out=block)
     else:
         from sklearn.metrics import pairwise_distances_chunked
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import silhouette_samples, silhouette_score
 
 import mixreg
 from mixreg import InputError
@@ -30,6 +30,14 @@ def test_silhouettes_are_rs(ward):
     assert_allclose(mixreg.silhouette(Z + 1e6, ward.clusters_), R["silhouette"], atol=1e-8)
     manhattan = mixreg.silhouette(Z, ward.clusters_, metric="manhattan")
     assert_allclose(manhattan, R["manhattan"], atol=1e-12)
+
+
+@given(seed=st.integers(0, 99), apart=st.sampled_from([1, 1e3, 1e9]))
+def test_silhouettes_keep_their_digits_among_close_and_repeated_rows(seed, apart):
+    rng, codes = np.random.default_rng(seed), np.arange(150) % 5
+    rows = rng.normal(size=(150, 3)).round() / 3 + apart * (codes[:, None] > 2)
+    exact = silhouette_samples(squareform(pdist(rows)), codes, metric="precomputed")
+    assert_allclose(mixreg.silhouette(rows, codes), exact, rtol=0, atol=1e-12)
 
 
 def test_an_assessment_measures_in_the_fits_units_and_profiles_in_the_datas(ward):
