@@ -67,6 +67,13 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
+def awaited(outcome: Future[Result]) -> Result:
+    """Its result, unless Ctrl-C or another task's error comes first."""
+    while not wait([outcome], timeout=0.1).done:
+        stop_if_cancelled()
+    return outcome.result()
+
+
 def interruptible(function: Function) -> Function:
     """Let Ctrl-C through while ``function`` factorises its first argument, a matrix.
 
@@ -88,9 +95,7 @@ def interruptible(function: Function) -> Function:
                 outcome.set_exception(error)
 
         threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
-        while not wait([outcome], timeout=0.1).done:
-            stop_if_cancelled()
-        return outcome.result()
+        return awaited(outcome)
 
     return cast(Function, call)
 

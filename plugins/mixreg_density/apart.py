@@ -6,7 +6,7 @@ joblib's workers would do, but they print warnings when they are ended in the mi
 import os
 import pickle
 import sys
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from multiprocessing import parent_process
 from subprocess import PIPE, Popen
@@ -15,7 +15,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from mixreg import MixregError
-from mixreg.parallel import stop_if_cancelled
+from mixreg.parallel import awaited
 
 _CHILD = """import pickle, sys
 estimator, arguments = pickle.load(sys.stdin.buffer)
@@ -36,11 +36,9 @@ def fitted(estimator: Any, *arguments: Any, is_long: bool) -> Any:
     ):
         try:
             exchange = messenger.submit(child.communicate, pickle.dumps((estimator, arguments)))
-            while not wait([exchange], timeout=0.1).done:
-                stop_if_cancelled()
+            result, complaint = awaited(exchange)
         finally:
             child.kill()
-    result, complaint = exchange.result()
     if child.returncode:
         reason = complaint.decode(errors="replace").strip().rpartition("\n")[2]
         raise MixregError(f"{type(estimator).__name__} failed: {reason or 'it was killed'}.")
