@@ -46,7 +46,6 @@ class Problem:
         self.n, self.d = float(self.rows.n_observed), self.rows.n_columns
         self.names = names or [f"V{j + 1}" for j in range(self.d)]
         self.noise: Bools | None = None
-        self.as_in_r = r_compat
         self.scale = None if r_compat else Scale.of(self.values, self.weights, control.n_jobs)
         self.control = control
         if self.scale:
@@ -54,6 +53,11 @@ class Problem:
             self.control = replace(
                 control, unit=self.scale.unit, n_values=n_values, patience=patience(self.values)
             )
+
+    @property
+    def as_in_r(self) -> bool:
+        """Whether R's numbers were asked for. All of the default's corrections need `scale`."""
+        return self.scale is None
 
     def add_prior(self) -> None:
         """Use mclust's default conjugate prior."""
