@@ -66,6 +66,7 @@ def choose_model(
     complete = Rows(problem.filled) if problem.rows.has_gaps else problem.rows
     held = problem.rows.holding(codes)
     settled = codes.min() >= 0 and not held.has_gaps
+    is_small = problem.values.size <= _WORTH_THREADS
 
     @cache
     def first_moments(start: Start, width: int) -> Moments:
@@ -83,22 +84,31 @@ def choose_model(
             loglik = moments.scores[0]
         return mixture, moments
 
+    def goes_on(model: CovarianceModel) -> bool:
+        return model.exact is not None and not problem.as_in_r
+
     @cache
     def first_steps(start: Start, width: int) -> dict[str, Fit | NoFit]:
-        alike = [model for model in models if width_of(model, d) == width]
+        alike = [model for model in models if width_of(model, d) == width and not goes_on(model)]
         fits = run_each(alike, None, first_moments(start, width), control)
         return {model.name: fit for model, fit in zip(alike, fits, strict=True)}
 
+    def first_step(model: CovarianceModel, start: Start, width: int) -> Mixture:
+        """A small table's steps go in one batch. A large one's are shared among the threads."""
+        if is_small:
+            return fitted(first_steps(start, width)[model.name]).mixture
+        return m_step(model, first_moments(start, width), control)
+
     def fit_from(model: CovarianceModel, start: Start) -> tuple[Mixture | None, float]:
-        width, goes_on = width_of(model, d), model.exact is not None and not problem.as_in_r
+        width = width_of(model, d)
         try:
-            if settled and not score_labels and not goes_on:
-                mixture = fitted(first_steps(start, width)[model.name]).mixture
+            if settled and not score_labels and not goes_on(model):
+                mixture = first_step(model, start, width)
             else:
                 mixture, moments = climb(model, first_moments(start, width))
         except NoFit:
             return None, math.nan
-        if goes_on and model.exact:
+        if goes_on(model) and model.exact:
             with suppress(NoFit):
                 further = climb(model.exact, moments)
                 if further[1].scores[0] >= moments.scores[0]:
@@ -115,7 +125,7 @@ def choose_model(
     # R charges for a new class's share alone, and not for its mean or covariance.
     counted = n_known if problem.as_in_r else g
     sizes = np.array([problem.n_parameters(model, counted) + g - counted for model in models])
-    threads = control.n_jobs if problem.values.size > _WORTH_THREADS else 1
+    threads = 1 if is_small else control.n_jobs
     fits = map_threads(fit, range(len(models)), threads, "Fitting mixtures")
     bics = 2 * np.array([loglik for _, loglik in fits]) - sizes * math.log(problem.n)
     if np.isnan(bics).all():
