@@ -9,11 +9,11 @@ from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
+from mixreg.distinct import distinct_rows
 
 Answers: TypeAlias = NDArray[np.int8]
 """Waves x items x rows. Categories count from 0, and a gap is -1."""
@@ -58,18 +58,13 @@ class Patterns:
 
     def distinct(self) -> tuple[Self, Ints]:
         """Equal rows merged and their weights added, and the place of each row among those."""
-        keys, n_keys = np.zeros(len(self), np.int64), 1
-        digits = [(cells[: len(self)], 256) for wave in self.packed.cells for cells in wave]
-        digits += [(pd.factorize(term)[0], len(self)) for term in self.design.T[1:]]
-        for digit, base in digits:
-            if n_keys * base >= 2**63:
-                keys, found = pd.factorize(keys)
-                n_keys = len(found)
-            keys, n_keys = keys * base + digit, n_keys * base
-        places, found = pd.factorize(keys)
-        examples = np.empty(len(found), np.int64)
-        examples[places] = np.arange(len(self))
-        return self.take(examples, summed(self.weights, places)), places
+        cells = self.packed.cells[:, :, : len(self)]
+        firsts, places = distinct_rows(cells.reshape(-1, len(self)).T.copy())
+        if self.design.size:
+            firsts, places = distinct_rows(np.column_stack([places, self.design]))
+        if len(firsts) == len(self):
+            return self, places
+        return self.take(firsts, summed(self.weights, places)), places
 
     @cached_property
     def edges(self) -> Ints:
