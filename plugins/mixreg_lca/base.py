@@ -1,6 +1,6 @@
 """What `LatentClass` and `LatentTransition` share as estimators."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,6 +34,8 @@ class CategoricalMixture(Clusterer):
     categories_ : each item's answers, in order.
     """
 
+    state_version = 2  # Files of version 1 hold the items' tables themselves.
+
     n_classes: Any
     n_init: int | None
     bootstrap: int
@@ -44,13 +46,20 @@ class CategoricalMixture(Clusterer):
     n_jobs: int | None
 
     categories_: dict[Any, list[Any]]
-    item_probabilities_: dict[Any, pd.DataFrame]
-    item_errors_: dict[Any, pd.DataFrame]
     weights_: Floats
     weight_errors_: Floats
     n_incomplete_: int
     notes_: list[str]
     parameters_: Floats
+
+    # A table for each of 200 items takes as long as the search, so they are made on first use.
+    @cached_property
+    def item_probabilities_(self) -> dict[Any, pd.DataFrame]:
+        return self._by_item(self._item_estimates)
+
+    @cached_property
+    def item_errors_(self) -> dict[Any, pd.DataFrame]:
+        return self._by_item(self._item_errors)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -88,7 +97,6 @@ class CategoricalMixture(Clusterer):
             )
         frame = as_frame(X)
         self.remember_columns(X, frame, np.sort(frame.columns.get_indexer(pd.Index(used))))
-        self.data_ = frame.iloc[:, self.used_columns_]
         self.constant_columns_ = [str(name) for name in offered.columns.drop(used)]
 
     def _items_of(self, X: Any) -> pd.DataFrame:
@@ -151,10 +159,17 @@ class CategoricalMixture(Clusterer):
     def _class_numbers(self, name: str = "class") -> pd.Index:
         return pd.RangeIndex(1, self.n_classes_ + 1, name=name)
 
-    def _by_item(self, values: Floats, index: pd.Index) -> dict[Any, pd.DataFrame]:
+    def _keep_items(self, estimates: Floats, errors: Floats, index: pd.Index) -> None:
+        """Both hold, for each profile in ``index``, a value for each of all categories."""
+        self._item_estimates, self._item_errors, self._profile_index = estimates, errors, index
+        for name in ("item_probabilities_", "item_errors_"):
+            vars(self).pop(name, None)
+
+    def _by_item(self, values: Floats) -> dict[Any, pd.DataFrame]:
         """A table for each item, from profiles x all categories."""
         # Most items have the same answers, and making an index is slow.
         answer_index = lru_cache(typed=True)(lambda *answers: pd.Index(answers, name="answer"))
+        index = self._profile_index
         values, tables, start = values.reshape(len(index), -1), {}, 0
         for item, categories in self.categories_.items():
             answers = answer_index(*categories)

@@ -41,7 +41,7 @@ def is_identified(model: Model) -> bool:
     probe = model.on(Patterns(answers, rows.sizes, np.ones(n), np.empty((n, 0))))
     point = generator.uniform(0.05, 1, probe.edges[-1])
     point /= np.repeat(np.add.reduceat(point, probe.edges[:-1]), np.diff(probe.edges))
-    scores = np.hstack([part for _, part in probe.scores(point, probe.evaluate(point)[2])])
+    scores = probe.scores(point, probe.patterns, probe.evaluate(point)[2])
     return bool(np.linalg.matrix_rank(scores, rtol=1e-12) >= model.n_parameters)
 
 

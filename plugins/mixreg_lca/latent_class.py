@@ -136,7 +136,7 @@ class LatentClass(CategoricalMixture):
         rows = self._patterns(answers, self.row_weights_, design)
         rows = rows if used.all() else rows.take(np.flatnonzero(used))
         rows, places = rows.distinct()
-        rows = rows.with_design(rows.design @ transform)
+        rows = rows if design is None else rows.with_design(rows.design @ transform)
 
         best = self._keep_search(Search(lambda count: ClassModel(rows, count), settings))
         self._keep_estimates(best, places, transform)
@@ -242,8 +242,7 @@ class LatentClass(CategoricalMixture):
         model, point, n_entries = best.model, best.maximum.point, best.model.n_item_entries
         found = self._covariance(best, places, self.row_weights_[self.row_weights_ > 0])
         errors = self._probability_errors(best, found)
-        self.item_probabilities_ = self._by_item(point[:n_entries], self._class_numbers())
-        self.item_errors_ = self._by_item(errors[:n_entries], self._class_numbers())
+        self._keep_items(point[:n_entries], errors[:n_entries], self._class_numbers())
         self.weights_ = best.outputs @ model.patterns.weights / self.n_used_
         self.weight_errors_ = errors[n_entries : n_entries + self.n_classes_]
         self.coefficients_: pd.DataFrame | None = None

@@ -268,10 +268,8 @@ class LatentTransition(CategoricalMixture):
         if not self.equal_items:
             index = pd.MultiIndex.from_product([waves, classes])
             unasked = (model.patterns.answers.max(axis=2) < 0)[:, None, model.patterns.owners]
-        self.item_probabilities_, self.item_errors_ = (
-            self._by_item(np.where(unasked, np.nan, model.profiles(each)), index)
-            for each in (point, errors)
-        )
+        estimates, errors = (np.where(unasked, np.nan, model.profiles(v)) for v in (point, errors))
+        self._keep_items(estimates, errors, index)
 
 
 def _people_weights(row_weights: Floats, places: _Places, index: pd.Index) -> Floats:

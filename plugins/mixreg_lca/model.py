@@ -129,28 +129,37 @@ class Model(ABC):
         n_waves = len(self.patterns.answers)
         return outputs[: n_waves * self.n_classes].reshape(n_waves, self.n_classes, -1)
 
-    def deviations(self, point: Floats, rows: Patterns) -> Iterator[Floats]:
+    def deviations(self, profiles: Floats, rows: Patterns) -> Iterator[Floats]:
         """For each wave, classes x free categories x rows of 1[answer] − its probability."""
         free = self.free[: rows.edges[-1]]
-        given, profiles = rows.indicators()[:, free], self.profiles(point)[:, :, free, None]
+        given, profiles = rows.indicators()[:, free], profiles[:, :, free, None]
         for wave, answers in enumerate(rows.answers):
             deviations = given[wave] - profiles[min(wave, len(profiles) - 1)]
             if answers.min() < 0:
                 deviations *= answers[rows.owners[free]] >= 0
             yield deviations
 
-    def scores(self, point: Floats, outputs: Floats) -> Iterator[tuple[slice, Floats]]:
-        """Parameters x rows, piece by piece: each row's slope in each log-odds and coefficient."""
-        n_rows = max(256, CELLS_AT_ONCE // len(point))
-        for start in range(0, len(self.patterns), n_rows):
-            part = slice(start, start + n_rows)
-            rows, posteriors = self.patterns.take(part), self.posteriors(outputs[:, part])
-            waves = [
-                np.multiply(each, posteriors[wave, :, None], out=each).reshape(-1, len(rows))
-                for wave, each in enumerate(self.deviations(point, rows))
-            ]
-            items = waves if self.shape[1] > 1 else [sum(waves[1:], waves[0])]
-            yield part, np.vstack([*items, self.structural_scores(point, rows, outputs[:, part])])
+    def scores(
+        self, point: Floats, rows: Patterns, outputs: Floats, classes: slice = slice(None)
+    ) -> Floats:
+        """Parameters x rows: each row's slope in each log-odds and coefficient.
+
+        Of the items' log-odds, only those of ``classes`` are given.
+        """
+        posteriors = self.posteriors(outputs)[:, classes, None]
+        waves = [
+            np.multiply(each, posteriors[wave], out=each).reshape(-1, len(rows))
+            for wave, each in enumerate(self.deviations(self.profiles(point)[:, classes], rows))
+        ]
+        items = waves if self.shape[1] > 1 else [sum(waves[1:], waves[0])]
+        return np.vstack([*items, self.structural_scores(point, rows, outputs)])
+
+    def scored(self, classes: slice) -> Ints:
+        """Which of the free parameters `scores` gives for ``classes``."""
+        kept = np.ones(len(self.free))
+        self.profiles(kept)[:] = 0
+        self.profiles(kept)[:, classes] = 1
+        return np.flatnonzero(kept[self.free])
 
     def simulate(self, point: Floats, generator: np.random.Generator) -> Patterns:
         """As many rows as the weights count, with the same gaps and covariates and new answers."""

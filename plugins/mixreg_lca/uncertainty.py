@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
+from mixreg.compiled import kernel
 from mixreg.inference.wald import Z_95, standard_errors
 from mixreg.parallel import interruptible
 from mixreg_lca.class_model import ClassModel
-from mixreg_lca.model import Model
+from mixreg_lca.model import CELLS_AT_ONCE, Model
 from mixreg_lca.patterns import summed
 
 MOST_PARAMETERS = 2500
@@ -20,9 +21,9 @@ MOST_PARAMETERS = 2500
 BOUNDARY = 1e-6
 """A probability this close to 0 or 1 counts as being there."""
 _CUT_OFF = 2.0**-26
-_MANY_PARAMETERS = (
-    100  # From here Cholesky's inverse is worth trying: it takes a tenth of the time.
-)
+_ROUNDING = 2.0**-53
+_MANY_PARAMETERS = 100
+"""From here Cholesky's inverse is worth trying: it takes a tenth of the time."""
 
 
 @interruptible
@@ -31,8 +32,7 @@ def pseudo_inverse(matrix: Floats) -> Floats:
     if len(matrix) > _MANY_PARAMETERS:
         root, failed = lapack.dpotrf(matrix)
         if not failed:
-            upper = lapack.dpotri(root)[0]
-            inverse = upper + np.triu(upper, 1).T
+            inverse = _mirrored(lapack.dpotri(root, overwrite_c=True)[0])
             # The norms bound the eigenvalues' ratio, so this inverse has nothing to cut off.
             if np.linalg.norm(matrix) * np.linalg.norm(inverse) * _CUT_OFF < 1:
                 return np.asarray(inverse)
@@ -42,12 +42,61 @@ def pseudo_inverse(matrix: Floats) -> Floats:
 
 
 def information(model: Model, point: Floats, outputs: Floats, weights: Floats) -> Floats:
-    """Σ w·score·scoreᵀ over the model's rows."""
-    total = np.zeros((int(model.free.sum()),) * 2)
-    for part, scores in model.scores(point, outputs):
+    """Σ w·score·scoreᵀ over the model's rows.
+
+    Many items leave most rows in no doubt of their class. Such a row's scores for the other
+    classes' items are lost in rounding, so it adds to one block only.
+    """
+    possible = model.posteriors(outputs).max(axis=0) > _ROUNDING
+    certain = possible.sum(axis=0) == 1
+    total = _products(model, point, outputs, weights, ~certain, slice(None))
+    for k in np.flatnonzero(possible[:, certain].any(axis=1)):
+        own = slice(k, k + 1)
+        block = _products(model, point, outputs, weights, certain & possible[k], own)
+        _add_block(total, model.scored(own), block)
+    return _mirrored(total)
+
+
+def _products(
+    model: Model, point: Floats, outputs: Floats, weights: Floats, chosen: Bools, classes: slice
+) -> Floats:
+    """The upper triangle of `information`'s block for ``classes``, over the chosen rows."""
+    rows, size = np.flatnonzero(chosen), len(model.scored(classes))
+    total, step = np.zeros((size, size), order="F"), max(256, CELLS_AT_ONCE // (2 * size))
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        scores = model.scores(point, model.patterns.take(part), outputs.take(part, 1), classes)
         scores *= np.sqrt(weights[part])
-        total += scores @ scores.T
+        total = blas.dsyrk(1.0, scores.T, 1.0, total, trans=True, overwrite_c=True)
     return total
+
+
+@kernel()
+def _add_block(total: Floats, places: Ints, block: Floats) -> None:
+    """To the upper triangle. NumPy's indexing takes as long as the product behind the block."""
+    for j in range(len(places)):
+        for i in range(j + 1):
+            total[places[i], places[j]] += block[i, j]
+
+
+@kernel()
+def _mirrored(upper: Floats) -> Floats:
+    """The symmetric matrix with that upper triangle, in its place."""
+    for j in range(len(upper)):
+        for i in range(j + 1, len(upper)):
+            upper[i, j] = upper[j, i]
+    return upper
+
+
+def _inverted(information: Floats) -> Floats:
+    """Its `pseudo_inverse`. A probability at 0 or 1 has no information, and would be cut off;
+    leaving it out first spares the rest an eigendecomposition."""
+    known = information.diagonal() > _ROUNDING * information.diagonal().max()
+    if known.all() or len(known) <= _MANY_PARAMETERS:
+        return pseudo_inverse(information)
+    inverse, block = np.zeros(information.shape), np.ix_(known, known)
+    inverse[block] = pseudo_inverse(information[block])
+    return inverse
 
 
 def covariance(
@@ -58,7 +107,7 @@ def covariance(
     With each pattern's sum of squared sampling weights it is the sandwich.
     """
     total = information(model, point, outputs, model.patterns.weights)
-    inverse = pseudo_inverse(total)
+    inverse = _inverted(total)
     if squared_weights is None:
         return inverse, total
     return inverse @ information(model, point, outputs, squared_weights) @ inverse, total
@@ -104,7 +153,7 @@ def first_step_influence(
 ) -> Callable[[Floats], Floats]:
     """`ThreeStep`'s ``first_step``, for a model without covariates whose rows are at ``places``."""
     rows, free, profiles = model.patterns, model.free, model.profiles(point)[0]
-    inverse = pseudo_inverse(information(model, point, outputs, rows.weights))
+    inverse = _inverted(information(model, point, outputs, rows.weights))
     answers, shares = rows.answers[0].T, model.shares(point)
     answered = answers >= 0
     categories = (answers + rows.edges[:-1].astype(np.int32))[answered]

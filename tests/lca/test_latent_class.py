@@ -179,6 +179,29 @@ def test_hundreds_of_items_do_not_underflow():
         assert fit.r_compat or (fit.labels_ == classes).all()
 
 
+@pytest.mark.parametrize("least", [0.2, 0])
+def test_a_wide_tables_errors_are_those_of_the_whole_outer_product(least):
+    """Some rows' classes are certain, and some probabilities are at 0 or 1 if ``least`` is 0."""
+    generator = np.random.default_rng(0)
+    chances = generator.uniform(0.2, 0.8, (2, 170))
+    chances[0, :3] = least, least, 1 - least
+    x = (generator.random((900, 170)) < chances[np.arange(900) % 2]).astype(int)
+    fit = LatentClass(2, n_init=3).fit(x)
+    assert 0 < (fit.posteriors_.min(axis=1) < 1e-17).mean() < 1
+    p, z = np.hstack(list(fit.item_probabilities_.values()))[:, 1::2], fit.posteriors_
+    scores = np.hstack([z[:, :1] * (x - p[0]), z[:, 1:] * (x - p[1]), z[:, 1:] - fit.weights_[1]])
+    variances = np.linalg.pinv(scores.T @ scores, rtol=2.0**-26).diagonal()
+    expected = p * (1 - p) * np.sqrt(abs(variances[:-1])).reshape(2, -1)
+    assert np.hstack(list(fit.item_errors_.values()))[:, 1::2] == pytest.approx(expected, abs=1e-12)
+
+
+def test_another_fit_has_its_own_tables(values):
+    fit = LatentClass(1).fit(values)
+    for count in (1, 2):
+        fit.set_params(n_classes=count).fit(values)
+        assert len(fit.item_probabilities_["A"]) == len(fit.item_errors_["A"]) == count
+
+
 def test_threads_and_pauses_change_no_bit(monkeypatch):
     table = load("election").iloc[:, :12]
     one, two = (LatentClass(4, n_init=20, n_jobs=n).fit(table) for n in (1, 2))
