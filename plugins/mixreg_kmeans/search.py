@@ -12,6 +12,7 @@ from mixreg.arrays import Floats, Ints
 from mixreg.chunked.table import Chunks, Passes
 from mixreg.errors import InputError
 from mixreg.limits import require_memory
+from mixreg.parallel import map_threads
 from mixreg.rrandom import RRandom
 from mixreg.spreading import map_tasks
 from mixreg_kmeans import classic, starts
@@ -26,6 +27,8 @@ _LEAST_STEPS_FOR_THREADS = 100_000
 _STEPS_PER_BATCH = 150_000
 """Small starts share a kernel call, since Python would cost more than they do."""
 _FRONTIER_OF_CHUNKS = 20_000
+_SAMPLED_PER_CLUSTER = 2000
+_SAMPLES_IN_LONG_TABLE = 10
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,9 @@ def best_partition(table: Table, plan: Plan) -> Partition:
     table.require_distinct(plan.k)
     if not plan.is_classic:
         return _by_descent(table, plan)
-    if not table.is_weighted:
-        return _by_classic(table, plan)
     values, weights = table.values, table.weights
+    if weights is None:
+        return _by_classic(table, plan)
     best = _by_classic(Table(_repeated(values, weights)), plan)
     labels, used = nearest_centres(values, best.run.centres, plan.n_jobs), weights > 0
     labels[used] = best.labels[(weights.cumsum() - weights)[used].astype(np.int64)]
@@ -120,7 +123,16 @@ def _steps(values: Floats, plan: Plan) -> int:
 def _by_descent(table: Table, plan: Plan) -> Partition:
     if _steps(table.values, plan) < _LEAST_STEPS_FOR_THREADS:
         plan = replace(plan, n_jobs=1)
-    rows, total_weight = table.rows, float(table.totals.sum())
+    each_start = _starts(table, plan)
+    is_long = len(table.distinct) >= _SAMPLES_IN_LONG_TABLE * _SAMPLED_PER_CLUSTER * plan.k
+    if is_long and plan.algorithm is None and isinstance(plan.init, str):
+        each_start = _settled_on_sample(table, each_start, plan)
+    run, last_centres = _best(_descent(table.rows, table.totals, plan), each_start, plan)
+    return Partition(run, nearest_centres(table.values, last_centres, plan.n_jobs))
+
+
+def _descent(rows: Rows, weights: Floats, plan: Plan) -> Callable[[Floats], tuple[Run, Floats]]:
+    total_weight = float(weights.sum())
 
     def run_from(start: Floats) -> tuple[Run, Floats]:
         return descend(
@@ -131,8 +143,22 @@ def _by_descent(table: Table, plan: Plan) -> Partition:
             single_moves=plan.algorithm is None,
         )
 
-    run, last_centres = _best(run_from, _starts(table, plan), plan)
-    return Partition(run, nearest_centres(table.values, last_centres, plan.n_jobs))
+    return run_from
+
+
+def _settled_on_sample(table: Table, each_start: Floats, plan: Plan) -> Floats:
+    """Where the starts end on a sample, each place once. From there the table needs few passes.
+
+    The starts are rows and join the sample, which could otherwise miss a small distant group.
+    """
+    size, cumulative = _SAMPLED_PER_CLUSTER * plan.k, table.totals.cumsum()
+    levels = (np.arange(size) + np.random.default_rng(0).random(size)) / size
+    drawn = table.distinct[cumulative.searchsorted(levels * cumulative[-1])]
+    own = each_start.reshape(-1, drawn.shape[1])
+    weights = np.repeat([1, size / len(cumulative)], [size, len(own)])
+    run_from = _descent(Rows.of(np.vstack([drawn, own]), weights, keep=True), weights, plan)
+    runs = map_threads(lambda start: run_from(start)[0], list(each_start), plan.n_jobs, "k-means")
+    return np.array(list({f"{run.inertia:.10e}": run.centres for run in runs}.values()))
 
 
 def _by_classic(table: Table, plan: Plan) -> Partition:

@@ -11,6 +11,7 @@ from mixreg_kmeans import seeding_kernels
 from mixreg_kmeans.rows import Rows
 
 _MOST_STARTS_TOGETHER = 10
+_MOST_GAPS = 2**21
 
 
 def random_rows(values: Floats, distinct: Floats, k: int, n_init: int, stream: RRandom) -> Floats:
@@ -27,12 +28,16 @@ def spread_rows(rows: Rows, k: int, n_init: int, stream: RRandom, n_jobs: int | 
     cumulative = rows.weights.cumsum()
     # The usual 2 + ln k candidates, and more where they help (many centres) and cost little.
     n_trials = max(2 + int(math.log(k)), min(k // 5, 64 // rows.strips.shape[1]))
+    # Each start holds a number for each row: on a long table, in all at most half as many as it.
+    at_once = max(1, rows.strips.shape[1] // 2, _MOST_GAPS // len(cumulative))
     starts: list[Floats] = []
     while n_starts := min(_MOST_STARTS_TOGETHER, n_init - len(starts)):
         drawn = cumulative.searchsorted(stream.runif(n_starts) * cumulative[-1])
         firsts = np.ascontiguousarray(rows.strips[drawn // WIDTH, :, drawn % WIDTH])
         uniforms = stream.runif((k - 1) * n_starts * n_trials).reshape(k - 1, n_starts, n_trials)
-        starts.extend(_spread(rows, firsts, uniforms, n_jobs))
+        for first in range(0, n_starts, at_once):
+            own = slice(first, first + at_once)
+            starts.extend(_spread(rows, firsts[own], uniforms[:, own].copy(), n_jobs))
     return np.array(starts)
 
 

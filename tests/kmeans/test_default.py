@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mixreg import InputError, KMeans
-from mixreg_kmeans import rows
+from mixreg_kmeans import rows, starts
 from mixreg_kmeans.descent import descend
 
 
@@ -82,6 +82,24 @@ def test_hartigan_wong_goes_on_where_r_gives_up():
 def test_seeding_finds_small_distant_groups():
     x = np.vstack([noise(5000, 2), *(noise(3, 2) + 3000 * i for i in range(1, 5))])
     assert np.bincount(KMeans(5, n_init=1).fit(x).labels_).tolist() == [5000, 3, 3, 3, 3]
+
+
+def test_starts_that_settle_on_a_sample_keep_small_distant_groups():
+    x = np.vstack([noise(100_000, 2), *(noise(3, 2) + 30_000 * i for i in range(1, 4))])
+    assert np.bincount(KMeans(4, n_init=1).fit(x).labels_).tolist() == [100_000, 3, 3, 3]
+
+
+def test_a_long_table_ends_where_no_move_helps_on_any_threads():
+    x, weights = noise(70_000, 3) ** 3, np.exp(noise(70_000, 1, 1)[:, 0])
+    one, three = (KMeans(3, n_jobs=n_jobs).fit(x, sample_weight=weights) for n_jobs in (1, 3))
+    assert_no_move_helps(one, x, weights)
+    assert_array_equal(one.cluster_centers_, three.cluster_centers_)
+
+
+def test_seeding_a_few_starts_at_a_time_changes_no_bit(monkeypatch):
+    together = KMeans(6).fit(x := noise(500, 6))
+    monkeypatch.setattr(starts, "_MOST_GAPS", 1)
+    assert_array_equal(KMeans(6).fit(x).initial_centers_, together.initial_centers_)
 
 
 @pytest.mark.parametrize("options", [{"n_init": 1}, {"n_init": 12}, {"algorithm": "MacQueen"}])
