@@ -7,7 +7,7 @@ import os
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from multiprocessing import parent_process
 from subprocess import PIPE, Popen
 from typing import Any
@@ -22,11 +22,15 @@ estimator, arguments = pickle.load(sys.stdin.buffer)
 pickle.dump(estimator.fit(*arguments), sys.stdout.buffer)"""
 
 
+def safe_in_a_pool() -> AbstractContextManager[Any]:
+    """OpenMP's threads do not survive a fork, and a pool's worker would wait for them for ever."""
+    return threadpool_limits(1, "openmp") if parent_process() else nullcontext()
+
+
 def fitted(estimator: Any, *arguments: Any, is_long: bool) -> Any:
     """``estimator.fit(*arguments)``. A long fit runs in a process of its own, for Ctrl-C to end."""
     if not is_long:
-        # OpenMP's threads do not survive a fork, and a pool's worker would wait for them for ever.
-        with threadpool_limits(1, "openmp") if parent_process() else nullcontext():
+        with safe_in_a_pool():
             return estimator.fit(*arguments)
     words = [sys.executable, "-P", "-c", _CHILD]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}

@@ -1,7 +1,6 @@
 """scikit-learn's density-based clusterers, with defaults that follow the data's scale."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,12 +9,12 @@ from sklearn import cluster
 
 from mixreg import Clusterer, InputError, Summary
 from mixreg.arrays import Floats, Ints
-from mixreg.limits import require_memory
 from mixreg.parallel import map_threads, thread_count
 from mixreg.references import Reference
 from mixreg.settings import positive_number, whole_number
 from mixreg.words import counted
 from mixreg_density.apart import fitted
+from mixreg_density.dbscan import dbscan_labels
 
 SCIKIT_LEARN = (
     "Pedregosa, F. et al. (2011). Scikit-learn: Machine learning in Python. "
@@ -23,7 +22,7 @@ SCIKIT_LEARN = (
 )
 MOST_ROWS = 200_000
 _PROBES = 1000
-_LONG_DBSCAN, _LONG_HDBSCAN = 2e10, 6e8  # The n² d from which each takes a second or more.
+_LONG_HDBSCAN = 6e8  # The n² d from which it takes a second or more.
 
 
 class DensityClusterer(Clusterer):
@@ -107,26 +106,19 @@ class DBSCAN(DensityClusterer):
 
     def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
         # Copies of a row are one weighted point: each would otherwise list all the others.
-        distinct, places, copies = np.unique(
-            points, axis=0, return_inverse=True, return_counts=True
-        )
+        distinct, places = _in_order(points)
         least = _count("min_samples", self.min_samples, _usual_neighbours(points))
-        tree, probes = KDTree(distinct), _probes(distinct)
         if self.eps is None:
-            low, high = np.quantile(_reach(tree, probes, least), [0.25, 0.75])
+            reach = _reach(KDTree(distinct), _probes(distinct), least)
+            low, high = np.quantile(reach, [0.25, 0.75])
             # The margin keeps neighbours on a grid from being lost to rounding.
             radius = float(high + 1.5 * (high - low)) * (1 + 1e-6)
         else:
             radius = positive_number("eps", self.eps) / unit * (1 + 1e-12)
-        count = partial(tree.query_ball_point, r=radius, return_length=True)
-        neighbours = _in_parts(count, probes[:: 1 + len(probes) // 100]).mean()
-        require_memory(16 * len(distinct) * neighbours, "DBSCAN with this eps", "Lower eps.")
         self.eps_, self.min_samples_ = radius * unit, least
         self.settings_ = {"eps": self.eps_, "min_samples": least}
-        inner = cluster.DBSCAN(radius, min_samples=least, n_jobs=thread_count(self.n_jobs))
-        is_long = len(distinct) * distinct.size > _LONG_DBSCAN
-        labels = fitted(inner, distinct, None, copies, is_long=is_long).labels_
-        return np.asarray(labels[places.ravel()])
+        n_jobs = thread_count(self.n_jobs)
+        return dbscan_labels(distinct, np.bincount(places), radius, least, n_jobs)[places]
 
 
 class HDBSCAN(DensityClusterer):
@@ -210,7 +202,7 @@ class MeanShift(DensityClusterer):
         return np.asarray(KDTree(self.cluster_centers_).query(values)[1], dtype=np.int64)
 
     def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
-        distinct = np.unique(points, axis=0)
+        distinct = _in_order(points)[0]
         if self.bandwidth is None:
             probes = _probes(distinct)
             radius = float(np.median(_reach(KDTree(probes), probes, len(probes) // 4)))
@@ -235,6 +227,15 @@ def _usual_neighbours(points: Floats) -> int:
     return max(2, min(n // 5, max(2 * d, round(2 * np.log(n)))))
 
 
+def _in_order(points: Floats) -> tuple[Floats, Ints]:
+    """The distinct points, sorted, and each point's place among them."""
+    _, firsts, places = np.unique(points[:, 0], return_index=True, return_inverse=True)
+    if len(firsts) == len(points):  # Comparing whole rows takes many times as long.
+        return points[firsts], places
+    distinct, places = np.unique(points, axis=0, return_inverse=True)
+    return distinct, places.ravel()
+
+
 def _probes(points: Floats) -> Floats:
     """At most a thousand of the points, evenly spread."""
     return points[:: 1 + (len(points) - 1) // _PROBES]
@@ -242,10 +243,6 @@ def _probes(points: Floats) -> Floats:
 
 def _reach(tree: KDTree, probes: Floats, count: int) -> Floats:
     """The radius in which each probe has ``count`` points of the tree, itself and one other."""
-    return _in_parts(lambda part: tree.query(part, [min(max(count, 2), tree.n)])[0], probes)
-
-
-def _in_parts(search: Callable[[Floats], Any], probes: Floats) -> Floats:
-    """A number for each probe. Ctrl-C gets its chance between the parts."""
-    parts = np.array_split(probes, 1 + len(probes) // 50)
-    return np.concatenate(map_threads(search, parts, 1), axis=None)
+    rank = [min(max(count, 2), tree.n)]
+    parts = np.array_split(probes, 1 + len(probes) // 50)  # Ctrl-C gets its chance between them.
+    return np.concatenate(map_threads(lambda part: tree.query(part, rank)[0], parts, 1), axis=None)

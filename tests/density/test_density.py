@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mixreg
 from mixreg import DensityMclust, InputError, ModalClust
+from mixreg_density import dbscan
 
 CLUSTERERS = ["ModalClust", "BayesianMixture", "DBSCAN", "HDBSCAN", "MeanShift"]
 ROW_ORDER = {"check_sample_weight_equivalence_on_dense_data": "the numbering follows row order"}
@@ -123,11 +124,21 @@ def test_drawn_regions_follow_the_weights():
     assert outline.vertices[:, 0].min() > 5
 
 
-@pytest.mark.parametrize("name", ["DBSCAN", "HDBSCAN"])
-def test_a_fit_in_a_process_of_its_own_is_the_same(name, three_groups, monkeypatch):
-    here = getattr(mixreg, name)().fit(three_groups[0])
-    monkeypatch.setattr(f"mixreg_density.regions._LONG_{name}", 0)
-    assert_array_equal(getattr(mixreg, name)().fit(three_groups[0]).labels_, here.labels_)
+def test_a_fit_in_a_process_of_its_own_is_the_same(three_groups, monkeypatch):
+    here = mixreg.HDBSCAN().fit(three_groups[0])
+    monkeypatch.setattr("mixreg_density.regions._LONG_HDBSCAN", 0)
+    assert_array_equal(mixreg.HDBSCAN().fit(three_groups[0]).labels_, here.labels_)
+
+
+@pytest.mark.parametrize(("d", "eps"), [(2, 0.06), (20, 3.3)])
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_dbscan_in_parts_gives_scikit_learns_labels(d, eps, n_jobs, monkeypatch):
+    monkeypatch.setattr(dbscan, "_STEPS_A_PRODUCT", 2**25)
+    generator = np.random.default_rng(0)
+    points, copies = generator.normal(size=(3000, d)), generator.integers(1, 4, 3000)
+    theirs = cluster.DBSCAN(eps, min_samples=8).fit_predict(points, sample_weight=copies)
+    assert theirs.min() < 0 < theirs.max()
+    assert_array_equal(dbscan.dbscan_labels(points, copies, eps, 8, n_jobs), theirs)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
