@@ -78,10 +78,11 @@ def whiten(matrix: Floats, whitener: Floats, noise: float) -> float:
 @inlined_kernel
 def multiply(left: Floats, right: Floats, product: Floats, add: bool) -> None:
     """Set ``product`` to left right, or ``add`` that. Four rows at once share what is read."""
-    last = len(product) - 1
-    for column in range(0, right.shape[1], SHORT):
-        for a in range(0, len(product), 4):
-            b, c, e = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+    for block in range((len(product) + 3) // 4):
+        a, last = 4 * block, max(0, len(product) - 1)
+        b, c, e = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        for part in range(right.shape[1] // SHORT):
+            column = part * SHORT
             row_a = row_b = row_c = row_e = full_short(0.0)
             if add:
                 row_a, row_b = load_short(product, a, column), load_short(product, b, column)

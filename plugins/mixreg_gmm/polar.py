@@ -28,7 +28,7 @@ from mixreg_gmm.matrices import (
 
 # The padded matrices of the workspace. The caller fills in the first, and may use those from SPARE.
 IDENTITY, _B, _X, _S, _CHANGE, _LENGTHS, SPARE = range(7)
-_STALE = 1e-2  # The size of the cosines at which rotations cost less than further steps.
+_STALE = 3e-2  # The size of the cosines at which rotations cost less than further steps.
 _ERROR = 1e-11  # A bound that steps seldom come near: BIC moves in its 13th digit.
 
 

@@ -106,10 +106,11 @@ def _majorise(
         transpose(memory.axes[g + 1 + update], work[_BASES + update])
     for _ in range(passes):
         for k in range(g):
-            largest[k] = 0.0
+            least = math.inf
             for j in range(d):
                 inverses[k, j] = 1.0 / shapes[k, j]
-                largest[k] = max(largest[k], inverses[k, j])
+                least = min(least, shapes[k, j])
+            largest[k] = 1.0 / least
         for update in range(2):
             for c in range(0, room, SHORT):
                 of_axes = full_short(0.0)
