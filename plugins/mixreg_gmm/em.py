@@ -22,6 +22,7 @@ from mixreg_gmm.prior import DataPrior, no_prior
 from mixreg_gmm.rows import NONE_KNOWN, Rows
 from mixreg_gmm.runs import Runs, Settings, member
 from mixreg_gmm.state import Block, Memory, Mixture, Moments, Step
+from mixreg_gmm.sweep import sweep_kernel
 
 _NO_ROWS = Block(np.empty((0, 0, WIDTH)), np.empty((0, WIDTH)), NONE_KNOWN)
 _REASONS = {
@@ -188,8 +189,8 @@ def _finished(
     block = _NO_ROWS if rows is None else rows.only_block()
     if block is not None and all(model.compiled for model in models):
         blocks = Block(block.strips[None], block.weights[None], block.known)
-        has_gaps = rows is not None and rows.has_gaps
-        runs.finish_compiled(models, blocks, has_gaps, settings, control.max_iter)
+        sweep = sweep_kernel(False, False) if rows is None else rows.kernel
+        runs.finish_compiled(models, blocks, sweep, settings, control.max_iter)
     else:
         for place, model in enumerate(models):
             runs.finish_in_python(place, model, rows, control.n_jobs, settings, control.max_iter)

@@ -12,6 +12,7 @@ from mixreg_gmm.loop import LOGLIK, STATUS
 from mixreg_gmm.rows import NONE_KNOWN, Rows
 from mixreg_gmm.runs import Runs
 from mixreg_gmm.state import EMPTY, SINGULAR, Block, Mixture
+from mixreg_gmm.sweep import sweep_kernel
 
 _WORK_PER_BATCH = 10**6  # Multiplications in one pass over all of its tables.
 
@@ -46,8 +47,8 @@ def refit_each(
             np.pad(weights, ((0, 0), padding)).reshape(len(weights), -1, WIDTH),
             NONE_KNOWN,
         )
-        has_gaps = bool(np.isnan(tables).any())
-        runs.finish_compiled([model], blocks, has_gaps, settings, control.max_iter)
+        sweep = sweep_kernel(bool(np.isnan(tables).any()), False)
+        runs.finish_compiled([model], blocks, sweep, settings, control.max_iter)
     else:
         for r in range(count):
             rows = Rows(tables[r % len(tables)], weights[r % len(weights)])

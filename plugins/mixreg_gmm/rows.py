@@ -14,6 +14,7 @@ from mixreg_gmm.sweep import Sweep, sweep_kernel
 _BLOCK_ROWS = 2**14
 _MOST_BLOCK_PRODUCTS = 2**25  # Rows × d², so that Ctrl-C need not wait for a pass.
 _SIDES = 6  # The columns by which the rows around a centre are sorted.
+_LEAST_COLUMNS_BOUNDED = 7  # With fewer, a distance costs little more than a bound on it.
 _MOST_BYTES_KEPT = 2**28  # A larger table is laid out anew in each pass, not held twice.
 NONE_KNOWN = np.empty((0, WIDTH))
 NO_RESULTS = np.empty((0, 0, 0))
@@ -41,6 +42,7 @@ class Rows:
         self.has_gaps = bool(np.isnan(values.min()))
         self.n_observed = float(len(values) if weights is None else weights.sum())
         self._known: Ints | None = None
+        self._with_bounds = False
         # An even number of equal blocks keeps two cores, or four, equally busy.
         count = 1 if len(values) <= _BLOCK_ROWS else 2 * -(-len(values) // (2 * _BLOCK_ROWS))
         size = WIDTH * -(-len(values) // (WIDTH * count))
@@ -54,7 +56,7 @@ class Rows:
     @property
     def kernel(self) -> Sweep:
         """Looked up, not kept: rows that are sent to another process use its compiled copy."""
-        return sweep_kernel(self.has_gaps)
+        return sweep_kernel(self.has_gaps, self._with_bounds and self._known is None)
 
     def take(self, positions: Ints) -> Floats:
         """Some of the rows."""
@@ -87,6 +89,7 @@ class Rows:
 
         size = max(_BLOCK_ROWS, min(8 * _BLOCK_ROWS, _MOST_BLOCK_PRODUCTS // self.n_columns**2))
         self._places = [gathered(start, start + size) for start in range(0, len(self), size)]
+        self._with_bounds = self.n_columns >= _LEAST_COLUMNS_BOUNDED
         self._kept = []  # Freed first.
         self._kept = [self._lay_out(place) for place in self._places]
 

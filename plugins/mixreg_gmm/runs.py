@@ -21,7 +21,7 @@ from mixreg_gmm import state
 from mixreg_gmm.loop import N_ITER, STATUS, Prior, Rules, advance, iterate
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Block, Memory, Mixture, Moments, Step
-from mixreg_gmm.sweep import sweep_kernel
+from mixreg_gmm.sweep import Sweep
 
 Arrays = TypeVar("Arrays", Mixture, Moments, Memory)
 Settings = tuple[Step, Rules, Prior]
@@ -79,7 +79,7 @@ class Runs:
         self,
         models: Sequence[CovarianceModel],
         blocks: Block,
-        has_gaps: bool,
+        sweep: Sweep,
         settings: Settings,
         max_iter: int,
     ) -> None:
@@ -90,10 +90,10 @@ class Runs:
         n_rows = math.prod(blocks.strips.shape[1::2])
         at_once = self._iterations_at_once(n_rows) if n_rows else 0
         arguments = (self.mixtures, self.moments, self.memories, self.progress, *settings)
-        sweep, unfinished = _sweep_pointer(has_gaps), True
+        pointer, unfinished = _sweep_pointer(sweep), True
         while unfinished:
             stop_if_cancelled()
-            unfinished = advance(sweep, steps[0], plan, blocks, *arguments, at_once, max_iter)
+            unfinished = advance(pointer, steps[0], plan, blocks, *arguments, at_once, max_iter)
 
     def finish_in_python(
         self,
@@ -139,8 +139,8 @@ def _new(status: int, count: int) -> Floats:
 
 
 @cache
-def _sweep_pointer(has_gaps: bool) -> Pointer:
-    return Pointer(sweep_kernel(has_gaps), state.SWEEP)
+def _sweep_pointer(sweep: Sweep) -> Pointer:
+    return Pointer(sweep, state.SWEEP)
 
 
 @cache

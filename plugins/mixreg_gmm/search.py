@@ -21,7 +21,7 @@ Batch = tuple[int, list[CovarianceModel]]
 _MOST_WORK_IN_BATCH = 10_000  # n d width. A larger cell's own time hides Python's.
 _CELLS_WAITING_ON_CHUNKS = 64  # The more cells wait together, the fewer passes they take.
 _LEAST_ROWS_GATHERED = 1000
-_LEAST_COMPONENTS_GATHERED = 150  # In all cells. Fewer do not repay the sorting.
+_LEAST_CELLS_GATHERED = 6  # Fewer do not repay the sorting, nor keep the threads busy.
 _CRAWLING = ("EVE", "VVE")
 
 
@@ -44,7 +44,7 @@ class Search:
         self._stand_ins: dict[tuple[int, str], str] = {}
         self.batches = [batch for g in counts for batch in self._plan(g, starts.get(g, []))]
         rows = problem.rows
-        worth_gathering = sum(counts) * len(models) >= _LEAST_COMPONENTS_GATHERED
+        worth_gathering = sum(g > 1 for g in counts) * len(models) >= _LEAST_CELLS_GATHERED
         if worth_gathering and len(rows) >= _LEAST_ROWS_GATHERED and not rows.in_chunks:
             rows.gather_around(starts[counts[-1]][0].moments.centres)
         self.n_jobs, for_each_pass = self._share_threads()

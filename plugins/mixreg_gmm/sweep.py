@@ -14,19 +14,24 @@ from mixreg.arrays import Floats
 from mixreg.compiled import kernel
 from mixreg.lanes import PARTS, WIDTH, add_products, fma, load, store
 from mixreg_gmm.gaps import add_conditional_covariances, fill_gaps, find_gaps, new_gaps
+from mixreg_gmm.remoteness import squares_at_least, take_bearings
 from mixreg_gmm.state import SWEEP, Block, Mixture, Moments
 
 Sweep = Callable[[Block, Mixture, Moments, Floats], None]
 
 _NEVER = -1e300  # The log of an impossible event; finite, so that differences are never NaN.
 _BITS = 1 / math.log(2)  # In a natural logarithm of 1.
-_NEGLIGIBLE = 60  # A posterior below 2⁻⁶⁰ is lost in the rounding of the sums.
+_NEGLIGIBLE = 53  # A posterior below 2⁻⁵³ is lost in the rounding of the sums.
 _STRIPS_PER_LOG = 32  # Each total is between 1 and G + 1, so their product cannot overflow.
 
 
 @cache
-def sweep_kernel(with_gaps: bool) -> Sweep:
-    """The kernel. Complete data neither compile nor run the code for gaps."""
+def sweep_kernel(with_gaps: bool, with_bounds: bool) -> Sweep:
+    """The kernel, without the code that it does not need.
+
+    ``with_bounds`` is for free, complete rows that are sorted by region. A component that was
+    negligible in the last strip is passed over, if a bound shows that it still is.
+    """
 
     def sweep(block: Block, mixture: Mixture, moments: Moments, results: Floats) -> None:
         """Fill ``moments``. If ``results`` is not empty, fill it instead: for each strip, G + 1
@@ -38,6 +43,8 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
         centred = np.empty((g, d, WIDTH))
         terms = np.empty((g + 1, 1, WIDTH))
         n_negligible, skipped_at = 0, np.zeros(g + 1)  # The last strip that skipped each, from 1.
+        if with_bounds:
+            leader, bearings, has_bearings = 0, np.empty((g, g, d + 1)), np.zeros(g)
         # For each component, the partial sums of z, then of z c and z c cᵀ column by column.
         sums = np.zeros((g + 1, 1 + d + (d if width == 1 else d * (d + 1) // 2), PARTS))
         # Σ log density = Σ largest + Σ log total. Rows of weight 1 share one log of a product.
@@ -52,7 +59,14 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
                 has_gaps = find_gaps(strips[s], gaps)
 
             # terms[k] = log πₖ φ(x; μₖ, Γₖ) = log height − ½ ‖whitener (x − μₖ)‖², in bits.
-            for k in range(g):
+            for turn in range(g):
+                k = turn + leader - g * (turn + leader >= g) if with_bounds else turn
+                if with_bounds and turn and 0 < skipped_at[k] == s:
+                    squares = squares_at_least(strips, s, bearings, leader, k)
+                    most = fma(squares, -0.5 * _BITS, log_heights[k] * _BITS)
+                    if lanes.smallest(load(terms, leader) - most) > _NEGLIGIBLE:
+                        skipped_at[k] = s + 1
+                        continue
                 if with_gaps:
                     for a in range(d):
                         store(load(strips, s, a) - means[k, a], centred, k, a)
@@ -78,16 +92,25 @@ def sweep_kernel(with_gaps: bool) -> Sweep:
 
             largest = lanes.full(_NEVER)
             for k in range(n_terms):
-                largest = lanes.maximum(load(terms, k), largest)
+                if not (with_bounds and skipped_at[k] > s):
+                    largest = lanes.maximum(load(terms, k), largest)
             # Looking for negligible components has its cost, so it goes on only while it finds any.
             looking, n_negligible = not len(results) and (n_negligible or s % 8 == 2), 0
             for k in range(n_terms):
                 below = load(terms, k) - largest
-                if looking and lanes.smallest(0.0 - below) > _NEGLIGIBLE:
+                bounded = with_bounds and skipped_at[k] > s
+                if bounded or (looking and lanes.smallest(0.0 - below) > _NEGLIGIBLE):
                     n_negligible, skipped_at[k] = n_negligible + 1, s + 1
                     store(0.0, terms, k)
                 else:
                     store(lanes.exp2(below), terms, k)
+            if with_bounds and n_negligible:
+                # The last row's likeliest component leads in the next strip.
+                for k in range(g):
+                    leader = k if terms[k, 0, -1] > terms[leader, 0, -1] else leader
+                if not has_bearings[leader]:
+                    take_bearings(means, whiteners, leader, bearings)
+                    has_bearings[leader] = 1.0
             total = lanes.full(0.0)
             for k in range(n_terms):
                 total += load(terms, k)

@@ -13,18 +13,21 @@ from mixreg.lanes import padded
 from mixreg_gmm.em import Control, NoFit, e_step, mixture_of, run_each
 from mixreg_gmm.models import R_MODELS
 from mixreg_gmm.polar import IDENTITY, SPARE, polar
-from mixreg_gmm.rows import Rows
+from mixreg_gmm.rows import NO_RESULTS, Rows
+from mixreg_gmm.state import new_moments
+from mixreg_gmm.sweep import sweep_kernel
 from mixreg_gmm.twin_cases import simulated
 
 seeds = st.integers(1, 10**6)
 
 
+@pytest.mark.parametrize("d", [3, 8])
 @given(seed=seeds, n=st.integers(40, 2500), apart=st.sampled_from([1, 8, 30]), weigh=st.booleans())
-def test_a_pass_that_skips_far_components_gives_the_full_sums(seed, n, apart, weigh):
+def test_a_pass_that_skips_far_components_gives_the_full_sums(d, seed, n, apart, weigh):
     rng = np.random.default_rng(seed)
-    means, weights = apart * rng.normal(size=(4, 3)), rng.uniform(0.5, 2, n) if weigh else None
-    table = means[rng.integers(4, size=n)] + rng.normal(size=(n, 3))
-    covariances = np.array([np.cov(rng.normal(size=(3, 12))) for _ in means])
+    means, weights = apart * rng.normal(size=(4, d)), rng.uniform(0.5, 2, n) if weigh else None
+    table = means[rng.integers(4, size=n)] + rng.normal(size=(n, d))
+    covariances = np.array([np.cov(rng.normal(size=(d, 4 * d))) for _ in means])
     rows, mixture = Rows(table, weights), mixture_of(np.full(4, 0.25), means, covariances)
     rows.gather_around(means)
     moments = e_step(rows, mixture)
@@ -39,6 +42,27 @@ def test_a_pass_that_skips_far_components_gives_the_full_sums(seed, n, apart, we
     products = np.einsum("ki,kia,kib->kab", z * weights, centred, centred)
     assert_allclose(moments.products, np.tril(products), rtol=1e-11, atol=1e-10)
     assert_allclose(rows.evaluate(mixture).posteriors[:, :4], z.T, rtol=1e-9, atol=1e-290)
+
+
+@given(
+    seed=seeds,
+    offset=st.sampled_from([0, 1e6, 1e14]),
+    diagonal=st.booleans(),
+    noise=st.sampled_from([0, 0.1]),
+)
+def test_bounds_change_no_bit_of_a_pass(seed, offset, diagonal, noise):
+    rng = np.random.default_rng(seed)
+    means = offset + rng.uniform(1, 6) * rng.normal(size=(5, 9))
+    rows = Rows(means[rng.integers(5, size=2000)] + rng.standard_t(9, size=(2000, 9)))
+    rows.gather_around(means)
+    covariances = np.array([np.cov(rng.normal(size=(9, 30))) for _ in means])
+    covariances = covariances.diagonal(0, 1, 2) if diagonal else covariances
+    mixture = mixture_of(np.append(np.full(5, 0.2 - noise / 5), noise), means, covariances, 1e12)
+    assert rows.kernel is sweep_kernel(False, True)
+    plain = new_moments(*mixture.whiteners.shape)
+    sweep_kernel(False, False)(rows.only_block(), mixture, plain, NO_RESULTS)
+    for found, expected in zip(e_step(rows, mixture), plain, strict=True):
+        assert_array_equal(found, expected)
 
 
 @kernel()
