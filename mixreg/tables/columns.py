@@ -146,7 +146,10 @@ def _holds_numbers(column: pd.Series) -> bool:
 
 def _is_nested(column: pd.Series) -> bool:
     """Whether its cells are lists or records, as they can be in Parquet."""
-    return column.dtype == object and any(map(is_list_like, column.dropna().array[:1]))
+    if column.dtype != object:
+        return False
+    present = (cell for cell in column.to_numpy() if is_list_like(cell) or pd.notna(cell))
+    return is_list_like(next(present, None))
 
 
 def _names_rows(column: pd.Series, position: int) -> bool:
