@@ -15,10 +15,24 @@ import pyarrow.compute as pc
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
 from mixreg.tables import numerals
-from mixreg.tables.grid import LONG, Grid, Text, map_columns, matches, may_hold, normalised, only
+from mixreg.tables.grid import (
+    LONG,
+    Grid,
+    Text,
+    batches,
+    end_to_end,
+    map_batches,
+    map_columns,
+    matches,
+    may_hold,
+    normalised,
+    only,
+)
 from mixreg.tables.numerals import TWO_WAYS, is_missing, is_number
 
 _SAMPLE = 500
+_TOP = 20
+_WIDE = 50
 _PADDED = re.compile("^0[0-9]+$", re.M)
 _MISSING_WORDS = pa.array(numerals.MISSING_TEXT)
 _TRUTH = ("true", "false")
@@ -30,20 +44,51 @@ def typed_columns(body: Grid, names: dict[int, str], decimal: str | None) -> pd.
 
     A mistyped cell stays text among its column's numbers.
     """
-
-    def first_reading(j: int) -> Any:
-        cells, stored = body.table.column(j), None if body.stored is None else body.stored[:, j]
-        return _Numbers.of(names[j], cells, stored) or _words(cells)
-
-    columns = dict(
-        zip(names.values(), map_columns(first_reading, [*names], len(body)), strict=True)
-    )
+    cells, stored = body.table.columns, body.stored
+    tops = body[:_TOP].flat().to_numpy().reshape(len(cells), -1).tolist()
+    found = [
+        _Numbers(name, cells[j], tops[j], None if stored is None else stored[:, j])
+        for j, name in names.items()
+    ]
+    alike = ([each for each in found if each.possible_marks == marks] for marks in ("", ",", ".,"))
+    work = [batch for group in alike for batch in batches(group, len(body))]
+    columns: dict[str, Any] = dict.fromkeys(names.values())
+    for batch in map_batches(_first_reading, work, len(body)):
+        columns.update(batch)
     numbers = [each for each in columns.values() if isinstance(each, _Numbers)]
     marks = _decimal_marks(numbers, body, decimal)
     read = map_columns(lambda each: each.read(marks[each.name]), numbers, len(body))
     columns.update(zip(marks, read, strict=True))
-    # A copy joins like columns into one block, which makes all later work on a wide table quick.
-    return pd.DataFrame(columns, copy=len(body) <= LONG)
+    wide = len(columns) >= _WIDE and len(body) <= LONG
+    return _in_blocks(columns) if wide else pd.DataFrame(columns, copy=False)
+
+
+def _first_reading(batch: Sequence["_Numbers"]) -> dict[str, Any]:
+    """Columns of words are finished. Those of numbers get any `plain` values."""
+    marks = batch[0].possible_marks
+    if marks and not (len(batch) > 1 and _read_plain(batch, marks[0])):
+        for each in batch:
+            any(_read_plain([each], mark) for mark in marks)
+    return {each.name: each if each.is_numeric() else _words(each.cells) for each in batch}
+
+
+def _read_plain(batch: Sequence["_Numbers"], mark: str) -> bool:
+    values = numerals.plain_floats(end_to_end([each.written for each in batch]), mark)
+    if values is None:
+        return False
+    for each, own in zip(batch, values.reshape(len(batch), -1), strict=True):
+        each.plain, each.plain_mark = own, mark
+    return True
+
+
+def _in_blocks(columns: dict[str, Any]) -> pd.DataFrame:
+    """Like columns are copied into one block: pandas has a cost for each block, now and later."""
+    parts = [pd.DataFrame({n: each for n, each in columns.items() if isinstance(each, pd.Series)})]
+    for kind in (np.float64, np.int64):
+        alike = {n: v for n, v in columns.items() if isinstance(v, np.ndarray) and v.dtype == kind}
+        if alike:
+            parts.append(pd.DataFrame(np.array([*alike.values()]).T, columns=[*alike], copy=False))
+    return pd.concat(parts, axis=1)[[*columns]]
 
 
 def _decimal_marks(numbers: list["_Numbers"], body: Grid, given: str | None) -> dict[str, str]:
@@ -71,14 +116,7 @@ def _sample(cells: Text) -> Counter[str]:
 
 
 def _are_distinct(cells: Text) -> bool:
-    return bool(pc.count_distinct(cells).as_py() == len(cells))
-
-
-def _are_padded_codes(cells: Text) -> bool:
-    """Identifiers such as 007 keep their zeros."""
-    if not _PADDED.search("\n".join(_spread(cells))):
-        return False
-    return all(map(str.isdigit, _sample(cells))) and _are_distinct(cells)
+    return all(pc.count_distinct(some).as_py() == len(some) for some in (cells[:_SAMPLE], cells))
 
 
 def _words(cells: Text) -> pd.Series:
@@ -87,40 +125,51 @@ def _words(cells: Text) -> pd.Series:
         gaps = np.asarray(pc.binary_length(cells)) == 0  # Among names, NA is Namibia.
     cells = only(cells, ~gaps) if gaps.any() else cells
     if cells[int(gaps.argmin())].as_py().lower() in _TRUTH:
-        true, false = (matches(cells, f"(?i){word}") for word in _TRUTH)
+        lower = pc.ascii_lower(cells)
+        true, false = (np.asarray(pc.equal(lower, word).fill_null(False)) for word in _TRUTH)
         if (true | false | gaps).all():
             return pd.Series(pd.arrays.BooleanArray(true, gaps) if gaps.any() else true)
     column: pd.Series = normalised(cells, "NFC").to_pandas().astype(_TEXT_TYPE)
-    return column.where(~gaps) if gaps.any() else column
+    # Before pandas 3, a null would be None.
+    return column.where(~gaps) if column.dtype == object and gaps.any() else column
 
 
 @dataclass
 class _Numbers:
-    """A column of numbers whose decimal mark is not yet settled."""
+    """A column that may hold numbers, whose decimal mark is not yet settled."""
 
     name: str
     cells: Text
-    written: Text
-    """The cells, with nulls for those that are stored as numbers."""
+    top: list[str]
+    """The first few cells, which spare most columns a look at the others."""
     stored: Floats | None
     plain: Floats | None = None
     """The values, if every cell is written as programs write numbers, with `plain_mark`."""
     plain_mark: str | None = None
 
-    @classmethod
-    def of(cls, name: str, cells: Text, stored: Floats | None) -> "_Numbers | None":
-        """None for a column of words."""
-        first = cells[0].as_py()
-        if (first.isdigit() or is_missing(first)) and _are_padded_codes(cells):
-            return None
-        written = cells if stored is None else only(cells, np.isnan(stored))
-        if is_number(first) or is_missing(first):
-            for mark in "," if "," in first else ".,":
-                if (plain := numerals.plain_floats(written, mark)) is not None:
-                    return cls(name, cells, written, stored, plain, mark)
-        sample = _sample(cells)
-        n_numbers = sum(count for cell, count in sample.items() if is_number(cell))
-        return cls(name, cells, written, stored) if 2 * n_numbers >= sample.total() else None
+    def __post_init__(self) -> None:
+        first = self.top[0]
+        self.written = (
+            self.cells if self.stored is None else only(self.cells, np.isnan(self.stored))
+        )
+        """The cells, with nulls for those that are stored as numbers."""
+        self.are_codes = (first.isdigit() or is_missing(first)) and self._are_padded_codes()
+        may_be_plain = not self.are_codes and (is_number(first) or is_missing(first))
+        self.possible_marks = ("," if "," in "".join(self.top) else ".,") if may_be_plain else ""
+        """Those with which it may be `plain`."""
+
+    def _are_padded_codes(self) -> bool:
+        """Identifiers such as 007 keep their zeros."""
+        if len({*self.top}) < len(self.top) or not _PADDED.search("\n".join(_spread(self.cells))):
+            return False
+        return all(map(str.isdigit, _sample(self.cells))) and _are_distinct(self.cells)
+
+    def is_numeric(self) -> bool:
+        """False for a column of words."""
+        if self.plain_mark or self.are_codes:
+            return not self.are_codes
+        sample = _sample(self.cells)
+        return 2 * sum(count for cell, count in sample.items() if is_number(cell)) >= sample.total()
 
     @cached_property
     def text(self) -> Text:
@@ -140,7 +189,7 @@ class _Numbers:
     def evident_mark(self) -> str | None:
         """The decimal mark that most of the cells demand, if any does."""
         if mark := self.plain_mark:
-            first = (self.written[i].as_py() or "" for i in range(min(20, len(self.written))))
+            first = self.top if self.stored is None else self.written[:_TOP].drop_null().to_pylist()
             if any(mark in c and not TWO_WAYS.fullmatch(c) and not is_missing(c) for c in first):
                 return mark
             if self.has_no_mark:

@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 
 LONG = 20_000
 """With more rows than this, a column is worth a thread."""
+_BATCH_CELLS = 2**16
 _LARGE = pa.large_string()
 
 
@@ -54,9 +56,9 @@ class Grid:
         return [column[position].as_py() for column in self.table.itercolumns()]
 
     def flat(self) -> Text:
-        """All the cells, one column after another."""
-        chunks = chain.from_iterable(column.chunks for column in self.table.itercolumns())
-        return pa.chunked_array([pa.concat_arrays(list(chunks))])
+        """All the cells, one column after another. It copies them, so it is for a few rows."""
+        columns = self.table.combine_chunks().to_batches()[0].to_struct_array().flatten()
+        return pa.chunked_array([pa.concat_arrays(columns)])
 
     def has_text(self, start: int = 0) -> Bools:
         """Whether each row has any text from column ``start`` on. One column usually settles it."""
@@ -75,9 +77,43 @@ def text_table(rows: Sequence[Sequence[str]], width: int = 0) -> pa.Table:
     return table_of([pa.array(column, pa.string()) for column in columns])
 
 
+def stacked(
+    above: Sequence[Sequence[str]], table: pa.Table, below: Sequence[Sequence[str]]
+) -> pa.Table:
+    """A table with more rows, of any lengths, at each end."""
+    if not above and not below:
+        return table
+    width = max(table.num_columns, *map(len, above), *map(len, below))
+    for j in range(table.num_columns, width):
+        table = table.append_column(str(j), pa.repeat("", len(table)))
+    ends = text_table([*above, *below], width)
+    return pa.concat_tables([ends[: len(above)], table, ends[len(above) :]])
+
+
 def table_of(columns: Sequence[Text]) -> pa.Table:
     """Columns under their positions."""
     return pa.Table.from_arrays(columns, [str(j) for j in range(len(columns))])
+
+
+def batches(columns: Sequence[Item], n_rows: int) -> list[Sequence[Item]]:
+    """Short columns in groups, since a call to Arrow costs as much as hundreds of cells."""
+    size = max(1, _BATCH_CELLS // n_rows)
+    return [columns[start : start + size] for start in range(0, len(columns), size)]
+
+
+def end_to_end(columns: Sequence[Text]) -> Text:
+    """The cells of a batch as one column."""
+    if len(columns) == 1:
+        return columns[0]
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    return pa.chunked_array([pa.concat_arrays(chunks)])
+
+
+def map_batches(
+    function: Callable[[Sequence[Item]], Result], work: Sequence[Sequence[Item]], n_rows: int
+) -> list[Result]:
+    """``function`` of each batch; on threads if they hold many cells in all."""
+    return map_threads(function, work, None if n_rows * sum(map(len, work)) > _BATCH_CELLS else 1)
 
 
 def map_columns(
@@ -114,10 +150,17 @@ def only_in(chunk: pa.Array, kept: Bools) -> pa.Array:
 
 def bytes_of(chunk: pa.Array) -> NDArray[np.int8]:
     """A chunk's cells end to end, without a copy. All that is not ASCII is negative."""
-    _, offsets, data = chunk.buffers()
-    kind = np.int64 if chunk.type == _LARGE else np.int32
-    bounds = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)[chunk.offset :]
-    return np.frombuffer(data or b"", np.int8, bounds[-1] - bounds[0], bounds[0])
+    bounds = _bounds(chunk)
+    return np.frombuffer(chunk.buffers()[2] or b"", np.int8, bounds[-1] - bounds[0], bounds[0])
+
+
+def ends_in_digit(chunk: pa.Array) -> Bools:
+    """Whether each cell does, in a small part of a pattern's time."""
+    bounds, cells = _bounds(chunk), bytes_of(chunk).view(np.uint8)
+    if not len(cells):
+        return np.zeros(len(chunk), bool)
+    last = cells.take(bounds[1:] - (bounds[0] + 1))
+    return np.asarray((last - ord("0") < 10) & (bounds[1:] > bounds[:-1]))
 
 
 def may_hold(text: Text, words: Sequence[bytes]) -> bool:
@@ -132,12 +175,25 @@ def is_bare(text: Text) -> bool:
     return all(bytes_of(chunk).min(initial=127) > ord(" ") for chunk in text.chunks if len(chunk))
 
 
+def is_utf8(text: Text) -> bool:
+    """Whether the cells' bytes are what Arrow takes them for."""
+    with suppress(pa.ArrowInvalid):
+        text.validate(full=True)
+        return True
+    return False
+
+
 def normalised(text: Text, form: Literal["NFC", "NFKC"]) -> Text:
     """The cells in one of Unicode's normal forms."""
     if all(unicodedata.is_normalized(form, part.decode()) for part in _joined(text)):
         return text
     cells = [cell and unicodedata.normalize(form, cell) for cell in text.to_pylist()]
     return pa.chunked_array([cells], pa.string())
+
+
+def _bounds(chunk: pa.Array) -> NDArray[Any]:
+    kind = np.int64 if chunk.type == _LARGE else np.int32
+    return np.frombuffer(chunk.buffers()[1], kind, chunk.offset + len(chunk) + 1)[chunk.offset :]
 
 
 def _joined(text: Text) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from mixreg.tables.header import find_header, shortened
 from mixreg.tables.numerals import is_missing, is_number
 from mixreg.tables.source import Format, Source
 
+TAIL_ROWS = 20
 _TOTAL = re.compile(
     r"(grand |column )?(totals?|sum|mean|average)( \w+)?:?|summe|gesamt|totale|totaal|合計|总计",
     re.I,
@@ -76,7 +78,10 @@ def _note_of_skipping(grid: Grid, rows: list[int]) -> str:
 
 def _without_footnotes(body: Grid) -> Grid:
     """Drop last lines that are one cell of text, and are set apart or start as a note does."""
-    tail = body[-20:]
+    last_cells = (column[-1].as_py() for column in body.table.itercolumns())
+    if any(islice(filter(None, last_cells), 2, None)):
+        return body
+    tail = body[-TAIL_ROWS:]
     counts = is_filled(tail.flat()).reshape(-1, len(tail)).sum(axis=0)
     end = len(body)
     for row in range(len(tail) - 1, 0, -1):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mixreg.arrays import Floats
-from mixreg.tables.grid import Text, bytes_of, matches, normalised, only, only_in
+from mixreg.tables.grid import Text, bytes_of, ends_in_digit, matches, normalised, only, only_in
 
 MISSING_TEXT = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "#NULL!", ".", "?"]
 # Among words, these may be answers. Among numbers they are not.
@@ -92,7 +92,10 @@ def grouped_floats(text: Text, mark: str) -> tuple[Floats, np.ndarray]:
 
 
 def _without_missing(chunk: pa.Array) -> pa.Array:
-    return only_in(chunk, ~np.asarray(pc.is_in(pc.ascii_lower(chunk), _MISSING_NUMBERS)))
+    kept = ends_in_digit(chunk)
+    others = np.flatnonzero(~kept)
+    kept[others] = ~np.asarray(pc.is_in(pc.ascii_lower(chunk.take(others)), _MISSING_NUMBERS))
+    return only_in(chunk, kept)
 
 
 def _cast(chunk: pa.Array, mark: str) -> Floats | None:

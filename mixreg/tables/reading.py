@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from mixreg import datasets
@@ -61,7 +62,7 @@ def read_table(
     for name in found.value_labels if value_labels else ():
         if found.is_fully_labelled(name):
             table[name] = found.categories(name)
-    mixed = [name for name, kind in table.dtypes.items() if kind == "object"]
+    mixed = [name for name, kind in table.dtypes.items() if kind.type is np.object_]
     for note in [*found.notes, *filter(None, (mistyped_cell(table[name]) for name in mixed))]:
         notice(note)
     return table

@@ -3,7 +3,6 @@
 import csv
 import io
 import random
-from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -33,7 +32,7 @@ ODD_LINES = [[], ["  "], ["Title"], ["Source: a survey"], ["Total", "1"], ["1"] 
 
 
 def messy_file(draw):
-    n_rows, separator = draw.choice([8, 30, 150]), draw.choice(",,;\t")
+    n_rows, separator = draw.choice([8, 30, 150]), draw.choice(",,;\t ")
     makers = draw.choices(COLUMNS, k=draw.randint(1, 5))
     marks = str.maketrans(".,", draw.choice([".,", ",."]))
     rows = [[make(draw, row).translate(marks) for make in makers] for row in range(n_rows)]
@@ -56,10 +55,11 @@ def outcome(data):
     return source.frame, source.notes
 
 
-def cell_by_cell(name, text, stored, quick=cells._Numbers.of):
+def cell_by_cell(batch, mark, quick=cells._read_plain):
     """A column of numbers, without the values that Arrow read at once."""
-    numbers = quick(name, text, stored)
-    return numbers and replace(numbers, plain=None)
+    found = len(batch) == 1 and quick(batch, mark)
+    batch[0].plain = None
+    return found
 
 
 @settings(max_examples=300)
@@ -70,7 +70,7 @@ def test_arrow_agrees_with_the_csv_module_and_the_patterns(seed):
         patch.setattr(delimited, "_FEW_CELLS", 0)
         quick, said = outcome(data)
         patch.setattr(delimited, "_FEW_CELLS", 10**9)
-        patch.setattr(cells._Numbers, "of", cell_by_cell)
+        patch.setattr(cells, "_read_plain", cell_by_cell)
         slow, also_said = outcome(data)
     assert said == also_said
     pd.testing.assert_frame_equal(quick, slow, check_exact=True)
@@ -99,3 +99,33 @@ def test_lines_may_be_longer_than_the_csv_modules_longest_field():
     wide = pd.DataFrame([[0.5] * 14_000, [1.5] * 14_000]).add_prefix("wavelength ")
     text = wide.to_csv(index=False, sep=";", decimal=",", quoting=csv.QUOTE_NONE)
     assert read_table(io.StringIO(text)).equals(wide)
+
+
+def test_each_column_of_a_wide_table_keeps_its_place_and_type():
+    kinds = [[0.5, 1.25, -2.0], [4, 1, 1], ["a", "b", "a"], [1.5, None, 2.0], [True, False, True]]
+    wide = pd.DataFrame({f"c{j}": kinds[j % 5] for j in range(120)})
+    for marks in ({}, {"sep": ";", "decimal": ","}):
+        table = read_table(io.StringIO(wide.to_csv(index=False, **marks)))
+        pd.testing.assert_frame_equal(table, wide, check_exact=True)
+
+
+def test_notes_below_a_long_table_are_named_by_their_lines(capsys):
+    text = "x,y,z\n" + '1,2,"a\nb"\n' * 800 + '3,4,c\n\n"Source: me, you"\n* and them\n'
+    assert read_table(io.StringIO(text))["x"].tolist() == [1] * 800 + [3]
+    assert "line 1604 ('Source: me, you'), line 1605 ('* and them')" in capsys.readouterr().err
+
+
+def test_the_last_cell_of_a_long_file_may_span_lines():
+    text = "x,y,z\n" + "1,2,a\n" * 800 + '3,4,"b\nc\nd"\n'
+    assert read_table(io.StringIO(text))["z"].tolist() == ["a"] * 800 + ["b\nc\nd"]
+
+
+@pytest.mark.parametrize("late", ['3 4 "b c"', '3  4 "b c"', ' 3 4 "b c" '])
+def test_more_spaces_late_in_a_long_file_add_no_cells(late):
+    table = read_table(io.StringIO("x y z\n" + "1 2 a\n" * 800 + f"{late}\n1 2 a\n"))
+    assert table.iloc[800].tolist() == [3, 4, "b c"]
+
+
+def test_two_spaces_are_never_a_gap():
+    with pytest.raises(InputError, match=r"Line 802 .* has 2 fields"):
+        read_table(io.StringIO("x y z\n" + "1 2 3\n" * 800 + "1  3\n1 2 3\n"))
