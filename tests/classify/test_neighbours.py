@@ -4,6 +4,7 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
 from mixreg import KNN
+from mixreg_classify.screening import clear_neighbours
 
 
 def shares_by_sorting(train, labels, k, new=None):
@@ -52,3 +53,16 @@ def test_single_precision_never_decides_a_close_call(unit):
     alone = voters.sum(axis=1) == 1
     found = KNN().fit(train * unit, labels).predict(new * unit)
     assert_array_equal(found[alone], labels[squares.argmin(axis=1)][alone])
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 3])
+@pytest.mark.parametrize("spread", [1, 1e-2])
+def test_threads_that_share_the_columns_find_the_nearest(n_jobs, spread):
+    rng = np.random.default_rng(0)
+    sites = rng.normal(size=(20, 1601))
+    train, new = sites[rng.integers(20, size=(2, 150))] + spread * rng.normal(size=(2, 150, 1601))
+    order = cdist(new, train).argsort(axis=1)
+    blocks = clear_neighbours(train, new, 3, 1.0, n_jobs)
+    assert sum(len(rows) for rows, _ in blocks) == 150
+    for rows, nearest in blocks:
+        assert_array_equal(nearest, order[rows, :3])
