@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
+from scipy import special
 
 from mixreg.arrays import Floats
 
@@ -15,7 +15,7 @@ def relative_entropy(posteriors: Floats, weights: Floats | None = None) -> float
     n_classes = posteriors.shape[1]
     if n_classes == 1:
         return math.nan
-    entropy = np.average(entr(posteriors).sum(axis=1), weights=weights)
+    entropy = np.average(special.entr(posteriors).sum(axis=1), weights=weights)
     return float(1 - entropy / math.log(n_classes))
 
 

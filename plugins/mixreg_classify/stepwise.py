@@ -1,7 +1,7 @@
 """Stepwise choice of variables by Wilks' lambda."""
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy import special
 
 from mixreg import InputError
 from mixreg.arrays import Floats
@@ -26,7 +26,7 @@ def choose_variables(classes: Classes, most: int) -> list[int]:
     def p_value(ratio: float, n_others: int) -> float:
         """Of the partial F test, where ``ratio`` is total over within-class residual squares."""
         df = n - n_classes - n_others
-        return float(fdtrc(n_classes - 1, df, max(0, ratio - 1) * df / (n_classes - 1)))
+        return float(special.fdtrc(n_classes - 1, df, max(0, ratio - 1) * df / (n_classes - 1)))
 
     chosen: list[int] = []
     while len(chosen) < most:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Summary
@@ -65,7 +65,7 @@ class DensityMclust(Mclust):
         means, spreads = self._line()
         at = np.asarray(values, dtype=np.float64)
         at = at[:, 0] if at.ndim == 2 and at.shape[1] == 1 else at
-        return np.asarray(ndtr((at[..., None] - means) / spreads) @ self.weights_)
+        return np.asarray(special.ndtr((at[..., None] - means) / spreads) @ self.weights_)
 
     def quantile(self, probabilities: Any) -> Floats:
         """For one column: the inverse of `cdf`."""
@@ -75,7 +75,7 @@ class DensityMclust(Mclust):
 
         def invert(probability: float) -> float:
             # The mixture's quantile lies among those of its components.
-            own = means + spreads * ndtri(probability)
+            own = means + spreads * special.ndtri(probability)
             if not 0 < probability < 1:
                 return float(own[0])
             low, high, tiny = own.min() - spreads.min(), own.max() + spreads.min(), spreads.min()

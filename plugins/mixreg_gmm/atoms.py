@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
+from scipy import special
 
 from mixreg import InputError
 from mixreg.arrays import Floats, Ints
@@ -95,7 +95,7 @@ def _classes_of_flags(search: Search, problem: Problem, columns: Floats) -> int:
         members = rows.evaluate(search.winners[g].fit.mixture).posteriors[:, :g].T * weights
         counts, sizes = members @ answers + 0.5, members.sum(axis=1) + 0.5
         given_class = (answers @ np.log(counts / counts.sum(axis=0)).mT).sum(axis=0)
-        loglik = weights @ logsumexp(given_class + np.log(sizes / sizes.sum()), axis=1)
+        loglik = weights @ special.logsumexp(given_class + np.log(sizes / sizes.sum()), axis=1)
         return float(2 * loglik - g * (n_flags + 1) * np.log(weights.sum()))
 
     return max((g for g in search.winners if g), key=bic, default=0)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
+from scipy import special
 
 from mixreg.arrays import Floats
 from mixreg.base import cluster_numbers
@@ -36,7 +36,7 @@ def merge_by_entropy(posteriors: Floats, weights: Floats | None, index: pd.Index
 
     @cache
     def entropy(components: tuple[int, ...]) -> float:
-        return float(weights @ entr(posteriors[:, np.subtract(components, 1)].sum(axis=1)))
+        return float(weights @ special.entr(posteriors[:, np.subtract(components, 1)].sum(axis=1)))
 
     groups, steps, clusters = list(columns), {}, {}
     while True:

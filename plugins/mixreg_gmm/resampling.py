@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy import special
 
 from mixreg import CovarianceModel, InputError, RRandom
 from mixreg.arrays import Floats
@@ -43,7 +43,10 @@ class Resampled:
         errors = np.sqrt(self.copies @ (values - centre) ** 2 / (count - 1))
         if self.kind == "jackknife":
             errors *= (count - 1) / np.sqrt(count)
-            lower, upper = centre + ndtri(tails) * errors, centre - ndtri(tails) * errors
+            lower, upper = (
+                centre + special.ndtri(tails) * errors,
+                centre - special.ndtri(tails) * errors,
+            )
         else:
             lower, upper = np.quantile(values, [tails, 1 - tails], axis=0)
         columns = {"estimate": self.estimates, "se": errors, "lower": lower, "upper": upper}
