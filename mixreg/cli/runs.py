@@ -3,6 +3,7 @@
 import argparse
 import json
 import shutil
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from mixreg.cli.data import Prepared
 from mixreg.cli.results import CLUSTERS, MODEL, RECORD, REPORT, Writer, json_ready, write_files
 from mixreg.errors import InputError
 from mixreg.notices import notice
+from mixreg.parallel import thread_count
 from mixreg.report.outcome import Outcome
 from mixreg.report.rows import write_csv, write_rows
 
@@ -78,9 +80,11 @@ def _write(run: Run, words: Sequence[str], options: argparse.Namespace) -> None:
     from mixreg.report.page import write_page
 
     record = json.dumps(record_of(run, words, options), indent=2, allow_nan=False) + "\n"
+    # Elsewhere, a fork is unsafe or unknown.
+    may_fork = sys.platform == "linux" and thread_count(getattr(options, "n_jobs", None)) > 1
     writers: dict[str, Writer] = {
         CLUSTERS: partial(write_clusters, run),
-        REPORT: partial(write_page, outcome=run.outcome),
+        REPORT: partial(write_page, outcome=run.outcome, may_fork=may_fork),
         **run.files,
         RECORD: lambda path: path.write_text(record),
     }

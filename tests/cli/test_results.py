@@ -23,7 +23,7 @@ def test_the_input_is_never_replaced(cli, tmp_path):
 
 @pytest.mark.parametrize(("fault", "status"), [(KeyboardInterrupt, 130), (OSError("disk full"), 2)])
 def test_an_interrupted_run_changes_nothing(cli, tmp_path, monkeypatch, fault, status):
-    def write_half(path, outcome):
+    def write_half(path, **_):
         path.write_text("<html>")
         raise fault
 

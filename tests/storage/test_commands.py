@@ -15,7 +15,7 @@ from mixreg.cli import records
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mixreg.report.page.write_page", lambda path, outcome: path.touch())
+    monkeypatch.setattr("mixreg.report.page.write_page", lambda path, **_: path.touch())
     table = mixreg.datasets.load("iris")
     table.insert(0, "id", [f"flower {n}" for n in range(150)])
     table.to_csv("iris.csv", index=False)
