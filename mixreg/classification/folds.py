@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mixreg.arrays import Ints
 from mixreg.errors import InputError
@@ -33,23 +34,26 @@ def fold_count(folds: Any, n_units: int, leave_one_out_up_to: int) -> int:
 
 
 def assign_folds(classes: Ints, units: Ints, n_folds: int, random_state: Seed) -> Ints:
-    """Each row's fold, from 0. ``units`` counts from 0; classes are spread evenly over folds."""
+    """Each row's fold, from 0. ``units`` counts from 0; classes are spread evenly over folds.
+
+    These are the folds of scikit-learn's StratifiedKFold, or of KFold if every class is smaller
+    than their number. Importing those would take longer than most validations.
+    """
     n_units = int(units.max()) + 1
     if n_folds == n_units:
         return units
-    from sklearn.model_selection import KFold, StratifiedKFold
-
-    # Whole units are split, each under one of its rows' classes. StratifiedGroupKFold would do,
-    # but takes minutes on many groups.
+    # Whole units are split, each under one of its rows' classes.
     strata = np.empty(n_units, np.int64)
     strata[units] = classes
-    splitter = StratifiedKFold if np.bincount(strata).max() >= n_folds else KFold
-    seed = int(random_stream(random_state).generator().integers(2**32))
-    folds = np.empty(n_units, np.int64)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # A class below n_folds.
-        splits = splitter(n_folds, shuffle=True, random_state=seed).split(strata, strata)
-        for fold, (_, held_out) in enumerate(splits):
-            folds[held_out] = fold
+    draws = np.random.RandomState(int(random_stream(random_state).generator().integers(2**32)))
+    dealt, folds = np.arange(n_units) % n_folds, np.empty(n_units, np.int64)
+    if np.bincount(strata).max() < n_folds:
+        folds[draws.permutation(n_units)] = np.sort(dealt)
+        return folds[units]
+    for stratum in pd.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        folds[members] = draws.permutation(np.sort(dealt[: len(members)]))
+        dealt = dealt[len(members) :]
     return folds[units]
 
 

@@ -6,7 +6,7 @@ from scipy import special
 
 from mixreg.arrays import Floats
 
-Z_95 = float(special.ndtri(0.975))
+Z_95 = 1.959963984540054  # Φ⁻¹(0.975)
 
 
 def interval_table(

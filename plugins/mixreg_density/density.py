@@ -15,6 +15,7 @@ from mixreg.references import Reference
 from mixreg.words import counted
 from mixreg_gmm.estimator import Mclust
 
+_HALVINGS = 100  # Enough for a component 1e15 times narrower than the mixture.
 _SUMMARY_LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)
 
 
@@ -69,21 +70,15 @@ class DensityMclust(Mclust):
 
     def quantile(self, probabilities: Any) -> Floats:
         """For one column: the inverse of `cdf`."""
-        from scipy.optimize import brentq
-
-        means, spreads = self._line()
-
-        def invert(probability: float) -> float:
-            # The mixture's quantile lies among those of its components.
-            own = means + spreads * special.ndtri(probability)
-            if not 0 < probability < 1:
-                return float(own[0])
-            low, high, tiny = own.min() - spreads.min(), own.max() + spreads.min(), spreads.min()
-            return brentq(
-                lambda at: float(self.cdf(at)) - probability, low, high, xtol=1e-14 * tiny
-            )
-
-        return np.asarray(np.vectorize(invert, otypes=[float])(_probabilities(probabilities)))
+        (means, spreads), wanted = self._line(), _probabilities(probabilities)
+        # The mixture's quantile lies among those of its components.
+        own = means + spreads * special.ndtri(wanted.reshape(-1, 1))
+        low, high = own.min(axis=1), own.max(axis=1)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            below = self.cdf(middle) < wanted.ravel()
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return np.asarray(high.reshape(wanted.shape))
 
     def summary(self) -> Summary:
         summary = super().summary()

@@ -3,13 +3,16 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
-from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
 import mixreg
 from mixreg import KNN, LDA, QDA, InputError, MclustSSC, cross_validate, validate_on_test
+from mixreg.classification.folds import assign_folds
 
 
 class Threshold(mixreg.Classifier):
@@ -57,6 +60,21 @@ def test_the_pca_option_equals_a_pipeline(mayonnaise):
         for model in (QDA(pca=6), make_pipeline(PCA(6, svd_solver="full"), QDA()))
     )
     pd.testing.assert_frame_equal(ours, piped, atol=1e-8, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class", "ignore:The number of unique")
+@given(
+    classes=st.lists(st.integers(0, 6), min_size=8, max_size=60).map(np.array),
+    n_folds=st.integers(2, 7),
+    seed=st.integers(1, 1000),
+)
+def test_folds_are_those_of_scikit_learn(classes, n_folds, seed):
+    folds = assign_folds(classes, np.arange(len(classes)), n_folds, seed)
+    splitter = StratifiedKFold if np.bincount(classes).max() >= n_folds else KFold
+    state = int(mixreg.RRandom(seed).generator().integers(2**32))
+    splits = splitter(n_folds, shuffle=True, random_state=state).split(classes, classes)
+    for fold, (_, held_out) in enumerate(splits):
+        assert np.flatnonzero(folds == fold).tolist() == held_out.tolist()
 
 
 def test_folds_depend_on_the_seed_alone(iris, species):
