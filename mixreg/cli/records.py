@@ -12,7 +12,7 @@ from mixreg import registry
 from mixreg.cli.data import Prepared, is_folder_of_rows
 from mixreg.cli.results import json_ready
 from mixreg.storage import fingerprints
-from mixreg.storage.methods import version_of
+from mixreg.storage.methods import NUMERICAL_LIBRARIES, version_of
 from mixreg.storage.z_scored import estimator_of
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 FORMAT, VERSION = "mixreg run", 1
 INPUT_OPTIONS = ("data", "test")
-_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
 
 
 def record_of(run: "Run", words: Sequence[str], options: argparse.Namespace) -> dict[str, Any]:
@@ -87,7 +86,7 @@ def plugin_models() -> list[str]:
 def versions() -> dict[str, str | None]:
     """Of Python, mixreg, its numerical libraries and every plugin."""
     providers = {each.provider(entry.name) for each in registry.CATALOGUES for entry in each}
-    names = [registry.BUILT_IN, *_LIBRARIES, *sorted(providers)]
+    names = [registry.BUILT_IN, *NUMERICAL_LIBRARIES, *sorted(providers)]
     found = {name: version_of(name) or "unknown" for name in names}
     return {"python": platform.python_version(), **found}
 

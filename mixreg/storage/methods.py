@@ -9,6 +9,9 @@ from mixreg import Method, registry
 from mixreg.references import resolve
 from mixreg.storage.archive import ModelFileError
 
+NUMERICAL_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
+"""Those whose versions are recorded beside a result."""
+
 
 def method_of(fit: Any) -> Method | None:
     """The registered method whose estimator ``fit`` is."""

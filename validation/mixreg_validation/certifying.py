@@ -11,12 +11,10 @@ from sklearn.base import clone
 
 from mixreg import Case, InputError, MixregError, PluginError, RRandom, RTwin, registry
 from mixreg.references import resolve
-from mixreg.storage.methods import version_of
+from mixreg.storage.methods import NUMERICAL_LIBRARIES, version_of
 from mixreg_validation.certificate import Certificate
 from mixreg_validation.comparison import sessions_for
 from mixreg_validation.verdicts import judge
-
-_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 
 
 def certify(
@@ -65,7 +63,7 @@ def certify_fit(
         in_r = [each for r in sessions.values() for each in r.versions]
     providers = [registry.methods.provider(twins[0].method)]
     providers += [registry.r_twins.provider(twin.name) for twin in twins]
-    names = ["mixreg", *providers, *_LIBRARIES]
+    names = ["mixreg", *providers, *NUMERICAL_LIBRARIES]
     here = [f"{name} {version_of(name) or '(not installed)'}" for name in names]
     versions = dict.fromkeys([*here, f"Python {platform.python_version()}", *in_r])
     return Certificate(twins[0].method, case, judgements, list(versions))
