@@ -82,9 +82,10 @@ def _moments(
     """The means, standard deviations and η² of each column that has any value."""
     sizes, means, within = np.zeros((3, len(names), frame.shape[1]))
     ranges, width = np.full(frame.shape[1], np.nan), 1 + _CELLS_AT_ONCE // (len(codes) + 1)
+    members = membership(codes, weights) if len(codes) and frame.shape[1] else None
     with np.errstate(invalid="ignore", divide="ignore"):
-        for first in range(0, frame.shape[1] if len(codes) else 0, width):
-            part, members = slice(first, first + width), membership(codes, weights)
+        for first in range(0, 0 if members is None else frame.shape[1], width):
+            part = slice(first, first + width)
             values = frame.iloc[:, part].to_numpy(np.float64, na_value=np.nan)
             known = ~np.isnan(values)
             sizes[:, part] = members @ known.astype(np.float64)

@@ -79,8 +79,10 @@ def _add_validation(
     outcome.values.update(validation.scalars())
     outcome.plots.insert(0, Plot("Confusion table", validation.plot))
     if options.test is None:
-        for name, column in validation.row_results().items():
-            outcome.rows[name] = column.array
+        own_rows = outcome.gather_rows
+        outcome.gather_rows = lambda: own_rows().assign(
+            **{str(name): column.array for name, column in validation.row_results().items()}
+        )
 
 
 def _ks_given(fitted: "Fitted") -> list[int]:

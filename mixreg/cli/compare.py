@@ -60,7 +60,8 @@ def perform(options: argparse.Namespace) -> Run:
         "table": table.to_dict("records"),
     }
     rows = pd.DataFrame({"cluster": pd.Categorical([1]).repeat(len(data.X))}, data.X.index)
-    outcome = Outcome(result.summary(), rows, values, settings, [Plot("Comparison", result.plot)])
+    plots = [Plot("Comparison", result.plot)]
+    outcome = Outcome(result.summary(), lambda: rows, values, settings, plots)
     done = Run(data, outcome, settings)
     done.files["comparison.csv"] = lambda path: write_csv(path, dict(table.items()))
     if options.out is not None and result.estimator is not None:

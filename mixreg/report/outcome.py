@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -49,13 +49,18 @@ class Outcome:
     """A result, for printing, JSON, clusters.csv and the report."""
 
     summary: Summary
-    rows: pd.DataFrame
+    gather_rows: Callable[[], pd.DataFrame]
     values: dict[str, Any]
     """What --json prints."""
     settings: dict[str, Any] = field(default_factory=dict)
     plots: list[Plot] = field(default_factory=list)
     of_columns: bool = False
     """Whether `rows` has a line for each column of the data, and not for each row."""
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """What the fit says about each row. For a classifier that is work, done only for files."""
+        return self.gather_rows()
 
 
 def drawing(reference: str, subject: Any) -> Callable[..., object]:
@@ -73,10 +78,6 @@ def outcome_of(
 ) -> Outcome:
     """Describe a fit to ``data``, which may be `ZScored`. ``kind`` is as in `mixreg.Method`."""
     fit, on_z_scores = estimator_of(model), isinstance(model, ZScored)
-    rows = pd.DataFrame(index=data.index)
-    if hasattr(fit, "row_results"):
-        rows = fit.row_results()
-        rows = rows if groups_columns(fit) else on_rows(rows, data.index)
     used = getattr(fit, "data_", None)
     columns = used.columns if isinstance(used, pd.DataFrame) and used.size else data.columns
     scalars = {
@@ -87,7 +88,9 @@ def outcome_of(
     values: dict[str, Any] = dict(scalars)
     values |= {"n_rows": len(data), "columns": list(map(str, columns)), "sizes": []}
     summary = _own_summary(fit, data, scalars)
-    outcome = Outcome(summary, rows, values, settings_of(fit), _own_plots(fit))
+    outcome = Outcome(
+        summary, partial(_own_rows, fit, data), values, settings_of(fit), _own_plots(fit)
+    )
     if on_z_scores:
         summary.notes.append(STANDARDISED)
         summary.methods = f"The variables were standardised to z-scores. {summary.methods}"
@@ -97,7 +100,7 @@ def outcome_of(
         values["sizes"] = list(sizes)
     elif groups_columns(fit):
         outcome.of_columns = True
-        values["sizes"] = rows["cluster"].value_counts(sort=False).tolist()
+        values["sizes"] = outcome.rows["cluster"].value_counts(sort=False).tolist()
     elif kind == "clusterer":
         _add_clusters(outcome, fit, model.z_scores(data) if on_z_scores else data)
         scale = model.scale.to_numpy() if on_z_scores else None
@@ -109,6 +112,13 @@ def outcome_of(
         values.update({**assessment.scalars(), **scalars})
         outcome.plots += _assessment_plots(fit, assessment)
     return outcome
+
+
+def _own_rows(fit: Any, data: pd.DataFrame) -> pd.DataFrame:
+    if not hasattr(fit, "row_results"):
+        return pd.DataFrame(index=data.index)
+    rows: pd.DataFrame = fit.row_results()
+    return rows if groups_columns(fit) else on_rows(rows, data.index)
 
 
 def _own_summary(fit: Any, data: pd.DataFrame, scalars: dict[str, Any]) -> Summary:

@@ -47,7 +47,7 @@ def test_notebooks_show_summaries_with_names_as_text(iris):
 def test_a_long_table_is_cut_unless_the_summary_forbids_it(tmp_path, uncut):
     table = pd.DataFrame({"item": [f"item{i}" for i in range(300)]})
     summary = Summary("A fit", tables={"Long": table}, uncut=uncut)
-    write_page(tmp_path / "report.html", Outcome(summary, pd.DataFrame(), {}))
+    write_page(tmp_path / "report.html", Outcome(summary, pd.DataFrame, {}))
     page = (tmp_path / "report.html").read_text("utf-8")
     assert ("item150" in page, "300 rows" in page) == (bool(uncut), not uncut)
 
