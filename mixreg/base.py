@@ -216,7 +216,10 @@ class Estimator(BaseEstimator):
         self.used_columns_ = used
         unused: Any = frame.columns.delete(used.tolist()) if len(used) < frame.shape[1] else []
         self.constant_columns_ = [str(name) for name in unused]
-        self.data_ = frame.iloc[:, used] if self.constant_columns_ else frame.copy(deep=False)
+        if self.constant_columns_:
+            self.data_ = frame.iloc[:, used]
+        else:  # The caller may yet change a frame of its own.
+            self.data_ = frame if isinstance(X, np.ndarray) else frame.copy(deep=False)
         self.center_ = self.scale_ = None
 
     def match_columns(self, X: Any) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_nu
 from sklearn.utils import check_array
 
 from mixreg.arrays import Floats
+from mixreg.axes import text_axis
 from mixreg.errors import InputError
 from mixreg.row_names import is_unnamed
 
@@ -52,7 +53,7 @@ def as_frame(table: Any) -> pd.DataFrame:
             )
         except ValueError as error:
             raise InputError(f"The data must be a table of rows and columns. {error}") from None
-        frame = pd.DataFrame(array, columns=_default_names(array.shape[1]).view(), copy=False)
+        frame = pd.DataFrame(array, columns=text_axis(_default_names(array.shape[1])), copy=False)
     if frame.empty:
         rows, columns = frame.shape
         raise InputError(f"The table is empty: {rows} rows and {columns} columns.")
@@ -116,8 +117,8 @@ def _is_float_table(table: Any) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _default_names(count: int) -> pd.Index:
-    return pd.Index([f"V{j + 1}" for j in range(count)])
+def _default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"V{j + 1}" for j in range(count))
 
 
 def _sum_of_squares(values: Floats) -> float:
