@@ -68,7 +68,7 @@ class Encoder:
         shape = list(array.shape)
         if array.dtype == object:
             items = array.ravel().tolist()
-            if len(items) >= _SHORT and infer_dtype(items, skipna=False) == "string":
+            if len(items) >= _SHORT and infer_dtype(array.ravel(), skipna=False) == "string":
                 return _node("objects", shape=shape, member=self._writer.add_json(items))
             return _node("objects", shape=shape, items=self.encode(items))
         dtype = _name_of(array.dtype)
