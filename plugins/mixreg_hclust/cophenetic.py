@@ -9,7 +9,8 @@ from mixreg.compiled import kernel
 from mixreg_hclust.distances import Distances, map_blocks
 from mixreg_hclust.tree import TIE
 
-_CACHED_PAIRS = 2**17
+_PAIRS_AT_ONCE = 2**18
+"""With fewer, the threads spend much of their time waiting for the interpreter."""
 
 
 class Cophenetic:
@@ -34,7 +35,7 @@ def correlation(one: Distances, other: Distances, n_jobs: int | None) -> float:
         other.fill(first, last, y)
         return len(x), *_moments(x, y)
 
-    counts, x, y, xx, yy, xy = np.array(map_blocks(moments, one, n_jobs, _CACHED_PAIRS)).T
+    counts, x, y, xx, yy, xy = np.array(map_blocks(moments, one, n_jobs, _PAIRS_AT_ONCE)).T
     mean_x, mean_y = np.average(x, weights=counts), np.average(y, weights=counts)
     x, y = x - mean_x, y - mean_y
     sd_x = np.sqrt((xx + counts * x * x).sum() / counts.sum())

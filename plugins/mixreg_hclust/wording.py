@@ -128,7 +128,7 @@ def _describe(
     if fit.metric_ == PRECOMPUTED:
         del summary.facts["Columns"]
     _add_correlation(fit, summary)
-    _add_tables(fit, summary)
+    _add_tables(fit, summary, cuts)
     if cuts.shape[1] > 1:
         summary.notes.append(f"Of the {cuts.shape[1]} cuts, the one into {clusters} is described.")
     if 1 < k < n and math.isclose(*fit.height_[n - k - 1 : n - k + 1], rel_tol=TIE):
@@ -155,13 +155,13 @@ def _add_correlation(fit: Hierarchy, summary: Summary) -> None:
         summary.methods += f" The cophenetic correlation was {correlation:.3f}."
 
 
-def _add_tables(fit: Hierarchy, summary: Summary) -> None:
+def _add_tables(fit: Hierarchy, summary: Summary, cuts: pd.DataFrame) -> None:
     clusters = summary.tables["Clusters"]
     clusters.columns = [_objects(fit)]
     numbers = fit.data_.select_dtypes("number")
     if not fit.of_variables_ and not numbers.empty:
         means = numbers.groupby(pd.Index(fit.labels_)).mean()
         summary.tables["Cluster means"] = means.set_axis(clusters.index)
-    if fit.of_variables_ or fit.memberships_.shape[1] > 1:
-        summary.tables["Membership"] = fit.memberships_.set_axis(fit.object_names())
+    if fit.of_variables_ or cuts.shape[1] > 1:
+        summary.tables["Membership"] = cuts.set_axis(fit.object_names())
     summary.tables["Last stages of the schedule"] = fit.schedule().tail(_LAST_STAGES)
