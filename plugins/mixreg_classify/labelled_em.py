@@ -15,7 +15,18 @@ from mixreg.axes import text_axis
 from mixreg.limits import require_memory
 from mixreg.parallel import map_threads, stop_if_cancelled
 from mixreg_classify.covariances import REMEDY
-from mixreg_gmm.em import Fit, NoFit, e_step, fitted, full_covariances, m_step, run_each, width_of
+from mixreg_gmm.describe import LONE_ROW
+from mixreg_gmm.em import (
+    Fit,
+    NoFit,
+    e_step,
+    fitted,
+    full_covariances,
+    m_step,
+    r_refuses_step,
+    run_each,
+    width_of,
+)
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Mixture, Moments
@@ -138,6 +149,7 @@ def choose_model(
         "rows with gaps are used": held.has_gaps,
         "new classes start apart, and BIC counts their parameters": corrected and g > n_known,
         "VVE is run on to its maximum": corrected and models[best].exact,
+        LONE_ROW: settled and r_refuses_step(models[best], np.bincount(codes), control),
         "the M-step judges on the data's own scale": control.unit != 1,
     }
     differences = [reason for reason, applies in reasons.items() if applies]

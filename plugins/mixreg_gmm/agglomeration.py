@@ -31,6 +31,7 @@ from mixreg_gmm.state import EPSILON
 SIZE, TRACE, SCORE, COST, BOUND, MEANS = range(6)
 NAME, BORN, SLOT, PARTNER = range(4)
 _STALE = -1  # As a partner: COST is only a lower bound, to be mended if it comes to the top.
+_LEAST_PIVOT = 1e-13  # As a share of its column's scatter.
 
 _helper = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
@@ -276,11 +277,16 @@ def _union_scatter(clusters: Clusters, i: int, j: int, unreduced: int) -> None:
 
 @_helper
 def _log_determinant(scatters: Floats) -> float:
-    """Of the last slot, by elimination in place; −inf if it is singular."""
-    log_det = 0.0
-    for a in range(scatters.shape[2] - 1, -1, -1):
+    """Of the last slot, by elimination in place; −inf if it is singular but for rounding.
+
+    In large units, a pivot that is all rounding would make δ outweigh the trace.
+    """
+    p, log_det = scatters.shape[2], 0.0
+    for a in range(p):
+        scatters[-1, p, a] = _LEAST_PIVOT * scatters[-1, a, a]
+    for a in range(p - 1, -1, -1):
         pivot = scatters[-1, a, a]
-        if not pivot > 0.0:
+        if not pivot > scatters[-1, p, a]:
             return -math.inf
         log_det += math.log(pivot)
         for b in range(a):

@@ -10,6 +10,7 @@ from mixreg.words import counted
 from mixreg_gmm.analyses import COVARIATES, OUTCOMES
 from mixreg_gmm.cells import Winner
 from mixreg_gmm.citations import FRALEY_RAFTERY, MCLUST
+from mixreg_gmm.em import r_refuses_step
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.search import Search
 from mixreg_gmm.state import ROTATING
@@ -25,6 +26,7 @@ _STARTS = {
     "random": "random centres",
 }
 _RUNNERS_UP = 3
+LONE_ROW = "EEE is fitted although a group has one row"
 
 
 def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list[str]:
@@ -33,7 +35,9 @@ def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list
         return []
     fitted = [cell for cell in search.cells.values() if not cell.failure]
     leaders = sorted(fitted, key=lambda cell: -cell.bic)[:_RUNNERS_UP]
-    fit, ran_em = winner.fit, winner.cell.g > 1 or problem.noise is not None
+    fit, g = winner.fit, winner.cell.g
+    ran_em = g > 1 or problem.noise is not None
+    first_groups = search.fitter.starts[g][0].moments.sizes[:g] if winner.from_subset else None
     reasons = {
         "rows with gaps are used": problem.rows.has_gaps,
         "VVE is run on to its maximum": any(cell.model.exact and cell.g > 1 for cell in leaders),
@@ -46,6 +50,8 @@ def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list
         "the start ignores two-valued columns": problem.scale.has_flags,
         "two-valued columns have the variance of their rounding added": fit.ridged,
         "the start draws in absurdly far values": problem.scale.limits is not None,
+        LONE_ROW: first_groups is not None
+        and r_refuses_step(fit.model, first_groups, problem.control),
         "the M-step judges on the data's own scale": ran_em and problem.scale.unit != 1,
         "the shared axes were found by plane rotations": fit.memory.counters[ROTATING],
         "the parameters are those that gave the labels, not one step ahead": winner.r_steps_ahead,

@@ -47,6 +47,8 @@ class Control:
     """n d. Once abs(ℓ) passes six times this, EM stops at a change of ``tol`` times this."""
     patience: int = 0
     """See `mixreg_gmm.state.Step`."""
+    takes_lone_rows: bool = False
+    """Whether a stand-alone M-step is made where `r_refuses_step`."""
     equal_proportions: bool = False
     noise_volume: float = math.inf
     prior: DataPrior | None = None
@@ -121,7 +123,20 @@ def run_each(
         more = control.prior.shrinkage_scatter(start)
         control = replace(control, ridge=more if control.ridge is None else control.ridge + more)
     runs = Runs.from_moments(start, width_of(model, d), len(models))
-    return _finished(runs, models, rows, control)
+    fits = _finished(runs, models, rows, control)
+    if rows is not None or control.takes_lone_rows:
+        return fits
+    return [
+        NoFit("R's M-step refuses a group of one row")
+        if r_refuses_step(model, start.sizes[:g], control)
+        else fit
+        for model, fit in zip(models, fits, strict=True)
+    ]
+
+
+def r_refuses_step(model: CovarianceModel, sizes: Floats, control: Control) -> bool:
+    """R's stand-alone M-step for EEE fails on a component of one row, which its EM takes."""
+    return model.name == "EEE" and not control.prior and bool(sizes.min() <= 1)
 
 
 def refit(model: CovarianceModel, rows: Rows, mixture: Mixture, control: Control) -> Fit:
@@ -165,8 +180,9 @@ def full_covariances(mixture: Mixture) -> Floats:
 def loop_settings(model: CovarianceModel, runs: Runs, control: Control, alone: bool) -> Settings:
     """``control`` as the kernels take it, for EM or for an M-step ``alone``."""
     _, g, d, width = runs.moments.products.shape
-    # One normal has no way to collapse, so R does not bound its variances.
-    step = Step(model.variant, 0.0 if alone or g == 1 else state.EPSILON, control.patience)
+    # A normal that must hold every row has no way to collapse, so R does not bound its variances.
+    unbounded = alone or (g == 1 and control.noise_volume == math.inf)
+    step = Step(model.variant, 0.0 if unbounded else state.EPSILON, control.patience)
     rules = Rules(
         float(control.tol),
         6.0 * control.n_values,

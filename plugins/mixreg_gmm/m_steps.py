@@ -10,12 +10,10 @@ import numpy as np
 
 from mixreg.arrays import Floats
 from mixreg.compiled import kernel
-from mixreg_gmm.matrices import compose, eigen, geometric_mean, small_kernel, whiten
+from mixreg_gmm.matrices import ROUNDING, compose, eigen, geometric_mean, small_kernel, whiten
 from mixreg_gmm.models import ALL_EQUAL, EQUAL_SHAPE, EQUAL_SPHERES, EQUAL_VOLUME, FREE_SPHERES
 from mixreg_gmm.state import MOST_PASSES, OK, SINGULAR, STEPS, TAU, Memory, Step
 from mixreg_gmm.volumes import both_equal, both_vary, check, equal_shape, equal_volume
-
-_ROUNDING = 1e-14
 
 
 @kernel()
@@ -134,7 +132,7 @@ def _proportional(
     volumes, common = memory.volumes, memory.axes[0]
     for k in range(g):
         volumes[k] = 1.0
-        if math.isnan(whiten(scatter[k], whitener, _ROUNDING)):
+        if math.isnan(whiten(scatter[k], whitener, ROUNDING)):
             return SINGULAR
     previous = math.inf
     for _ in range(MOST_PASSES):

@@ -49,9 +49,12 @@ class Problem:
         self.scale = None if r_compat else Scale.of(self.values, self.weights, control.n_jobs)
         self.control = control
         if self.scale:
-            n_values = self.n * self.d
             self.control = replace(
-                control, unit=self.scale.unit, n_values=n_values, patience=patience(self.values)
+                control,
+                unit=self.scale.unit,
+                n_values=self.n * self.d,
+                patience=patience(self.values),
+                takes_lone_rows=True,
             )
 
     @property

@@ -11,6 +11,7 @@ from mixreg.arrays import Floats
 from mixreg.compiled import kernel
 from mixreg.lanes import SHORT, fma, full_short, load_short, store
 from mixreg_gmm.matrices import (
+    ROUNDING,
     compose,
     eigen,
     geometric_mean,
@@ -18,6 +19,7 @@ from mixreg_gmm.matrices import (
     rotate,
     small_kernel,
     transpose,
+    whiten,
 )
 from mixreg_gmm.models import ALL_FREE, EQUAL_VOLUME
 from mixreg_gmm.polar import IDENTITY, SPARE, polar
@@ -35,7 +37,7 @@ def fit_shared_axes(
 ) -> int:
     """The M-step of a model with shared axes."""
     g, d, _ = scatter.shape
-    rule, _, patience = step
+    rule, tiny, patience = step
     axes, shapes, counters = memory.axes[g], memory.shapes, memory.counters
     spectra, spreads = np.empty((g, d)), np.empty((g, d))
     work, inverses = np.zeros((max(g, _BASES + 2), d, axes.shape[1])), np.zeros((g, axes.shape[1]))
@@ -43,7 +45,8 @@ def fit_shared_axes(
     stacked, images = np.empty((g * d, d)), np.empty((g * d, axes.shape[1]))
     for k in range(g):
         eigen(scatter[k], memory.axes[k], spectra[k], work[_BASES:])
-        if not spectra[k, d - 1] >= TAU:
+        # In large units, rounding alone lifts a null eigenvalue above τ.
+        if not spectra[k, d - 1] >= TAU or math.isnan(whiten(scatter[k], covariances[k], ROUNDING)):
             return SINGULAR
         for a in range(d):
             for b in range(d):
@@ -71,7 +74,8 @@ def fit_shared_axes(
         both_vary(spreads, sizes, variances)
     for k in range(g):
         volume = geometric_mean(variances[k])
-        if not volume >= (0.0 if rule == EQUAL_VOLUME else TAU):
+        # R's EM takes any volume for EVE, but the E-step that follows a stand-alone step does not.
+        if not volume >= (0.0 if rule == EQUAL_VOLUME and tiny else TAU):
             return SINGULAR
         for j in range(d):
             shapes[k, j] = variances[k, j] / volume

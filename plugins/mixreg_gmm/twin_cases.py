@@ -26,6 +26,13 @@ def simulated(n: int, d: int, g: int, seed: int) -> Floats:
     return values
 
 
+def with_outliers() -> Floats:
+    """A table whose starts, on R's subset of the rows, have a group of one row."""
+    table = simulated(2300, 3, 3, 2)
+    table[[5, 9]] = [(60, -70, 80), (-90, 50, 10)]
+    return table
+
+
 def search_cases() -> list[Case]:
     names = ("iris", "faithful", "diabetes", "banknote", "thyroid", "acidity", "crabs", "wine")
     embedding = simulated(3500, 20, 7, 4).astype(np.float32)
@@ -34,6 +41,7 @@ def search_cases() -> list[Case]:
         *(Case(f"{name}, VARS", measurements(name), {"init": "VARS"}) for name in names[1:3]),
         Case("12 x 15", simulated(12, 15, 3, 1)),
         Case("2,300 x 3", simulated(2300, 3, 3, 2), {"n_components": range(1, 6)}),
+        Case("2,300 x 3, outliers", with_outliers(), {"n_components": range(1, 6)}),
         Case("2,500 x 1", simulated(2500, 1, 3, 3)),
         Case(
             "3,500 x 20, float32",

@@ -78,3 +78,34 @@ def test_few_cells_are_exempt():
 )
 def test_iteration_counts(name, g, model, count):
     assert Mclust(g, model, r_compat=True).fit(measurements(name)).n_iter_ == count
+
+
+def assert_same_table(fit, from_r):
+    assert_allclose(fit.bic_table_.to_numpy().ravel(), from_r, rtol=1e-8)
+
+
+def test_one_normal_beside_noise_cannot_collapse():
+    table = simulated(60, 3, 1, 2)
+    table[20:, 0] = 2.5
+    fit = Mclust(1, ["EII", "VEV"], noise=range(12), r_compat=True).fit(table)
+    assert_same_table(fit, [-417.3953704274348, np.nan])
+
+
+def test_repeated_rows_in_large_units_start_as_in_r():
+    table = simulated(40, 6, 2, 7) * 1000
+    table[30:] = table[:10]
+    fit = Mclust([2, 3], "EII", init="VARS", r_compat=True).fit(table)
+    assert_same_table(fit, [-4058.607604412536, -4084.429949819212])
+
+
+@pytest.mark.parametrize("r_compat", [True, False])
+def test_large_units_do_not_hide_a_singular_group_from_eve(r_compat):
+    table = simulated(30, 6, 2, 8) * 1e6
+    table[:4] += 2e7
+    fit = Mclust(2, ["EII", "EVE"], r_compat=r_compat).fit(table)
+    assert_same_table(fit, [-5892.673241750333, np.nan])
+
+
+def test_a_long_table_in_small_units_has_no_eve_in_r():
+    fit = Mclust(3, ["EEE", "EVE"], r_compat=True).fit(simulated(2300, 3, 3, 2) * 5e-5)
+    assert_same_table(fit, [115696.67092750159, np.nan])

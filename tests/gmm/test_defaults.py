@@ -8,7 +8,7 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics import adjusted_rand_score
 
 from mixreg import Mclust
-from mixreg_gmm.twin_cases import decided_by_rounding, measurements
+from mixreg_gmm.twin_cases import decided_by_rounding, measurements, with_outliers
 
 ORDINARY = ["iris", "faithful", "diabetes", "banknote", "thyroid", "crabs"]
 
@@ -138,3 +138,12 @@ def test_a_block_of_identical_rows_adds_no_components(place, expected, three_gro
     assert fit.clusters_.value_counts().min() >= 99
     assert adjusted_rand_score(groups, fit.labels_[:300]) > 0.98
     assert Mclust(r_compat=True).fit(table).n_components_ > 6
+
+
+def test_an_outlier_in_a_long_table_does_not_cost_eee_its_fit():
+    table = with_outliers()
+    fit, r = (Mclust(4, ["EII", "EEE"], r_compat=mode).fit(table) for mode in (False, True))
+    assert (r.model_name_, list(r.failures_)) == ("EII", [(4, "EEE")])  # As in R.
+    assert fit.model_name_ == "EEE"
+    assert "EEE is fitted although a group has one row" in str(fit.summary())
+    assert sorted(fit.clusters_.value_counts())[0] == 1
