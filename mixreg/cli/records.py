@@ -4,7 +4,7 @@ import argparse
 import hashlib
 import os
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,10 +45,11 @@ def record_of(run: "Run", words: Sequence[str], options: argparse.Namespace) -> 
     return dict(json_ready(record))
 
 
-def result_of(run: "Run") -> dict[str, Any]:
+def result_of(run: "Run", also: Iterable[str] = ()) -> dict[str, Any]:
     """The figures of --json, and fingerprints of the rows' results and of the parameters."""
     rows = {name: fingerprints.fingerprint(each) for name, each in run.outcome.rows.items()}
-    parameters = {} if run.model is None else fingerprints.of_parameters(estimator_of(run.model))
+    fit = None if run.model is None else estimator_of(run.model)
+    parameters = {} if fit is None else fingerprints.of_parameters(fit, also)
     return dict(json_ready({"values": run.outcome.values, "rows": rows, "parameters": parameters}))
 
 

@@ -145,8 +145,9 @@ def _changed_versions(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]
 
 
 def _changed_result(recorded: dict[str, Any], again: runs.Run) -> list[str]:
-    lines = []
-    for place, old, new in differences(recorded, records.result_of(again)):
+    lines, parameters = [], recorded.get("parameters")
+    found = records.result_of(again, parameters if isinstance(parameters, dict) else ())
+    for place, old, new in differences(recorded, found):
         part, _, name = place.partition(".")
         if part == "values" and len(f"{old}{new}") < 80:
             lines.append(f"{name} was {old}, and is {new}")

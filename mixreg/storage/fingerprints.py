@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -42,11 +42,13 @@ def fingerprint(values: Any) -> Any:
     return {"finite": int(finite.sum()), "size": size, "signed": sums[0] + size}
 
 
-def of_parameters(fit: Any) -> dict[str, Any]:
-    """The fingerprint of each fitted array and table of numbers."""
+def of_parameters(fit: Any, also: Iterable[str] = ()) -> dict[str, Any]:
+    """The fingerprint of each fitted array and table of numbers. Those that are made on first
+    use count if they are ``also`` named."""
+    asked = {f"{name}_": getattr(fit, f"{name}_", None) for name in also if name[:1] != "_"}
     return {
         name[:-1]: fingerprint(value)
-        for name, value in vars(fit).items()
+        for name, value in (vars(fit) | asked).items()
         if name.endswith("_")
         and name != "data_"
         and isinstance(value, np.ndarray | pd.DataFrame)

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from mixreg import CovarianceModel, MixregError
-from mixreg.arrays import Floats
+from mixreg.arrays import Floats, Ints
 from mixreg.lanes import WIDTH
 from mixreg_gmm import state
 from mixreg_gmm.loop import Rules, factorise
@@ -134,7 +134,7 @@ def run_each(
     ]
 
 
-def r_refuses_step(model: CovarianceModel, sizes: Floats, control: Control) -> bool:
+def r_refuses_step(model: CovarianceModel, sizes: Floats | Ints, control: Control) -> bool:
     """R's stand-alone M-step for EEE fails on a component of one row, which its EM takes."""
     return model.name == "EEE" and not control.prior and bool(sizes.min() <= 1)
 
@@ -169,11 +169,15 @@ def mixture_of(
 
 def full_covariances(mixture: Mixture) -> Floats:
     """G x d x d, also for a diagonal model."""
-    g, d, width = mixture.covariances.shape
-    if width == d:
-        return mixture.covariances
+    _, d, width = mixture.covariances.shape
+    return mixture.covariances if width == d else diagonal_matrices(mixture.covariances[:, :, 0])
+
+
+def diagonal_matrices(variances: Floats) -> Floats:
+    """G x d x d, from G x d."""
+    g, d = variances.shape
     matrices = np.zeros((g, d, d))
-    matrices[:, range(d), range(d)] = mixture.covariances[:, :, 0]
+    matrices[:, range(d), range(d)] = variances
     return matrices
 
 

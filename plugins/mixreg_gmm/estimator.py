@@ -59,9 +59,11 @@ class Mclust(SearchedMixture, ChunkedClusterer):
     failures_ : for each such (G, model), the reason.
     maxima_ : the log-likelihoods that the chosen cell's starts reached, and how often.
     weights_, means_, covariances_ : G, G x d and G x d x d.
+    variances_ : for a spherical or diagonal model, the G x d diagonals of ``covariances_``.
     uncertainty_ : for each row, 1 minus its largest posterior probability.
     """
 
+    state_version = 2  # Files of version 1 hold a diagonal model's covariances_, not variances_.
     row_attributes: ClassVar[tuple[str, ...]] = ("start_moments_", "init", "noise")
     plots: ClassVar[Mapping[str, Reference]] = {
         **SearchedMixture.plots,
@@ -256,7 +258,7 @@ class Mclust(SearchedMixture, ChunkedClusterer):
         n_init = whole_number("n_init", self.n_init)
         width = max(width_of(model, problem.d) for model in models)
         require_memory(
-            8 * problem.d * (n_init * sum(counts) * width + counts[-1] * (30 * width + problem.d)),
+            8 * problem.d * width * (n_init * sum(counts) + 31 * counts[-1]),
             f"A mixture of {counts[-1]} components in {problem.d:,} columns",
             "Use fewer columns, such as the leading principal components.",
         )

@@ -8,7 +8,7 @@ import pandas as pd
 from mixreg.axes import text_axis
 from mixreg_gmm.analyses import AnalysedMixture
 from mixreg_gmm.cells import Winner
-from mixreg_gmm.em import NoFit, full_covariances, m_step
+from mixreg_gmm.em import NoFit, m_step
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.search import Search, tally_maxima
 from mixreg_gmm.state import Mixture
@@ -50,7 +50,12 @@ class SearchedMixture(AnalysedMixture):
             with suppress(NoFit):
                 mixture = m_step(fit.model, fit.moments, problem.control)
         self.weights_, self.means_ = mixture.proportions[:g], mixture.means
-        self.covariances_ = full_covariances(mixture)
+        for stale in ("covariances_", "variances_"):
+            vars(self).pop(stale, None)
+        if self.structure_ == "full":
+            self.covariances_ = mixture.covariances
+        else:
+            self.variances_ = mixture.covariances[:, :, 0]
         with_noise = problem.noise is not None
         self.noise_weight_ = float(mixture.proportions[g]) if with_noise else None
         self.noise_volume_ = problem.control.noise_volume if with_noise else None

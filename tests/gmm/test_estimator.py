@@ -176,3 +176,20 @@ def test_a_later_process_compiles_nothing(iris):
     done = subprocess.run([*command, "fit", "mclust", "iris"], capture_output=True, text=True)
     assert "VEV" in done.stdout
     assert "compiling" not in done.stderr
+
+
+def test_a_wide_diagonal_fit_needs_no_square_matrices(tmp_path):
+    table = np.random.default_rng(0).normal(size=(20, 60_000))  # A d x d matrix would take 29 GB.
+    table[:10] += 1
+    fit = Mclust(2, "VVI").fit(table)
+    fit.save(tmp_path / "wide.mixreg")
+    assert_allclose(fit.variances_, [table[:10].var(axis=0), table[10:].var(axis=0)], rtol=1e-9)
+    assert mixreg.load(tmp_path / "wide.mixreg").predict(table).tolist() == [0] * 10 + [1] * 10
+
+
+def test_covariances_follow_each_refit(iris):
+    fit = Mclust(1)
+    for model, kept in (("VVI", np.eye(4)), ("VVV", 1), ("EEI", np.eye(4))):
+        fit.set_params(models=model).fit(iris)
+        assert_allclose(fit.covariances_, [np.cov(iris.T, bias=True) * kept], rtol=1e-12)
+        assert hasattr(fit, "variances_") == (model != "VVV")
