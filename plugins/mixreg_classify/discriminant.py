@@ -11,7 +11,7 @@ from mixreg.arrays import Floats, Ints
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice
 from mixreg_classify.covariances import Classes
-from mixreg_classify.distances import most_probable, posteriors
+from mixreg_classify.distances import most_probable, n_near_ties, posteriors
 from mixreg_classify.per_class import class_priors
 from mixreg_classify.posterior import PosteriorClassifier
 from mixreg_classify.ties import draw_winners
@@ -54,13 +54,13 @@ class Discriminant(PosteriorClassifier):
         summary.tables["Classes"]["prior"] = self.priors_
         means = pd.DataFrame(self.means_.T, self.variables_, self.class_index())
         summary.tables["Class means"] = means
-        if not self.r_compat and len(self.classes_) > 1:
-            top = np.sort(self._posteriors(self._training_variables()), axis=1)[:, -2:]
-            if n_tied := int((top[:, 0] >= top[:, 1] * (1 - _NEAR_TIE)).sum()):
-                summary.notes.append(
-                    f"Rows whose best classes nearly tie: {n_tied}. They go to the more probable "
-                    "class, where R would draw one at random."
-                )
+        if not self.r_compat and (
+            n_tied := n_near_ties(self._posteriors(self._training_variables()), _NEAR_TIE)
+        ):
+            summary.notes.append(
+                f"Rows whose best classes nearly tie: {n_tied}. They go to the more probable "
+                "class, where R would draw one at random."
+            )
         return summary
 
     def _read_classes(self, X: Any, y: Any, *, own_covariances: bool) -> Classes:

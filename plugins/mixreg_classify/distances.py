@@ -107,3 +107,16 @@ def most_probable(distances: Floats, log_weights: Floats) -> Ints:
             best = max(score, best)
         winners[i] = winner
     return winners
+
+
+@kernel()
+def n_near_ties(shares: Floats, margin: float) -> int:
+    """The rows whose second largest share is within a relative ``margin`` of the largest."""
+    count = 0
+    for i in range(len(shares)):
+        best = second = -np.inf
+        for g in range(shares.shape[1]):
+            second = max(second, min(best, shares[i, g]))
+            best = max(best, shares[i, g])
+        count += second >= best * (1 - margin)
+    return count

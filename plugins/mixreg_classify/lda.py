@@ -21,6 +21,8 @@ from mixreg_classify.distances import squared_distances
 from mixreg_classify.held_out import leave_out_of_pooled
 from mixreg_classify.per_class import class_position
 
+_FIRST_ROWS = 2000
+
 
 @dataclass(frozen=True)
 class DiscriminantFunction:
@@ -157,7 +159,7 @@ class LDA(Discriminant):
                 f"The variables are collinear, so their covariance is singular. Directions "
                 f"without variance within the classes were left out: {n_collinear}. {REMEDY}"
             )
-        if not self.r_compat and self._smallest_deviation() < self.tol:
+        if not self.r_compat and self._has_small_units():
             summary.notes.append("R would refuse variables in units as small as these.")
         summary.methods += (
             "The rows were classified by linear discriminant analysis (Fisher 1936; Venables and "
@@ -174,9 +176,14 @@ class LDA(Discriminant):
     def _coordinate_names(self) -> list[str]:
         return [f"LD{k + 1}" for k in range(self.scaling_.shape[1])]
 
-    def _smallest_deviation(self) -> float:
-        residuals = self._training_variables() - self.means_[self.class_codes_]
-        return float(np.sqrt(np.einsum("ij,ij->j", residuals, residuals).min() / len(residuals)))
+    def _has_small_units(self) -> bool:
+        """The first rows' part of the sums of squares usually shows that it has not."""
+        table = self.training_table()
+        for rows in (slice(_FIRST_ROWS), slice(None)):
+            residuals = self.variables_of(table.iloc[rows]) - self.means_[self.class_codes_[rows]]
+            if np.sqrt(np.einsum("ij,ij->j", residuals, residuals).min() / len(table)) >= self.tol:
+                return False
+        return True
 
     def _divisor(self) -> int:
         return len(self.data_) - len(self.classes_) * self._lost_per_class()
