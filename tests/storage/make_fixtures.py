@@ -1,20 +1,37 @@
-"""Writes a model file for each registered method that has none from this release.
+"""Writes the model files and run records that this release has none of yet.
 
 Run ``python tests/storage/make_fixtures.py`` before a release, and commit what it adds. Files of a
 published release are never written again: ``--replace`` is for one that is still being prepared.
 """
 
 import json
+import shutil
 import sys
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 
 import mixreg
+from mixreg.cli.main import main as command_line
 from mixreg.kit.trials import trial_for
 from mixreg.storage.model_file import save
 
-FIXTURES = Path(__file__).with_name("fixtures")
+FIXTURES = Path(__file__).absolute().with_name("fixtures")
+RUNS = {
+    "compare": "compare faithful",
+    "dbscan": "fit dbscan faithful --standardize",
+    "density": "fit densitymclust acidity",
+    "diagonal": "fit mclust thyroid -k 3 --models VVI",
+    "folds": "fit mclustda iris --labels Species --model-type EDDA --folds 5",
+    "hclust": "fit hclust iris -k 3 --linkage average",
+    "kmeans": "fit kmeans iris -k 2-4",
+    "knn": "fit knn iris --labels Species",
+    "latent": "fit latentclass carcinoma -k 3",
+    "lda": "fit lda iris --labels Species",
+    "search": "fit mclust diabetes",
+}
 
 
 def answers(fit, X):
@@ -30,9 +47,15 @@ def answers(fit, X):
     return found
 
 
-def main():
-    folder = FIXTURES / mixreg.__version__
-    folder.mkdir(parents=True, exist_ok=True)
+def write_records(folder):
+    for name, words in RUNS.items():
+        if not (path := folder / f"{name}.run.json").exists() or "--replace" in sys.argv:
+            with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+                assert command_line([*words.split(), "--out", "results"]) == 0
+                shutil.copyfile("results/run.json", path)
+
+
+def write_models(folder):
     for method in mixreg.registry.methods:
         path = folder / f"{method.name}.mixreg"
         built_in = mixreg.registry.methods.provider(method.name) == "mixreg"
@@ -49,4 +72,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    release = FIXTURES / mixreg.__version__
+    release.mkdir(parents=True, exist_ok=True)
+    write_models(release)
+    write_records(release)

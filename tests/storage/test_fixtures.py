@@ -35,3 +35,13 @@ def test_a_saved_model_still_gives_its_answers(path):
             np.testing.assert_allclose(found[question], expected, rtol=1e-9, atol=1e-12)
         else:
             assert found[question] == expected
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(FIXTURES.glob("*/*.run.json")),
+    ids=lambda path: f"{path.parent.name}/{path.stem}",
+)
+def test_a_recorded_run_still_replays(path, cli):
+    status, printed, _ = cli("replay", path)
+    assert (status, printed.splitlines()[-1]) == (0, "The result is the same.")
