@@ -122,13 +122,13 @@ class AnalysedMixture(FittedMixture):
         """
         if not 0 <= mean_weight <= 1:
             raise InputError(f"mean_weight must lie between 0 and 1, not {mean_weight!r}.")
-        kernels, centred = self.reduction_kernels()
+        kernels = self.reduction_kernels()
         eigenvalues, basis = kernels.solve(mean_weight)
         names = directions.direction_names(len(eigenvalues))
         return directions.Reduction(
-            pd.DataFrame(basis, self.data_.columns, names),
-            pd.Series(eigenvalues, names),
-            pd.DataFrame(centred @ basis, self.data_.index, names),
+            pd.DataFrame(basis, self.data_.columns, names, copy=False),
+            pd.Series(eigenvalues, names, copy=False),
+            pd.DataFrame(kernels.centred @ basis, self.data_.index, names, copy=False),
         )
 
     def three_step(self) -> "ThreeStep":

@@ -27,13 +27,13 @@ class Kernels:
     """The problem M v = l S v, in coordinates where the data's covariance S is the identity."""
 
     def __init__(self, mixture: Mixture, values: Floats, weights: Floats | None) -> None:
-        self.centre = np.average(values, axis=0, weights=weights)
-        shares = (
-            np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
-        )
-        rows = (values - self.centre) * np.sqrt(shares)[:, None]
+        n = len(values)
+        shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+        self.centre = shares @ values
+        self.centred = values - self.centre
+        rows = self.centred * np.sqrt(shares)[:, None]
         # On z-scores, so that the units do not decide which directions count as null.
-        spread = np.linalg.norm(rows, axis=0)
+        spread = np.sqrt(np.einsum("ij,ij->j", rows, rows))
         rows /= spread
         if len(rows) > len(spread):
             variances, axes = np.linalg.eigh(rows.T @ rows)
@@ -44,25 +44,30 @@ class Kernels:
         self.basis = axes[:, kept] / np.sqrt(variances[kept]) / spread[:, None]
         self.variances = variances[kept]
 
-        proportions = mixture.proportions[:-1] / mixture.proportions[:-1].sum()
+        self._proportions = mixture.proportions[:-1] / mixture.proportions[:-1].sum()
         means = (mixture.means - self.centre) @ self.basis
-        between = (proportions * means.T) @ means
-        self.of_means = between @ between
-        covariances = mixture.covariances
+        between = (self._proportions * means.T) @ means
+        self.of_means, self._covariances = between @ between, mixture.covariances
+
+    def of_covariances(self) -> Floats:
+        """M₂, the kernel of the covariances' departures from their mean."""
+        covariances, proportions = self._covariances, self._proportions
         images = covariances * self.basis if covariances.shape[2] == 1 else covariances @ self.basis
         departures = self.basis.T @ images
         departures -= np.tensordot(proportions, departures, 1)
-        self.of_covariances = np.tensordot(proportions, departures @ departures, 1)
+        return np.tensordot(proportions, departures @ departures, 1)
 
     def solve(self, mean_weight: float) -> tuple[Floats, Floats]:
         """The eigenvalues above √ε and their directions, for M = 2η M₁S⁻¹M₁ + 2(1 − η) M₂."""
-        kernel = 2 * mean_weight * self.of_means + 2 * (1 - mean_weight) * self.of_covariances
+        kernel = 2 * mean_weight * self.of_means
+        if mean_weight < 1:
+            kernel += 2 * (1 - mean_weight) * self.of_covariances()
         values, directions = self._descending(kernel)
         return values[values > TAU], directions[:, values > TAU]
 
     def plane(self) -> Floats:
         """Two directions to draw: where the means differ, then the covariances, then the rows."""
-        parts = self.of_means, self.of_covariances, np.diag(self.variances)
+        parts = self.of_means, self.of_covariances(), np.diag(self.variances)
         kernel = sum(1e-4**rank * part / (1 + np.trace(part)) for rank, part in enumerate(parts))
         return self._descending(np.asarray(kernel))[1][:, :2]
 

@@ -107,17 +107,17 @@ class FittedMixture(Clusterer):
     @one_blas_thread()
     def projection(self) -> pd.DataFrame:
         """The rows on the plane that separates the components best."""
-        kernels, centred = self.reduction_kernels()
+        kernels = self.reduction_kernels()
         plane = kernels.plane()
-        return pd.DataFrame(centred @ plane, self.data_.index, direction_names(plane.shape[1]))
+        names = direction_names(plane.shape[1])
+        return pd.DataFrame(kernels.centred @ plane, self.data_.index, names)
 
-    def reduction_kernels(self) -> tuple[Kernels, Floats]:
-        """What `projection` solves, and the centred rows with their gaps filled."""
+    def reduction_kernels(self) -> Kernels:
+        """What `projection` solves, for the rows with their gaps filled."""
         values, mixture = self.training_values(), self.mixture()
         if np.isnan(values.min()):
             values = Rows(values).evaluate(mixture, self.n_jobs).expected
-        kernels = Kernels(mixture, values, self.sample_weight_)
-        return kernels, values - kernels.centre
+        return Kernels(mixture, values, self.sample_weight_)
 
     def plot_kinds(self) -> list[str]:
         """With many columns, the projection takes the place of the pairs of columns."""

@@ -142,13 +142,13 @@ def draw_density(fit: FittedMixture, figure: Figure, columns: Any = None) -> Non
 
 def draw_projection(fit: FittedMixture, figure: Figure) -> None:
     """The rows and components on the plane that separates the components best."""
-    kernels, centred = fit.reduction_kernels()
+    kernels = fit.reduction_kernels()
     plane, mixture = kernels.plane(), fit.mixture()
     covariances = plane.T @ full_covariances(mixture) @ plane
     means = (mixture.means - kernels.centre) @ plane
     components = Components(mixture.proportions[:-1], means, covariances)
-    axes, rows = figure.subplots(), rows_to_draw(figure, len(centred))
-    points, numbers = centred[rows] @ plane, fit.labels_[rows] + 1
+    axes, rows = figure.subplots(), rows_to_draw(figure, len(kernels.centred))
+    points, numbers = kernels.centred[rows] @ plane, fit.labels_[rows] + 1
     if plane.shape[1] == 1:
         components.draw_curves(axes, points[:, 0], row_weights(fit, rows), numbers)
     else:
