@@ -65,7 +65,7 @@ def _products(
     total, step = np.zeros((size, size), order="F"), max(256, CELLS_AT_ONCE // (2 * size))
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
-        scores = model.scores(point, model.patterns.take(part), outputs.take(part, 1), classes)
+        scores = model.scores(point, model.patterns.take(part), outputs[:, part].copy(), classes)
         scores *= np.sqrt(weights[part])
         total = blas.dsyrk(1.0, scores.T, 1.0, total, trans=True, overwrite_c=True)
     return total
