@@ -16,6 +16,7 @@ from mixreg.parallel import map_threads
 from mixreg.rrandom import RRandom
 from mixreg.spreading import map_tasks
 from mixreg_kmeans import classic, starts
+from mixreg_kmeans.chunked import ChunkedTable, unweighted
 from mixreg_kmeans.descent import descend
 from mixreg_kmeans.rows import FRONTIER_SHARE, Rows, Survey, combine, nearest_centres
 from mixreg_kmeans.runs import Partition, Run
@@ -70,12 +71,13 @@ def best_partition(table: Table, plan: Plan) -> Partition:
 
 
 def partition_of_chunks(chunks: Chunks, sample: Floats, plan: Plan) -> Partition:
-    """The default algorithm on a Dask table, from starts that are drawn among its ``sample``."""
+    """The default algorithm on a Dask table. A short one's ``sample`` is all of it."""
     table = Table(sample)
     table.require_distinct(plan.k)
-    each_start = _starts(table, plan)
+    is_whole = len(sample) == len(chunks)
+    each_start = _settled_starts(table if is_whole else ChunkedTable(chunks, sample.shape[1]), plan)
     passes, share = (
-        Passes(chunks, _unweighted),
+        Passes(chunks, unweighted),
         min(FRONTIER_SHARE, _FRONTIER_OF_CHUNKS / len(chunks)),
     )
 
@@ -89,10 +91,6 @@ def partition_of_chunks(chunks: Chunks, sample: Floats, plan: Plan) -> Partition
     together = replace(plan, n_jobs=min(len(each_start), 64))
     run, last_centres = _best(run_from, each_start, together, here=True)
     return Partition(run, np.concatenate(chunks.map(partial(_label_chunk, last_centres))))
-
-
-def _unweighted(values: Floats) -> Rows:
-    return Rows.of(values, np.ones(len(values)))
 
 
 def _survey_chunk(centres: Floats, sizes: Floats, share: float, rows: Rows) -> Survey:
@@ -123,10 +121,7 @@ def _steps(values: Floats, plan: Plan) -> int:
 def _by_descent(table: Table, plan: Plan) -> Partition:
     if _steps(table.values, plan) < _LEAST_STEPS_FOR_THREADS:
         plan = replace(plan, n_jobs=1)
-    each_start = _starts(table, plan)
-    is_long = len(table.distinct) >= _SAMPLES_IN_LONG_TABLE * _SAMPLED_PER_CLUSTER * plan.k
-    if is_long and plan.algorithm is None and isinstance(plan.init, str):
-        each_start = _settled_on_sample(table, each_start, plan)
+    each_start = _settled_starts(table, plan)
     run, last_centres = _best(_descent(table.rows, table.totals, plan), each_start, plan)
     return Partition(run, nearest_centres(table.values, last_centres, plan.n_jobs))
 
@@ -146,16 +141,17 @@ def _descent(rows: Rows, weights: Floats, plan: Plan) -> Callable[[Floats], tupl
     return run_from
 
 
-def _settled_on_sample(table: Table, each_start: Floats, plan: Plan) -> Floats:
-    """Where the starts end on a sample, each place once. From there the table needs few passes.
+def _settled_starts(table: Table | ChunkedTable, plan: Plan) -> Floats:
+    """The starts; for a long table, where they end on a sample, each place once.
 
     The starts are rows and join the sample, which could otherwise miss a small distant group.
     """
-    size, cumulative = _SAMPLED_PER_CLUSTER * plan.k, table.totals.cumsum()
-    levels = (np.arange(size) + np.random.default_rng(0).random(size)) / size
-    drawn = table.distinct[cumulative.searchsorted(levels * cumulative[-1])]
+    each_start, n, size = _starts(table, plan), len(table.distinct), _SAMPLED_PER_CLUSTER * plan.k
+    if n < _SAMPLES_IN_LONG_TABLE * size or plan.algorithm or not isinstance(plan.init, str):
+        return each_start
+    drawn = table.at_shares((np.arange(size) + np.random.default_rng(0).random(size)) / size)
     own = each_start.reshape(-1, drawn.shape[1])
-    weights = np.repeat([1, size / len(cumulative)], [size, len(own)])
+    weights = np.repeat([1, size / n], [size, len(own)])
     run_from = _descent(Rows.of(np.vstack([drawn, own]), weights, keep=True), weights, plan)
     runs = map_threads(lambda start: run_from(start)[0], list(each_start), plan.n_jobs, "k-means")
     return np.array(list({f"{run.inertia:.10e}": run.centres for run in runs}.values()))
@@ -179,7 +175,7 @@ def _by_classic(table: Table, plan: Plan) -> Partition:
     return Partition(*_best(run_from, batches, plan))
 
 
-def _starts(table: Table, plan: Plan) -> Floats:
+def _starts(table: Table | ChunkedTable, plan: Plan) -> Floats:
     if not isinstance(plan.init, str):
         return plan.init[None]
     n_bytes = plan.n_init * (8 * plan.k * table.values.shape[1] + 2000)
@@ -187,7 +183,7 @@ def _starts(table: Table, plan: Plan) -> Floats:
     if plan.init == "random":
         values = table.values if plan.is_classic else table.distinct
         return starts.random_rows(values, table.distinct, plan.k, plan.n_init, plan.stream)
-    return starts.spread_rows(table.rows, plan.k, plan.n_init, plan.stream, plan.n_jobs)
+    return starts.spread_rows(table, plan.k, plan.n_init, plan.stream, plan.n_jobs)
 
 
 def _best(

@@ -5,6 +5,8 @@ import numpy as np
 from mixreg.arrays import Floats
 from mixreg.distinct import distinct_rows
 from mixreg.errors import InputError
+from mixreg.lanes import WIDTH
+from mixreg_kmeans import seeding_kernels
 from mixreg_kmeans.rows import Rows
 
 
@@ -32,6 +34,29 @@ class Table:
         """The distinct rows, laid out for the kernels."""
         self._rows = self._rows or Rows.of(self.distinct, self.totals, keep=True)
         return self._rows
+
+    def at_shares(self, shares: Floats) -> Floats:
+        """The distinct rows at which their running weight reaches these shares of the whole."""
+        running = self.totals.cumsum()
+        return np.ascontiguousarray(self.distinct[running.searchsorted(shares * running[-1])])
+
+    def spread(self, firsts: Floats, uniforms: Floats, n_jobs: int | None) -> Floats:
+        """The k-means++ centres of several starts, as starts x k x d."""
+        rows = self.rows
+        (n_strips, d, _), n_starts = rows.strips.shape, len(firsts)
+        gaps, centres = (
+            np.full((n_strips, n_starts, WIDTH), np.inf),
+            np.empty((len(uniforms) + 1, n_starts, d)),
+        )
+        candidates, newest = firsts, firsts
+        for number in range(len(centres)):
+            totals = np.empty((n_strips, len(candidates)))
+            rows.try_candidates(gaps, newest, candidates, totals, n_jobs)
+            newest = centres[number]
+            candidates = seeding_kernels.choose_and_draw(
+                rows.strips, rows.weights, gaps, candidates, totals, newest, uniforms[number:]
+            )
+        return centres.transpose(1, 0, 2)
 
     def require_distinct(self, n_clusters: int) -> None:
         if (count := len(self.distinct)) < n_clusters:

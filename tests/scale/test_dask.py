@@ -20,6 +20,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import mixreg
 from mixreg import InputError, KMeans, Mclust
+from mixreg.chunked.table import sample_positions
 from mixreg_gmm.twin_cases import simulated
 
 MEMORY_LIMIT = 700e6
@@ -82,6 +83,25 @@ def test_kmeans_on_chunks_of_columns_too():
     assert_array_equal(ours.labels_, expected.labels_)
     assert_array_equal(ours.predict(chunks).compute(), expected.labels_)
     assert "120,000 rows" in ours.summary().methods
+
+
+@pytest.mark.parametrize("options", [{}, {"n_init": 1}, {"init": "random", "standardize": True}])
+@pytest.mark.parametrize("n", [110_000, 200_000])
+def test_kmeans_on_chunks_chooses_as_in_memory_among_many_partitions(n, options):
+    rng = np.random.default_rng(n)
+    values = rng.normal(size=(n, 4)) + 8 * rng.normal(size=(14, 4))[rng.integers(14, size=n)]
+    chunks = da.from_array(values, chunks=(30_001, 4))
+    ours, expected = (KMeans(8, **options).fit(table) for table in (chunks, values))
+    assert_allclose(ours.initial_centers_, expected.initial_centers_, atol=1e-9)
+    assert_array_equal(ours.labels_, expected.labels_)
+
+
+def test_kmeans_on_chunks_finds_a_far_row_that_the_sample_lacks():
+    values = frame_of(300_000).to_numpy(copy=True)
+    far = np.setdiff1d(np.arange(100), sample_positions(len(values)))[0]
+    values[far] = 5000
+    labels = KMeans(4).fit(da.from_array(values, chunks=(70_000, 3))).labels_
+    assert np.flatnonzero(labels == 3).tolist() == [far]
 
 
 def test_what_chunks_cannot_do_is_refused():
