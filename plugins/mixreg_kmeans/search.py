@@ -30,6 +30,7 @@ _STEPS_PER_BATCH = 150_000
 _FRONTIER_OF_CHUNKS = 20_000
 _SAMPLED_PER_CLUSTER = 2000
 _SAMPLES_IN_LONG_TABLE = 10
+_MOST_SHARE_OF_A_ROW = 0.01  # In the sum of squares of a sample that held it.
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,6 @@ def partition_of_chunks(chunks: Chunks, sample: Floats, plan: Plan) -> Partition
     """The default algorithm on a Dask table. A short one's ``sample`` is all of it."""
     table = Table(sample)
     table.require_distinct(plan.k)
-    is_whole = len(sample) == len(chunks)
-    each_start = _settled_starts(table if is_whole else ChunkedTable(chunks, sample.shape[1]), plan)
     passes, share = (
         Passes(chunks, unweighted),
         min(FRONTIER_SHARE, _FRONTIER_OF_CHUNKS / len(chunks)),
@@ -87,6 +86,8 @@ def partition_of_chunks(chunks: Chunks, sample: Floats, plan: Plan) -> Partition
     def run_from(start: Floats) -> tuple[Run, Floats]:
         return descend(survey, start, float(len(chunks)), plan.max_iter, plan.algorithm is None)
 
+    whole = table if len(sample) == len(chunks) else ChunkedTable(chunks, sample.shape[1])
+    each_start = _settled_starts(whole, survey, plan)
     # The starts run side by side, so that they share each pass.
     together = replace(plan, n_jobs=min(len(each_start), 64))
     run, last_centres = _best(run_from, each_start, together, here=True)
@@ -121,7 +122,7 @@ def _steps(values: Floats, plan: Plan) -> int:
 def _by_descent(table: Table, plan: Plan) -> Partition:
     if _steps(table.values, plan) < _LEAST_STEPS_FOR_THREADS:
         plan = replace(plan, n_jobs=1)
-    each_start = _settled_starts(table, plan)
+    each_start = _settled_starts(table, partial(table.rows.survey, n_jobs=plan.n_jobs), plan)
     run, last_centres = _best(_descent(table.rows, table.totals, plan), each_start, plan)
     return Partition(run, nearest_centres(table.values, last_centres, plan.n_jobs))
 
@@ -141,7 +142,9 @@ def _descent(rows: Rows, weights: Floats, plan: Plan) -> Callable[[Floats], tupl
     return run_from
 
 
-def _settled_starts(table: Table | ChunkedTable, plan: Plan) -> Floats:
+def _settled_starts(
+    table: Table | ChunkedTable, survey: Callable[[Floats, Floats], Survey], plan: Plan
+) -> Floats:
     """The starts; for a long table, where they end on a sample, each place once.
 
     The starts are rows and join the sample, which could otherwise miss a small distant group.
@@ -154,6 +157,10 @@ def _settled_starts(table: Table | ChunkedTable, plan: Plan) -> Floats:
     weights = np.repeat([1, size / n], [size, len(own)])
     run_from = _descent(Rows.of(np.vstack([drawn, own]), weights, keep=True), weights, plan)
     runs = map_threads(lambda start: run_from(start)[0], list(each_start), plan.n_jobs, "k-means")
+    best = min(runs, key=lambda run: run.inertia)
+    tally, farthest, _, _ = survey(best.centres, np.full(plan.k, float(n)))
+    if farthest[-1] > _MOST_SHARE_OF_A_ROW * size * tally[:, -1].sum() / tally[:, -2].sum():
+        return each_start  # Heavy tails: a few rows decide, and the sample may lack them.
     return np.array(list({f"{run.inertia:.10e}": run.centres for run in runs}.values()))
 
 

@@ -265,3 +265,10 @@ def test_predict_in_any_layout_finds_the_nearest_centre_and_any_bad_cell(r_compa
         spoilt[row, 2] = value
         with pytest.raises(InputError, match=f"'V3'.*row {row + 1}"):
             fit.predict(spoilt)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_long_table_with_heavy_tails_is_clustered_as_well_as_by_scikit_learn(seed):
+    table = np.random.default_rng(6).standard_t(2, (200_000, 2))
+    # sklearn.cluster.KMeans(5, n_init=10, random_state=0) reaches 3.283e6.
+    assert KMeans(5, random_state=seed).fit(table).inertia_ < 1.002 * 3.283e6
