@@ -43,8 +43,8 @@ def fingerprint(values: Any) -> Any:
 
 
 def of_parameters(fit: Any, also: Iterable[str] = ()) -> dict[str, Any]:
-    """The fingerprint of each fitted array and table of numbers. Those that are made on first
-    use count if they are ``also`` named."""
+    """The fingerprint of each fitted array and table of numbers. Those that are made on
+    request count if they are ``also`` named."""
     asked = {f"{name}_": getattr(fit, f"{name}_", None) for name in also if name[:1] != "_"}
     return {
         name[:-1]: fingerprint(value)

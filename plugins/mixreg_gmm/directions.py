@@ -7,6 +7,7 @@ import pandas as pd
 
 from mixreg.arrays import Floats
 from mixreg.axes import text_axis
+from mixreg_gmm.em import projected_covariances
 from mixreg_gmm.state import TAU, Mixture
 
 
@@ -47,15 +48,13 @@ class Kernels:
         self._proportions = mixture.proportions[:-1] / mixture.proportions[:-1].sum()
         means = (mixture.means - self.centre) @ self.basis
         between = (self._proportions * means.T) @ means
-        self.of_means, self._covariances = between @ between, mixture.covariances
+        self.of_means, self._mixture = between @ between, mixture
 
     def of_covariances(self) -> Floats:
         """M₂, the kernel of the covariances' departures from their mean."""
-        covariances, proportions = self._covariances, self._proportions
-        images = covariances * self.basis if covariances.shape[2] == 1 else covariances @ self.basis
-        departures = self.basis.T @ images
-        departures -= np.tensordot(proportions, departures, 1)
-        return np.tensordot(proportions, departures @ departures, 1)
+        departures = projected_covariances(self._mixture, self.basis)
+        departures -= np.tensordot(self._proportions, departures, 1)
+        return np.tensordot(self._proportions, departures @ departures, 1)
 
     def solve(self, mean_weight: float) -> tuple[Floats, Floats]:
         """The eigenvalues above √ε and their directions, for M = 2η M₁S⁻¹M₁ + 2(1 − η) M₂."""

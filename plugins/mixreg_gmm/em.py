@@ -16,6 +16,7 @@ import numpy as np
 from mixreg import CovarianceModel, MixregError
 from mixreg.arrays import Floats, Ints
 from mixreg.lanes import WIDTH
+from mixreg.limits import require_memory
 from mixreg_gmm import state
 from mixreg_gmm.loop import Rules, factorise
 from mixreg_gmm.prior import DataPrior, no_prior
@@ -176,9 +177,18 @@ def full_covariances(mixture: Mixture) -> Floats:
 def diagonal_matrices(variances: Floats) -> Floats:
     """G x d x d, from G x d."""
     g, d = variances.shape
+    require_memory(8 * g * d * d, f"Holding {d:,} x {d:,} covariances", "Use fewer columns.")
     matrices = np.zeros((g, d, d))
     matrices[:, range(d), range(d)] = variances
     return matrices
+
+
+def projected_covariances(mixture: Mixture, directions: Floats) -> Floats:
+    """Vᵀ Γₖ V for d x m ``directions`` V, without a diagonal model's d x d matrices."""
+    matrices = mixture.covariances
+    return directions.T @ (
+        matrices * directions if matrices.shape[2] == 1 else matrices @ directions
+    )
 
 
 def loop_settings(model: CovarianceModel, runs: Runs, control: Control, alone: bool) -> Settings:

@@ -59,11 +59,11 @@ class Mclust(SearchedMixture, ChunkedClusterer):
     failures_ : for each such (G, model), the reason.
     maxima_ : the log-likelihoods that the chosen cell's starts reached, and how often.
     weights_, means_, covariances_ : G, G x d and G x d x d.
-    variances_ : for a spherical or diagonal model, the G x d diagonals of ``covariances_``.
+    variances_ : G x d, their diagonals.
     uncertainty_ : for each row, 1 minus its largest posterior probability.
     """
 
-    state_version = 2  # Files of version 1 hold a diagonal model's covariances_, not variances_.
+    state_version = 2  # It may hold variances_ in place of covariances_; 1 needs no upgrade.
     row_attributes: ClassVar[tuple[str, ...]] = ("start_moments_", "init", "noise")
     plots: ClassVar[Mapping[str, Reference]] = {
         **SearchedMixture.plots,

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer
 from mixreg.inputs import as_frame, numeric_values
-from mixreg.limits import require_memory
 from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream
@@ -41,26 +39,27 @@ class FittedMixture(Clusterer):
     structure_: str
     weights_: Floats
     means_: Floats
+    covariances_: Floats
     variances_: Floats
-    """G x d. Only a spherical or diagonal model has it."""
     noise_weight_: float | None
     noise_volume_: float | None
     uncertainty_: Floats
     sample_weight_: Floats | None
 
-    @cached_property
-    def covariances_(self) -> Floats:
-        """G x d x d. A diagonal model's are made on first use, as they can dwarf a wide table."""
-        g, d = self.variances_.shape
-        require_memory(8 * g * d * d, f"covariances_ of {d:,} columns", "Use variances_.")
-        return diagonal_matrices(self.variances_)
+    if not TYPE_CHECKING:  # Properties would be called by `dir`, and so by tab completion.
+
+        def __getattr__(self, name):
+            """A fit keeps ``covariances_``, or ``variances_`` alone if those would be large."""
+            if name == "variances_" and "covariances_" in vars(self):
+                return self.covariances_.diagonal(axis1=1, axis2=2)
+            if name == "covariances_" and "variances_" in vars(self):
+                return diagonal_matrices(self.variances_)
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def mixture(self) -> Mixture:
         """The parameters as `mixreg_gmm.em` takes them."""
         check_is_fitted(self)
-        covariances = self.covariances_ if "covariances_" in vars(self) else self.variances_
-        if self.structure_ != "full" and covariances.ndim == 3:
-            covariances = np.diagonal(covariances, axis1=1, axis2=2)
+        covariances = self.covariances_ if self.structure_ == "full" else self.variances_
         proportions = np.append(self.weights_, self.noise_weight_ or 0.0)
         return mixture_of(proportions, self.means_, covariances, self.noise_volume_ or math.inf)
 

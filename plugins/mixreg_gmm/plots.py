@@ -18,7 +18,7 @@ from mixreg.plots.scatter import (
     scatter_clusters,
 )
 from mixreg.plots.style import cluster_colour, literal, rows_to_draw
-from mixreg_gmm.em import full_covariances, mixture_of
+from mixreg_gmm.em import mixture_of, projected_covariances
 from mixreg_gmm.fitted import FittedMixture
 from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Mixture
@@ -35,17 +35,13 @@ class Components:
     covariances: Floats
 
     @classmethod
-    def of(cls, fit: FittedMixture, mixture: Mixture | None = None) -> Self:
-        """Those of ``mixture``, or of the fit, in the data's units."""
+    def of(cls, fit: FittedMixture, columns: list[int], mixture: Mixture | None = None) -> Self:
+        """Those of ``mixture``, or of the fit, for some columns alone and in the data's units."""
         mixture = mixture or fit.mixture()
-        scale = 1.0 if fit.scale_ is None else np.outer(fit.scale_, fit.scale_)
-        means = fit.to_data_units(mixture.means)
-        return cls(mixture.proportions[:-1], means, full_covariances(mixture) * scale)
-
-    def marginal(self, columns: list[int]) -> "Components":
-        """The mixture of some columns alone."""
-        covariances = self.covariances[:, columns][:, :, columns]
-        return Components(self.weights, self.means[:, columns], covariances)
+        axes = np.zeros((mixture.means.shape[1], len(columns)))
+        axes[columns, range(len(columns))] = 1.0 if fit.scale_ is None else fit.scale_[columns]
+        means = fit.to_data_units(mixture.means)[:, columns]
+        return cls(mixture.proportions[:-1], means, projected_covariances(mixture, axes))
 
     def densities(self, points: Floats) -> Floats:
         """Each component's share of the density at each point: n x G."""
@@ -144,7 +140,7 @@ def draw_projection(fit: FittedMixture, figure: Figure) -> None:
     """The rows and components on the plane that separates the components best."""
     kernels = fit.reduction_kernels()
     plane, mixture = kernels.plane(), fit.mixture()
-    covariances = plane.T @ full_covariances(mixture) @ plane
+    covariances = projected_covariances(mixture, plane)
     means = (mixture.means - kernels.centre) @ plane
     components = Components(mixture.proportions[:-1], means, covariances)
     axes, rows = figure.subplots(), rows_to_draw(figure, len(kernels.centred))
@@ -181,14 +177,14 @@ def panels(
     fit: FittedMixture, figure: Figure, columns: Any, most: int
 ) -> Iterator[tuple[Axes, Components, Floats, Ints]]:
     """For the one column, or for each pair: its axes, components, points and their rows."""
-    names, components = fit.data_.columns, Components.of(fit)
+    names = fit.data_.columns
     chosen = chosen_columns(figure, names, columns, most)
     rows = rows_to_draw(figure, len(fit.data_))
     values = numeric_values(fit.data_.iloc[rows], allow_gaps=True)
     if len(chosen) == 1:
         axes = figure.subplots()
         axes.set_xlabel(literal(names[chosen[0]]))
-        yield axes, components.marginal(chosen), values[:, chosen], rows
+        yield axes, Components.of(fit, chosen), values[:, chosen], rows
         return
     for axes, pair in pair_panels(figure, names, chosen):
-        yield axes, components.marginal(pair), values[:, pair], rows
+        yield axes, Components.of(fit, pair), values[:, pair], rows

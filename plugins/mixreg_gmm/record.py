@@ -8,10 +8,12 @@ import pandas as pd
 from mixreg.axes import text_axis
 from mixreg_gmm.analyses import AnalysedMixture
 from mixreg_gmm.cells import Winner
-from mixreg_gmm.em import NoFit, m_step
+from mixreg_gmm.em import NoFit, full_covariances, m_step
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.search import Search, tally_maxima
 from mixreg_gmm.state import Mixture
+
+_MOST_ZEROS_KEPT = 10**6
 
 
 class SearchedMixture(AnalysedMixture):
@@ -52,8 +54,8 @@ class SearchedMixture(AnalysedMixture):
         self.weights_, self.means_ = mixture.proportions[:g], mixture.means
         for stale in ("covariances_", "variances_"):
             vars(self).pop(stale, None)
-        if self.structure_ == "full":
-            self.covariances_ = mixture.covariances
+        if self.structure_ == "full" or g * problem.d**2 <= _MOST_ZEROS_KEPT:
+            self.covariances_ = full_covariances(mixture)
         else:
             self.variances_ = mixture.covariances[:, :, 0]
         with_noise = problem.noise is not None

@@ -79,7 +79,7 @@ def draw_iterations(
     for axes, step in zip(grid.flat, steps, strict=False):
         [then] = problem.fit_each([model], start, replace(problem.control, max_iter=step))
         then = then.fit if isinstance(then, Refused) else fitted(then)
-        components = Components.of(fit, then.mixture).marginal(chosen)
+        components = Components.of(fit, chosen, then.mixture)
         numbers = Rows(values).classify(then.mixture)[0] + 1
         if len(chosen) == 1:
             components.draw_curves(axes, points[:, 0], row_weights(fit, rows), numbers)

@@ -182,14 +182,20 @@ def test_a_wide_diagonal_fit_needs_no_square_matrices(tmp_path):
     table = np.random.default_rng(0).normal(size=(20, 60_000))  # A d x d matrix would take 29 GB.
     table[:10] += 1
     fit = Mclust(2, "VVI").fit(table)
+    assert "predict" in dir(fit)
+    for kind in ("projection", "classification", "iterations"):
+        assert fit.plot(kind, figure=Figure()).axes[0].has_data()
     fit.save(tmp_path / "wide.mixreg")
     assert_allclose(fit.variances_, [table[:10].var(axis=0), table[10:].var(axis=0)], rtol=1e-9)
     assert mixreg.load(tmp_path / "wide.mixreg").predict(table).tolist() == [0] * 10 + [1] * 10
 
 
 def test_covariances_follow_each_refit(iris):
-    fit = Mclust(1)
-    for model, kept in (("VVI", np.eye(4)), ("VVV", 1), ("EEI", np.eye(4))):
-        fit.set_params(models=model).fit(iris)
-        assert_allclose(fit.covariances_, [np.cov(iris.T, bias=True) * kept], rtol=1e-12)
-        assert hasattr(fit, "variances_") == (model != "VVV")
+    fit, wide = Mclust(1), np.random.default_rng(0).normal(size=(5, 1200))
+    for model, table in (("VVV", iris), ("VVI", wide), ("EEI", iris), ("VVV", iris)):
+        expected = np.cov(table.T, bias=True)
+        expected = expected if model == "VVV" else np.diag(expected.diagonal())
+        fit.set_params(models=model).fit(table)
+        assert_allclose(fit.covariances_, [expected], rtol=1e-12)
+        assert_allclose(fit.variances_, [expected.diagonal()], rtol=1e-12)
+        assert ("covariances_" in vars(fit)) == (table is iris)
