@@ -3,7 +3,6 @@
 import argparse
 import json
 import shutil
-import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -77,11 +76,11 @@ def _show(run: Run, as_json: bool) -> None:
 def _write(run: Run, words: Sequence[str], options: argparse.Namespace) -> None:
     # A run without --out needs neither of these, nor matplotlib.
     from mixreg.cli.records import record_of
+    from mixreg.report.forking import can_fork
     from mixreg.report.page import write_page
 
     record = json.dumps(record_of(run, words, options), indent=2, allow_nan=False) + "\n"
-    # Elsewhere, a fork is unsafe or unknown.
-    may_fork = sys.platform == "linux" and thread_count(getattr(options, "n_jobs", None)) > 1
+    may_fork = can_fork() and thread_count(getattr(options, "n_jobs", None)) > 1
     writers: dict[str, Writer] = {
         CLUSTERS: partial(write_clusters, run),
         REPORT: partial(write_page, outcome=run.outcome, may_fork=may_fork),

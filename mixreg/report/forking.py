@@ -7,6 +7,7 @@ not delivered when it is wanted is drawn here.
 import json
 import os
 import signal
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,6 +16,11 @@ from pathlib import Path
 from typing import Any
 
 Task = Callable[[int], Any]
+
+
+def can_fork() -> bool:
+    """Elsewhere a fork is unsafe or unknown. If SIGCHLD is ignored, its number could be reused."""
+    return sys.platform == "linux" and signal.getsignal(signal.SIGCHLD) == signal.SIG_DFL
 
 
 @contextmanager
@@ -26,12 +32,14 @@ def shared_with_a_fork(task: Task, count: int) -> Iterator[Task]:
             path = Path(folder, str(number))
             return json.loads(path.read_text()) if path.exists() else task(number)
 
-        child = None
+        parent, child = os.getpid(), None
         with suppress(OSError), warnings.catch_warnings(action="ignore"):  # That threads exist.
             child = os.fork()
         if child == 0:
             try:
                 for number in reversed(range(1, count)):
+                    if os.getppid() != parent:
+                        break
                     (draft := Path(folder, "draft")).write_text(json.dumps(task(number)))
                     draft.rename(Path(folder, str(number)))
             finally:

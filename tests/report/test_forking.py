@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import time
 
@@ -39,3 +40,12 @@ def test_the_page_is_the_same_with_and_without_a_fork(cli, tmp_path):
         page = (out / "report.html").read_text("utf-8")
         pages.append(page[page.index("<svg") : page.rindex("</svg>")])
     assert pages[0] == pages[1]
+
+
+def test_a_launcher_that_ignores_children_gets_its_files(cli, tmp_path):
+    usual = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        assert cli("fit", "kmeans", "faithful", "-k", 2, "--out", tmp_path)[0] == 0
+    finally:
+        signal.signal(signal.SIGCHLD, usual)
+    assert "<svg" in (tmp_path / "report.html").read_text("utf-8")
