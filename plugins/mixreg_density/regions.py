@@ -14,7 +14,6 @@ from mixreg.references import Reference
 from mixreg.settings import positive_number, whole_number
 from mixreg.words import counted
 from mixreg_density.apart import fitted
-from mixreg_density.dbscan import dbscan_labels
 
 SCIKIT_LEARN = (
     "Pedregosa, F. et al. (2011). Scikit-learn: Machine learning in Python. "
@@ -105,6 +104,9 @@ class DBSCAN(DensityClusterer):
         self.n_jobs = n_jobs
 
     def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
+        # It needs a private part of scikit-learn, which the other methods must not depend on.
+        from mixreg_density.dbscan import dbscan_labels
+
         # Copies of a row are one weighted point: each would otherwise list all the others.
         distinct, places = _in_order(points)
         least = _count("min_samples", self.min_samples, _usual_neighbours(points))

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer
@@ -55,10 +56,12 @@ class CategoricalMixture(Clusterer):
     # A table for each of 200 items takes as long as the search, so they are made on first use.
     @cached_property
     def item_probabilities_(self) -> dict[Any, pd.DataFrame]:
+        check_is_fitted(self)
         return self._by_item(self._item_estimates)
 
     @cached_property
     def item_errors_(self) -> dict[Any, pd.DataFrame]:
+        check_is_fitted(self)
         return self._by_item(self._item_errors)
 
     def __sklearn_tags__(self) -> Any:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy import special
 from scipy.linalg import blas, lapack
 from scipy.sparse import csr_array
-from scipy.special import expit, logit
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.compiled import kernel
@@ -88,14 +88,14 @@ def _mirrored(upper: Floats) -> Floats:
     return upper
 
 
-def _inverted(information: Floats) -> Floats:
-    """Its `pseudo_inverse`. A probability at 0 or 1 has no information, and would be cut off;
-    leaving it out first spares the rest an eigendecomposition."""
-    known = information.diagonal() > _ROUNDING * information.diagonal().max()
+def _inverted(total: Floats) -> Floats:
+    """The `pseudo_inverse` of `information`. A probability at 0 or 1 has none, and would be cut
+    off; leaving it out first spares the rest an eigendecomposition."""
+    known = total.diagonal() > _ROUNDING * total.diagonal().max()
     if known.all() or len(known) <= _MANY_PARAMETERS:
-        return pseudo_inverse(information)
-    inverse, block = np.zeros(information.shape), np.ix_(known, known)
-    inverse[block] = pseudo_inverse(information[block])
+        return pseudo_inverse(total)
+    inverse, block = np.zeros(total.shape), np.ix_(known, known)
+    inverse[block] = pseudo_inverse(total[block])
     return inverse
 
 
@@ -144,7 +144,8 @@ def probability_intervals(estimates: Floats, errors: Floats, index: pd.Index) ->
     """95% intervals, symmetric in the log-odds. A probability at 0 or 1 has none."""
     inside = np.where((estimates > BOUNDARY) & (estimates < 1 - BOUNDARY), estimates, np.nan)
     margin = Z_95 * errors / (inside * (1 - inside))
-    limits = {"lower": expit(logit(inside) - margin), "upper": expit(logit(inside) + margin)}
+    odds = special.logit(inside)
+    limits = {"lower": special.expit(odds - margin), "upper": special.expit(odds + margin)}
     return pd.DataFrame({"estimate": estimates, "se": errors, **limits}, index)
 
 
