@@ -1,5 +1,6 @@
 """How a classifier does on rows that it has not seen: cross-validation, or a test set."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,8 @@ from mixreg.inputs import as_frame
 from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.rrandom import Seed
 
+_FEW_CELLS = 2000
+_ALL_PYTHON_SECONDS = 0.005  # On folds this quick, threads would only hand each other the GIL.
 _INDEPENDENT_ROWS = (
     "Validation took every row as a separate sample. If some are replicates, the error is too "
     "low: name the sample of each row with groups (--groups)."
@@ -86,7 +89,11 @@ def cross_validate(
         return _predictions(fit, rows.take(held_out, axis=0)).set_axis(held_out)
 
     with one_blas_thread():
-        table = pd.concat(map_threads(predict_fold, range(n_folds), n_jobs, "Cross-validating"))
+        began = time.perf_counter()
+        first = [predict_fold(0)] if frame.size <= _FEW_CELLS else []
+        n_jobs = 1 if first and time.perf_counter() - began < _ALL_PYTHON_SECONDS else n_jobs
+        others = map_threads(predict_fold, range(len(first), n_folds), n_jobs, "Cross-validating")
+    table = pd.concat([*first, *others])
     table = table.assign(fold=pd.Series(fold_of + 1, labelled)).reindex(range(len(frame)))
     scheme = _scheme(n_folds, n_units, grouped=groups is not None)
     if n_units > n_folds and isinstance(random_state, int) and not hasattr(folds, "get_n_splits"):
