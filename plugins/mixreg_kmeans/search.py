@@ -31,6 +31,7 @@ _FRONTIER_OF_CHUNKS = 20_000
 _SAMPLED_PER_CLUSTER = 2000
 _SAMPLES_IN_LONG_TABLE = 10
 _MOST_SHARE_OF_A_ROW = 0.01  # In the sum of squares of a sample that held it.
+_HOPELESS = 1.15  # Times the least sum of squares: well beyond the error of such a sample.
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ def _descent(rows: Rows, weights: Floats, plan: Plan) -> Callable[[Floats], tupl
 def _settled_starts(
     table: Table | ChunkedTable, survey: Callable[[Floats, Floats], Survey], plan: Plan
 ) -> Floats:
-    """The starts; for a long table, where they end on a sample, each place once.
+    """The starts; for a long table, where they end on a sample, each good place once.
 
     The starts are rows and join the sample, which could otherwise miss a small distant group.
     """
@@ -161,7 +162,8 @@ def _settled_starts(
     tally, farthest, _, _ = survey(best.centres, np.full(plan.k, float(n)))
     if farthest[-1] > _MOST_SHARE_OF_A_ROW * size * tally[:, -1].sum() / tally[:, -2].sum():
         return each_start  # Heavy tails: a few rows decide, and the sample may lack them.
-    return np.array(list({f"{run.inertia:.10e}": run.centres for run in runs}.values()))
+    hopeful = [run for run in runs if run.inertia <= _HOPELESS * best.inertia]
+    return np.array(list({f"{run.inertia:.10e}": run.centres for run in hopeful}.values()))
 
 
 def _by_classic(table: Table, plan: Plan) -> Partition:
