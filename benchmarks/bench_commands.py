@@ -17,7 +17,7 @@ from benchmarks.samples import answers, ellipsoids
 from mixreg_validation.session import RSession
 
 IMPORTS = "import gc; gc.disable(); import numba, pandas, scipy.linalg, scipy.special; gc.freeze()"
-"""What no fit can do without, with the collector as idle as the command keeps it."""
+"""What most fits need, with the collector as idle as the command keeps it."""
 IN_PYTHON = """import numpy as np, pandas as pd
 x = pd.read_csv("data.csv", engine="pyarrow")
 {}
