@@ -25,13 +25,13 @@ from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH, fma, load, store
 from mixreg.limits import require_memory
 from mixreg.parallel import stop_if_cancelled
+from mixreg_gmm.matrices import ROUNDING
 from mixreg_gmm.state import EPSILON
 
 # Rows of Clusters.numbers, which go on with the p means; and rows of Clusters.links.
 SIZE, TRACE, SCORE, COST, BOUND, MEANS = range(6)
 NAME, BORN, SLOT, PARTNER = range(4)
 _STALE = -1  # As a partner: COST is only a lower bound, to be mended if it comes to the top.
-_LEAST_PIVOT = 1e-13  # As a share of its column's scatter.
 
 _helper = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
@@ -283,7 +283,7 @@ def _log_determinant(scatters: Floats) -> float:
     """
     p, log_det = scatters.shape[2], 0.0
     for a in range(p):
-        scatters[-1, p, a] = _LEAST_PIVOT * scatters[-1, a, a]
+        scatters[-1, p, a] = ROUNDING * scatters[-1, a, a]
     for a in range(p - 1, -1, -1):
         pivot = scatters[-1, a, a]
         if not pivot > scatters[-1, p, a]:

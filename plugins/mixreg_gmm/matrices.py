@@ -20,7 +20,7 @@ inlined_kernel = kernel(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)
 """For those that do less work than passing their arrays would take."""
 
 MOST_SWEEPS = 60
-ROUNDING = 1e-14  # The `whiten` noise of a scatter matrix that is just summed.
+ROUNDING = 1e-14  # A pivot below this share of its column's scatter is all rounding.
 NULL = 1e-25  # A row this much shorter than another is zero; turning it further would underflow.
 
 
