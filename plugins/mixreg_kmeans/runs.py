@@ -1,12 +1,10 @@
 """What every algorithm shares: the result of one start, and work cut into short pieces."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.parallel import stop_if_cancelled
 
 STEPS_PER_CALL = 2**26
 """Arithmetic steps in one kernel call, which Ctrl-C cannot interrupt."""
@@ -41,11 +39,3 @@ def total_as_in_r(withinss: Floats) -> Floats:
 def span_length(steps_each: int) -> int:
     """How many items one kernel call may take."""
     return max(1, STEPS_PER_CALL // steps_each)
-
-
-def spans(n_items: int, steps_each: int) -> Iterator[tuple[int, int]]:
-    """Consecutive ranges of items, each short enough for one kernel call."""
-    length = span_length(steps_each)
-    for first in range(0, n_items, length):
-        stop_if_cancelled()
-        yield first, min(first + length, n_items)
