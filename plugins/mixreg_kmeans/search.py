@@ -123,7 +123,8 @@ def _steps(values: Floats, plan: Plan) -> int:
 def _by_descent(table: Table, plan: Plan) -> Partition:
     if _steps(table.values, plan) < _LEAST_STEPS_FOR_THREADS:
         plan = replace(plan, n_jobs=1)
-    each_start = _settled_starts(table, partial(table.rows.survey, n_jobs=plan.n_jobs), plan)
+    sums_only = partial(table.rows.survey, n_jobs=plan.n_jobs, frontier_share=0)
+    each_start = _settled_starts(table, sums_only, plan)
     run, last_centres = _best(_descent(table.rows, table.totals, plan), each_start, plan)
     return Partition(run, nearest_centres(table.values, last_centres, plan.n_jobs))
 
