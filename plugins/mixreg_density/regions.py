@@ -13,7 +13,7 @@ from mixreg.parallel import map_threads, thread_count
 from mixreg.references import Reference
 from mixreg.settings import positive_number, whole_number
 from mixreg.words import counted
-from mixreg_density.apart import fitted
+from mixreg_density.apart import fitted, safe_in_a_pool
 
 SCIKIT_LEARN = (
     "Pedregosa, F. et al. (2011). Scikit-learn: Machine learning in Python. "
@@ -215,7 +215,8 @@ class MeanShift(DensityClusterer):
         # One seed in each occupied cell of a grid, or in an even spread of such cells.
         cells = np.unique(np.round(distinct / radius), axis=0, return_index=True)[1]
         inner = cluster.MeanShift(bandwidth=radius, seeds=_probes(distinct[cells]))
-        inner = fitted(inner, points, is_long=False)  # Its loop is in Python.
+        with safe_in_a_pool():  # Its loop is in Python, so Ctrl-C needs no process.
+            inner.fit(points)
         self.cluster_centers_ = inner.cluster_centers_ * unit + centre
         return np.asarray(inner.labels_)
 
