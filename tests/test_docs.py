@@ -24,7 +24,7 @@ ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^( *)```(\w*)[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (mixreg\b(?:.*\\\n)*.*)", re.MULTILINE)
 COMMAND_NEEDS_R = re.compile(r"mixreg (validate|install-r)\b")
-PYTHON_NEEDS_R = re.compile(r"\b(to_r|from_r|RSession|mixreg\.validate)\(|\brpy2\b")
+PYTHON_NEEDS_R = re.compile(r"\b(to_r|from_r|RSession|certify|mixreg\.validate)\(|\brpy2\b")
 
 
 @dataclass(frozen=True)
