@@ -14,6 +14,7 @@ from mixreg.arrays import Floats, Ints
 from mixreg.compiled import Pointer, kernel
 from mixreg.errors import InputError
 from mixreg.parallel import stop_if_cancelled
+from mixreg.rmath import column_sums
 from mixreg_kmeans.classic_kernels import (
     CONVERGED,
     EMPTIED,
@@ -25,7 +26,7 @@ from mixreg_kmeans.classic_kernels import (
     macqueen_step,
 )
 from mixreg_kmeans.hartigan_wong import hartigan_wong_step
-from mixreg_kmeans.runs import Partition, Run, span_length, total_as_in_r
+from mixreg_kmeans.runs import Partition, Run, span_length
 
 STEPS = {
     "Hartigan-Wong": hartigan_wong_step,
@@ -58,7 +59,7 @@ def best_of(
             f"No row is nearest to starting centre {empty + 1}, so its cluster is empty. "
             "Give centres among the data, or use the default algorithm, which refills a cluster."
         )
-    best = total_as_in_r(withinss).argmin()
+    best = column_sums(withinss.T).argmin()
     n_iter, converged = int(progress[best, N_ITER]), bool(progress[best, STAGE] == CONVERGED)
     run = Run(starts[best], centres[best], withinss[best], n_iter, converged)
     return Partition(run, labels[best])

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from mixreg.arrays import Floats, Ints
+from mixreg.rmath import column_sums
 
 STEPS_PER_CALL = 2**26
 """Arithmetic steps in one kernel call, which Ctrl-C cannot interrupt."""
@@ -21,7 +20,7 @@ class Run(NamedTuple):
 
     @property
     def inertia(self) -> float:
-        return float(total_as_in_r(self.withinss))
+        return float(column_sums(self.withinss[:, None])[0])
 
 
 class Partition(NamedTuple):
@@ -29,11 +28,6 @@ class Partition(NamedTuple):
 
     run: Run
     labels: Ints
-
-
-def total_as_in_r(withinss: Floats) -> Floats:
-    """The sum along the last axis, in order and in extended precision."""
-    return withinss.cumsum(axis=-1, dtype=np.longdouble)[..., -1].astype(np.float64)
 
 
 def span_length(steps_each: int) -> int:

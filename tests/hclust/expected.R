@@ -7,7 +7,7 @@ set.seed(1)
 large <- matrix(sample.int(5, 6000, TRUE), 1200)
 gaps <- as.matrix(USArrests)
 gaps[cbind(seq(1, 50, 3), rep_len(1:4, 17))] <- NA
-tables <- list(likert = likert, iris = scale(iris[, 1:4]), gaps = gaps)
+tables <- list(likert = likert, survey = scale(likert), iris = scale(iris[, 1:4]), gaps = gaps)
 
 # Seventeen digits give back every bit of a double.
 exact <- function(x) sprintf("%.17g", x)

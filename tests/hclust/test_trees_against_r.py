@@ -21,11 +21,12 @@ def floats(digits):
 
 
 @pytest.mark.parametrize("method", [*(linkage.name for linkage in LINKAGES), "diana"])
-@pytest.mark.parametrize("name", ["likert", "iris", "gaps"])
+@pytest.mark.parametrize("name", ["likert", "survey", "iris", "gaps"])
 def test_tree_is_identical(from_r, iris, arrests, name, method):
-    table = {"likert": likert(), "iris": iris, "gaps": with_gaps(arrests.to_numpy(float))}[name]
+    table = {"iris": iris, "gaps": with_gaps(arrests.to_numpy(float))}.get(name, likert())
     model = Diana() if method == "diana" else HClust(linkage=method)
-    model.set_params(standardize=name == "iris", r_compat=method in ("centroid", "median"))
+    model.set_params(standardize=name in ("survey", "iris"))
+    model.set_params(r_compat=method in ("centroid", "median"))
     fit, theirs = model.fit(table), from_r["trees"][name][method]
     assert_array_equal(fit.merge_, theirs["merge"])
     assert_array_equal(fit.height_, floats(theirs["height"]))
