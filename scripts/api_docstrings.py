@@ -25,4 +25,6 @@ class EntriesAsLists(griffe.Extension):
 
 def _as_markdown(text: str) -> str:
     text = re.sub(r"(?m)^(\w+)\n-+$", r"**\1**\n", text)
+    typed = r"(?m)^(\w[\w, ]*) : (.*[^.\n])\n {4}(?=[A-Z`])"
+    text = re.sub(typed, r"- `\1` (*\2*): ", text)
     return re.sub(r"(?m)^(\w[\w, ]*) : ", r"- `\1`: ", text)

@@ -95,8 +95,10 @@ def parse_value(text: str) -> Any:
 
 
 def _parameter_help(estimator: type) -> dict[str, str]:
-    """The ``name : text`` entries of the docstring, with their indented continuation lines."""
-    entries = re.findall(r"^(\w+) : (.*(?:\n {4}.*)*)", inspect.getdoc(estimator) or "", re.M)
+    """The docstring's ``name : text`` entries, without the line that numpydoc gives to the type."""
+    type_line = r"(?:\w+|.*, (?:default\b.*|optional))(?=\n {4})"
+    entry = rf"^(\w+) : (?:{type_line})?(.*(?:\n {{4}}.*)*)"
+    entries = re.findall(entry, inspect.getdoc(estimator) or "", re.M)
     return {name: " ".join(text.replace("`", "").split()) for name, text in entries}
 
 
