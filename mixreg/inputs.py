@@ -1,6 +1,5 @@
 """The door for in-memory tables: whatever comes in leaves as a frame or a checked float array."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_nu
 from sklearn.utils import check_array
 
 from mixreg.arrays import Floats
-from mixreg.axes import text_axis
 from mixreg.errors import InputError
 from mixreg.row_names import is_unnamed
 
@@ -53,7 +51,8 @@ def as_frame(table: Any) -> pd.DataFrame:
             )
         except ValueError as error:
             raise InputError(f"The data must be a table of rows and columns. {error}") from None
-        frame = pd.DataFrame(array, columns=text_axis(_default_names(array.shape[1])), copy=False)
+        names = [f"V{j + 1}" for j in range(array.shape[1])]
+        frame = pd.DataFrame(array, columns=names, copy=False)
     if frame.empty:
         rows, columns = frame.shape
         raise InputError(f"The table is empty: {rows} rows and {columns} columns.")
@@ -114,11 +113,6 @@ def describe_row(index: pd.Index, position: int) -> str:
 def _is_float_table(table: Any) -> bool:
     is_array = type(table) is np.ndarray and table.dtype == np.float64
     return is_array and table.ndim == 2 and table.size > 0
-
-
-@lru_cache(maxsize=8)
-def _default_names(count: int) -> tuple[str, ...]:
-    return tuple(f"V{j + 1}" for j in range(count))
 
 
 def _sum_of_squares(values: Floats) -> float:

@@ -11,7 +11,6 @@ import pandas as pd
 
 from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats, Ints
-from mixreg.axes import text_axis
 from mixreg.limits import require_memory
 from mixreg.parallel import map_threads, stop_if_cancelled
 from mixreg_classify.covariances import REMEDY
@@ -153,7 +152,7 @@ def choose_model(
         "the M-step judges on the data's own scale": control.unit != 1,
     }
     differences = [reason for reason, applies in reasons.items() if applies]
-    table = pd.DataFrame(bics[None], pd.Index([g], name="G"), text_axis(m.name for m in models))
+    table = pd.DataFrame(bics[None], pd.Index([g], name="G"), [m.name for m in models])
     return Choice(models[best], mixture, loglik, int(sizes[best]), table, differences)
 
 

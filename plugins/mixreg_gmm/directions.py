@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats
-from mixreg.axes import text_axis
 from mixreg_gmm.em import projected_covariances
 from mixreg_gmm.state import TAU, Mixture
 
@@ -78,4 +77,4 @@ class Kernels:
 
 
 def direction_names(count: int) -> pd.Index:
-    return text_axis(f"direction {number}" for number in range(1, count + 1))
+    return pd.Index([f"direction {number}" for number in range(1, count + 1)])

@@ -5,7 +5,6 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from mixreg.axes import text_axis
 from mixreg_gmm.analyses import AnalysedMixture
 from mixreg_gmm.cells import Winner
 from mixreg_gmm.em import NoFit, full_covariances, m_step
@@ -22,7 +21,7 @@ class SearchedMixture(AnalysedMixture):
     def _store_search(self, search: Search, winner: Winner, problem: Problem) -> None:
         cells = list(search.cells.values())
         counts = pd.Index(dict.fromkeys(cell.g for cell in cells), name="G")
-        models = text_axis(dict.fromkeys(cell.model.name for cell in cells))
+        models = pd.Index(list(dict.fromkeys(cell.model.name for cell in cells)))
         criteria = np.array([(cell.bic, cell.icl) for cell in cells]).T.reshape(2, len(counts), -1)
         self.bic_table_, self.icl_table_ = (
             pd.DataFrame(c, counts.view(), models.view()) for c in criteria
