@@ -13,6 +13,7 @@ from mixreg.descriptions.example import Expected as Expected
 from mixreg.descriptions.method import Method as Method
 from mixreg.descriptions.pairwise import Linkage as Linkage
 from mixreg.descriptions.pairwise import Metric as Metric
+from mixreg.descriptions.schema import Schema as Schema
 from mixreg.descriptions.twin import Case as Case
 from mixreg.descriptions.twin import Field as Field
 from mixreg.descriptions.twin import RTwin as RTwin

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.descriptions.schema import Schema
 from mixreg.errors import InputError
 from mixreg.inputs import (
     LARGEST_VALUE,
@@ -78,13 +79,18 @@ class Estimator(BaseEstimator):
     center_, scale_ : what ``standardize=True`` subtracts and divides by; otherwise None.
     """
 
+    schema: ClassVar[Schema] = Schema(
+        parameters="n_features_in_ feature_names_in_ used_columns_ saved_summary",
+        results="constant_columns_ center_ scale_",
+        rows="data_ sample_weight_",
+    )
     plots: ClassVar[Mapping[str, Reference]] = {}
     """Each kind of plot, the default first, as a function ``draw(fit, figure, **options)``."""
     row_attributes: ClassVar[tuple[str, ...] | None] = None
-    """Further attributes and settings that hold training rows, or a value for each. `save` leaves
-    them out unless ``predict`` needs them. If this is None, it guesses them from their sizes."""
+    """For a class with no `schema` of its own, whose attributes are all stored: those that hold
+    rows. If this is None, `save` guesses them from their sizes."""
     state_version: ClassVar[int] = 1
-    """Raise it when the fitted attributes change, and write `upgraded_state`."""
+    """Raise it when the `schema` changes, and write `upgraded_state`."""
 
     saved_summary: Summary | None = None
     """In a model that was loaded without its rows, the summary as it was when saved."""
@@ -116,6 +122,10 @@ class Estimator(BaseEstimator):
     def upgraded_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
         """Today's attributes, from those of a file with an earlier `state_version`."""
         return state
+
+    def _group_sizes(self) -> Ints | Floats:
+        """The number of rows behind each group's parameters. `save` looks for groups of one."""
+        return np.empty(0)
 
     def to_r(self) -> "RObject":
         """The fit as the object that R's own function returns. Its ``save`` writes an .rds file."""
@@ -265,6 +275,7 @@ class Clusterer(ClusterMixin, Estimator):
     clusters_ : the same as a categorical Series that counts from 1, with 0 for noise, as R does.
     """
 
+    schema = Schema(results="labels_ clusters_", rows="uncertainty_")
     labels_: Ints
     clusters_: pd.Series
 
@@ -276,6 +287,11 @@ class Clusterer(ClusterMixin, Estimator):
         self.clusters_ = cluster_numbers(
             labels, self.data_.index if index is None else index, n_clusters
         )
+
+    def _group_sizes(self) -> Ints | Floats:
+        weights = vars(self).get("sample_weight_")
+        counted = weights > 0 if isinstance(weights, np.ndarray) else slice(None)
+        return np.bincount(np.asarray(self.labels_, np.int64)[counted] + 1)[1:]
 
     def row_results(self) -> pd.DataFrame:
         check_is_fitted(self)

@@ -7,10 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg.arrays import Ints
+from mixreg.arrays import Floats, Ints
 from mixreg.axes import text_axis
 from mixreg.base import ClassifierMixin, Estimator
 from mixreg.classification.labels import class_names, encode_labels, level_order
+from mixreg.descriptions.schema import Schema
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame
 from mixreg.summary import Summary
@@ -29,6 +30,7 @@ class Classifier(ClassifierMixin, Estimator):
     class_codes_ : each training row's position in ``classes_``, or -1 if it has no label.
     """
 
+    schema = Schema(results="classes_ levels_ class_sizes_", rows="class_codes_")
     learns_from_unlabelled: ClassVar[bool] = False
     """Whether labels may be missing."""
     leave_one_out_up_to: ClassVar[int] = 100
@@ -68,6 +70,9 @@ class Classifier(ClassifierMixin, Estimator):
         self.classes_, self.class_codes_ = classes, codes
         self.class_sizes_ = np.bincount(codes + 1)[1:]
         return codes
+
+    def _group_sizes(self) -> Ints | Floats:
+        return self.class_sizes_
 
     def class_index(self) -> pd.Index:
         """The classes as text, to label a table."""

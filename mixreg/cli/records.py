@@ -4,7 +4,7 @@ import argparse
 import hashlib
 import os
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from mixreg.cli.data import Prepared, is_folder_of_rows
 from mixreg.cli.results import json_ready
 from mixreg.storage import fingerprints
 from mixreg.storage.methods import NUMERICAL_LIBRARIES, version_of
+from mixreg.storage.state import declares, schema_of
 from mixreg.storage.z_scored import estimator_of
 
 if TYPE_CHECKING:
@@ -45,12 +46,26 @@ def record_of(run: "Run", words: Sequence[str], options: argparse.Namespace) -> 
     return dict(json_ready(record))
 
 
-def result_of(run: "Run", also: Iterable[str] = ()) -> dict[str, Any]:
-    """The figures of --json, and fingerprints of the rows' results and of the parameters."""
+def result_of(run: "Run") -> dict[str, Any]:
+    """The figures of --json, and fingerprints of the rows' results and of the fit's."""
     rows = {name: fingerprints.fingerprint(each) for name, each in run.outcome.rows.items()}
-    fit = None if run.model is None else estimator_of(run.model)
-    parameters = {} if fit is None else fingerprints.of_parameters(fit, also)
-    return dict(json_ready({"values": run.outcome.values, "rows": rows, "parameters": parameters}))
+    results = {} if run.model is None else fingerprints.of_results(estimator_of(run.model))
+    found = {"values": run.outcome.values, "rows": rows, "parameters": results}
+    return documented(dict(json_ready(found)), run)
+
+
+def documented(result: dict[str, Any], run: "Run") -> dict[str, Any]:
+    """``result`` without the fit's inner workings, which releases up to 0.3.0 recorded too."""
+    if run.model is None or not declares(fit := estimator_of(run.model)):
+        return result
+    schema = schema_of(fit)
+    figures = {name for name in run.outcome.values if f"{name}_" not in schema.names}
+    names = figures | {name.removesuffix("_") for name in schema.results}
+    return result | {
+        part: {name: value for name, value in result[part].items() if name in names}
+        for part in ("values", "parameters")
+        if isinstance(result.get(part), dict)
+    }
 
 
 def cells_digest(data: Prepared) -> str:

@@ -145,9 +145,10 @@ def _changed_versions(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]
 
 
 def _changed_result(recorded: dict[str, Any], again: runs.Run) -> list[str]:
-    lines, parameters = [], recorded.get("parameters")
-    found = records.result_of(again, parameters if isinstance(parameters, dict) else ())
-    for place, old, new in differences(recorded, found):
+    lines = []
+    for place, old, new in differences(
+        records.documented(recorded, again), records.result_of(again)
+    ):
         part, _, name = place.partition(".")
         if part == "values" and len(f"{old}{new}") < 80:
             lines.append(f"{name} was {old}, and is {new}")

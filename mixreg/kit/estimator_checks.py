@@ -12,6 +12,7 @@ from textwrap import shorten
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.estimator_checks import check_estimator
 
 from mixreg import InputError, Method
@@ -20,7 +21,6 @@ from mixreg.kit.findings import Check, require
 from mixreg.kit.trials import ROW_NAME, Trial, trial_for
 from mixreg.references import resolve
 from mixreg.report.outcome import outcome_of
-from mixreg.storage import fingerprints
 from mixreg.storage.model_file import read_model, write_model
 from mixreg.storage.rows import apparent_rows
 from mixreg.storage.z_scored import TAKE_NEW_ROWS
@@ -104,11 +104,11 @@ def keeps_rows_private(trial: Trial) -> None:
     require(
         ROW_NAME.encode() not in contents,
         "The file holds names of rows. Keep names only in the index of pandas objects, and name "
-        "any other attribute that has them in the class's row_attributes.",
+        "any other attribute that has them among the rows of the class's schema.",
     )
     if header["training_rows"] == "none":
         found = apparent_rows(loaded, trial.X)
-        require(not found, f"Add {', '.join(found)} to the class's row_attributes.")
+        require(not found, f"Add {', '.join(found)} to the rows of the class's schema.")
 
 
 def can_be_reported(trial: Trial, kind: str) -> None:
@@ -132,8 +132,13 @@ def _round_trip(fit: Any, trial: Trial, rows: bool) -> tuple[Any, dict[str, Any]
 
 def _behaviour(fit: Any, trial: Trial) -> dict[str, Any]:
     """Everything that the fit says, to the last bit."""
-    found = {name: getattr(fit, f"{name}_") for name in fingerprints.of_parameters(fit)}
-    found |= {n[:-1]: v for n, v in vars(fit).items() if n.endswith("_") and np.isscalar(v)}
+    found = {
+        name[:-1]: value
+        for name, value in vars(fit).items()
+        if name.endswith("_")
+        and name != "data_"
+        and (np.isscalar(value) or isinstance(value, np.ndarray | pd.DataFrame))
+    }
     found |= {name: getattr(fit, name)(trial.X) for name in TAKE_NEW_ROWS if hasattr(fit, name)}
     if hasattr(fit, "cut"):
         found["cut"] = fit.cut(k=4)

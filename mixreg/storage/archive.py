@@ -1,6 +1,7 @@
 """The container: a ZIP file of JSON and .npy members, checked and measured before it is read."""
 
 import hashlib
+import io
 import json
 import math
 import zipfile
@@ -35,32 +36,28 @@ class Writer:
 
     def add_json(self, value: Any, name: str | None = None) -> str:
         """Write ``value``, and return the member's name."""
-        member = self._member(name or f"texts/{len(self._archive.filelist)}.json", packed=True)
         text = json.dumps(value, allow_nan=False, indent=1 if name == HEADER else None)
-        self._archive.writestr(member, text, compresslevel=1)
-        return member.filename
+        return self._add(name or f"texts/{len(self._archive.filelist)}.json", text, packed=True)
 
     def add_array(self, array: NDArray[Any]) -> str:
         """Write an array of numbers, dates or fixed-width text, and return the member's name."""
         if array.dtype.kind not in _ARRAY_KINDS:
             raise TypeError(f"an array of {array.dtype}")
-        member = self._member(f"arrays/{len(self._archive.filelist)}.npy", array.dtype.kind in "SU")
-        with self._archive.open(member, "w", force_zip64=array.nbytes > 2**30) as file:
-            header = np.lib.format.header_data_from_array_1_0(array)
-            np.lib.format.write_array_header_1_0(file, header)
-            file.write(array.ravel("F" if header["fortran_order"] else "C").view(np.uint8).data)
-        return member.filename
+        np.lib.format.write_array(content := io.BytesIO(), array, (1, 0), allow_pickle=False)
+        name = f"arrays/{len(self._archive.filelist)}.npy"
+        return self._add(name, content.getbuffer(), array.itemsize == 1 or array.dtype.kind in "SU")
 
     def finish(self, header: dict[str, Any]) -> None:
         """Write the header, which vouches for the other members."""
         start = {"format": FORMAT, "version": VERSION}
         self.add_json({**start, **header, "checksum": _checksum(self._archive)}, HEADER)
 
-    def _member(self, name: str, packed: bool) -> zipfile.ZipInfo:
+    def _add(self, name: str, content: str | memoryview, packed: bool) -> str:
         member = zipfile.ZipInfo(name)
-        member.compress_type = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
         member.external_attr = 0o644 << 16
-        return member
+        packing = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
+        self._archive.writestr(member, content, packing, compresslevel=3)
+        return name
 
 
 class Reader:

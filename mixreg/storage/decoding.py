@@ -14,6 +14,7 @@ from mixreg.storage.archive import Reader
 from mixreg.storage.encoding import CALENDAR, PANDAS_TYPES, SEQUENCES
 from mixreg.storage.left_out import LeftOut
 from mixreg.storage.numbering import numbered_rows
+from mixreg.storage.state import restored
 from mixreg.storage.z_scored import ZScored
 from mixreg.summary import Summary
 
@@ -40,7 +41,7 @@ class Decoder:
         if node["type"] == "estimator":
             estimator = methods.class_for(node)
             state = self._fields(node["attributes"])
-            return methods.restored(estimator, state, node["state_version"])
+            return restored(estimator, state, node["state_version"])
         if node["type"] == "summary":
             return Summary(**self._fields(node["fields"]))
         fields = self._fields(node)
@@ -85,7 +86,7 @@ class Decoder:
                 dtype = np.dtype(_among(node["dtype"], _NUMBER_TYPES))
                 self._reader.reserve(array.size * dtype.itemsize)
                 return array.astype(dtype, copy=False)
-            case "bits":
+            case "bits":  # Releases up to 0.3.0 wrote these.
                 planes = self._reader.array(node["member"])
                 self._reader.reserve(10 * 8 * planes.shape[1])
                 offsets = np.zeros(8 * planes.shape[1], np.int8)

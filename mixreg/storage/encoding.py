@@ -3,7 +3,6 @@
 import datetime
 import math
 from decimal import Decimal
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from mixreg.storage import methods
 from mixreg.storage.archive import ModelFileError, Writer
 from mixreg.storage.left_out import LeftOut
 from mixreg.storage.numbering import NUMBERED_ROWS
+from mixreg.storage.state import stored
 from mixreg.storage.z_scored import ZScored
 from mixreg.summary import Summary
 
@@ -71,7 +71,7 @@ class Encoder:
             if len(items) >= _SHORT and infer_dtype(array.ravel(), skipna=False) == "string":
                 return _node("objects", shape=shape, member=self._writer.add_json(items))
             return _node("objects", shape=shape, items=self.encode(items))
-        dtype = _name_of(array.dtype)
+        dtype = array.dtype.name
         if array.size < _SHORT and array.dtype.kind in "biuf" and array.itemsize <= 8:
             # The layout decides the order of later sums, and so their last bits.
             order = "F" if np.isfortran(array) else "C"
@@ -79,11 +79,7 @@ class Encoder:
             items = items if np.isfinite(array).all() else self.encode(items)
             return _node("numbers", dtype=dtype, shape=shape, order=order, items=items)
         if array.dtype.kind == "i":
-            low, high = int(array.min()), int(array.max())
-            if array.ndim == 1 and -1 <= low <= high < 127:
-                member = self._writer.add_array(_bit_planes(array, low, high))
-                return _node("bits", member=member, dtype=dtype, low=low, count=len(array))
-            narrow = np.min_scalar_type(min(low, -high - 1))
+            narrow = np.min_scalar_type(min(int(array.min()), -int(array.max()) - 1))
             return _node("array", member=self._writer.add_array(array.astype(narrow)), dtype=dtype)
         return _node("array", member=self._writer.add_array(array))
 
@@ -156,7 +152,7 @@ class Encoder:
 
     def _estimator(self, fit: Any) -> Any:
         attributes = {}
-        for name, value in vars(fit).items():
+        for name, value in stored(fit).items():
             try:
                 attributes[name] = self.encode(value)
             except (TypeError, RecursionError) as error:
@@ -170,19 +166,6 @@ class Encoder:
 
     def _fields(self, **values: Any) -> dict[str, Any]:
         return {name: self.encode(value) for name, value in values.items()}
-
-
-def _bit_planes(array: NDArray[Any], low: int, high: int) -> NDArray[np.uint8]:
-    """Row b holds bit b of each value less ``low``, so four clusters take two bits a row."""
-    offsets = array.astype(np.int8) - np.int8(low)
-    n_bits = max(1, (high - low).bit_length())
-    return np.array([np.packbits(offsets & (1 << bit)) for bit in range(n_bits)])
-
-
-@cache
-def _name_of(dtype: Any) -> str:
-    """NumPy works it out anew each time."""
-    return str(dtype.name)
 
 
 def _node(kind: str, /, **fields: Any) -> dict[str, Any]:

@@ -2,11 +2,13 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from mixreg.storage.state import schema_of
 
 TOLERANCE = 1e-8
 """The relative difference that another processor's rounding may make."""
@@ -42,17 +44,13 @@ def fingerprint(values: Any) -> Any:
     return {"finite": int(finite.sum()), "size": size, "signed": sums[0] + size}
 
 
-def of_parameters(fit: Any, also: Iterable[str] = ()) -> dict[str, Any]:
-    """The fingerprint of each fitted array and table of numbers. Those that are made on
-    request count if they are ``also`` named."""
-    asked = {f"{name}_": getattr(fit, f"{name}_", None) for name in also if name[:1] != "_"}
+def of_results(fit: Any) -> dict[str, Any]:
+    """The fingerprint of each documented result that is an array or a table of numbers."""
+    results = {name: getattr(fit, name, None) for name in sorted(schema_of(fit).results)}
     return {
-        name[:-1]: fingerprint(value)
-        for name, value in (vars(fit) | asked).items()
-        if name.endswith("_")
-        and name != "data_"
-        and isinstance(value, np.ndarray | pd.DataFrame)
-        and np.asarray(value).dtype.kind in "fiu"
+        name.removesuffix("_"): fingerprint(value)
+        for name, value in results.items()
+        if isinstance(value, np.ndarray | pd.DataFrame) and np.asarray(value).dtype.kind in "fiu"
     }
 
 

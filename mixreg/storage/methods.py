@@ -1,7 +1,6 @@
 """The link between a file and an estimator's class. It goes through the registry alone."""
 
-import inspect
-from functools import cache, cached_property
+from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -68,29 +67,3 @@ def class_for(saved: dict[str, Any]) -> Any:
     if saved["state_version"] > getattr(estimator, "state_version", 1):
         raise ModelFileError(f"It was saved by a newer {name}, of {origin}. Upgrade that package.")
     return estimator
-
-
-def restored(estimator: Any, state: dict[str, Any], version: int) -> Any:
-    """An instance with the attributes in ``state``. A setting that the file lacks is at default."""
-    if version < getattr(estimator, "state_version", 1):
-        state = estimator.upgraded_state(state, version)
-    defaults, reserved = _defaults_and_reserved_names(estimator)
-    for name in state:
-        if not name.isidentifier() or name.startswith("__") or name in reserved:
-            raise ValueError(f"it sets {name!r}, which is not fitted state")
-    fit = object.__new__(estimator)
-    vars(fit).update(defaults, **state)
-    return fit
-
-
-@cache
-def _defaults_and_reserved_names(estimator: Any) -> tuple[dict[str, Any], set[str]]:
-    """Class attributes such as `plots` name code to import, so no file may replace one."""
-    settings = inspect.signature(estimator).parameters
-    inherited = {n: value for base in estimator.__mro__[::-1] for n, value in vars(base).items()}
-    reserved = {
-        name
-        for name, value in inherited.items()
-        if not isinstance(value, cached_property | int | float | None) and name not in settings
-    }
-    return {n: p.default for n, p in settings.items() if p.default is not p.empty}, reserved

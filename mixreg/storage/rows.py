@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mixreg.base import Estimator
 from mixreg.row_names import is_unnamed
 from mixreg.storage.left_out import LeftOut
 from mixreg.storage.methods import method_of
 from mixreg.storage.numbering import NUMBERED_ROWS, numbered_rows
+from mixreg.storage.state import declares, schema_of, stored
 from mixreg.storage.z_scored import TAKE_NEW_ROWS
 from mixreg.summary import Summary
 
-CORE_ROW_ATTRIBUTES = ("data_", "sample_weight_", "class_codes_", "uncertainty_")
 CLUSTER_NUMBERS = ("labels_", "clusters_")
 _TABLES = (np.ndarray, pd.DataFrame, pd.Series, pd.Index, pd.Categorical)
 _CONTAINERS = (list, tuple, set, dict)
@@ -32,7 +33,7 @@ class Stripped:
     fit: Any
     left_out: list[str]
     needed: list[str]
-    """The attributes that hold rows and stayed, because the model cannot predict without them."""
+    """What holds rows and stayed, because the model cannot predict without it."""
 
 
 def without_rows(fit: Any, table: pd.DataFrame | None = None) -> Stripped:
@@ -63,23 +64,38 @@ def without_rows(fit: Any, table: pd.DataFrame | None = None) -> Stripped:
     stripped = _changed(whole, made)
     if hasattr(type(fit), "saved_summary") and isinstance(summary := whole.summary(), Summary):
         stripped.saved_summary = summary
+        for title, means in summary.tables.items() if _keeps_no_centres(fit) else ():
+            if means.index.name == "cluster" and means.columns.isin(fit.data_.columns).all():
+                alone = np.flatnonzero(fit._group_sizes() == 1) + 1
+                summary.tables[title] = means.drop(alone, errors="ignore")
     left_out = [name for name, value in vars(stripped).items() if isinstance(value, LeftOut)]
     needed = [name for name in changes if name not in made]
-    return Stripped(stripped, left_out, needed)
+    return Stripped(
+        stripped, left_out, needed or (["a group of one row"] if _lone_row(fit) else [])
+    )
+
+
+def _keeps_no_centres(fit: Any) -> bool:
+    """Trees and dense regions do not predict, so only their summaries describe their clusters."""
+    return declares(fit) and not hasattr(fit, "predict")
+
+
+def _lone_row(fit: Any) -> bool:
+    """Whether some group has one row, which its mean or its answers' probabilities give away."""
+    if any(_lone_row(part) for part in _parts([*stored(fit).values()]) if method_of(part)):
+        return True
+    if _keeps_no_centres(fit):
+        return False
+    if isinstance(fit, Estimator):
+        return bool((fit._group_sizes() == 1).any())
+    sizes = pd.Series(getattr(fit, "labels_", [])).value_counts()
+    return bool((sizes.drop(-1, errors="ignore") == 1).any())
 
 
 def row_holders(fit: Any, table: pd.DataFrame | None) -> list[str]:
     """The attributes that hold rows: those that the class declares, or else a guess."""
-    kind = type(fit)
-    declared = getattr(kind, "row_attributes", None)
-    # What a base class from another package declares says nothing of a subclass's own attributes.
-    declarer = next((base for base in kind.__mro__ if "row_attributes" in vars(base)), kind)
-    trusted = declared is not None and _package(declarer) == _package(kind)
-    names = {
-        *CORE_ROW_ATTRIBUTES,
-        *(declared or ()),
-        *([] if trusted else apparent_rows(fit, table)),
-    }
+    trusted = declares(fit) or declares(fit, "row_attributes", tuple | list | set)
+    names = {*schema_of(fit).rows, *([] if trusted else apparent_rows(fit, table))}
     sized = _TABLES + _CONTAINERS
     return [name for name, value in vars(fit).items() if name in names and isinstance(value, sized)]
 
@@ -88,7 +104,7 @@ def apparent_rows(fit: Any, table: pd.DataFrame | None) -> list[str]:
     """The attributes with an entry for each row, or that begin with a row or its name."""
     sized = {
         name: [part for part in _parts(value) if _length(part)]
-        for name, value in vars(fit).items()
+        for name, value in stored(fit).items()
         if name not in (*CLUSTER_NUMBERS, "feature_names_in_", "used_columns_")
         and not _is_numbering(value)
     }
@@ -111,10 +127,6 @@ def apparent_rows(fit: Any, table: pd.DataFrame | None) -> list[str]:
         return any(_has_row(values, first) for values in forms)
 
     return [name for name, parts in sized.items() if any(map(holds_rows, parts))]
-
-
-def _package(kind: type) -> str:
-    return kind.__module__.partition(".")[0]
 
 
 def _is_numbering(value: Any) -> bool:

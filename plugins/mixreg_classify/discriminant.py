@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import Summary
+from mixreg import Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import choice
@@ -28,6 +28,7 @@ class Discriminant(PosteriorClassifier):
     means_ : the class means, classes x ``variables_``.
     """
 
+    schema = Schema(results="priors_ means_")
     priors: Any
     method: str
     r_compat: bool

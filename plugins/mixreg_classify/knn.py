@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import class_columns
 from mixreg.inputs import as_frame
@@ -28,7 +28,7 @@ class KNN(ReducingClassifier):
     random_state : The seed for those draws, and for the folds on the command line.
     """
 
-    row_attributes = ("rows_",)
+    schema = Schema(parameters="n_neighbors_", rows="rows_")
     plots: ClassVar = {
         "classes": "mixreg_classify.plots:classes",
         "regions": "mixreg_classify.plots:regions",

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils import TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats
 from mixreg.inputs import as_frame, numeric_values
 from mixreg.parallel import one_blas_thread
@@ -54,6 +54,9 @@ class LDA(Discriminant):
     trace_shares_ : each coordinate's share of the variance between classes.
     """
 
+    schema = Schema(
+        parameters="whitener_ grand_mean_", results="scaling_ singular_values_ trace_shares_"
+    )
     plots: ClassVar = {
         "coordinates": "mixreg_classify.plots:coordinates",
         "function": "mixreg_classify.plots:function_scores",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.parallel import one_blas_thread
 from mixreg.settings import choice
@@ -38,6 +38,7 @@ class Mahalanobis(MembershipClassifier, ReducingClassifier):
     means_ : the class means, classes x ``variables_``.
     """
 
+    schema = Schema(parameters="covariance_ distribution_ whiteners_ laws_", results="means_")
     plots: ClassVar = {
         "distances": "mixreg_classify.membership_plots:distances",
         "regions": "mixreg_classify.plots:regions",

@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from mixreg import InputError, RRandom, Summary
+from mixreg import InputError, RRandom, Schema, Summary
 from mixreg.arrays import Floats
 from mixreg.axes import text_axis
 from mixreg.limits import require_memory
@@ -53,6 +53,8 @@ class MclustDA(MixtureClassifier):
     model_names_, n_components_ : each class's covariance model and number of subclasses.
     bic_table_ : the BIC of each model, by class and number of subclasses; one row for EDDA.
     """
+
+    schema = Schema(parameters="model_type_", results="model_names_ n_components_")
 
     def __init__(
         self,

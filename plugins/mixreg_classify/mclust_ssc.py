@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import whole_numbers
 from mixreg_classify import citations, new_classes
@@ -33,7 +33,9 @@ class MclustSSC(MixtureClassifier):
     transduction_ : each training row's label, or its most probable class if it has none.
     """
 
-    row_attributes = ("transduction_",)
+    schema = Schema(
+        parameters="n_unlabelled_", results="model_name_ n_classes_", rows="transduction_"
+    )
     learns_from_unlabelled: ClassVar[bool] = True
 
     def __init__(

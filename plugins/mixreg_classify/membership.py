@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import Classifier, class_columns
 from mixreg.inputs import as_frame
@@ -28,6 +28,7 @@ class MembershipClassifier(Classifier):
     limits_ : for each model, the greatest distance that it accepts.
     """
 
+    schema = Schema(results="modelled_ alphas_ limits_")
     alpha: Any
     modelled_: Ints
     alphas_: Floats

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg_classify.posterior import PosteriorClassifier
 from mixreg_gmm.em import Control, full_covariances, mixture_of
@@ -28,6 +28,11 @@ class MixtureClassifier(PosteriorClassifier):
     loglik_, n_parameters_, bic_ : as in mclust, where a higher BIC is better.
     """
 
+    schema = Schema(
+        parameters="differences_",
+        results="priors_ component_classes_ weights_ means_ covariances_ loglik_ n_parameters_ "
+        "bic_ bic_table_",
+    )
     plots: ClassVar = {
         "classes": "mixreg_classify.plots:classes",
         "bic": "mixreg_classify.mixture_plots:bic",
@@ -38,6 +43,10 @@ class MixtureClassifier(PosteriorClassifier):
     r_compat: bool
     bic_table_: pd.DataFrame
     differences_: list[str]
+
+    def _group_sizes(self) -> Floats:
+        """A class of many rows may have a component of one."""
+        return np.round(self.mixture().proportions[:-1] * len(self.data_))
 
     def mixture(self) -> Mixture:
         """The parameters as `mixreg_gmm.em` takes them."""

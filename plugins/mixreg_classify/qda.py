@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mixreg import Summary
+from mixreg import Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.parallel import one_blas_thread
 from mixreg.rrandom import Seed
@@ -30,6 +30,7 @@ class QDA(Discriminant):
     log_determinants_ : ln det Σ for each class.
     """
 
+    schema = Schema(results="whiteners_ log_determinants_")
     plots: ClassVar = {
         "classes": "mixreg_classify.plots:classes",
         "regions": "mixreg_classify.plots:regions",

@@ -1,12 +1,12 @@
 """Fewer variables than columns: principal components first, stepwise selection, or both."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import Classifier
 from mixreg.inputs import describe_row
@@ -35,7 +35,7 @@ class ReducingClassifier(Classifier):
     selected_ : the positions that stepwise selection kept, in order of entry, or None.
     """
 
-    row_attributes: ClassVar[tuple[str, ...] | None] = ()
+    schema = Schema(results="variables_ pca_mean_ pca_axes_ pca_variance_share_ selected_")
     pca: int | None
     stepwise: bool
     max_variables: int | None

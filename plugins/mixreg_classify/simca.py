@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.base import STANDARDISED
 from mixreg.classification.classifier import class_columns
@@ -55,7 +55,9 @@ class SIMCA(MembershipClassifier):
     component_errors_ : the cross-validated error by number of components, where it was chosen.
     """
 
-    row_attributes = ()
+    schema = Schema(
+        parameters="rule_ calibration_ tests_", results="n_components_ models_ component_errors_"
+    )
     plots: ClassVar = {
         "coomans": "mixreg_classify.membership_plots:distances",
         "acceptance": "mixreg_classify.membership_plots:acceptance",

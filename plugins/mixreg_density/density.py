@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Bools, Floats
 from mixreg.inputs import is_chunked
 from mixreg.references import Reference
@@ -22,7 +22,7 @@ _SUMMARY_LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)
 class DensityMclust(Mclust):
     __doc__ = "A density estimate, in the data's own units.\n\n    " + (Mclust.__doc__ or "")
 
-    row_attributes = (*Mclust.row_attributes, "density_")
+    schema = Schema(rows="density_")
     plots: ClassVar[Mapping[str, Reference]] = {
         **Mclust.plots,
         "regions": "mixreg_density.plots:draw_regions",

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from mixreg import Clusterer, InputError, Summary
+from mixreg import Clusterer, InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.limits import require_memory
 from mixreg.parallel import one_blas_thread
@@ -43,6 +43,7 @@ class ModalClust(Clusterer):
     component_labels_ : the cluster of each component, from 0.
     """
 
+    schema = Schema(parameters="n_clusters_ weights_", results="mixture_ modes_ component_labels_")
     plots: ClassVar[Mapping[str, Reference]] = {"modes": "mixreg_density.plots:draw_modes"}
 
     def __init__(

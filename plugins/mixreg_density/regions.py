@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from sklearn import cluster
 
-from mixreg import Clusterer, InputError, Summary
+from mixreg import Clusterer, InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.parallel import map_threads, thread_count
 from mixreg.references import Reference
@@ -27,6 +27,7 @@ _LONG_HDBSCAN = 6e8  # The n² d from which it takes a second or more.
 class DensityClusterer(Clusterer):
     """Runs a clusterer on centred data of unit size, and numbers its clusters largest first."""
 
+    schema = Schema(parameters="n_clusters_ order_ settings_")
     plots: ClassVar[Mapping[str, Reference]] = {"clusters": "mixreg_density.plots:draw_clusters"}
     citation: ClassVar[tuple[str, str]]
     """The method's source: in short, and in full."""
@@ -84,6 +85,7 @@ class DBSCAN(DensityClusterer):
     n_jobs : the number of threads; all cores if not given
     """
 
+    schema = Schema(parameters="eps_ min_samples_")
     citation = (
         "Ester et al. 1996",
         "Ester, M., Kriegel, H.-P., Sander, J. and Xu, X. (1996). A density-based algorithm for "
@@ -135,7 +137,7 @@ class HDBSCAN(DensityClusterer):
     n_jobs : the number of threads; all cores if not given
     """
 
-    row_attributes = ("probabilities_",)
+    schema = Schema(rows="probabilities_")
     citation = (
         "Campello et al. 2013",
         "Campello, R. J. G. B., Moulavi, D. and Sander, J. (2013). Density-based clustering based "
@@ -182,6 +184,7 @@ class MeanShift(DensityClusterer):
     cluster_centers_ : the modes, in the fitted units.
     """
 
+    schema = Schema(parameters="bandwidth_", results="cluster_centers_")
     citation = (
         "Comaniciu and Meer 2002",
         "Comaniciu, D. and Meer, P. (2002). Mean shift: A robust approach toward feature space "

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from mixreg import InputError, Summary
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.chunked.clusterer import ChunkedClusterer
 from mixreg.inputs import is_chunked
@@ -63,8 +63,14 @@ class Mclust(SearchedMixture, ChunkedClusterer):
     uncertainty_ : for each row, 1 minus its largest posterior probability.
     """
 
+    schema = Schema(
+        parameters="n_incomplete_ n_observations_ model_description_ ridged_ differences_ "
+        "smallest_start_groups_ analyses_ analysis_notes_",
+        results="model_name_ loglik_ n_parameters_ bic_ icl_ bic_table_ icl_table_ failures_ "
+        "maxima_",
+        rows="start_moments_ best_by_count_ init noise",
+    )
     state_version = 2  # It may hold variances_ in place of covariances_; 1 needs no upgrade.
-    row_attributes: ClassVar[tuple[str, ...]] = ("start_moments_", "init", "noise")
     plots: ClassVar[Mapping[str, Reference]] = {
         **SearchedMixture.plots,
         "bic": "mixreg_gmm.search_plots:draw_bic",

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from mixreg import Schema
 from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer
 from mixreg.inputs import as_frame, numeric_values
@@ -27,6 +28,10 @@ _MOST_COLUMNS_IN_PAIRS = 6
 class FittedMixture(Clusterer):
     """Prediction, densities, imputation and sampling. New rows may have gaps."""
 
+    schema = Schema(
+        parameters="structure_ noise_weight_ noise_volume_ converged_",
+        results="n_components_ n_iter_ weights_ means_ covariances_ variances_",
+    )
     plots: ClassVar[Mapping[str, Reference]] = {
         "classification": "mixreg_gmm.plots:draw_classification",
         "uncertainty": "mixreg_gmm.plots:draw_uncertainty",
@@ -54,7 +59,7 @@ class FittedMixture(Clusterer):
                 return self.covariances_.diagonal(axis1=1, axis2=2)
             if name == "covariances_" and "variances_" in vars(self):
                 return diagonal_matrices(self.variances_)
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            return object.__getattribute__(self, name)  # Raises what a property raised.
 
     def mixture(self) -> Mixture:
         """The parameters as `mixreg_gmm.em` takes them."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixreg import Metric
+from mixreg import Metric, Schema
 from mixreg.summary import Summary
 from mixreg_hclust import wording
 from mixreg_hclust.distances import Distances, condensed, require_matrix
@@ -38,7 +38,7 @@ class Diana(Hierarchy):
     coefficient_ : the divisive coefficient. `Hierarchy` lists the other attributes.
     """
 
-    row_attributes = ()
+    schema = Schema(results="banner_")
     keeps_sides = True
 
     def __init__(

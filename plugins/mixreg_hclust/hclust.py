@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixreg import InputError, Linkage, registry
+from mixreg import InputError, Linkage, Schema, registry
 from mixreg.references import resolve
 from mixreg.summary import Summary
 from mixreg_hclust import wording
@@ -44,7 +44,7 @@ class HClust(Hierarchy):
     coefficient_ : the agglomerative coefficient. `Hierarchy` lists the other attributes.
     """
 
-    row_attributes = ()
+    schema = Schema(parameters="linkage_ ties_as_in_r_ squared_inside_")
 
     def __init__(
         self,

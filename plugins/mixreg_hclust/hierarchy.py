@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Metric, registry
+from mixreg import InputError, Metric, Schema, registry
 from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer, cluster_numbers
 from mixreg.inputs import numeric_values
@@ -43,6 +43,11 @@ class Hierarchy(Clusterer):
     n_tied_ : the number of steps at which a tie decided what was joined or split.
     """
 
+    schema = Schema(
+        parameters="of_variables_ metric_ _settings _names _counts _given_correlation",
+        results="merge_ height_ order_ gap_merges_ linkage_matrix_ coefficient_ n_clusters_ "
+        "cut_height_ n_tied_",
+    )
     plots: ClassVar[Mapping[str, Reference]] = {
         "dendrogram": "mixreg_hclust.dendrogram:draw",
         "heatmap": "mixreg_hclust.heatmap:draw",

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from mixreg import Schema
 from mixreg.arrays import Floats, Ints
 from mixreg.chunked.clusterer import ChunkedClusterer
 from mixreg.errors import InputError
@@ -52,7 +53,11 @@ class KMeans(ChunkedClusterer):
     algorithm_, init_, n_init_ : the settings in force.
     """
 
-    row_attributes = ("initial_centers_", "init")  # Starts are often rows of the data.
+    schema = Schema(
+        results="cluster_centers_ cluster_weights_ withinss_ inertia_ betweenss_ totss_ n_iter_ "
+        "converged_ algorithm_ init_ n_init_",
+        rows="initial_centers_ init",
+    )
     plots: ClassVar[Mapping[str, Reference]] = {
         "clusters": "mixreg_kmeans.plots:clusters",
         "profiles": "mixreg_kmeans.plots:profiles",

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from mixreg import Schema
 from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer
 from mixreg.errors import InputError
@@ -35,7 +36,15 @@ class CategoricalMixture(Clusterer):
     categories_ : each item's answers, in order.
     """
 
-    state_version = 2  # Files of version 1 hold the items' tables themselves.
+    schema = Schema(
+        parameters="parameters_ notes_ n_incomplete_ n_iter_ converged_ _item_estimates "
+        "_item_errors _profile_index",
+        results="n_classes_ loglik_ n_parameters_ aic_ bic_ entropy_ criteria_ n_used_ "
+        "n_starts_ start_logliks_ n_recurred_ categories_ weights_ weight_errors_ "
+        "item_probabilities_ item_errors_",
+        rows="posteriors_",
+    )
+    state_version = 2
 
     n_classes: Any
     n_init: int | None
@@ -63,6 +72,15 @@ class CategoricalMixture(Clusterer):
     def item_errors_(self) -> dict[Any, pd.DataFrame]:
         check_is_fitted(self)
         return self._by_item(self._item_errors)
+
+    @classmethod
+    def upgraded_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Version 1 holds a table for each item."""
+        estimates, errors = (
+            [*state.pop(n).values()] for n in ("item_probabilities_", "item_errors_")
+        )
+        stacked = {"_item_estimates": np.hstack(estimates), "_item_errors": np.hstack(errors)}
+        return {**state, **stacked, "_profile_index": estimates[0].index}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

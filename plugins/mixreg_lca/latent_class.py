@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from mixreg import Schema
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.errors import InputError
 from mixreg.inference import ThreeStep, logit, variables
@@ -60,7 +61,11 @@ class LatentClass(CategoricalMixture):
     row_weights_ : each row's weight in the likelihood; 0 if it was left out.
     """
 
-    row_attributes = ("posteriors_", "row_weights_")
+    schema = Schema(
+        parameters="covariate_levels_",
+        results="coefficients_ covariate_tests_ outcomes_ outcome_tests_",
+        rows="row_weights_",
+    )
     plots: ClassVar[Mapping[str, Reference]] = {
         "profiles": "mixreg_lca.plots:class_profiles",
         "criteria": "mixreg_lca.plots:criteria",

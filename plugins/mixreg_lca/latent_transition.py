@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from mixreg import Schema
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, describe_row, has_column_names
@@ -68,7 +69,11 @@ class LatentTransition(CategoricalMixture):
     labels_, clusters_ : a long row's class on that path; a wide row's class at the first wave.
     """
 
-    row_attributes = ("posteriors_", "paths_", "path_probabilities_")
+    schema = Schema(
+        parameters="long_columns_ item_columns_",
+        results="waves_ prevalences_ transitions_ transition_errors_",
+        rows="paths_ path_probabilities_",
+    )
     plots: ClassVar[Mapping[str, Reference]] = {
         "transitions": "mixreg_lca.plots:transitions",
         "profiles": "mixreg_lca.plots:class_profiles",

@@ -1,4 +1,6 @@
+import ast
 import datetime
+import inspect
 import json
 import pickle
 import zipfile
@@ -17,6 +19,7 @@ import mixreg
 from mixreg import InputError
 from mixreg.kit import estimator_checks
 from mixreg.kit.trials import trial_for
+from mixreg.storage.state import schema_of
 
 METHODS = pytest.mark.parametrize("method", list(mixreg.registry.methods), ids=lambda m: m.name)
 
@@ -42,10 +45,21 @@ class Hoarder(mixreg.Clusterer):
         return self.inner_["model"].predict(X)
 
 
+class Declared(mixreg.Clusterer):
+    schema = mixreg.Schema(results="centre_", rows="distances_")
+
+    def fit(self, X, y=None):
+        values = self.read_training(X)
+        self.centre_, self.scratch_ = values.mean(axis=0), object()
+        self.distances_ = np.linalg.norm(values - self.centre_, axis=1)
+        self.set_labels((self.distances_ > 2).astype(int))
+        return self
+
+
 class Plugin:
     @mixreg.hookimpl
     def mixreg_methods(self):
-        return [mixreg.Method("Box", Box), mixreg.Method("Hoarder", Hoarder)]
+        return [mixreg.Method(each.__name__, each) for each in (Box, Hoarder, Declared)]
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +124,55 @@ def test_nearest_neighbours_say_that_they_keep_values(iris, path, capsys):
     assert "training rows" not in capsys.readouterr().err
 
 
+@METHODS
+def test_a_class_declares_every_attribute_that_it_sets(method):
+    """Also those of settings and inputs that the trial does not reach."""
+    fit = trial_for(method).fitted()
+    assigned = {
+        node.attr
+        for base in type(fit).__mro__
+        if base.__module__.startswith("mixreg")
+        for node in ast.walk(ast.parse(inspect.getsource(base)))
+        if isinstance(node, ast.Attribute)
+        and isinstance(node.ctx, ast.Store)
+        and ast.unparse(node.value) == "self"
+    }
+    assert assigned <= schema_of(fit).names | fit.get_params().keys()
+
+
+@pytest.mark.parametrize(
+    ("model", "kept"),
+    [
+        (mixreg.KMeans(4), True),
+        (mixreg.Mclust(4, "EII"), True),
+        (mixreg.DensityMclust(4, "EII"), True),
+        (mixreg.ModalClust(4, "EII"), True),
+        (mixreg.MeanShift(4.0), True),
+        (mixreg.LDA(), True),
+        (mixreg.MclustDA(model_type="EDDA", models="EII"), True),
+        (mixreg.HClust(4), False),
+        (mixreg.Diana(4), False),
+        (mixreg.DBSCAN(2.0, min_samples=1), False),
+    ],
+    ids=repr,
+)
+def test_a_group_of_one_row_is_declared(model, kept, three_groups, path, capsys):
+    X, groups = three_groups
+    X[0], groups[0] = (61.234375, -47.765625), 3
+    model.fit(X, groups).save(path)
+    header = json.loads(zipfile.ZipFile(path).read("header.json"))
+    assert header["training_rows"] == ("needed" if kept else "none")
+    assert ("a group of one row" in capsys.readouterr().err) == kept
+    assert (b"61.2343" in contents(path)) == kept
+
+
+def test_a_component_of_one_row_within_a_class_is_declared(three_groups, path, capsys):
+    X, groups = three_groups
+    X[0] = 60
+    mixreg.MclustDA(2, "EII").fit(X, groups).save(path)
+    assert "a group of one row" in capsys.readouterr().err
+
+
 def test_a_tree_keeps_its_merges_but_not_the_names(path):
     fit = mixreg.HClust(3).fit(mixreg.datasets.load("USArrests"))
     fit.save(path)
@@ -153,7 +216,12 @@ def test_a_file_takes_a_few_bits_a_row(path):
 def test_a_loaded_model_explains_what_it_lacks_and_can_be_refitted(iris, path):
     mixreg.Mclust(2, "VVV").fit(iris).save(path)
     loaded = mixreg.load(path)
-    for use in (loaded.projection, loaded.row_results, lambda: loaded.uncertainty_ > 0.1):
+    for use in (
+        loaded.projection,
+        loaded.row_results,
+        lambda: loaded.criteria_,
+        lambda: loaded.uncertainty_ > 0.1,
+    ):
         with pytest.raises(InputError, match="rows=True"):
             use()
     loaded.save(path)
@@ -171,6 +239,16 @@ def test_a_strangers_undeclared_rows_are_found(path):
     assert not any(holds_value(path, value) for value in X.iloc[:, 0])
     with pytest.raises(InputError, match=r"needs the method 'Hoarder' of 'boxes'.*Install"):
         mixreg.load(path)
+
+
+def test_a_schema_decides_what_a_file_holds(iris, path):
+    with mixreg.registry.registered(Plugin(), "boxes"):
+        Declared().fit(iris).save(path)
+        loaded = mixreg.load(path)
+    np.testing.assert_allclose(loaded.centre_, iris.mean())
+    assert not hasattr(loaded, "scratch_")
+    with pytest.raises(InputError, match="rows=True"):
+        loaded.distances_.max()
 
 
 def test_what_cannot_be_saved_is_named_and_costs_no_file(round_trip, path):
