@@ -1,30 +1,46 @@
-"""The one decorator for Numba kernels: cached on disk, free of the GIL, exact in arithmetic."""
+"""The one decorator for Numba kernels: cached on disk, free of the GIL, exact in arithmetic.
+
+No other module uses Numba's private names. tests/core/test_compiled.py tries each use.
+"""
 
 import hashlib
 import threading
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, dispatcher, event, registry
+import numpy as np
+from numba.core import caching, cgutils, event, registry
 from numba.core.runtime import rtsys
+from numba.core.typing import templates
 from numba.extending import intrinsic
 
+from mixreg.errors import MixregError
 from mixreg.notices import notice
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(signature: Any = None, **options: Any) -> Callable[[Function], Function]:
+def kernel(
+    signature: Any = None, *, allocates: bool = True, **options: Any
+) -> Callable[[Function], Function]:
     """Compile a function on its first call, or at once for a given ``signature``.
 
-    A kernel may call `mixreg.lanes`, and kernels that its module imports by name
-    (``from module import name``): it is compiled again when their files change.
+    It is compiled again when its file changes, or that of a kernel that it calls, or a constant
+    that any of them reads. With ``allocates=False`` it makes no array, and counts no references.
     """
+    if numba.config.DISABLE_JIT:
+        raise MixregError(
+            "NUMBA_DISABLE_JIT is set, and mixreg's kernels exist only as compiled code. "
+            "Unset it, or set it to 0."
+        )
+    if not allocates:
+        options["_nrt"] = False
 
     def decorate(function: Function) -> Function:
         function = _named_apart(function) if "<" in function.__qualname__ else function
@@ -91,7 +107,31 @@ def pointer_at(context: Any, address: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.inttoptr(values[0], values[1].type)
 
-    return numba.core.typing.signature(like, address, like), emit
+    return templates.signature(like, address, like), emit
+
+
+def declare(function: Any, result_type: Callable[[Any], Any]) -> None:
+    """Let kernels call ``function``. ``result_type(types of the arguments)`` is None to refuse."""
+
+    class Template(templates.AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, kinds: Any, keywords: Any) -> Any:
+            result = result_type(kinds)
+            return None if result is None else templates.signature(result, *kinds)
+
+    templates.infer_global(function, numba.types.Function(Template))
+
+
+def item_address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """In an intrinsic: the address of ``values[0][*values[1:]]``. Indices left out are 0."""
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    index = [
+        context.cast(builder, value, kind, numba.intp)
+        for kind, value in zip(kinds[1:], values[1:], strict=True)
+    ]
+    index += [context.get_constant(numba.intp, 0)] * (kinds[0].ndim - len(index))
+    return cgutils.get_item_pointer(context, builder, kinds[0], array, index)
 
 
 class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
@@ -107,33 +147,86 @@ class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
             raise cause or error from None
 
 
+class _Probing:
+    """Numba tries a folder with `tempfile`, which on Windows retries a forbidden one for hours."""
+
+    def ensure_cache_path(self: Any) -> None:
+        probe = Path(self.get_cache_path(), f"{uuid.uuid4().hex[:16]}.tmp")
+        probe.parent.mkdir(parents=True, exist_ok=True)
+        probe.touch()
+        probe.unlink()
+
+
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's cache watches a kernel's own file only. This one watches its callees' too."""
+    """Numba's cache watches a kernel's own file only, and trusts what it finds on disk."""
+
+    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
+        _locator_classes = tuple(
+            type(each.__name__, (_Probing, each), {})
+            for each in caching.CompileResultCacheImpl._locator_classes
+        )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba's own first imports all that compiling needs, which takes a seventh of a second."""
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        rtsys.initialize(context)  # Numba's own imports all that compiling needs: 0.15 s.
+        key = self._index_key(signature, context.codegen())
+        with suppress(Exception):  # A damaged pickle can raise anything.
+            # The index is written first, so after a failed write it points to older code.
+            stored_key, code = self._cache_file.load(key)
+            if stored_key == key:
+                return self._impl.rebuild(context, code)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if self._impl.check_cachable(result):
+            key = self._index_key(signature, result.codegen)
+            entry = key, self._impl.reduce(result)
+            with suppress(OSError):
+                self._impl.locator.ensure_cache_path()
+                try:
+                    self._cache_file.save(key, entry)
+                except Exception:
+                    self.flush()  # The index may be damaged.
+                    self._cache_file.save(key, entry)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        sources = {str(Path(__file__).with_name("lanes.py"))}
-        _add_sources(self._py_func, sources)
-        return (*super()._index_key(signature, codegen), *sorted(map(_digest, sources)))
+        inputs = [_digest(Path(__file__).with_name("lanes.py")), *_inputs(self._py_func, set())]
+        digest = hashlib.sha256(repr(inputs).encode()).hexdigest()
+        return (*super()._index_key(signature, codegen), digest)
 
 
-def _add_sources(function: Any, sources: set[str]) -> None:
-    source = function.__code__.co_filename
-    if source not in sources and Path(source).is_file():
-        sources.add(source)
-        for value in list(function.__globals__.values()):
-            if isinstance(value, dispatcher.Dispatcher):
-                _add_sources(value.py_func, sources)
+def _inputs(value: Any, seen: set[Any]) -> Iterator[object]:
+    """What compiling ``value`` builds in: the files of functions, and the values of constants."""
+    value = getattr(value, "__wrapped__", value)
+    if isinstance(value, FunctionType) and value not in seen:
+        seen.add(value)
+        yield _digest(Path(value.__code__.co_filename))
+        names = list(_names(value.__code__))
+        read = [value.__globals__.get(name) for name in names]
+        read += [cell.cell_contents for cell in value.__closure__ or ()]
+        modules = [each for each in read if isinstance(each, ModuleType) and each is not np]
+        read += [vars(module).get(name) for module in modules for name in names]
+        yield from _inputs((*read, value.__defaults__), seen)
+    elif isinstance(value, tuple):
+        for each in value:
+            yield from _inputs(each, seen)
+    elif isinstance(value, np.ndarray | np.generic):
+        yield value.dtype, value.tolist()
+    elif isinstance(value, int | float | complex | str | numba.types.Type):
+        yield value
+    elif isinstance(value, type):
+        yield getattr(value, "_fields", value.__name__)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)
 
 
 @cache
-def _digest(source: str) -> str:
-    return hashlib.sha256(Path(source).read_bytes()).hexdigest()
+def _digest(source: Path) -> str:
+    return hashlib.sha256(source.read_bytes()).hexdigest() if source.is_file() else ""
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

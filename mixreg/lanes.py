@@ -21,11 +21,11 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.typing import templates
+from numba import types
 from numba.extending import lower_builtin, models, register_model
 
 from mixreg.arrays import Floats
+from mixreg.compiled import declare, item_address
 
 WIDTH = 32
 """Eight 256-bit registers: enough independent work to keep a core's multipliers busy."""
@@ -97,23 +97,22 @@ def _compile_as(
     def lanes_of(kinds: Any) -> Any:
         return _SHORT_LANES if _SHORT_LANES in (result, *kinds) else _LANES
 
-    class Template(templates.AbstractTemplate):  # type: ignore[misc]
-        key = function
-
-        def generic(self, kinds: Any, keywords: Any) -> Any:
-            if patterns and lanes_of(kinds) not in kinds:
-                return None  # An operator on ordinary numbers.
-            if _SHORT_LANES in kinds and _LANES in kinds:
-                return None
-            if any(isinstance(kind, types.Array) and not _is_loadable(kind) for kind in kinds):
-                return None
-            return templates.signature(lanes_of(kinds) if result == _LANES else result, *kinds)
+    def result_type(kinds: Any) -> Any:
+        if patterns and lanes_of(kinds) not in kinds:
+            return None  # An operator on ordinary numbers.
+        if _SHORT_LANES in kinds and _LANES in kinds:
+            return None
+        if any(isinstance(kind, types.Array) and not _is_loadable(kind) for kind in kinds):
+            return None
+        return lanes_of(kinds) if result == _LANES else result
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = []
         for place, (kind, value) in enumerate(zip(signature.args, values, strict=True)):
             if isinstance(kind, types.Array):
-                operands.append(_address(context, builder, signature.args[place:], values[place:]))
+                operands.append(
+                    item_address(context, builder, signature.args[place:], values[place:])
+                )
                 break
             if not isinstance(kind, _LanesType):
                 scalar = context.cast(builder, value, kind, types.float64)
@@ -122,7 +121,7 @@ def _compile_as(
         emitted = emit(builder, *operands)
         return context.get_dummy_value() if result == types.none else emitted
 
-    templates.infer_global(function, types.Function(Template))
+    declare(function, result_type)
     for pattern in patterns or [(types.VarArg(types.Any),)]:
         lower_builtin(function, *pattern)(lower)
 
@@ -137,16 +136,6 @@ def _emits(emit: Callable[..., Any], result: Any = _LANES) -> Callable[[Function
 
 def _is_loadable(kind: Any) -> bool:
     return bool(kind.dtype == types.float64 and kind.layout == "C")
-
-
-def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    array = context.make_array(kinds[0])(context, builder, values[0])
-    index = [
-        context.cast(builder, value, kind, types.intp)
-        for kind, value in zip(kinds[1:], values[1:], strict=True)
-    ]
-    index += [context.get_constant(types.intp, 0)] * (kinds[0].ndim - len(index))
-    return cgutils.get_item_pointer(context, builder, kinds[0], array, index)
 
 
 def _repeat(builder: Any, scalar: Any, vector_type: Any) -> Any:
@@ -176,11 +165,8 @@ def _write(builder: Any, vector: Any, address: Any) -> None:
 def _intrinsic(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *operands: Any) -> Any:
         kind = operands[0].type
-        declared = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(kind, [kind] * len(operands)),
-            f"llvm.{name}.v{kind.count}f64",
-        )
+        signature = ir.FunctionType(kind, [kind] * len(operands))
+        declared = builder.module.declare_intrinsic(f"llvm.{name}.v{kind.count}f64", fnty=signature)
         return builder.call(declared, operands)
 
     return emit

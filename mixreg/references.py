@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from mixreg.errors import PluginError
+from mixreg.errors import MixregError, PluginError
 
 Reference: TypeAlias = str | Callable[..., Any]
 """A function or class, or the ``"module:attribute"`` to import it from on first use."""
@@ -16,6 +16,8 @@ def resolve(reference: Reference) -> Any:
         return reference
     try:
         return pkgutil.resolve_name(reference)
+    except MixregError:
+        raise
     except Exception as error:
         raise PluginError(
             f"Cannot import {reference!r}: {type(error).__name__}: {error}. "

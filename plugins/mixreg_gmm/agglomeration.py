@@ -33,7 +33,7 @@ SIZE, TRACE, SCORE, COST, BOUND, MEANS = range(6)
 NAME, BORN, SLOT, PARTNER = range(4)
 _STALE = -1  # As a partner: COST is only a lower bound, to be mended if it comes to the top.
 
-_helper = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+_helper = kernel(allocates=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
 class Clusters(NamedTuple):
@@ -88,7 +88,7 @@ def cut(merges: Ints, counts: list[int]) -> dict[int, Ints]:
     return partitions
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _merge_steps(clusters: Clusters, free: Ints, merges: Ints, first: int, end: int) -> None:
     numbers, links, scatters = clusters.numbers, clusters.links, clusters.scatters
     if first == 0:

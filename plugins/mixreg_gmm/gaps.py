@@ -56,7 +56,7 @@ def new_gaps(mixture: Mixture) -> Gaps:
     return Gaps(precisions, runs, conditionals, np.empty((d, WIDTH)), np.empty(WIDTH), scatter)
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def find_gaps(strip: Floats, gaps: Gaps) -> bool:
     """List the runs of a d x WIDTH strip, and say whether there are any."""
     runs = gaps.runs
@@ -79,7 +79,7 @@ def find_gaps(strip: Floats, gaps: Gaps) -> bool:
     return n_runs > 0
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def fill_gaps(k: int, centred: Floats, gaps: Gaps) -> None:
     """Put component k's conditional means in the gaps of ``centred[k]``; set ``log_factors``."""
     precisions, runs, conditionals, pulls, log_factors, _ = gaps
@@ -117,7 +117,7 @@ def fill_gaps(k: int, centred: Floats, gaps: Gaps) -> None:
         run, at = run + 1, at + m * m
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def add_conditional_covariances(z: Floats, gaps: Gaps) -> None:
     """Add Σ z C of the strip to ``gaps.scatter``."""
     precisions, runs, conditionals, _, _, scatter = gaps
@@ -139,7 +139,7 @@ def add_conditional_covariances(z: Floats, gaps: Gaps) -> None:
         run, at = run + 1, at + m * m
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _invert(store: Floats, k: int, at: int, m: int) -> float:
     """Gauss-Jordan, in place, on the m x m matrix at ``store[k, at]``. Returns its log det."""
     log_det, det = 0.0, 1.0

@@ -4,6 +4,7 @@ Rows that are worked on in lanes are padded with zeros, to the length `mixreg.la
 """
 
 import math
+from typing import Any
 
 from mixreg import lanes
 from mixreg.arrays import Floats
@@ -12,7 +13,11 @@ from mixreg.lanes import SHORT, fma, full_short, load_short, store
 from mixreg_gmm.state import EPSILON
 
 # These allocate nothing, so they need no reference counts; sums may be reordered, to vectorise.
-_OPTIONS = {"_nrt": False, "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "allocates": False,
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
 callable_small_kernel = kernel(**_OPTIONS)
 small_kernel = kernel(**_OPTIONS, no_cpython_wrapper=True)
 """For other kernels only: without an entry from Python, it compiles sooner."""

@@ -16,8 +16,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import float64, int64, void
-from numba.core.errors import NumbaError
+from numba import NumbaError, float64, int64, void
 
 from mixreg import Linkage, PluginError, lanes
 from mixreg.arrays import Floats

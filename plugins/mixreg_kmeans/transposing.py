@@ -4,8 +4,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
+
+from mixreg.compiled import item_address
 
 SIDE = 4
 _LINE = ir.VectorType(ir.DoubleType(), SIDE)
@@ -25,13 +26,13 @@ def _turn(typing_context: Any, source: Any, i: Any, j: Any, target: Any, place: 
             return context.compile_internal(builder, by_cell, signature, values)
 
         def lines(kind: Any, value: Any, row: Any, column: Any) -> list[Any]:
-            array = context.make_array(kind)(context, builder, value)
-            starts = ([builder.add(row, row.type(step)), column] for step in range(SIDE))
-            cells = (cgutils.get_item_pointer(context, builder, kind, array, at) for at in starts)
+            starts = ([value, builder.add(row, row.type(step)), column] for step in range(SIDE))
+            kinds = kind, types.intp, types.intp
+            cells = (item_address(context, builder, kinds, at) for at in starts)
             return [builder.bitcast(cell, _LINE.as_pointer()) for cell in cells]
 
         def mixed(x: Any, y: Any, *picks: int) -> Any:
-            return builder.shuffle_vector(x, y, ir.VectorType(cgutils.int32_t, SIDE)(list(picks)))
+            return builder.shuffle_vector(x, y, ir.VectorType(ir.IntType(32), SIDE)(list(picks)))
 
         a, b, c, d = (builder.load(line, align=8) for line in lines(source, *values[:3]))
         pairs = [(mixed(a, b, *p), mixed(c, d, *p)) for p in ((0, 4, 2, 6), (1, 5, 3, 7))]
