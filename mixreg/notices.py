@@ -2,7 +2,9 @@
 
 import sys
 
+from mixreg.words import printable
+
 
 def notice(message: str) -> None:
     """Say one line."""
-    print(f"mixreg: {message}", file=sys.stderr, flush=True)
+    print(f"mixreg: {printable(message)}", file=sys.stderr, flush=True)

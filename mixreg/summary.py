@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from mixreg.words import printable
+
 MAX_ROWS = 60
 MAX_COLUMNS = 30
 
@@ -50,7 +52,7 @@ class Summary:
             ),
             "\n".join(f"Note: {note}" for note in self.notes),
         ]
-        return "\n\n".join(block for block in blocks if block)
+        return printable("\n\n".join(block for block in blocks if block))
 
     __repr__ = __str__
 

@@ -1,8 +1,10 @@
 """Counts and lists as they read in a sentence."""
 
+import re
 from collections.abc import Iterable
 
 _MOST_LISTED = 12
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def counted(number: int, noun: str) -> str:
@@ -23,3 +25,8 @@ def listed(names: Iterable[object], most: int = _MOST_LISTED) -> str:
     if len(words) > most:
         return f"{', '.join(words[: most - 2])}, ... {words[-1]} ({len(words)} in all)"
     return ", ".join(words)
+
+
+def printable(text: str) -> str:
+    """``text`` with the characters that would steer a terminal spelt out, as ``\\x1b``."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -93,5 +93,5 @@ def _dask(part: str) -> Any:
         return importlib.import_module(f"dask.{part}")
     except ImportError as error:
         raise InputError(
-            "Folders and schedulers need Dask. Install mixreg with its extra: pip install '.[dask]'"
+            'Folders and schedulers need Dask. Install mixreg with its extra: pip install ".[dask]"'
         ) from error

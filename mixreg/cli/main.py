@@ -1,6 +1,7 @@
 """Finds the subcommand and turns errors into messages. It imports no numerical library."""
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -13,6 +14,8 @@ from mixreg.cli.startup import quick_start
 from mixreg.errors import MixregError
 from mixreg.notices import notice
 from mixreg.references import resolve
+
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -32,10 +35,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         notice("interrupted")
         return 130
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python flushes once more on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except MemoryError as error:
+        notice(f"error: There is not enough memory. {error}")
+        return 2
+    except OSError as error:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try once more on exit, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno in _CLOSED_PIPE and error.filename is None:
+            return 141  # The reader, such as `head`, has had enough.
+        place = "" if error.filename is None else f"{error.filename}: "
+        notice(f"error: {place}{error.strerror or error}.")
+        return 2
     return status
 
 

@@ -1,6 +1,7 @@
 """``mixreg new-plugin``."""
 
 import argparse
+import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +22,8 @@ def run(words: Sequence[str]) -> int:
     folder = options.out or Path(options.name)
     files = write_package(options.name, options.kind, folder)
     print("Wrote", *(f"  {file}" for file in files), sep="\n")
-    print(f"Next:\n  pip install -e {shlex.quote(str(folder.absolute()))}")
+    place = str(folder.absolute())
+    quoted = f'"{place}"' if os.name == "nt" else shlex.quote(place)  # cmd.exe keeps single quotes.
+    print(f"Next:\n  pip install -e {quoted}")
     print(f"  mixreg check-plugin {options.name}")
     return 0

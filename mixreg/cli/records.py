@@ -26,7 +26,7 @@ INPUT_OPTIONS = ("data", "test")
 def record_of(run: "Run", words: Sequence[str], options: argparse.Namespace) -> dict[str, Any]:
     """The contents of run.json."""
     inputs = {
-        name: _whereabouts(given, options.out)
+        name: _whereabouts(given, options.out.expanduser())
         for name in INPUT_OPTIONS
         if (given := getattr(options, name, None)) is not None
     }
@@ -41,6 +41,7 @@ def record_of(run: "Run", words: Sequence[str], options: argparse.Namespace) -> 
         "models_searched": models_searched(run.model),
         "plugin_models": plugin_models(),
         "versions": versions(),
+        "platform": this_platform(),
         "result": result_of(run),
     }
     return dict(json_ready(record))
@@ -105,6 +106,11 @@ def versions() -> dict[str, str | None]:
     names = [registry.BUILT_IN, *NUMERICAL_LIBRARIES, *sorted(providers)]
     found = {name: version_of(name) or "unknown" for name in names}
     return {"python": platform.python_version(), **found}
+
+
+def this_platform() -> str:
+    """The system and the processor, such as "Windows AMD64"."""
+    return f"{platform.system()} {platform.machine()}"
 
 
 def _whereabouts(given: str, out: Path) -> dict[str, Any]:

@@ -2,19 +2,20 @@
 
 import argparse
 import math
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mixreg.errors import InputError
-from mixreg.files import written_whole
+from mixreg.files import Writer, write_together
 from mixreg.notices import notice
 
-Writer = Callable[[Path], object]
 CLUSTERS, REPORT, MODEL, RECORD = "clusters.csv", "report.html", "model.mixreg", "run.json"
+COMPARISON = "comparison.csv"
 
 
 def add_result_options(parser: argparse.ArgumentParser, files: Iterable[str]) -> None:
@@ -29,27 +30,36 @@ def check_destination(options: argparse.Namespace, files: Iterable[str]) -> None
     """Refuse an --out that would cost a file. Call it before the work, too, to fail early."""
     if options.out is None:
         return
-    nearest = next(path for path in (options.out, *options.out.absolute().parents) if path.exists())
+    out = options.out.expanduser()
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"--out needs a folder, and {nearest} is a file.")
-    for path in (options.out / name for name in files):
-        if path.exists() and Path(options.data).exists() and path.samefile(options.data):
+    for path in filter(Path.exists, (out / name for name in files)):
+        if any(os.path.samestat(path.stat(), each) for each in _inputs(options)):
             raise InputError(f"{path} is the input, and would be replaced. Choose another --out.")
-        if path.exists() and not options.overwrite:
+        if not options.overwrite:
             raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
 
 
+def _inputs(options: argparse.Namespace) -> Iterator[os.stat_result]:
+    """Every file that an option names."""
+    for name, value in vars(options).items():
+        if name != "out" and isinstance(value, str | Path):
+            with suppress(OSError, ValueError, RuntimeError):
+                yield os.fstat(0) if value == "-" else Path(value).expanduser().stat()
+
+
 def write_files(options: argparse.Namespace, writers: Mapping[str, Writer]) -> None:
-    """Draft every file, and only then give them their names."""
+    """Write all the files into --out, or none. One whose writer writes nothing is removed."""
+    out = options.out.expanduser()
     try:
-        options.out.mkdir(parents=True, exist_ok=True)
+        out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write to {options.out}: {error.strerror or error}.") from error
-    with ExitStack() as drafts:
-        for name, write in writers.items():
-            write(drafts.enter_context(written_whole(options.out / name)))
-        check_destination(options, writers)  # Another run may have finished meanwhile.
-    notice(f"wrote {', '.join(str(options.out / name) for name in writers)}")
+        raise InputError(f"Cannot write to {out}: {error.strerror or error}.") from error
+    paths = {out / name: write for name, write in writers.items()}
+    # Another run may have finished meanwhile.
+    write_together(paths, lambda: check_destination(options, writers))
+    notice(f"wrote {', '.join(str(path) for path in paths if path.exists())}")
 
 
 def json_ready(value: Any) -> Any:

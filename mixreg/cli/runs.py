@@ -2,17 +2,17 @@
 
 import argparse
 import json
-import shutil
-import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mixreg.cli.data import Prepared
-from mixreg.cli.results import CLUSTERS, MODEL, RECORD, REPORT, Writer, json_ready, write_files
+from mixreg.cli.results import CLUSTERS, COMPARISON, MODEL, RECORD, REPORT, json_ready, write_files
 from mixreg.errors import InputError
+from mixreg.files import Writer
 from mixreg.notices import notice
 from mixreg.parallel import thread_count
 from mixreg.report.outcome import Outcome
@@ -85,25 +85,23 @@ def _write(run: Run, words: Sequence[str], options: argparse.Namespace) -> None:
         CLUSTERS: partial(write_clusters, run),
         REPORT: partial(write_page, outcome=run.outcome, may_fork=may_fork),
         **run.files,
+        MODEL: partial(_save_model, run, options.save_rows),
         RECORD: lambda path: path.write_text(record),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        if saved := _save_model(run, Path(folder, MODEL), options.save_rows):
-            writers[MODEL] = partial(shutil.copyfile, Path(folder, MODEL))
-        write_files(options, writers)
-    if not saved and options.overwrite:
-        (options.out / MODEL).unlink(missing_ok=True)  # It belongs to the run that was replaced.
+    # A table of that name is ours to remove only if the run that is replaced wrote it.
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if json.loads((options.out.expanduser() / RECORD).read_bytes())["command"][0] == "compare":
+            writers.setdefault(COMPARISON, lambda path: None)
+    write_files(options, writers)
 
 
-def _save_model(run: Run, path: Path, rows: bool) -> bool:
+def _save_model(run: Run, rows: bool, path: Path) -> None:
     from mixreg.storage.archive import ModelFileError
     from mixreg.storage.model_file import write_model
 
-    if run.model is None:
-        return False
     try:
-        write_model(run.model, path, rows=rows, table=run.data.X)
+        if run.model is not None:
+            write_model(run.model, path, rows=rows, table=run.data.X)
     except ModelFileError as error:
+        path.unlink(missing_ok=True)
         notice(f"{MODEL} is not written. {error}")
-        return False
-    return True

@@ -1,6 +1,16 @@
 import csv
+import errno
+import itertools
+import json
+import platform
+import signal
+import sys
+from pathlib import Path
 
 import pytest
+
+from mixreg import InputError
+from mixreg.files import write_together, written_whole
 
 QUICK = ("fit", "kmeans", "acidity", "--out")
 
@@ -55,3 +65,110 @@ def test_clusters_of_variables_list_the_columns(cli, tmp_path):
         '"UrbanPop"',
         '"Rape"',
     ]
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def old(cli, tmp_path):
+    """The files of an earlier run in tmp_path."""
+    assert cli("fit", "kmeans", "faithful", "--out", tmp_path)[0] == 0
+    return contents(tmp_path)
+
+
+@pytest.mark.parametrize("fault", [PermissionError(13, "Permission denied"), KeyboardInterrupt])
+@pytest.mark.parametrize("step", range(8))
+def test_a_failure_at_any_move_restores_every_file(tmp_path, monkeypatch, fault, step):
+    for name in "abcd":
+        (tmp_path / name).write_text("old")
+    writers = {tmp_path / name: lambda path: path.write_text("new") for name in "eabc"}
+    steps, replace = itertools.count(), Path.replace
+
+    def failing(source, target):
+        if (now := next(steps) == step) and fault is not KeyboardInterrupt:
+            raise fault
+        replace(source, target)
+        if now:
+            raise fault
+
+    monkeypatch.setattr(Path, "replace", failing)
+    with pytest.raises((InputError, KeyboardInterrupt)):
+        write_together({**writers, tmp_path / "d": lambda path: None}, lambda: None)
+    assert contents(tmp_path) == dict.fromkeys("abcd", b"old")
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows locks a file that is open")
+@pytest.mark.parametrize("name", ["clusters.csv", "run.json"])
+def test_a_file_that_is_open_elsewhere_keeps_all_the_old_ones(cli, tmp_path, old, name):
+    with (tmp_path / name).open():
+        status, _, errors = cli(*QUICK, tmp_path, "--overwrite")
+    assert status == 2
+    assert name in errors
+    assert "Close any program" in errors
+    assert contents(tmp_path) == old
+
+
+def test_sigterm_leaves_the_old_results(cli, tmp_path, old, monkeypatch):
+    def terminate(path, **_):
+        assert signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr("mixreg.report.page.write_page", terminate)
+    assert cli(*QUICK, tmp_path, "--overwrite")[0] == 143
+    assert contents(tmp_path) == old
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_a_full_disk_is_named_with_the_file(cli, tmp_path, old, monkeypatch):
+    def fill(path, **_):
+        with written_whole(path):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("mixreg.report.page.write_page", fill)
+    status, out, errors = cli(*QUICK, tmp_path, "--overwrite")
+    assert (status, bool(out)) == (2, True)
+    assert f"Cannot write {tmp_path / 'report.html'}: No space left" in errors
+    assert contents(tmp_path) == old
+
+
+def test_a_forbidden_folder_is_tried_once(tmp_path, monkeypatch):
+    tries = []
+
+    def refuse(path, mode):
+        tries.append(mode)
+        assert len(tries) == 1
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    monkeypatch.setattr("os.mkdir", refuse)
+    with pytest.raises(InputError, match="Access is denied"), written_whole(tmp_path / "file"):
+        pass
+    # On Windows 0o700 would give the folder, and the files moved out of it, a private ACL.
+    assert tries == [0o777 if sys.platform == "win32" else 0o700]
+
+
+def test_only_the_replaced_run_s_comparison_is_removed(cli, tmp_path):
+    (table := tmp_path / "comparison.csv").write_text("mine")
+    assert cli(*QUICK, tmp_path, "--overwrite")[0] == 0
+    assert table.read_text() == "mine"
+    quick = "--methods", "kmeans", "-k", "2", "--n-resamples", "2"
+    assert cli("compare", "acidity", *quick, "--out", tmp_path, "--overwrite")[0] == 0
+    assert table.read_text() != "mine"
+    assert cli(*QUICK, tmp_path, "--overwrite")[0] == 0
+    assert set(contents(tmp_path)) == {"clusters.csv", "report.html", "model.mixreg", "run.json"}
+
+
+def test_no_other_input_is_replaced(cli, tmp_path, old, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    for test, out in [(tmp_path / "clusters.csv", tmp_path), ("~/clusters.csv", "~")]:
+        words = "--labels", "Species", "--test", test, "--out", out, "--overwrite"
+        status, _, errors = cli("fit", "lda", "iris", *words)
+        assert (status, "is the input" in errors) == (2, True)
+    assert contents(tmp_path) == old
+
+
+def test_the_record_names_the_platform(cli, tmp_path, old):
+    record = json.loads(old["run.json"])
+    assert record["platform"].split() == [platform.system(), platform.machine()]
