@@ -11,7 +11,6 @@ from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache, wraps
-from numbers import Integral
 from typing import Any, TypeVar, cast
 
 import joblib
@@ -19,6 +18,7 @@ from threadpoolctl import ThreadpoolController
 
 from mixreg.errors import InputError
 from mixreg.progress import progress_bar
+from mixreg.settings import is_whole
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,13 +33,13 @@ _blas_limits: list[Any] = []
 
 def thread_count(n_jobs: int | None) -> int:
     """The threads to use: ``None`` and -1 mean every core that this process may use."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+    if n_jobs is not None and (not is_whole(n_jobs) or n_jobs == 0):
         raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     if hasattr(_worker, "cancelled"):
         return 1  # Already on one of our threads: the cores are taken.
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
-    return max(1, _cores() + 1 + (n_jobs or -1))
+    return max(1, _cores() + 1 + int(n_jobs or -1))
 
 
 def map_threads(

@@ -8,6 +8,7 @@ from numpy.random.bit_generator import ISeedSequence
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
+from mixreg.settings import is_whole
 
 _HASHING_ABOVE = 10**7
 # R scrambles a seed by word → 69069 word + 1 (mod 2³²), and keeps the 624 words after the 51st.
@@ -29,7 +30,7 @@ class RRandom:
     """
 
     def __init__(self, seed: int = 1) -> None:
-        if not isinstance(seed, int | np.integer) or not -(2**31) < seed < 2**32:
+        if not is_whole(seed) or not -(2**31) < seed < 2**32:
             raise InputError(f"A seed must be a whole number that fits in 32 bits, not {seed!r}.")
         self.seed = int(seed)
         words = _MULTIPLIERS * np.uint32(self.seed % 2**32) + _INCREMENTS
@@ -122,13 +123,15 @@ class RRandom:
         return np.array(drawn, dtype=np.int64)
 
 
-Seed: TypeAlias = int | RRandom | None
+Seed: TypeAlias = int | RRandom | np.random.RandomState | None
 
 
 def random_stream(random_state: Seed) -> RRandom:
     """The stream for an estimator's ``random_state``. ``None`` gives an unrepeatable one."""
     if isinstance(random_state, RRandom):
         return random_state
+    if isinstance(random_state, np.random.RandomState):
+        return RRandom(random_state.randint(2**31 - 1))
     if random_state is None:
         return RRandom(int(np.random.default_rng().integers(2**31)))
     return RRandom(random_state)

@@ -6,12 +6,28 @@ from typing import Any
 
 from mixreg.errors import InputError
 
+MOST_REPEATS = 1_000_000
+
+
+def is_whole(value: Any) -> bool:
+    """Whether it is a whole number, of any type: R and pandas give 3 as 3.0."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return False
+    return isinstance(value, Integral) or float(value).is_integer()
+
 
 def whole_number(name: str, value: Any, minimum: int = 1) -> int:
     """``value`` as an int of at least ``minimum``."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+    if not is_whole(value) or value < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
     return int(value)
+
+
+def repeats(name: str, value: Any, minimum: int = 1) -> int:
+    """A number of starts, replicates or resamples, each of which takes a fit and memory."""
+    if is_whole(value) and value > MOST_REPEATS:
+        raise InputError(f"{name} must be at most {MOST_REPEATS:,}, not {value:,}.")
+    return whole_number(name, value, minimum)
 
 
 def whole_numbers(name: str, value: Any, minimum: int = 1) -> list[int]:

@@ -27,7 +27,7 @@ from mixreg.parallel import one_blas_thread
 from mixreg.progress import progress_bar
 from mixreg.rrandom import Seed, random_stream
 from mixreg.sampling import sample_rows
-from mixreg.settings import positive_number, whole_number, whole_numbers
+from mixreg.settings import positive_number, repeats, whole_number, whole_numbers
 from mixreg.summary import Summarised, Summary
 
 GAP_ROWS = 2000
@@ -119,7 +119,7 @@ def gap_statistic(
     from mixreg.assessment.dispersion import dispersions  # Only this needs Numba.
 
     ks = range(1, whole_number("k_max", k_max, 2) + 1)
-    n_references = whole_number("n_references", n_references, 2)
+    n_references = repeats("n_references", n_references, 2)
     power = positive_number("power", power)
     values = _coordinates(estimator, X)
     values = values[sample_rows(len(values), whole_number("max_rows", max_rows, 2))]

@@ -21,7 +21,7 @@ from mixreg.errors import InputError
 from mixreg.inputs import as_frame
 from mixreg.parallel import map_threads
 from mixreg.rrandom import Seed, random_stream
-from mixreg.settings import whole_number
+from mixreg.settings import repeats
 from mixreg.summary import Summary
 
 STABLE = 0.75
@@ -92,7 +92,7 @@ def bootstrap_samples(n_rows: int, n_resamples: int, random_state: Seed) -> list
     stream = random_stream(random_state)
     return [
         np.bincount(stream.sample(n_rows, replace=True) - 1, minlength=n_rows) > 0
-        for _ in range(whole_number("n_resamples", n_resamples))
+        for _ in range(repeats("n_resamples", n_resamples))
     ]
 
 

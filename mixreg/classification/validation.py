@@ -19,6 +19,7 @@ from mixreg.errors import InputError
 from mixreg.inputs import as_frame
 from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.rrandom import Seed
+from mixreg.settings import is_whole
 
 _FEW_CELLS = 2000
 _ALL_PYTHON_SECONDS = 0.005  # On folds this quick, threads would only hand each other the GIL.
@@ -96,8 +97,10 @@ def cross_validate(
     table = pd.concat([*first, *others])
     table = table.assign(fold=pd.Series(fold_of + 1, labelled)).reindex(range(len(frame)))
     scheme = _scheme(n_folds, n_units, grouped=groups is not None)
-    if n_units > n_folds and isinstance(random_state, int) and not hasattr(folds, "get_n_splits"):
-        notes.append(f"The folds were drawn at random within classes, with seed {random_state}.")
+    if n_units > n_folds and is_whole(random_state) and not hasattr(folds, "get_n_splits"):
+        notes.append(
+            f"The folds were drawn at random within classes, with seed {random_state:.0f}."
+        )
     notes += _classes_in_one_fold(classes, codes[labelled], fold_of)
     return Validation(
         scheme, classes, codes, table.set_axis(frame.index), n_folds=n_folds, notes=notes

@@ -9,7 +9,7 @@ import numpy as np
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
 from mixreg.rrandom import Seed, random_stream
-from mixreg.settings import whole_number
+from mixreg.settings import repeats
 from mixreg.spreading import map_tasks
 
 MOST_ATTEMPTS = 50
@@ -46,7 +46,7 @@ def bootstrap_lrt(
     It may do so for a ``batch`` of tables at once, and return two arrays.
     Each call has a generator of its own, so the result does not depend on ``n_jobs``.
     """
-    n_replicates = whole_number("The number of replicates", n_replicates)
+    n_replicates = repeats("The number of replicates", n_replicates)
     seed = int(random_stream(random_state).generator().integers(2**63))
 
     def draw(first: int) -> Floats:

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Schema, Summary
@@ -14,6 +13,7 @@ from mixreg.inputs import as_frame, numeric_values
 from mixreg.parallel import one_blas_thread
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number, whole_number
+from mixreg.transformer import Transformer
 from mixreg_classify import citations
 from mixreg_classify.covariances import REMEDY
 from mixreg_classify.discriminant import Discriminant
@@ -34,7 +34,7 @@ class DiscriminantFunction:
     scores: pd.Series
 
 
-class LDA(Discriminant):
+class LDA(Transformer, Discriminant):
     """Linear discriminant analysis: Gaussian classes with one covariance, as R's ``MASS::lda``.
 
     priors : The prior probability of each class, or "equal" (default: the classes' shares of the
@@ -118,10 +118,6 @@ class LDA(Discriminant):
         """The discriminant coordinates of each row."""
         return np.asarray((self.variables_of(X) - self.grand_mean_) @ self.scaling_)
 
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """Fit, and return the discriminant coordinates of the training rows."""
-        return self.fit(X, y).transform(X)
-
     def discriminant_function(self, first: Any, second: Any, X: Any = None) -> DiscriminantFunction:
         """The weights Σ⁻¹(μ_first − μ_second) on the columns, and the scores of the rows of ``X``.
 
@@ -143,12 +139,12 @@ class LDA(Discriminant):
         )
 
     def predictions(self, X: Any) -> pd.DataFrame:
-        scores = pd.DataFrame(self.transform(X), as_frame(X).index, self._coordinate_names())
+        scores = pd.DataFrame(np.asarray(self.transform(X)), as_frame(X).index, self.output_names())
         return pd.concat([super().predictions(X), scores], axis=1)
 
     def summary(self) -> Summary:
         summary = super().summary()
-        names = self._coordinate_names()
+        names = self.output_names()
         summary.title = "Linear discriminant analysis"
         summary.headline = (
             f"{len(self.classes_)} classes on {len(self.variables_)} variables. The first "
@@ -171,12 +167,7 @@ class LDA(Discriminant):
         summary.references = [citations.FISHER, citations.MASS]
         return summary
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags = TransformerTags()
-        return tags
-
-    def _coordinate_names(self) -> list[str]:
+    def output_names(self) -> list[str]:
         return [f"LD{k + 1}" for k in range(self.scaling_.shape[1])]
 
     def _has_small_units(self) -> bool:

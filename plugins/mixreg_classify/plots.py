@@ -72,7 +72,7 @@ def classes(fit: Any, figure: Figure, columns: Any = None) -> None:
 def coordinates(fit: Any, figure: Figure) -> None:
     """The training rows on the first two discriminant coordinates."""
     rows, numbers = training_sample(fit, figure)
-    scores = fit.transform(rows)[:, :2]
+    scores = np.asarray(fit.transform(rows))[:, :2]
     names = pd.Index([f"LD{k + 1} ({share:.1%})" for k, share in enumerate(fit.trace_shares_)])
     chosen = list(range(scores.shape[1]))
     _pairs(figure, scores, names, chosen, numbers, _wrong(fit, rows, numbers))

@@ -226,7 +226,7 @@ class SIMCA(MembershipClassifier):
             count = max(1, min(n - 2, p - 1, MOST_COMPONENTS))
         most = min(MOST_COMPONENTS, max(1, min(n_units // 2, n - 2, p - 1)))
         if count is not None:
-            most = whole_number("n_components", count)
+            most = count = whole_number("n_components", count)
         model = class_pca.fit_pca(rows, most, scale=self.scale)
         if count is not None and most > (possible := min(n - 2, len(model["variances"]))):
             raise InputError(

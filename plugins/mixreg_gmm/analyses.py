@@ -12,7 +12,7 @@ from mixreg import CovarianceModel, InputError, registry
 from mixreg.arrays import Floats
 from mixreg.parallel import one_blas_thread
 from mixreg.rrandom import Seed, random_stream
-from mixreg.settings import choice, whole_number
+from mixreg.settings import choice, repeats
 from mixreg_gmm import directions, grid, resampling, simulation
 from mixreg_gmm.em import mixture_of
 from mixreg_gmm.fitted import FittedMixture
@@ -101,7 +101,7 @@ class AnalysedMixture(FittedMixture):
             self.covariance_model(),
             self._mixture_with(self.n_components_),
             kind,
-            whole_number("n_replicates", n_replicates, 2),
+            repeats("n_replicates", n_replicates, 2),
             random_stream(self.random_state if random_state is None else random_state),
         )
         table = resampling.parameter_table(
@@ -153,7 +153,7 @@ class AnalysedMixture(FittedMixture):
         """The tables that ``fit`` was asked for, under the titles that the summary gives them."""
         self.analyses_: dict[str, pd.DataFrame] = {}
         self.analysis_notes_: list[str] = []
-        if whole_number("bootstrap", self.bootstrap, 0):
+        if repeats("bootstrap", self.bootstrap, 0):
             self.analyses_["Criteria (higher is better)"] = self.criteria_
             test = self.bootstrap_test(self.bootstrap).drop(columns="replicates")
             self.analyses_["Bootstrap likelihood-ratio test"] = test

@@ -168,7 +168,7 @@ def _methods(fit: "Mclust", table: pd.DataFrame) -> str:
         f"Gaussian mixtures with {tried} components and the covariance "
         f"model{'s' * (table.shape[1] > 1)} {', '.join(table.columns)} were fitted by EM "
         f"(Fraley and Raftery 2002; Scrucca et al. 2016), starting from {start}.": True,
-        f"The best of {fit.n_init} starts was kept for each.": fit.n_init > 1,
+        f"The best of {fit.n_init:.0f} starts was kept for each.": fit.n_init > 1,
         "The variables were standardised first.": fit.standardize,
         "A conjugate prior regularised the estimates.": fit.prior,
         "A uniform component absorbed outliers.": fit.noise_weight_ is not None,
@@ -188,7 +188,7 @@ def _cite_analyses(fit: "Mclust", summary: Summary) -> None:
 
     if fit.bootstrap:
         summary.methods += (
-            f" The number of components was tested with {fit.bootstrap} parametric bootstrap "
+            f" The number of components was tested with {fit.bootstrap:.0f} parametric bootstrap "
             "replicates of the likelihood ratio (McLachlan 1987)."
         )
         summary.references.append(citations.BOOTSTRAP_TEST)

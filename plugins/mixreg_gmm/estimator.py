@@ -17,7 +17,7 @@ from mixreg.limits import require_memory
 from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream
-from mixreg.settings import choice, positive_number, whole_number
+from mixreg.settings import choice, positive_number, repeats, whole_number
 from mixreg_gmm import grid, noise
 from mixreg_gmm.atoms import discount_atoms, discount_rounding
 from mixreg_gmm.chunked import ChunkedRows
@@ -261,7 +261,7 @@ class Mclust(SearchedMixture, ChunkedClusterer):
         else:
             init = self._given_partition(used, counts)
             counts = [int(init.max()) + 1]
-        n_init = whole_number("n_init", self.n_init)
+        n_init = repeats("n_init", self.n_init)
         width = max(width_of(model, problem.d) for model in models)
         require_memory(
             8 * problem.d * width * (n_init * sum(counts) + 31 * counts[-1]),

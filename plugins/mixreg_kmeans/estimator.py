@@ -16,7 +16,7 @@ from mixreg.inputs import is_chunked, sample_weights
 from mixreg.parallel import thread_count
 from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream
-from mixreg.settings import choice, whole_number
+from mixreg.settings import choice, repeats, whole_number
 from mixreg.summary import Summary
 from mixreg_kmeans import classic, wording
 from mixreg_kmeans.rows import nearest_centres, nearest_if_usable
@@ -160,7 +160,7 @@ class KMeans(ChunkedClusterer):
             value if getattr(self, name) is None else getattr(self, name)
             for name, value in usual.items()
         )
-        k, n_init = whole_number("n_clusters", n_clusters), whole_number("n_init", n_init)
+        k, n_init = whole_number("n_clusters", n_clusters), repeats("n_init", n_init)
         if isinstance(init, str):
             init = choice("init", init, ["k-means++", "random"])
         else:

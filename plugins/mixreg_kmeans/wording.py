@@ -3,10 +3,10 @@
 import math
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats
+from mixreg.settings import is_whole
 from mixreg.summary import Summary
 from mixreg.words import counted, joined
 
@@ -97,11 +97,11 @@ def _methods(fit: "KMeans") -> str:
     rows = counted(n, "row" if fit.sample_weight_ is None else "weighted row")
     columns = counted(d, "variable" if fit.scale_ is None else "standardised variable")
     starts = "One run was" if fit.n_init_ == 1 else f"The best of {fit.n_init_} runs was kept, each"
-    seeded = fit.init_ != "given" and isinstance(fit.random_state, int | np.integer)
+    seeded = fit.init_ != "given" and is_whole(fit.random_state)
     return (
         f"The {rows} were divided into {counted(len(fit.withinss_), 'cluster')} by k-means on "
         f"{columns}, using {_ALGORITHMS[fit.algorithm_]}. {starts} started from "
-        f"{_STARTS[fit.init_]}{f', with random seed {fit.random_state}' if seeded else ''}. "
+        f"{_STARTS[fit.init_]}{f', with random seed {fit.random_state:.0f}' if seeded else ''}. "
         f"The run {'converged' if fit.converged_ else 'was stopped before it converged'}, with a "
         f"within-cluster sum of squares of {fit.inertia_:.7g}."
     )

@@ -176,7 +176,7 @@ def _add_shared(fit: "CategoricalMixture", summary: Summary, unit: str) -> None:
     if fit.bootstrap:
         summary.methods += (
             " Each model was tested against one with a class fewer by the parametric bootstrap "
-            f"likelihood-ratio test (McLachlan 1987), with {fit.bootstrap} replicates."
+            f"likelihood-ratio test (McLachlan 1987), with {fit.bootstrap:.0f} replicates."
         )
         summary.references.append(citations.BOOTSTRAP_TEST)
     summary.methods += (

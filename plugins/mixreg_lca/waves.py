@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +11,7 @@ from mixreg.arrays import Ints
 from mixreg.errors import InputError
 from mixreg.inference import variables
 from mixreg.inputs import describe_row
-from mixreg.settings import one_or_several, whole_number
+from mixreg.settings import is_whole, one_or_several, whole_number
 
 Layout: TypeAlias = dict[Any, dict[Any, Any]]
 """For each wave, in order, the column of each item that was asked in it."""
@@ -33,15 +32,15 @@ def wide_layout(columns: Sequence[Any], waves: Any, named: bool) -> Layout:
         layout = _from_names(columns, None) if named else _in_blocks(columns, len(columns))
         if layout is None:
             raise InputError(f"The columns' names do not show the waves. {_REMEDY}")
-    elif isinstance(waves, Integral):
+    elif is_whole(waves):
         layout = _from_names(columns, int(waves)) if named else None
         layout = layout or _in_blocks(columns, whole_number("waves", waves, 2))
     elif isinstance(waves, Mapping):
         layout = _from_lists(columns, waves)
     else:
         entries = one_or_several("waves", waves)
-        if all(isinstance(entry, str | Integral) for entry in entries):
-            layout = _from_markers(columns, entries)
+        if all(isinstance(entry, str) or is_whole(entry) for entry in entries):
+            layout = _from_markers(columns, [int(e) if is_whole(e) else e for e in entries])
         else:
             layout = _from_lists(columns, dict(enumerate(entries, 1)))
     if len(layout) < 2:
@@ -51,7 +50,7 @@ def wide_layout(columns: Sequence[Any], waves: Any, named: bool) -> Layout:
 
 def wave_order(column: pd.Series, waves: Any) -> list[Any]:
     """The waves of a long table: as ``waves`` lists them, or else in their natural order."""
-    if waves is not None and not isinstance(waves, Integral):
+    if waves is not None and not is_whole(waves):
         order = one_or_several("waves", waves)
     else:
         order = variables.find_categories(column, np.ones(len(column), bool))

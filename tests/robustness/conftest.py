@@ -22,10 +22,12 @@ class Trial:
         values = (noise + 60 * np.eye(3)[np.arange(n) % 3]).round()
         return (values > 20).astype(float) if self.name.startswith("Latent") else values
 
+    def estimator(self):
+        return getattr(mixreg, self.name)(**SETTINGS.get(self.name, {}))
+
     def result(self, table):
         labels = [np.arange(len(table)) % 3] * self.is_classifier
-        estimator = getattr(mixreg, self.name)(**SETTINGS.get(self.name, {}))
-        return estimator.fit(table, *labels).row_results()
+        return self.estimator().fit(table, *labels).row_results()
 
 
 @pytest.fixture(params=list(mixreg.registry.methods), ids=lambda method: method.name)

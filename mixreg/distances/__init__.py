@@ -1,1 +1,0 @@
-"""Dissimilarities between rows."""
