@@ -1,7 +1,9 @@
 """Finds the subcommand and turns errors into messages. It imports no numerical library."""
 
 import argparse
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -10,7 +12,6 @@ from collections.abc import Sequence
 
 import mixreg
 from mixreg import registry
-from mixreg.cli.startup import quick_start
 from mixreg.errors import MixregError
 from mixreg.notices import notice
 from mixreg.references import resolve
@@ -24,8 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command = _parser().parse_args(words[:1] or ["--help"]).command
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names may be in any script.
+    # Importing and plotting make many lasting objects, which the collector would scan in vain.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
-        with quick_start(), warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: notice(f"warning: {message}")
             status = int(resolve(registry.commands[command].run)(words[1:]))
         sys.stdout.flush()

@@ -14,7 +14,6 @@ from mixreg.cli.results import CLUSTERS, COMPARISON, MODEL, RECORD, REPORT, json
 from mixreg.errors import InputError
 from mixreg.files import Writer
 from mixreg.notices import notice
-from mixreg.parallel import thread_count
 from mixreg.report.outcome import Outcome
 from mixreg.report.rows import write_csv, write_rows
 
@@ -76,14 +75,12 @@ def _show(run: Run, as_json: bool) -> None:
 def _write(run: Run, words: Sequence[str], options: argparse.Namespace) -> None:
     # A run without --out needs neither of these, nor matplotlib.
     from mixreg.cli.records import record_of
-    from mixreg.report.forking import can_fork
     from mixreg.report.page import write_page
 
     record = json.dumps(record_of(run, words, options), indent=2, allow_nan=False) + "\n"
-    may_fork = can_fork() and thread_count(getattr(options, "n_jobs", None)) > 1
     writers: dict[str, Writer] = {
         CLUSTERS: partial(write_clusters, run),
-        REPORT: partial(write_page, outcome=run.outcome, may_fork=may_fork),
+        REPORT: partial(write_page, outcome=run.outcome),
         **run.files,
         MODEL: partial(_save_model, run, options.save_rows),
         RECORD: lambda path: path.write_text(record),

@@ -1,7 +1,6 @@
 """report.html: one page that needs no other file, no network and no script."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -20,7 +19,6 @@ from mixreg.files import written_whole
 from mixreg.notices import notice
 from mixreg.plots.style import cluster_colour
 from mixreg.report.figures import figure_markup
-from mixreg.report.forking import Task, shared_with_a_fork
 from mixreg.report.outcome import Outcome, outcome_of
 from mixreg.row_names import shown_names
 from mixreg.summary import shown
@@ -49,15 +47,9 @@ def write_report(
         write_page(draft, outcome_of(fit, fitted_table(fit, X), kind, labels=labels))
 
 
-def write_page(path: Path, outcome: Outcome, may_fork: bool = False) -> None:
-    """Draw the plots and write the page. Only a program that owns its process ``may_fork``."""
-
-    def draw(number: int) -> tuple[str, float]:
-        return figure_markup(outcome.plots[number], str(number))
-
-    count = len(outcome.plots)
-    with shared_with_a_fork(draw, count) if may_fork and count > 1 else nullcontext(draw) as drawn:
-        figures = list(_figures(outcome, drawn))
+def write_page(path: Path, outcome: Outcome) -> None:
+    """Draw the plots and write the page."""
+    figures = list(_figures(outcome))
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(shown=shown, table=_table, setting=_setting)
     template = files(__package__).joinpath("page.html").read_text("utf-8")
@@ -73,10 +65,10 @@ def write_page(path: Path, outcome: Outcome, may_fork: bool = False) -> None:
     path.write_text(page, "utf-8")
 
 
-def _figures(outcome: Outcome, draw: Task) -> Iterator[dict[str, Any]]:
+def _figures(outcome: Outcome) -> Iterator[dict[str, Any]]:
     for number, plot in enumerate(outcome.plots):
         try:
-            markup, inches = draw(number)
+            markup, inches = figure_markup(plot, str(number))
         except Exception as error:  # A fault in one plot must not cost a long fit its results.
             problem = (
                 f"The plot {plot.title!r} could not be drawn ({type(error).__name__}: {error})."
@@ -84,7 +76,7 @@ def _figures(outcome: Outcome, draw: Task) -> Iterator[dict[str, Any]]:
             outcome.summary.notes.append(problem)
             notice(problem)
         else:
-            yield {"plot": plot, "markup": Markup(markup), "inches": inches}
+            yield {"plot": plot, "markup": markup, "inches": inches}
 
 
 def _members(rows: pd.DataFrame) -> list[dict[str, Any]]:

@@ -7,13 +7,7 @@ import pytest
 
 import mixreg
 
-HEAVY = (
-    "scipy.stats._stats_py",
-    "sklearn.metrics",
-    "matplotlib",
-    "jinja2",
-    "mixreg_density.density",
-)
+HEAVY = ("sklearn.metrics", "matplotlib", "jinja2", "mixreg_density.density")
 
 
 def python(code, folder):
@@ -31,19 +25,3 @@ def test_a_plain_command_imports_no_large_library_in_vain(command, iris, tmp_pat
         f"print([name for name in {HEAVY} if name in sys.modules])"
     )
     assert python(code, tmp_path) == "[]"
-
-
-def test_a_deferred_module_works_however_it_is_imported(tmp_path):
-    code = """
-import importlib.util, sys
-from mixreg.cli.startup import quick_start
-with quick_start():
-    from scipy import stats as early
-    assert importlib.util.find_spec("scipy.stats")
-    assert "scipy.stats._stats_py" not in sys.modules
-    import scipy.stats.mstats
-    from scipy.stats import rankdata
-import scipy.stats
-print(early.rankdata is rankdata is scipy.stats.rankdata, early.norm.cdf(0))
-"""
-    assert python(code, tmp_path) == "True 0.5"
