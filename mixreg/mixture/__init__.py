@@ -1,0 +1,1 @@
+"""The mixture engine: all that is done with a mixture, written once over `model.Model`."""
