@@ -10,11 +10,9 @@ import pyarrow.compute
 import pyarrow.csv
 
 from mixreg.arrays import Ints
-from mixreg.tables.grid import may_hold
 
 # A spreadsheet would run text that starts so as a formula. A plain signed number is harmless.
 _FORMULA = r"^(\s*(?:[=@]|[-+].*[^0-9.])|[\t\r])"
-_FORMULA_MARKS = [mark.encode() for mark in "=@-+\t\r"]
 
 
 def write_rows(
@@ -61,8 +59,6 @@ def _cells(column: pd.Series) -> pa.Array:
 
 def _as_text(text: pa.Array) -> pa.Array:
     text = text.cast(pa.large_string())
-    if not may_hold(pa.table([text], [""])[0], _FORMULA_MARKS):
-        return text
     if not pa.compute.any(pa.compute.match_substring_regex(text, _FORMULA)).as_py():
         return text  # Looking is several times quicker than replacing.
     return pa.compute.replace_substring_regex(text, _FORMULA, r"'\1")

@@ -1,34 +1,22 @@
 """Which columns are measurements, which name the rows, and which are set aside."""
 
 import difflib
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_bool_dtype, is_list_like, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
 
+from mixreg.distances.matrices import is_distance_matrix
 from mixreg.errors import InputError
 from mixreg.row_names import is_unnamed
+from mixreg.tables.roles import holds_numbers, is_nested, names_rows, paperwork, unsuitable
 from mixreg.tables.source import Source, as_text, mistyped_cell
 from mixreg.words import listed
 
 NAMES_ROWS = "names the rows"
 EXCLUDED = "excluded"
-_IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?id|id[\W_].*|(case|subj|subject|resp|patient|user|sample)id)"
-    r"|.*[a-z](ID|Id)|Unnamed: [\d.]+"
-)
-_COUNTER = re.compile(
-    r"(.*[\W_])?(no|nr|number)\.?|#|index|rows?|rownames|obs|case|subject|participant|respondent"
-    r"|patient|sample|record|serial|code|zip|postcode",
-    re.I,
-)
-_DATE_NAME = re.compile(r"(.*[\W_])?(date|day|datum|dob)([\W_].*)?", re.I)
-_DATE = re.compile(
-    r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}"
-)
 
 
 @dataclass
@@ -93,9 +81,12 @@ def choose_columns(
         raise InputError(
             f"Column {twice[0]!r} is in --columns and has another use ({unused[twice[0]]})."
         )
-    chosen = set(columns)
+    chosen, numbers = set(columns), table.select_dtypes("number")
+    if not columns and is_distance_matrix(numbers):
+        chosen = set(numbers.columns) - set(unused)  # Its first column may well count 0, 1, 2.
+    metadata = paperwork(table.columns)
     for position, (name, column) in enumerate(table.items()):
-        if unused.get(str(name)) != EXCLUDED and _is_nested(column):
+        if unused.get(str(name)) != EXCLUDED and is_nested(column):
             if name in unused or name in chosen:
                 raise InputError(
                     f"Column {name!r} holds lists. Give each entry a column of its own."
@@ -103,12 +94,14 @@ def choose_columns(
             unused[str(name)] = "lists"
         if name in unused or name in chosen:
             continue
-        if _names_rows(column, position) and table.shape[1] > 1:
+        if names_rows(table, position) and table.shape[1] > 1:
             unused[str(name)] = NAMES_ROWS
         elif columns:
             unused[str(name)] = "not chosen"
-        elif reason := _unsuitable(source, column, text or categorical):
+        elif reason := unsuitable(source, column, text or categorical):
             unused[str(name)] = reason
+        elif name in metadata:
+            unused[str(name)] = "survey metadata"
     used = list(columns) or [name for name in table.columns if name not in unused]
     if not used:
         reasons = listed(f"{name} ({reason})" for name, reason in unused.items())
@@ -140,77 +133,6 @@ def as_categories(source: Source, name: str) -> pd.Series:
     return column.map(as_text, na_action="ignore") if mistyped_cell(column) else column
 
 
-def _holds_numbers(column: pd.Series) -> bool:
-    return column.dtype.kind in "iufc"
-
-
-def _is_nested(column: pd.Series) -> bool:
-    """Whether its cells are lists or records, as they can be in Parquet."""
-    if column.dtype != object:
-        return False
-    present = (cell for cell in column.to_numpy() if is_list_like(cell) or pd.notna(cell))
-    return is_list_like(next(present, None))
-
-
-def _names_rows(column: pd.Series, position: int) -> bool:
-    name, n = str(column.name), len(column)
-    if not _holds_numbers(column):
-        if _IDENTIFIER.fullmatch(name):
-            return True
-        if _is_date(column) or (mistyped_cell(column) and not _COUNTER.fullmatch(name)):
-            return False
-        return _distinct_share(column) > (0.5 if n > 20 else 0.99) and column.count() > n / 2
-    # In NumPy, as pandas' cost for each call adds up over thousands of columns.
-    head = column.array[:1000].to_numpy(np.float64, na_value=np.nan)
-    head = head[~np.isnan(head)]
-    if not len(head) or not (np.isfinite(head) & (head == np.floor(head))).all():
-        return False
-    if _IDENTIFIER.fullmatch(name):
-        return True
-    first = column.array[:100].tolist()
-    if len(set(first)) < len(first) or column.hasnans or not column.is_unique:
-        return False
-    span = float(column.max()) - float(column.min()) + 1
-    running = column.is_monotonic_increasing and n >= 5 and span == n
-    # In the first column, a numbering is still one after sorting or the removal of some rows.
-    disturbed = (
-        position == 0 and n >= 20 and span <= n * (2 if column.is_monotonic_increasing else 1.1)
-    )
-    return bool(running or disturbed or _COUNTER.fullmatch(name))
-
-
-def _distinct_share(column: pd.Series) -> float:
-    head = column.iloc[:2000].dropna().astype(str)
-    return head.nunique() / max(1, len(head))
-
-
-def _is_date(column: pd.Series) -> bool:
-    if _holds_numbers(column) and not _DATE_NAME.fullmatch(str(column.name)):
-        return False
-    head = column.iloc[:100].dropna()
-    if _holds_numbers(column):
-        # A spreadsheet's count of days, from 1954 to 2064, or the digits of YYYYMMDD.
-        dated = head.between(20_000, 60_000) | head.between(1900_01_01, 2100_12_31)
-        return bool(len(head) and dated.all())
-    if column.dtype.kind in "mM" or infer_dtype(head) in ("date", "datetime", "time"):
-        return True
-    return len(head) > 0 and all(_DATE.fullmatch(str(cell)) for cell in head)
-
-
-def _unsuitable(source: Source, column: pd.Series, takes_text: bool) -> str | None:
-    if pd.isna(column.array[0]) and not column.count():
-        return "empty"
-    if _is_date(column):
-        return "dates"
-    if takes_text or mistyped_cell(column):
-        return None
-    if _holds_numbers(column):
-        return None if source.is_scale(str(column.name)) else "labelled categories"
-    if is_bool_dtype(column):
-        return "true or false"
-    return "categories" if isinstance(column.dtype, pd.CategoricalDtype) else "text"
-
-
 def _whole_types(naming: pd.DataFrame) -> Iterator[tuple[str, str]]:
     """SPSS and Stata hold the identifier 1000 as 1000.0."""
     for name in naming.select_dtypes(["float64", "float32"]):
@@ -221,7 +143,7 @@ def _whole_types(naming: pd.DataFrame) -> Iterator[tuple[str, str]]:
 
 def _row_names(naming: pd.DataFrame, chosen: str | None) -> pd.Index:
     """The best of the names that the rows have: words, then the table's index, then numbers."""
-    words = [name for name in naming.columns if not _holds_numbers(naming[name])]
+    words = [name for name in naming.columns if not holds_numbers(naming[name])]
     index = naming.index.to_flat_index()
     if chosen is None and not is_numeric_dtype(index):
         return index

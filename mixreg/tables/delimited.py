@@ -1,139 +1,83 @@
-"""CSV and its relatives: from bytes to a grid of text cells."""
+"""CSV and its relatives: the head of the file shows the separator, and Arrow splits the cells."""
 
-import csv
-import io
-import os
 import re
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, suppress
-from itertools import islice, takewhile
-from pathlib import Path
-from typing import IO, Any
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
+from mixreg.arrays import Ints
 from mixreg.errors import InputError
-from mixreg.tables.grid import (
-    Grid,
-    Text,
-    batches,
-    end_to_end,
-    is_bare,
-    is_filled,
-    is_utf8,
-    map_batches,
-    may_hold,
-    stacked,
-    table_of,
-    text_table,
-)
+from mixreg.limits import require_memory
+from mixreg.tables.grid import Grid, table_of
 from mixreg.tables.header import HEAD_ROWS
-from mixreg.tables.layout import TAIL_ROWS, table_from
+from mixreg.tables.layout import table_from
 from mixreg.tables.numerals import is_missing, is_number
 from mixreg.tables.source import Format, Source
 
-Content = Path | bytes
-"""A file is read where it is, so that its bytes take no memory."""
-Rows = dict[int, list[str]]
-"""Rows of cells, by the line on which they start."""
-
-# A table has too few words to tell other code pages apart: with them, °C is read as Korean.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATORS = "\t;|,"  # The comma is last, since it may be a decimal mark.
-_LINE_ENDS = (b"\n", b"\r")
-_FEW_CELLS = 2000
-_END_BYTES = 2**12
-_OPEN_QUOTE = "Line {} seems to have a quotation mark that never closes. Close it, or remove it."
+_HEAD = re.compile(rf"(?:.*\n){{,{HEAD_ROWS}}}")
 
 
-def read_delimited(content: Content, form: Format) -> Source:
+def read_delimited(data: bytes, form: Format) -> Source:
     """Read a table from separated text."""
-    if form.encoding is None:
-        with suppress(UnicodeDecodeError):
-            return table_from(_grid(content, form.separator), form)
-    import charset_normalizer
-
-    readings = charset_normalizer.from_bytes(
-        content.read_bytes() if isinstance(content, Path) else content,
-        cp_isolation=[form.encoding] if form.encoding else _ENCODINGS,
-        threshold=1.0,
-    )
-    if (decoded := readings.best()) is None:
-        raise InputError(
-            f"It is not text in {form.encoding or 'Unicode or cp1252'}, nor another kind of table "
-            "that mixreg reads. If it is text, name its --encoding."
-        )
-    text = str(decoded)
-    source = table_from(_grid(text.encode(), form.separator), form)
-    if not form.encoding and not decoded.encoding.startswith("utf"):
-        example = "".join(re.findall(r"\w{0,9}[^\0-\x7f]\w{0,9}", text[:100_000])[:1])
-        source.notes.append(
-            f"The text is not UTF-8, and was read as {decoded.encoding}. If names look wrong"
-            f"{f' ({example})' if example else ''}, give the --encoding, such as cp1250."
-        )
+    text, notes = _decoded(data, form.encoding)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.endswith("\n"):
+        text += "\n"
+    head = next(_HEAD.finditer(text))[0]
+    separator = form.separator or _find_separator(head)
+    width = Counter(_widths(head, separator)).most_common(1)[0][0]
+    source = table_from(_grid(_tidied(text, separator), separator, width), form)
+    source.notes += notes
     return source
 
 
-def _grid(content: Content, separator: str | None) -> Grid:
-    """The cells of UTF-8 text."""
-    separator = separator or _find_separator(content)
-    with closing(_rows(content, separator)) as rows:
-        head, n_cells, even = {}, 0, None
-        for line, row in rows:
-            head[line], n_cells = row, n_cells + len(row)
-            if n_cells > _FEW_CELLS and len(head) > 4:
-                even = _even_grid(content, separator, head)
-                break
-        grid, spaced = even or _uneven_grid(head | dict(rows), separator)
-    lost_line_ends = separator == " " and not even
-    if lost_line_ends or any(may_hold(text, _LINE_ENDS) for text in spaced.values()):
-        _refuse_stray_quotes(content, separator)
-    if spaced:
-        columns = grid.table.columns
-        for j, text in spaced.items():
-            columns[j] = pc.utf8_trim_whitespace(text)
-        grid.table = table_of(columns)
-    return grid
+def _decoded(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    # A table has too few words to tell other code pages apart: with them, °C is read as Korean.
+    named = [encoding] if encoding else []
+    found = UnicodeDammit(data, named, user_encodings=["utf-8", "cp1252"])
+    text, used = found.unicode_markup or "", str(found.original_encoding)
+    expected = used.startswith("utf") or used == (encoding or "cp1252").lower()
+    if not expected or found.contains_replacement_characters or "\0" in text:
+        raise InputError(
+            f"It is not text in {encoding or 'Unicode or cp1252'}, nor another kind of table "
+            "that mixreg reads. If it is text, name its --encoding."
+        )
+    if encoding or used.startswith("utf"):
+        return text, []
+    word = re.search(r"\w{0,9}[^\0-\x7f]\w{0,9}", text[:100_000])
+    return text, [
+        f"The text is not UTF-8, and was read as cp1252. If names look wrong"
+        f"{f' ({word[0]})' if word else ''}, give the --encoding, such as cp1250."
+    ]
 
 
-def _lines(content: Content) -> IO[str]:
-    file = content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
-    return io.TextIOWrapper(file, "utf-8-sig", newline="")
-
-
-def _find_separator(content: Content) -> str:
+def _find_separator(head: str) -> str:
     """The separator that splits the most lines into the same number of fields."""
-    with _lines(content) as file:
-        head = list(islice(file, HEAD_ROWS))
-    if declared := re.match(r'"?sep=(.)"?\s', "".join(head[:1])):
+    if declared := re.match(r'"?sep=(.)"?\s', head):
         return declared[1]
-    lines = [line for line in head if not line.isspace()]
+    lines = [line for line in head.split("\n") if line.strip()]
     if _is_one_column(lines):
         return ";"
-    text = "".join(head)
-    present = [each for each in _SEPARATORS if each in text]
-    may_be_spaces = any(map(is_number, " ".join(lines[-2:]).split()))
-
-    def widths(separator: str) -> Iterator[int]:
-        if separator != " " and '"' not in text:
-            yield from (line.count(separator) + 1 for line in head)
-        else:
-            with suppress(InputError):  # The rows before a field that is too long will do.
-                yield from (len(row) for _, row in islice(_rows(content, separator), HEAD_ROWS))
 
     def even_lines(separator: str) -> int:
-        return max(Counter(n for n in widths(separator) if n > 1).values(), default=0)
+        return max(Counter(n for n in _widths(head, separator) if n > 1).values(), default=0)
 
-    if len(present) == 1 and not may_be_spaces and any(n > 1 for n in widths(present[0])):
-        return present[0]
-    counts = {each: even_lines(each) if each in present else 0 for each in _SEPARATORS}
+    counts = {each: even_lines(each) if each in head else 0 for each in _SEPARATORS}
     best = max(counts, key=lambda separator: counts[separator])
-    if 2 * counts[best] < len(lines) and may_be_spaces:
-        return " " if even_lines(" ") > len(lines) / 2 else best
+    if counts[best] < len(lines) and any(map(is_number, " ".join(lines[-2:]).split())):
+        spaced = even_lines(" ")
+        lined_up_with_tabs = best == "\t" and "\t" in lines[0] and spaced == len(lines)
+        if lined_up_with_tabs or 2 * counts[best] < len(lines) < 2 * spaced:
+            return " "
     return best
 
 
@@ -147,133 +91,88 @@ def _is_one_column(lines: list[str]) -> bool:
     return not any(map(is_number, heading)) and not re.search("[,;\t]", heading[-1])
 
 
-def _rows(content: Content, separator: str) -> Generator[tuple[int, list[str]]]:
-    """Each row's cells, with the line on which it starts."""
-    with _lines(content) as file:
-        reader, line = _reader(file, separator), 1
-        try:
-            for row in reader:
-                yield line, row
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(f"{_OPEN_QUOTE.format(line)} ({error})") from None
+def _tidied(text: str, separator: str) -> str:
+    """Without the spaces that only line cells up, which Arrow would take for text or for gaps."""
+    if separator == " ":
+        text = text.replace("\t", " ")
+        while "  " in text:
+            text = text.replace("  ", " ")
+        return text.replace("\n ", "\n").replace(" \n", "\n").removeprefix(" ")
+    # Inside a quoted cell a quotation mark is doubled, so this one opens a cell.
+    mark = re.escape(separator)
+    opening = re.compile(rf'(?<=[{mark}\n]) +(?="(?!"[^{mark}\n]))')
+    return opening.sub("", text) if '"' in text and ' "' in text else text
 
 
-def _refuse_stray_quotes(content: Content, separator: str) -> None:
-    """A cell may span lines only if it closes properly. Otherwise it has swallowed rows."""
-    with _lines(content) as file:
-        reader = _reader(file, separator, strict=True)
-        while True:
-            line = reader.line_num + 1
-            try:
-                if next(reader, None) is None:
-                    return
-            except csv.Error:
-                if reader.line_num > line:
-                    raise InputError(_OPEN_QUOTE.format(line)) from None
+def _split(text: str, separator: str, width: int) -> tuple[pa.Table, list[Any]]:
+    """The rows that have ``width`` fields or none, and a record of each other row."""
+    names, others = [str(j) for j in range(width)], []
 
+    def set_aside(row: Any) -> str:
+        others.append(row)
+        return "skip"
 
-def _reader(file: IO[str], separator: str, strict: bool = False) -> Any:
-    lines = map(str.strip, file) if separator == " " else file
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _uneven_grid(rows: Rows, separator: str) -> tuple[Grid, dict[int, Text]]:
-    """The cells as they stand, and the columns that may have spaces around them."""
-    widths = np.array([len(row) for row in rows.values()])
-    grid = Grid(text_table([*rows.values()]), np.array([*rows]), widths, separator=separator)
-    return grid, _spaced_columns(grid.table)
-
-
-def _even_grid(content: Content, separator: str, head: Rows) -> tuple[Grid, dict[int, Text]] | None:
-    """The same as `_uneven_grid` many times faster, if all lines but a few at each end are even."""
-    widths = [len(row) for row in head.values()]
-    width = max(widths[-3:])
-    n_above = max(
-        (i + 1 for i, each in enumerate(widths[:-1]) if each not in (0, width)), default=0
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(data := text.encode()),
+        # Arrow numbers the rows only on one thread.
+        pyarrow.csv.ReadOptions(
+            column_names=names, use_threads=False, block_size=min(len(data) + 1, 2**30)
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
     )
-    lines, above = [*head][: n_above + 1], [*head.values()][:n_above]
-    file = (
-        pa.BufferReader(content) if isinstance(content, bytes) else pa.OSFile(os.fsencode(content))
-    )
-    end = b"" if separator == " " else _uneven_end(file, separator, width)
-    table = _even_lines(file, file.size() - len(end), separator, lines[-1], width)
-    if table is None or not len(table):
-        return None
-    if end and any(may_hold(text, _LINE_ENDS) for text in table[-1:].columns):
-        return None  # The end may have been cut off inside a cell.
-    if separator == " " and (max(head) > len(head) or not _is_singly_spaced(table)):
-        return None
-    below = [row for _, row in _rows(end, separator)]
-    all_widths = np.full(n_above + len(table) + len(below), width)
-    all_widths[:n_above], all_widths[n_above + len(table) :] = widths[:n_above], [*map(len, below)]
-    all_lines = np.arange(lines[-1] - n_above, lines[-1] - n_above + len(all_widths))
-    all_lines[:n_above] = lines[:-1]
-    table = stacked(above, table, below)
-    spaced = _spaced_columns(table)
-    if not all(map(is_utf8, spaced.values())):
-        return None
-    # Arrow cannot skip spaces before a quotation mark.
-    quoted = (text for text in spaced.values() if may_hold(text, [b'"']))
-    if any(pc.any(pc.match_substring_regex(text, '^ +"')).as_py() for text in quoted):
-        return None
-    for text in (text for text in spaced.values() if may_hold(text, _LINE_ENDS)):
-        breaks = pc.count_substring_regex(text[n_above:-1], r"\r\n|\r|\n")
-        all_lines[n_above + 1 :] += np.cumsum(breaks)
-    return Grid(table, all_lines, all_widths, separator=separator), spaced
+    return table, others
 
 
-def _uneven_end(file: pa.NativeFile, separator: str, width: int) -> bytes:
-    """The last lines, from the first of them that may not have ``width`` fields: footnotes."""
-    size = min(file.size(), _END_BYTES)
-    end: bytes = file.read_at(size, file.size() - size)
-    lines, mark = end.splitlines(keepends=True)[1:][-TAIL_ROWS:], separator.encode()
-    even = [*takewhile(lambda line: line.count(mark) == width - 1 or line.isspace(), lines)]
-    return b"".join(lines[len(even) :])
+def _widths(head: str, separator: str) -> list[int]:
+    single, others = _split(_tidied(head, separator), separator, 1)
+    return [1] * len(single) + [row.actual_columns for row in others]
 
 
-def _even_lines(
-    file: pa.NativeFile, n_bytes: int, separator: str, first: int, width: int
-) -> pa.Table | None:
-    """The lines from ``first`` on, as text. None unless each has ``width`` fields, or is empty.
-
-    Their encoding is not checked: only the columns that are not plain ASCII need that.
-    """
-    names = [str(j) for j in range(width)]
-    # Each block costs some work for each column, so it should hold many rows.
-    block_size = min(2**28, max(2**22, 2**12 * width))
-    reading = pyarrow.csv.ReadOptions(
-        column_names=names, skip_rows=first - 1, block_size=block_size
-    )
-    types = pyarrow.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-    )
-    # The first way is quicker, and fails if a cell that spans lines also spans blocks.
-    for spanning in (False, True):
-        parsing = pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=spanning, ignore_empty_lines=False
-        )
-        with suppress(pa.ArrowInvalid):
-            return pyarrow.csv.read_csv(file.get_stream(0, n_bytes), reading, parsing, types)
-    return None
+def _grid(text: str, separator: str, width: int) -> Grid:
+    """Every row, in order, filled out to the width of the longest."""
+    table, others = _split(text, separator, width)
+    widths = np.full(len(table) + len(others), width)
+    if others:
+        others.sort(key=attrgetter("actual_columns"))
+        places = np.array([row.number - 1 for row in others])
+        widths[places] = [row.actual_columns for row in others]
+        require_memory(8 * len(widths) * widths.max(), "Its longest line", "Remove that line.")
+        parts = [
+            _split("".join(f"{row.text}\n" for row in rows), separator, n_fields)[0]
+            for n_fields, rows in groupby(others, attrgetter("actual_columns"))
+        ]
+        order = np.concatenate([np.flatnonzero(widths == width), places]).argsort(kind="stable")
+        table = pa.concat_tables([table, *parts], promote_options="default").take(order)
+        table = table_of([column.fill_null("") for column in table.columns])
+    lines = _first_lines(table, text, separator)
+    table = table_of([pc.utf8_trim_whitespace(column) for column in table.columns])
+    return Grid(table, lines, widths, separator=separator)
 
 
-def _is_singly_spaced(table: pa.Table) -> bool:
-    """Whether one space parts all cells. To Arrow, two have an empty cell between them."""
-    filled = is_filled(table[0])
-    return all(
-        (is_filled(text) == filled).all() and not may_hold(text, (b"\t", *_LINE_ENDS))
-        for text in table.itercolumns()
-    )
-
-
-def _spaced_columns(table: pa.Table) -> dict[int, Text]:
-    columns = table.columns
-
-    def spaced(batch: Sequence[int]) -> list[int]:
-        if is_bare(end_to_end([columns[j] for j in batch])):
-            return []
-        return [j for j in batch if len(batch) == 1 or not is_bare(columns[j])]
-
-    found = map_batches(spaced, batches(range(len(columns)), len(table)), len(table))
-    return {j: columns[j] for batch in found for j in batch}
+def _first_lines(table: pa.Table, text: str, separator: str) -> Ints:
+    """The line on which each row starts. A cell may span lines only if it closes properly."""
+    if '"' not in text:
+        return np.arange(1, len(table) + 1)
+    spans = np.ones(len(table), np.int64)
+    if text.count("\n") > len(table):
+        spans += sum(np.asarray(pc.count_substring(column, "\n")) for column in table.columns)
+    starts = np.cumsum(spans) - spans
+    mark = re.escape(separator)
+    cell = rf'(?:"(?:[^"]|"")*+" *|[^"{mark}\n][^{mark}\n]*+|)'
+    whole_row = re.compile(rf"{cell}(?:{mark}{cell})*")
+    lines = text.split("\n") if spans.max() > 1 else []
+    for start, span in zip(starts[spans > 1], spans[spans > 1], strict=True):
+        if not whole_row.fullmatch("\n".join(lines[start : start + span])):
+            raise InputError(
+                f"Line {start + 1} seems to have a quotation mark that never closes. "
+                "Close it, or remove it."
+            )
+    return starts + 1

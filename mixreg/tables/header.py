@@ -1,130 +1,206 @@
-"""Finds the column names and the first row of data, among titles, group names and units."""
+"""Finds the lines of the header, and the name that they give each column.
 
+A line belongs to the header if it is out of place in its columns: it has words where they have
+numbers, or words of its own where they repeat a few answers.
+"""
+
+import math
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
-from mixreg.arrays import Bools, Floats
+from mixreg.arrays import Bools
 from mixreg.errors import InputError
-from mixreg.tables import numerals
-from mixreg.tables.grid import Grid, is_filled, matches, only
-from mixreg.tables.numerals import is_missing, is_number
+from mixreg.tables.grid import Grid
+from mixreg.tables.numerals import is_missing, is_number, value_of
+from mixreg.tables.source import Format
 
 HEAD_ROWS = 100
+_HEAD_COLUMNS = 200
+_MOST_LINES = 10
+_UNLIKELY = 1e-3
 _REMARK = re.compile("# |```|sep=")
 
 
-def find_header(grid: Grid, given: int | None) -> tuple[int | None, int]:
-    """The positions of the column names and of the first row of data. No row may be empty."""
-    head = grid[:HEAD_ROWS]
+def find_header(grid: Grid, form: Format) -> tuple[list[int], int]:
+    """The rows that name the columns, the best first, and the first row of data."""
+    head = _Head(grid[:HEAD_ROWS], form.missing or ())
     lines = head.lines.tolist()
-    if given is not None:
-        if given and given not in lines:
-            raise InputError(f"Line {given} is empty or too far down to hold the column names.")
-        return (lines.index(given), lines.index(given) + 1) if given else (None, 0)
-    filled, numbers, words = _kinds_of_cell(head)
-    top = _first_wide_row(head, filled, numbers)
+    if form.header == 0:
+        return [], 0
+    if form.header is not None and form.header not in lines:
+        raise InputError(f"Line {form.header} is empty or too far down to hold the column names.")
+    top = head.first_wide_row() if form.header is None else lines.index(form.header)
     lower = (top + 1 + len(lines)) // 2 if len(lines) - top > 4 else len(lines) - 1
-    numeric = numbers[lower:].sum(axis=0) > words[lower:].sum(axis=0)
-
-    wordless = numeric | ~words[top + 1 :].any(axis=0)
-    like_data = numeric.any() and not words[top].any(where=wordless)
-    if like_data and not _numbers_are_names(head[top:], numeric & numbers[top], numeric.all()):
+    numeric = head.numbers[lower:].sum(axis=0) > head.words[lower:].sum(axis=0)
+    if form.header is None and head.starts_with_data(top, numeric):
         # R's write.table has no name for the column of row names.
-        one_short = top > 0 and words[top - 1].sum() == filled[top].sum() - 1 > 1
-        return top - 1 if one_short else None, top
-    # Group names above the header and units below it are words where the data have numbers.
-    end, last = top + 1, len(lines) - 1
-    while end < min(last, top + 3) and not numbers[end].any(where=numeric):
-        if not _is_heading(head.row(end), numeric & words[end]):
-            break
+        one_short = top > 0 and head.words[top - 1].sum() == head.filled[top].sum() - 1 > 1
+        return [top - 1] if one_short else [], top
+
+    end = top + 1
+    last = end if form.skip == () else min(len(lines) - 1, top + _MOST_LINES)
+    while end < last and head.is_heading(end, numeric):
         end += 1
-    if not numeric.any() and end < last and filled[top].sum() < filled[end].sum() - 1:
-        end += 1
-    if end == top + 1:
-        return top, end
-    return max(range(top, end), key=lambda i: len({*head.row(i), ""}) + (not filled[i, 0]) / 2), end
+    if form.skip is None:
+        head.refuse_annotations(range(end, last), numeric)
+    naming = list(range(top, end))
+    if form.header is None:
+        naming.sort(key=lambda i: -len({*grid.row(i), ""}) - (not head.filled[i, 0]) / 2)
+    names = [cell for cell in grid.row(naming[0]) if cell]
+    if len({*names}) < len(names) and top > 0 and head.filled[top - 1].sum() > 1:
+        naming.append(top - 1)  # A few questions, each above its many options.
+    return naming, end
 
 
-def shortened(row: Iterable[str]) -> str:
-    """The start of a row, to quote in a message."""
-    text = " ".join(" ".join(row).split())
-    return repr(text if len(text) <= 40 else text[:39] + "…")
+def headings_of(rows: Sequence[list[str]]) -> list[str]:
+    """For each column, the first of the header's cells that stands above that column alone."""
+    if len(rows) == 1:
+        return rows[0]
+    counts = [Counter(row) for row in rows]
+    in_use = [*map(any, zip(*rows, strict=True)), False]
+
+    def heading(j: int) -> str:
+        for row, count in zip(rows, counts, strict=True):
+            if row[j] and count[row[j]] == 1 and not (in_use[j + 1] and not row[j + 1]):
+                return row[j]
+        above = (next(filter(None, row[j::-1]), "") for row in rows)
+        return " ".join(above) if in_use[j] else ""
+
+    return [heading(j) for j in range(len(rows[0]))]
 
 
-def _kinds_of_cell(head: Grid) -> tuple[Bools, Bools, Bools]:
-    """Which cells are filled, which are numbers and which are words."""
-    cells = head.flat()
-    filled, numbers = is_filled(cells), matches(cells, numerals.UNGROUPED).copy()
-    words = filled & ~numbers
-    others = cells.filter(words).to_pylist()
-    numbers[words] = [is_number(cell) for cell in others]
-    words[words] = [not is_missing(cell) for cell in others]
-    shape = (-1, len(head))
-    return filled.reshape(shape).T, numbers.reshape(shape).T, (words & ~numbers).reshape(shape).T
-
-
-def _first_wide_row(head: Grid, filled: Bools, numbers: Bools) -> int:
-    """Where the table starts. Titles and export details are narrower, or a blank line follows."""
-    counts, lines = filled.sum(axis=1), head.lines
-    later = np.sort(counts[len(counts) // 3 :])
-    width = int(later[3 * (len(later) - 1) // 4])
-    first_column = filled[-1].argmax()
-    wide = (counts > min(width - 1, max(2, width // 2))) | (
-        (counts == width - 1) & ~filled[:, first_column]
-    )
-    starts = np.flatnonzero(wide).tolist()
-    top = next((i for i in starts if counts[i] > 1 or not _REMARK.match("".join(head.row(i)))), 0)
-    for row in range(top + 1, min(top + 8, len(lines) - 2)) if width <= 2 else ():
-        if lines[row] > lines[row - 1] + 1 and not numbers[row].any():
-            return row
-    return top
-
-
-def _is_heading(cells: list[str], misplaced: Bools) -> bool:
-    """Whether a row with no numbers, and these words in the columns of numbers, is not data."""
-    found = [cells[j] for j in np.flatnonzero(misplaced)]
-    if any(cell[0].isdigit() for cell in found):
-        return False
-    if len(cells) > 1 and set(cells) <= {"", "-"}:
-        return True  # The units of quantities that have none.
-    # One word alone may be a mistyped cell, which must not cost its row.
-    return len(found) > 1 or any(cell[0] in "([" for cell in found)
-
-
-def _numbers_are_names(head: Grid, columns: Bools, all_numeric: bool) -> bool:
-    """Whether the numbers atop ``columns``, such as years or wavelengths, are their names."""
-    corner, *below = head.table.column(0).to_pylist()
-    if corner == "" and len({corner, *below}) == len(head):
-        return True
-    values = _ungrouped_values(head)[:, columns]
-    first, rest = values[0], values[1:]
-    steps = np.diff(first)
-    if len(steps) < 1 or not ((steps > 0).all() or (steps < 0).all()):
-        return False
-    if len(steps) == 1 and steps[0] != 1:
-        return False
-    outside = (first < np.fmin.reduce(rest, initial=np.nan)) | (
-        first > np.fmax.reduce(rest, initial=np.nan)
-    )
-    rounder = (first % 1 == 0) & ((rest % 1 > 0).mean(axis=0) > 0.5)
-    evenly = bool(np.ptp(steps) <= 0.1 * np.abs(steps).max())
-    if evenly and (outside | rounder).mean() > 0.5:
-        return True
-    if len(steps) > 1 and (evenly or outside.all() or not all_numeric):
+def column_names(headings: Sequence[str]) -> list[str]:
+    """Tidy names, with V1, V2, ... for columns that have none."""
+    names = [
+        " ".join(unicodedata.normalize("NFC", name).split()) or f"V{j + 1}"
+        for j, name in enumerate(headings)
+    ]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
-            f"Its first row ({shortened(head.row(0))}) may be column names or data. "
-            "Give --header with its line number, or --header 0 if it is data."
+            f"Two columns are named {repeated[0]!r}. Rename one of them, or give --header 0 if "
+            "the first line is data."
         )
-    return False
+    return names
 
 
-def _ungrouped_values(head: Grid) -> Floats:
-    """The numbers that have one mark at most, taken as the decimal one; NaN for other cells."""
-    cells = head.flat()
-    numbers = only(cells, matches(cells, numerals.UNGROUPED))
-    values = numerals.plain_floats(pc.replace_substring(numbers, ",", "."), ".")
-    assert values is not None
-    return values.reshape(-1, len(head)).T
+class _Head:
+    """The first rows, and which of their cells are filled, numbers and words."""
+
+    def __init__(self, grid: Grid, codes: Sequence[str]) -> None:
+        self.grid, self.lines = grid, grid.lines
+        columns = grid.table.columns[:_HEAD_COLUMNS]
+        self.cells = np.array([column.to_pylist() for column in columns], object).T
+        self.filled: Bools = self.cells != ""
+        self.numbers: Bools = np.vectorize(is_number)(self.cells)
+        gaps = np.vectorize(lambda cell: is_missing(cell) or cell in codes)(self.cells)
+        self.words: Bools = ~self.numbers & ~gaps
+
+    def first_wide_row(self) -> int:
+        """Where the table starts. Titles and export details are narrower, or are set apart."""
+        counts, lines = self.filled.sum(axis=1), self.lines
+        later = np.sort(counts[len(counts) // 3 :])
+        width = int(later[3 * (len(later) - 1) // 4])
+        no_corner = (counts == width - 1) & ~self.filled[:, self.filled[-1].argmax()]
+        starts = np.flatnonzero((counts > min(width - 1, max(2, width // 2))) | no_corner).tolist()
+        top = next(
+            (i for i in starts if counts[i] > 1 or not _REMARK.match("".join(self.cells[i]))), 0
+        )
+        for row in range(top + 1, min(top + 8, len(lines) - 2)) if width <= 2 else ():
+            if lines[row] > lines[row - 1] + 1 and not self.numbers[row].any():
+                return row
+        return top
+
+    def starts_with_data(self, top: int, numeric: Bools) -> bool:
+        """Whether there is no header."""
+        recurs, novel = self._answers(top)
+        if numeric.any():
+            wordless = numeric | ~self.words[top + 1 :].any(axis=0)
+            misplaced = self.words[top] & wordless & ~recurs
+            return not misplaced.any() and not self._numbers_are_names(top, numeric)
+        share = recurs.sum() / max(1, recurs.sum() + len(novel))
+        if 1 / 4 < share <= 1 / 2:
+            raise self._unclear(top)
+        return bool(share > 1 / 2)
+
+    def is_heading(self, row: int, numeric: Bools) -> bool:
+        """Whether a row below the header is a further line of it: questions, units or types."""
+        if self.numbers[row].any(where=numeric):
+            return False
+        recurs, novel = self._answers(row)
+        cells = self.cells[row]
+        misplaced = cells[numeric & self.words[row] & ~recurs]
+        if len(cells) > 1 and {*cells} <= {"", "-"}:
+            return True  # The units of quantities that have none.
+        if len(misplaced):
+            # One word alone may be a mistyped cell, which must not cost its row.
+            typing_errors = all(cell[0].isdigit() and len(cell) < 10 for cell in misplaced)
+            clear = len(misplaced) > 1 or misplaced[0][0] in "([" or math.prod(novel) < _UNLIKELY
+            return clear and not typing_errors and recurs.sum() < len(misplaced) + len(novel)
+        if not numeric.any() and self.filled[row - 1].sum() < self.filled[row].sum() - 1:
+            return not recurs.any()  # The names, below those of their groups.
+        only_novel = numeric.any() and len(novel) == self.filled[row].sum()
+        return not recurs.any() and (only_novel or math.prod(novel) < _UNLIKELY)
+
+    def refuse_annotations(self, rows: range, numeric: Bools) -> None:
+        """A row of words near the top describes the columns, and so may the rows above it."""
+        for row in rows if numeric.sum() > 1 else ():
+            is_header_again = (self.cells[:row] == self.cells[row]).all(axis=1).any()
+            if self.words[row, numeric].all() and not is_header_again:
+                if self._answers(row)[0][numeric].any():
+                    continue
+                above = "".join(f", and so may line {self.grid.quote(i)}" for i in rows if i < row)
+                raise InputError(
+                    f"Line {self.grid.quote(row)} has words where other lines have numbers. It "
+                    f"may describe the columns{above}. List the lines that are not data, as in "
+                    f"--skip {self.lines[rows[0]]}-{self.lines[row]}, or give --skip none."
+                )
+
+    def _answers(self, row: int) -> tuple[Bools, list[float]]:
+        """In the columns that repeat their values: which of the row's cells recur below, and for
+        each that does not, the chance of a new value there (Good and Turing's estimate)."""
+        below = self.cells[row + 1 :]
+        copies = (below == self.cells[row]).all(axis=1)
+        if copies.sum() < len(below) / 10:  # Files that were joined repeat their header.
+            below = below[~copies]
+        recurs, novel = np.zeros(self.cells.shape[1], bool), []
+        for j in np.flatnonzero(self.filled[row]):
+            counts = Counter(filter(None, below[:, j]))
+            is_tick_box = len(counts) == 1 and counts.total() < len(below)  # It repeats its name.
+            if 0 < len(counts) <= counts.total() / 2 and not is_tick_box:
+                recurs[j] = self.cells[row, j] in counts
+                if not recurs[j]:
+                    novel.append(([*counts.values()].count(1) + 1) / (counts.total() + 1))
+        return recurs, novel
+
+    def _numbers_are_names(self, top: int, numeric: Bools) -> bool:
+        """Whether the numbers in the first row, such as years or wavelengths, are names."""
+        first_column = self.cells[top:, 0]
+        if first_column[0] == "" and len({*first_column}) == len(first_column):
+            return True
+        values = np.vectorize(value_of)(self.cells[top:])[:, numeric & self.numbers[top]]
+        first, rest = values[0], values[1:]
+        steps = np.diff(first)
+        if len(steps) < 1 or not ((steps > 0).all() or (steps < 0).all()):
+            return False
+        if len(steps) == 1 and steps[0] != 1:
+            return False
+        outside = (first < np.fmin.reduce(rest, initial=np.nan)) | (
+            first > np.fmax.reduce(rest, initial=np.nan)
+        )
+        rounder = (first % 1 == 0) & ((rest % 1 > 0).mean(axis=0) > 0.5)
+        evenly = bool(np.ptp(steps) <= 0.1 * np.abs(steps).max())
+        if evenly and (outside | rounder).mean() > 0.5:
+            return True
+        if len(steps) > 1 and (evenly or outside.all() or not numeric.all()):
+            raise self._unclear(top)
+        return False
+
+    def _unclear(self, row: int) -> InputError:
+        return InputError(
+            f"Line {self.grid.quote(row)} may be column names or data. "
+            f"Give --header {self.lines[row]} if it holds names, or --header 0 if it is data."
+        )

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from rdata.conversion import DEFAULT_CLASS_MAP, convert
-from rdata.parser import RObjectType, parse_data
+from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType, parse_data
 
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame
+from mixreg.tables.header import column_names
 from mixreg.tables.source import Format, Source, chosen_part
 from mixreg.tables.typed_files import plain_frame
 
 _LABELS = "value labels"
+_VECTORS = {RObjectType[name] for name in ("LGL", "INT", "REAL", "CPLX", "STR", "VEC")}
 
 
 def read_r(data: bytes, form: Format) -> Source:
@@ -25,11 +27,15 @@ def read_r(data: bytes, form: Format) -> Source:
         "Date": lambda days, _: pd.to_datetime(np.ma.filled(days * 1.0, np.nan), unit="D"),
         "POSIXct": lambda seconds, _: pd.to_datetime(np.ma.filled(seconds * 1.0, np.nan), unit="s"),
         **dict.fromkeys(("haven_labelled", "haven_labelled_spss"), _HavenColumn.of),
+        **dict.fromkeys(("factor", "ordered"), _factor),
         "data.frame": _r_frame,
         "dist": _square_distances,
+        "integer64": _integer64,
+        "ts": _time_series,
     }
-    parsed = parse_data(data)
-    _keep_names_of_labels(parsed.object)
+    expanders = {**DEFAULT_ALTREP_MAP, b"deferred_string": _numbers_as_text}
+    parsed = parse_data(data, altrep_constructor_dict=expanders)
+    _simplify(parsed.object)
     found = convert(
         parsed, constructor_dict=constructors, default_encoding=form.encoding or "utf_8"
     )
@@ -41,15 +47,19 @@ def read_r(data: bytes, form: Format) -> Source:
         raise InputError("It holds no data frame or matrix.")
     if form.sheet is None and len(tables) > 1:
         raise InputError(f"It holds several tables: {', '.join(tables)}. Choose one with --sheet.")
-    table = tables[chosen_part(list(tables), form.sheet or "1", "table")]
-    if hasattr(table, "to_pandas"):
-        table = pd.DataFrame(table.to_pandas()).rename_axis(index=None, columns=None)
-    elif not isinstance(table, pd.DataFrame):
-        table = as_frame(table.reshape(len(table), -1))
+    table = _as_table(tables[chosen_part(list(tables), form.sheet or "1", "table")])
     if table.index.equals(pd.RangeIndex(1, len(table) + 1)):
         table = table.reset_index(drop=True)
     labels = table.attrs.pop(_LABELS, {})
     return Source(plain_frame(table), value_labels=labels)
+
+
+def _as_table(found: Any) -> pd.DataFrame:
+    if hasattr(found, "to_pandas"):
+        return pd.DataFrame(found.to_pandas()).rename_axis(index=None, columns=None)
+    if isinstance(found, np.ndarray):
+        return as_frame(found.reshape(len(found), -1))
+    return found if isinstance(found, pd.DataFrame) else pd.DataFrame({"V1": found})
 
 
 @dataclass
@@ -72,13 +82,20 @@ class _HavenColumn:
         return cls(column.mask(missing).array, labels)
 
 
-def _keep_names_of_labels(found: Any) -> None:
-    """rdata drops a vector's names, so each ``labels`` attribute becomes list(codes, names)."""
-    for cell in _pairs(found).values():
-        _keep_names_of_labels(cell.value[0])
-    for each in found.value if found.info.type is RObjectType.VEC else ():
-        _keep_names_of_labels(each)
-    if cell := _pairs(found.attributes).get(b"labels"):
+def _simplify(found: Any) -> None:
+    """Rewrite a parsed object, so that rdata converts all of its data and nothing else."""
+    members = [cell.value[0] for cell in _pairs(found).values()]
+    for each in found.value if found.info.type is RObjectType.VEC else members:
+        if each.info.type in _VECTORS:
+            _simplify(each)
+        else:  # A function, a formula or an environment.
+            each.info = replace(each.info, type=RObjectType.NILVALUE, object=False)
+            each.value = each.attributes = each.tag = None
+    attributes = _pairs(found.attributes)
+    if cell := attributes.get(b"dimnames"):
+        cell.value[0].attributes = None  # The names of the two margins may be alike.
+    # rdata drops a vector's names, so each ``labels`` becomes list(codes, names).
+    if cell := attributes.get(b"labels"):
         codes, rest = cell.value
         if names := _pairs(codes.attributes).get(b"names"):
             info = replace(codes.info, type=RObjectType.VEC, object=False)
@@ -95,13 +112,53 @@ def _pairs(cell: Any) -> dict[bytes, Any]:
     return cells
 
 
+def _numbers_as_text(state: Any) -> tuple[Any, Any]:
+    """R's ``as.character`` of numbers, in which NA stays a gap."""
+    numbers = state.value[0]
+    gaps = np.isnan(np.ma.filled(numbers.value * 1.0, np.nan))
+    numbers.value = np.where(gaps, 0, np.ma.getdata(numbers.value))
+    info, cells = DEFAULT_ALTREP_MAP[b"deferred_string"](state)
+    return info, [replace(c, value=None) if gap else c for c, gap in zip(cells, gaps, strict=True)]
+
+
+def _factor(codes: Any, attributes: Mapping[str, Any]) -> Any:
+    """After ``addNA``, NA is a level, which R prints as <NA>."""
+    levels = ["<NA>" if level is None else str(level) for level in attributes["levels"]]
+    is_ordered = "ordered" in attributes["class"]
+    return pd.Categorical.from_codes(np.ma.filled(codes, 0) - 1, pd.Index(levels), is_ordered)
+
+
+def _integer64(values: Any, attributes: Mapping[str, Any]) -> Any:
+    """bit64 keeps each integer in the bits of a double, and the least one is NA."""
+    whole = np.array(values, np.float64).view(np.int64)
+    return pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)
+
+
+def _time_series(values: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
+    """The times name the rows."""
+    start, end, _ = attributes["tsp"]
+    times = np.linspace(start, end, len(values)).round(6)
+    return _as_table(values).set_axis(times if (times % 1).any() else times.astype(np.int64))
+
+
 def _r_frame(columns: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
     """A data frame, with its columns' value labels among its ``attrs``."""
-    columns = columns if isinstance(columns, Mapping) else dict(enumerate(columns))
-    haven = {name: each for name, each in columns.items() if isinstance(each, _HavenColumn)}
-    plain = {**columns, **{name: each.values for name, each in haven.items()}}
-    frame: pd.DataFrame = DEFAULT_CLASS_MAP["data.frame"](plain, attributes)
-    frame.attrs[_LABELS] = {str(name): each.labels for name, each in haven.items() if each.labels}
+    names = column_names([str(name or "") for name in attributes.get("names", [""] * len(columns))])
+    plain, labels = [], {}
+    cells = columns.values() if isinstance(columns, Mapping) else columns
+    for name, column in zip(names, cells, strict=True):
+        if isinstance(column, _HavenColumn):
+            labels[name] = column.labels
+            plain.append((name, column.values))
+        elif getattr(column, "ndim", 1) == 2:  # A matrix, such as spectra or what scale returns.
+            parts = _as_table(column)
+            for part, values in parts.items():
+                plain.append((f"{name}.{part}" if parts.shape[1] > 1 else name, values.array))
+        else:
+            plain.append((name, column))
+    column_names([name for name, _ in plain])
+    frame: pd.DataFrame = DEFAULT_CLASS_MAP["data.frame"](dict(plain), attributes)
+    frame.attrs[_LABELS] = {name: each for name, each in labels.items() if each}
     return frame
 
 

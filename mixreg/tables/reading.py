@@ -3,7 +3,7 @@
 import gzip
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -16,7 +16,8 @@ from mixreg.errors import InputError
 from mixreg.limits import require_memory
 from mixreg.notices import notice
 from mixreg.references import resolve
-from mixreg.tables.source import Format, Source, mistyped_cell
+from mixreg.tables.gaps import mark_gaps
+from mixreg.tables.source import Format, Source, codes_of, lines_of, mistyped_cell
 
 Origin: TypeAlias = str | PathLike[str] | IO[Any]
 
@@ -35,7 +36,7 @@ _BY_FIRST_BYTES = {
     (b"X\n\0\0", b"RDX2\n", b"RDX3\n", b"\xfd7zXZ"): _R,
 }
 _BY_SUFFIX = {".dta": _STATA, ".parquet": _PARQUET, ".rds": _R, ".rdata": _R, ".rda": _R}
-_MEMORY_PER_BYTE = 6
+_MEMORY_PER_BYTE = 8
 
 
 def read_table(
@@ -46,18 +47,36 @@ def read_table(
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    missing: Iterable[str | float] | str | float | None = None,
+    skip: Iterable[int] | int | None = None,
     value_labels: bool = True,
 ) -> pd.DataFrame:
     """Read CSV, TSV, Excel, SPSS, Stata, R or Parquet. What was skipped is said on standard error.
 
-    source : a path, an open file, "-" for standard input, or the name of a bundled data set.
-    sheet : the sheet of a workbook or the object in an .RData file, by name or number from 1.
-    header : the line that holds the column names, from 1, or 0 if there is none.
-    separator, decimal, encoding : how a text file is written. Each is found if not given.
-    value_labels : whether SPSS, Stata and haven columns with a label for each value are categories.
+    Parameters
+    ----------
+    source : str, path or file
+        A path, an open file, "-" for standard input, or the name of a bundled data set.
+    sheet : str or int, optional
+        The sheet of a workbook or the object in an .RData file, by name or number from 1.
+    header : int, optional
+        The line that holds the column names, from 1, or 0 if there is none.
+    separator, decimal, encoding : str, optional
+        How a text file is written. Each is found if not given.
+    missing : list of str or float, optional
+        The codes for gaps, in place of the usual ones. With ``[]``, only empty cells are gaps.
+    skip : list of int, optional
+        Lines that are not data, from 1. With ``[]``, every line below the header is data.
+    value_labels : bool
+        Whether SPSS, Stata and haven columns with a label for each value are categories.
+
+    Returns
+    -------
+    DataFrame
     """
     part = None if sheet is None else str(sheet)
-    found = read_source(source, Format(part, header, separator, decimal, encoding))
+    form = Format(part, header, separator, decimal, encoding, codes_of(missing), lines_of(skip))
+    found = read_source(source, form)
     table = found.frame
     for name in found.value_labels if value_labels else ():
         if found.is_fully_labelled(name):
@@ -77,7 +96,9 @@ def read_source(origin: Origin, form: Format) -> Source:
         return _read("standard input", sys.stdin.buffer.read, form)
     path = Path(origin).expanduser()
     if not path.is_file() and datasets.is_bundled(str(origin)):
-        return Source(datasets.load(str(origin)), datasets.describe(str(origin)).name)
+        source = Source(datasets.load(str(origin)), datasets.describe(str(origin)).name)
+        mark_gaps(source, form.missing)
+        return source
     if not path.exists():
         raise InputError(
             f"There is no file {str(origin)!r}, and no bundled data set of that name "
@@ -86,43 +107,31 @@ def read_source(origin: Origin, form: Format) -> Source:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file.")
     _require_room(path.stat().st_size)
-    return _read(path.name, (lambda: path) if path.is_file() else path.read_bytes, form)
+    return _read(path.name, path.read_bytes, form)
 
 
-def _read(name: str, fetch: Callable[[], Path | bytes | str], form: Format) -> Source:
+def _read(name: str, fetch: Callable[[], bytes | str], form: Format) -> Source:
     try:
-        fetched = fetch()
-        content = fetched.encode() if isinstance(fetched, str) else fetched
-        if _first_bytes(content).startswith(b"\x1f\x8b"):
-            packed = _all_bytes(content)
-            _require_room(int.from_bytes(packed[-4:], "little"))
-            content = gzip.decompress(packed)
-        if not (start := _first_bytes(content)):
+        data = fetch()
+        data = data.encode() if isinstance(data, str) else data
+        if data.startswith(b"\x1f\x8b"):
+            _require_room(int.from_bytes(data[-4:], "little"))
+            data = gzip.decompress(data)
+        if not data:
             raise InputError("It is empty.")
-        by_content = (
-            reader for marks, reader in _BY_FIRST_BYTES.items() if start.startswith(marks)
-        )
+        by_content = (reader for marks, reader in _BY_FIRST_BYTES.items() if data.startswith(marks))
         reader = next(by_content, _BY_SUFFIX.get(Path(name).suffix.lower(), _TEXT))
-        content = content if reader == _TEXT else _all_bytes(content)
+        if form.skip and reader not in (_TEXT, _WORKBOOK):
+            raise InputError("--skip is for the lines of text files and sheets.")
         with warnings.catch_warnings(action="ignore"):
-            source: Source = resolve(reader)(content, form)
+            source: Source = resolve(reader)(data, form)
         if source.frame.empty:
             raise InputError("It has no rows of data.")
     except Exception as error:  # Each library has its own errors for a damaged file.
         raise InputError(f"Cannot read {name}: {str(error) or type(error).__name__}") from error
     source.name = name
+    mark_gaps(source, form.missing)
     return source
-
-
-def _first_bytes(content: Path | bytes) -> bytes:
-    if isinstance(content, bytes):
-        return content[:16]
-    with content.open("rb") as file:
-        return file.read(16)
-
-
-def _all_bytes(content: Path | bytes) -> bytes:
-    return content if isinstance(content, bytes) else content.read_bytes()
 
 
 def _require_room(n_bytes: int) -> None:

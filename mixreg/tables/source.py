@@ -1,16 +1,18 @@
 """What a reader is told, and what it hands back."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_list_like
 
 from mixreg.errors import InputError
 from mixreg.inputs import describe_row
+from mixreg.settings import whole_numbers
 
 _SCALE_WORDS = re.compile(
     r"agree|satisf|likely|important|\b(never|rarely|often|always|very|not at all|low|high|poor)\b",
@@ -27,6 +29,8 @@ class Format:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    missing: tuple[str, ...] | None = None
+    skip: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -53,6 +57,13 @@ class Source:
     value_labels: dict[str, Mapping[Any, str]] = field(default_factory=dict)
     measures: Mapping[str, str] = field(default_factory=dict)
     """SPSS's level of measurement for each column: nominal, ordinal, scale or unknown."""
+    gaps: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each code that was read as a gap, its count in each column."""
+
+    def count_gaps(self, name: str, codes: Counter[str]) -> None:
+        """Add a column's codes to `gaps`."""
+        for code, count in codes.items():
+            self.gaps.setdefault(code, Counter())[name] += count
 
     def is_fully_labelled(self, name: str) -> bool:
         """Whether every value in a column has a label."""
@@ -98,6 +109,22 @@ def mistyped_cell(column: pd.Series) -> str | None:
 def as_text(cell: object) -> str:
     """A cell as its owner typed it: a spreadsheet holds 12 as 12.0."""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def codes_of(missing: Any) -> tuple[str, ...] | None:
+    """`Format.missing`, from one code or several. The word "none" alone means no codes."""
+    if missing is None:
+        return None
+    codes = tuple(as_text(code).strip() for code in np.array(missing, object).ravel())
+    return () if codes == ("none",) else codes
+
+
+def lines_of(skip: Any) -> tuple[int, ...] | None:
+    """`Format.skip`, from one line or several, or the word "none"."""
+    if skip is None:
+        return None
+    lines = list(skip) if is_list_like(skip) else [skip]
+    return () if lines in ([], ["none"]) else tuple(whole_numbers("skip", lines))
 
 
 def chosen_part(names: Sequence[str], sheet: str, noun: str) -> str:

@@ -1,6 +1,7 @@
 """Files that know their columns' types: SPSS, Stata and Parquet."""
 
 import io
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,16 @@ import pandas as pd
 
 from mixreg.inputs import as_frame
 from mixreg.tables.source import Format, Source
+
+_STATA_UNITS = {
+    "c": ("ms", 1),
+    "d": ("D", 1),
+    "w": ("D", 7),
+    "m": ("M", 1),
+    "q": ("M", 3),
+    "h": ("M", 6),
+    "y": ("Y", 1),
+}
 
 
 def read_spss(data: bytes, form: Format) -> Source:
@@ -34,8 +45,29 @@ def _labelled(read: Callable[..., Any], data: bytes, form: Format) -> Source:
     frame, about = read(io.BytesIO(data), encoding=form.encoding)
     for name in frame.select_dtypes(exclude="number"):
         frame[name] = frame[name].mask(frame[name] == "").infer_objects()
+    for name in frame.select_dtypes("number"):
+        frame[name] = _dated(frame[name], about.original_variable_types.get(name) or "")
     labels = {name: each for name, each in about.variable_value_labels.items() if each}
     return Source(frame, value_labels=labels, measures=about.variable_measure)
+
+
+def _dated(column: pd.Series, shown_as: str) -> pd.Series:
+    """Dates in place of numbers, for those formats of a date that pyreadstat leaves as a count."""
+    if re.match("[AEJS]?DATE|MOYR|QYR|WKYR|YMDHMS", shown_as):
+        origin, steps = np.datetime64("1582-10-14"), column.to_numpy().astype("m8[s]")
+    elif re.match("[DM]?TIME", shown_as):
+        return pd.to_timedelta(column, unit="s")
+    elif found := re.match("%-?(?:d|t([cCdwmqhyb]))", shown_as):
+        unit, counts, origin = found[1] or "d", column.to_numpy(np.float64), np.datetime64("1960")
+        if unit == "b":  # Business days, in a calendar that the file does not hold.
+            return pd.to_timedelta(column, unit="D")
+        if unit == "w":  # Each year has 52 weeks.
+            origin, counts = origin + (counts // 52).astype("m8[Y]"), counts % 52
+        step, length = _STATA_UNITS[unit.lower()]
+        steps = ((counts - 1960 if unit == "y" else counts) * length).astype(f"m8[{step}]")
+    else:
+        return column
+    return pd.Series((origin + steps).astype("M8[ms]"), column.index)
 
 
 def plain_frame(frame: pd.DataFrame) -> pd.DataFrame:

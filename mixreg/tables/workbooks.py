@@ -4,9 +4,10 @@ import io
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from mixreg.tables.grid import Grid, text_table
+from mixreg.tables.grid import Grid, table_of
 from mixreg.tables.header import HEAD_ROWS
 from mixreg.tables.layout import table_from
 from mixreg.tables.numerals import is_number
@@ -38,6 +39,6 @@ def _n_cells(rows: list[list[Any]]) -> int:
 
 
 def _grid(rows: list[list[Any]]) -> Grid:
-    text = [[as_text(cell).strip() for cell in row] for row in rows]
+    text = [pa.array([as_text(cell).strip() for cell in each]) for each in zip(*rows, strict=True)]
     numbers = [[cell if type(cell) in (int, float) else np.nan for cell in row] for row in rows]
-    return Grid(text_table(text), np.arange(len(rows)) + 1, stored=np.array(numbers, np.float64))
+    return Grid(table_of(text), np.arange(len(rows)) + 1, stored=np.array(numbers, np.float64))

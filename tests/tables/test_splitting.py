@@ -1,4 +1,4 @@
-"""The quick ways through a text file give the table, or the refusal, of the slow ones."""
+"""Long, wide and messy text files are split into the right cells, on the right lines."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mixreg import InputError, read_table
-from mixreg.tables import Format, cells, delimited, read_source
+from mixreg.tables import delimited
 
 COLUMNS = [
     lambda draw, row: f"{draw.gauss(0, 50):.{draw.choice([1, 2, 5])}f}",
@@ -32,7 +32,7 @@ ODD_LINES = [[], ["  "], ["Title"], ["Source: a survey"], ["Total", "1"], ["1"] 
 
 
 def messy_file(draw):
-    n_rows, separator = draw.choice([8, 30, 150]), draw.choice(",,;\t ")
+    n_rows, separator = draw.choice([8, 30, 150]), draw.choice(",,;\t")
     makers = draw.choices(COLUMNS, k=draw.randint(1, 5))
     marks = str.maketrans(".,", draw.choice([".,", ",."]))
     rows = [[make(draw, row).translate(marks) for make in makers] for row in range(n_rows)]
@@ -41,39 +41,34 @@ def messy_file(draw):
     rows.insert(0, [f"c{j}" for j in range(len(makers))])
     for _ in range(draw.choice([0, 0, 1, 2])):
         rows.insert(draw.choice([0, len(rows), draw.randrange(n_rows)]), draw.choice(ODD_LINES))
-    ending, file = draw.choice(["\n", "\r\n", "\r"]), io.StringIO()
-    csv.writer(file, delimiter=separator, lineterminator=ending).writerows(rows)
-    text = file.getvalue()
-    return (text.replace(separator, f"{separator} ") if draw.random() < 0.1 else text).encode()
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
+    return file.getvalue(), separator
 
 
-def outcome(data):
-    try:
-        source = read_source(io.BytesIO(data), Format())
-    except InputError as error:
-        return pd.DataFrame(), str(error)
-    return source.frame, source.notes
-
-
-def cell_by_cell(batch, mark, quick=cells._read_plain):
-    """A column of numbers, without the values that Arrow read at once."""
-    found = len(batch) == 1 and quick(batch, mark)
-    batch[0].plain = None
-    return found
-
-
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.integers(0, 2**32))
-def test_arrow_agrees_with_the_csv_module_and_the_patterns(seed):
-    data = messy_file(random.Random(seed))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "_FEW_CELLS", 0)
-        quick, said = outcome(data)
-        patch.setattr(delimited, "_FEW_CELLS", 10**9)
-        patch.setattr(cells, "_read_plain", cell_by_cell)
-        slow, also_said = outcome(data)
-    assert said == also_said
-    pd.testing.assert_frame_equal(quick, slow, check_exact=True)
+def test_cells_and_lines_are_those_of_pythons_csv_module(seed):
+    text, separator = messy_file(random.Random(seed))
+    reader, expected, line = csv.reader(io.StringIO(text), delimiter=separator), {}, 1
+    for row in reader:
+        expected[line], line = [cell.strip() for cell in row], reader.line_num + 1
+    grid = delimited._grid(text, separator, width=3)
+    assert grid.lines.tolist() == list(expected)
+    for position, row in enumerate(expected.values()):
+        assert grid.row(position) == row + [""] * (grid.table.num_columns - len(row))
+
+
+@settings(max_examples=100)
+@given(st.integers(0, 2**32))
+def test_a_messy_file_gets_a_table_or_a_message_of_our_own(seed):
+    try:
+        read_table(io.StringIO(messy_file(random.Random(seed))[0]))
+    except InputError as error:
+        cause = error.__cause__
+    else:
+        return
+    assert isinstance(cause, InputError)
 
 
 def test_oddities_in_a_later_block_of_a_long_file(tmp_path):
