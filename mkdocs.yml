@@ -6,7 +6,7 @@ nav:
   - switching.md
   - Methods: [mixtures.md, densities.md, hierarchical.md, kmeans.md, latent-classes.md, classifiers.md]
   - Working with data: [files.md, command-line.md, assessment.md, model-files.md, r-objects.md, large-data.md, datasets.md]
-  - Evidence: [validation.md, differences-from-r.md, gallery.md, performance.md]
+  - Evidence: [validation.md, differences-from-r.md, platforms.md, gallery.md, performance.md]
   - Reference: [api.md, plugins.md, architecture.md]
 validation:
   omitted_files: warn
