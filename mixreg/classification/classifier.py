@@ -24,10 +24,14 @@ class Classifier(ClassifierMixin, Estimator):
 
     Attributes
     ----------
-    classes_ : the classes, sorted as scikit-learn needs; with ``r_compat``, as `levels_`.
-    levels_ : the classes in the order of a categorical's levels, or else sorted.
-    class_sizes_ : the number of training rows in each.
-    class_codes_ : each training row's position in ``classes_``, or -1 if it has no label.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, sorted as scikit-learn needs; with ``r_compat``, as `levels_`.
+    levels_ : ndarray of shape (n_classes,)
+        The classes in the order of a categorical's levels, or else sorted.
+    class_sizes_ : ndarray of shape (n_classes,)
+        The number of training rows in each.
+    class_codes_ : ndarray of shape (n_rows,)
+        Each training row's position in ``classes_``, or -1 if it has no label.
     """
 
     schema = Schema(results="classes_ levels_ class_sizes_", rows="class_codes_")

@@ -20,12 +20,19 @@ class Validation(Summarised):
 
     Attributes
     ----------
-    n_rows, n_errors, error_rate : the rows that were scored, and those predicted wrongly.
-    confusion : counts, with the true class in rows and the predicted class in columns.
-    by_class : each class's sensitivity and specificity.
-    acceptance : for class models, how many rows of each true class each model accepts.
-    membership : for class models, the sensitivity and specificity of those decisions.
-    predictions : what was predicted for each row.
+    n_rows, n_errors : int
+        The rows that were scored, and those predicted wrongly.
+    error_rate : float
+        The share of errors.
+    confusion : DataFrame
+        Counts, with the true class in rows and the predicted class in columns.
+    by_class : DataFrame
+        Each class's sensitivity and specificity.
+    acceptance, membership : DataFrame or None
+        For class models: how many rows of each true class each model accepts, and the sensitivity
+        and specificity of those decisions.
+    predictions : DataFrame
+        What was predicted for each row.
     """
 
     ONLY_CLASS = "target"

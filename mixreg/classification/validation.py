@@ -41,10 +41,17 @@ def cross_validate(
 ) -> Validation:
     """Predict every labelled row from a copy of ``classifier`` that was fitted without it.
 
-    classifier : any scikit-learn classifier or pipeline. It is not changed.
-    groups : the sample that each row measures. Replicates are held out together.
-    folds : a number, "loo" to leave out one row or group at a time, or a scikit-learn splitter.
-        The default is "loo" where that is quick, and otherwise 10.
+    Parameters
+    ----------
+    classifier : estimator
+        Any scikit-learn classifier or pipeline. It is not changed.
+    X : DataFrame or array-like of shape (n_rows, n_columns)
+        The rows.
+    y, groups : array-like of shape (n_rows,), optional
+        Each row's class, and the sample that it measures. Replicates are held out together.
+    folds : int, "loo" or scikit-learn splitter, optional
+        "loo" leaves out one row or group at a time. It is the default where that is quick, and
+        otherwise the default is 10.
     """
     frame = as_frame(X)
     codes, classes = _known_classes(classifier, X, y, frame.index)

@@ -43,7 +43,7 @@ def draw_boxes(result: "Assessment", figure: Figure, columns: Any = None) -> Non
             lines.append([(left, box["med"]), (right, box["med"])])
             lines += [[(x, box["whislo"]), (x, low)], [(x, high), (x, box["whishi"])]]
             # A box of no height would not show its colour.
-            beyond = np.unique([*box["fliers"], *[low] * int(low == high)])
+            beyond = np.unique([*box["fliers"], low] if low == high else box["fliers"])
             beyond = beyond[np.linspace(0, len(beyond) - 1, min(len(beyond), 40)).astype(int)]
             axes.plot([x] * len(beyond), beyond, ".", color=colours[-1], markersize=4)
         axes.add_collection(PolyCollection(boxes, facecolors=colours, edgecolors="#222", alpha=0.8))

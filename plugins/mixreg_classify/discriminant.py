@@ -24,8 +24,10 @@ class Discriminant(PosteriorClassifier):
 
     Attributes
     ----------
-    priors_ : the prior probability of each class.
-    means_ : the class means, classes x ``variables_``.
+    priors_ : ndarray of shape (n_classes,)
+        The prior probability of each class.
+    means_ : ndarray of shape (n_classes, n_variables)
+        The class means.
     """
 
     schema = Schema(results="priors_ means_")

@@ -19,7 +19,7 @@ from mixreg_classify.covariances import REMEDY
 from mixreg_classify.discriminant import Discriminant
 from mixreg_classify.distances import squared_distances
 from mixreg_classify.held_out import leave_out_of_pooled
-from mixreg_classify.per_class import class_position
+from mixreg_classify.per_class import PerClass, class_position
 
 _FIRST_ROWS = 2000
 
@@ -37,21 +37,39 @@ class DiscriminantFunction:
 class LDA(Transformer, Discriminant):
     """Linear discriminant analysis: Gaussian classes with one covariance, as R's ``MASS::lda``.
 
-    priors : The prior probability of each class, or "equal" (default: the classes' shares of the
-        rows). Labelled codes and categoricals keep their own order; other classes are sorted.
-    n_coordinates : Classify on this many discriminant coordinates (default: all).
-    method : The covariance's divisor: "moment" (unbiased) or "mle".
-    tol : Directions whose standard deviation within classes is below this share of the
-        columns' are collinear, and are left out.
+    Parameters
+    ----------
+    priors : "equal", array-like or dict, optional
+        The prior probability of each class; by default the classes' shares of the rows. Labelled
+        codes and categoricals keep their own order; other classes are sorted.
+    n_coordinates : int, optional
+        Classify on this many discriminant coordinates; by default on all.
+    method : {"moment", "mle"}, default="moment"
+        The covariance's divisor: "moment" (unbiased) or "mle".
+    tol : float, default=1e-4
+        Directions whose standard deviation within classes is below this share of the columns' are
+        collinear, and are left out.
     {reduction}
-    r_compat : Draw near-ties at random and refuse small units, as R does.
-    random_state : The seed for those draws, and for the folds on the command line.
+    r_compat : bool, default=False
+        Draw near-ties at random and refuse small units, as R does.
+    random_state : int, RandomState or RRandom, default=1
+        The seed for those draws, and for the folds on the command line.
 
     Attributes
     ----------
-    scaling_ : the coefficients of the discriminant coordinates, ``variables_`` x coordinates.
-    singular_values_ : each coordinate's ratio of standard deviations between and within classes.
-    trace_shares_ : each coordinate's share of the variance between classes.
+    scaling_ : ndarray of shape (n_variables, n_coordinates)
+        The coefficients of the discriminant coordinates.
+    singular_values_ : ndarray
+        Each coordinate's ratio of standard deviations between and within classes.
+    trace_shares_ : ndarray
+        Each coordinate's share of the variance between classes.
+
+    Examples
+    --------
+    >>> X = mixreg.datasets.load("iris")
+    >>> y = X.pop("Species")
+    >>> mixreg.cross_validate(mixreg.LDA(), X, y).n_errors
+    3
     """
 
     schema = Schema(
@@ -67,7 +85,7 @@ class LDA(Transformer, Discriminant):
     def __init__(
         self,
         *,
-        priors: Any = None,
+        priors: PerClass | None = None,
         n_coordinates: int | None = None,
         method: str = "moment",
         tol: float = 1e-4,

@@ -14,6 +14,7 @@ from mixreg_classify import citations, laws
 from mixreg_classify.covariances import REMEDY, Classes
 from mixreg_classify.distances import squared_distances
 from mixreg_classify.membership import MembershipClassifier
+from mixreg_classify.per_class import PerClass
 from mixreg_classify.reduction import ReducingClassifier
 
 _COLLINEAR = 1e-7
@@ -27,15 +28,21 @@ _DISTANCES = {
 class Mahalanobis(MembershipClassifier, ReducingClassifier):
     """Each row's distance to each class, with a p-value and a verdict on membership.
 
-    covariance : "own" for each class's own covariance, "pooled", or "euclidean" for none.
-    alpha : The share of a class's members that its limit rejects: one, or one for each class.
-    distribution : For p-values: "F", exact for new rows of Gaussian classes, or "chi2", which
-        takes the mean and covariance as known and so rejects too many members of small classes.
+    Parameters
+    ----------
+    covariance : {"own", "pooled", "euclidean"}, default="own"
+        "own" for each class's own covariance, "pooled", or "euclidean" for none.
+    alpha : float, array-like or dict, default=0.05
+        The share of a class's members that its limit rejects: one, or one for each class.
+    distribution : {"F", "chi2"}, default="F"
+        For p-values: "F", exact for new rows of Gaussian classes, or "chi2", which takes the mean
+        and covariance as known and so rejects too many members of small classes.
     {reduction}
 
     Attributes
     ----------
-    means_ : the class means, classes x ``variables_``.
+    means_ : ndarray of shape (n_classes, n_variables)
+        The class means.
     """
 
     schema = Schema(parameters="covariance_ distribution_ whiteners_ laws_", results="means_")
@@ -48,7 +55,7 @@ class Mahalanobis(MembershipClassifier, ReducingClassifier):
         self,
         *,
         covariance: str = "own",
-        alpha: Any = 0.05,
+        alpha: PerClass = 0.05,
         distribution: str = "F",
         pca: int | None = None,
         stepwise: bool = False,

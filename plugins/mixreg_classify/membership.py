@@ -23,9 +23,10 @@ class MembershipClassifier(Classifier):
 
     Attributes
     ----------
-    modelled_ : the positions in ``classes_`` of the classes that have a model.
-    alphas_ : for each model, the share of its members that it is meant to reject.
-    limits_ : for each model, the greatest distance that it accepts.
+    modelled_ : ndarray of shape (n_models,)
+        The positions in ``classes_`` of the classes that have a model.
+    alphas_, limits_ : ndarray of shape (n_models,)
+        The share of its members that each is meant to reject, and the greatest distance it accepts.
     """
 
     schema = Schema(results="modelled_ alphas_ limits_")

@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mixreg import InputError
 from mixreg.arrays import Floats
 from mixreg.classification.classifier import Classifier
 from mixreg.classification.labels import class_names
 from mixreg.settings import one_or_several, positive_number
+
+PerClass = ArrayLike | Mapping[Any, float]
+"""One value for all classes, or one for each: in order, or by name."""
 
 
 def for_each_class(name: str, value: Any, classes: Any, levels: Any) -> list[Any]:

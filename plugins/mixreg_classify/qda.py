@@ -12,22 +12,38 @@ from mixreg_classify import citations
 from mixreg_classify.discriminant import Discriminant
 from mixreg_classify.distances import squared_distances
 from mixreg_classify.held_out import leave_out_of_own
+from mixreg_classify.per_class import PerClass
 
 
 class QDA(Discriminant):
     """Quadratic discriminant analysis: each class has its own covariance, as R's ``MASS::qda``.
 
-    priors : The prior probability of each class, or "equal" (default: the classes' shares of the
-        rows). Labelled codes and categoricals keep their own order; other classes are sorted.
-    method : The covariances' divisors: "moment" (unbiased) or "mle".
+    Parameters
+    ----------
+    priors : "equal", array-like or dict, optional
+        The prior probability of each class; by default the classes' shares of the rows. Labelled
+        codes and categoricals keep their own order; other classes are sorted.
+    method : {"moment", "mle"}, default="moment"
+        The covariances' divisors: "moment" (unbiased) or "mle".
     {reduction}
-    r_compat : Draw near-ties at random, as R does.
-    random_state : The seed for those draws, and for the folds on the command line.
+    r_compat : bool, default=False
+        Draw near-ties at random, as R does.
+    random_state : int, RandomState or RRandom, default=1
+        The seed for those draws, and for the folds on the command line.
 
     Attributes
     ----------
-    whiteners_ : for each class, the lower triangular W with W Σ Wᵀ = I.
-    log_determinants_ : ln det Σ for each class.
+    whiteners_ : ndarray of shape (n_classes, n_variables, n_variables)
+        For each class, the lower triangular W with W Σ Wᵀ = I.
+    log_determinants_ : ndarray of shape (n_classes,)
+        ln det Σ for each class.
+
+    Examples
+    --------
+    >>> X = mixreg.datasets.load("iris")
+    >>> y = X.pop("Species")
+    >>> mixreg.cross_validate(mixreg.QDA(), X, y).n_errors
+    4
     """
 
     schema = Schema(results="whiteners_ log_determinants_")
@@ -39,7 +55,7 @@ class QDA(Discriminant):
     def __init__(
         self,
         *,
-        priors: Any = None,
+        priors: PerClass | None = None,
         method: str = "moment",
         pca: int | None = None,
         stepwise: bool = False,

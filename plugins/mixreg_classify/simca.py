@@ -20,7 +20,7 @@ from mixreg_classify import citations, class_pca, simca_limits
 from mixreg_classify.class_pca import ClassPCA
 from mixreg_classify.covariances import is_rounding
 from mixreg_classify.membership import MembershipClassifier
-from mixreg_classify.per_class import class_position, for_each_class
+from mixreg_classify.per_class import PerClass, class_position, for_each_class
 
 MOST_COMPONENTS = 20
 _WORTH_THREADS = 2**17  # Cells.
@@ -35,24 +35,37 @@ _LIMITS_IN_WORDS = {
 class SIMCA(MembershipClassifier):
     """Soft independent modelling of class analogy: a PCA model that accepts or rejects each row.
 
-    n_components : The components of each model: one number, or one for each class (default:
-        chosen by cross-validation).
-    alpha : The share of a class's members that its model rejects: one, or one for each class.
-    limits : "data-driven", "robust", "jackson-mudholkar" or "f-test".
-    calibration : The distances that set the limits. "cross-validation" holds alpha on new
-        rows. "training" is the textbook's way, and rejects far too many when columns are many.
-    target : Model this class alone; the other rows only test it. With no labels, all rows are
-        one class.
-    scale : Divide each column by its standard deviation within the class.
-    standardize : Turn the columns into z-scores first, over all the training rows.
-    n_jobs : The number of threads (default: all cores).
-    r_compat : As R's mdatools: training limits, and up to 20 components unless told otherwise.
+    Parameters
+    ----------
+    n_components : int, array-like or dict, optional
+        The components of each model: one number, or one for each class. By default they are chosen
+        by cross-validation.
+    alpha : float, array-like or dict, default=0.05
+        The share of a class's members that its model rejects: one, or one for each class.
+    limits : str, default="data-driven"
+        "data-driven", "robust", "jackson-mudholkar" or "f-test".
+    calibration : {"cross-validation", "training"}, default="cross-validation"
+        The distances that set the limits. "cross-validation" holds alpha on new rows. "training" is
+        the textbook's way, and rejects far too many when columns are many.
+    target : str or int, optional
+        Model this class alone; the other rows only test it. With no labels, all rows are one class.
+    scale : bool, default=False
+        Divide each column by its standard deviation within the class.
+    standardize : bool, default=False
+        Turn the columns into z-scores first, over all the training rows.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+    r_compat : bool, default=False
+        As R's mdatools: training limits, and up to 20 components unless told otherwise.
 
     Attributes
     ----------
-    n_components_ : the number of components of each model.
-    models_ : each model's ``mean``, ``scale``, ``loadings`` and ``variances``.
-    component_errors_ : the cross-validated error by number of components, where it was chosen.
+    n_components_ : ndarray of shape (n_models,)
+        The number of components of each model.
+    models_ : list of dict
+        Each model's ``mean``, ``scale``, ``loadings`` and ``variances``.
+    component_errors_ : DataFrame
+        The cross-validated error by number of components, where it was chosen.
     """
 
     schema = Schema(
@@ -68,12 +81,12 @@ class SIMCA(MembershipClassifier):
 
     def __init__(
         self,
-        n_components: Any = None,
+        n_components: PerClass | None = None,
         *,
-        alpha: Any = 0.05,
+        alpha: PerClass = 0.05,
         limits: str = "data-driven",
         calibration: str = "cross-validation",
-        target: Any = None,
+        target: str | int | None = None,
         scale: bool = False,
         standardize: bool = False,
         n_jobs: int | None = None,
@@ -183,7 +196,8 @@ class SIMCA(MembershipClassifier):
         )
         powers = self.modelling_power()
         best = powers.loc[powers.mean(axis=1).sort_values(ascending=False).index[:10]]
-        summary.tables["Modelling power" + " (the best 10 columns)" * (len(powers) > 10)] = best
+        title = "Modelling power (the best 10 columns)" if len(powers) > 10 else "Modelling power"
+        summary.tables[title] = best
         if 1 < len(names) <= 12:
             distances = pd.DataFrame(np.nan, names[1:], names[:-1])
             for first, second in combinations(names, 2):
@@ -200,11 +214,12 @@ class SIMCA(MembershipClassifier):
                 "R's mdatools takes them from the training rows."
             )
         source = "training" if self.calibration_ == "training" else "cross-validated"
+        opening = f"{STANDARDISED} " if self.standardize else ""
+        treated = "centred and scaled" if self.scale else "centred"
+        chosen = ", chosen by cross-validation" if len(self.component_errors_) else ""
         summary.methods = (
-            f"{f'{STANDARDISED} ' * bool(self.standardize)}"
-            f"SIMCA (Wold 1976) modelled {which} by principal components of its centred"
-            f"{' and scaled' * bool(self.scale)} columns (components: {counts}"
-            f"{', chosen by cross-validation' * (len(self.component_errors_) > 0)}). Membership "
+            f"{opening}SIMCA (Wold 1976) modelled {which} by principal components of its {treated} "
+            f"columns (components: {counts}{chosen}). Membership "
             f"was decided by {_LIMITS_IN_WORDS[self.rule_]}, set from the {source} distances of "
             f"the class's rows, at {self._alphas_in_words()}."
         )

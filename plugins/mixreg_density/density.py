@@ -99,7 +99,9 @@ class DensityMclust(Mclust):
 
     def plot_kinds(self) -> list[str]:
         others = [kind for kind in super().plot_kinds() if kind in ("bic", "icl")]
-        return ["density", "regions", *["diagnostic"] * self._is_line(), *others]
+        if self._is_line():
+            others.insert(0, "diagnostic")
+        return ["density", "regions", *others]
 
     def _is_line(self) -> bool:
         return self.means_.shape[1] == 1 and self.noise_weight_ is None

@@ -13,7 +13,8 @@ from mixreg.parallel import map_threads, thread_count
 from mixreg.references import Reference
 from mixreg.settings import positive_number, whole_number
 from mixreg.words import counted
-from mixreg_density.apart import fitted, safe_in_a_pool
+from mixreg_density.dbscan import dbscan_labels
+from mixreg_density.subprocesses import fit_in_subprocess, safe_in_a_pool
 
 SCIKIT_LEARN = (
     "Pedregosa, F. et al. (2011). Scikit-learn: Machine learning in Python. "
@@ -59,8 +60,9 @@ class DensityClusterer(Clusterer):
         summary.headline = f"{name} finds {counted(k, 'cluster')}{noise}."
         summary.facts |= self.settings_
         settings = " and ".join(f"{key} = {value:.4g}" for key, value in self.settings_.items())
+        rows = "standardised rows" if self.standardize else "rows"
         summary.methods = (
-            f"The {'standardised ' * self.standardize}rows were clustered by {name} "
+            f"The {rows} were clustered by {name} "
             f"({self.citation[0]}) with {settings}, in scikit-learn (Pedregosa et al. 2011)."
         )
         summary.references += [self.citation[1], SCIKIT_LEARN]
@@ -77,12 +79,16 @@ class DBSCAN(DensityClusterer):
 
     Parameters
     ----------
-    eps : the radius of a neighbourhood; if not given, the radius that all but the outlying
-        rows need to hold min_samples (the upper quartile plus 1.5 interquartile ranges)
-    min_samples : the rows in a dense neighbourhood; if not given, twice the number of columns or
-        twice the log of the number of rows, whichever is larger
-    standardize : cluster z-scores
-    n_jobs : the number of threads; all cores if not given
+    eps : float, optional
+        The radius of a neighbourhood; by default the radius that all but the outlying rows need to
+        hold min_samples (the upper quartile plus 1.5 interquartile ranges).
+    min_samples : int, optional
+        The rows in a dense neighbourhood; by default twice the number of columns or twice the log
+        of the number of rows, whichever is larger.
+    standardize : bool, default=False
+        Cluster z-scores.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
     """
 
     schema = Schema(parameters="eps_ min_samples_")
@@ -106,9 +112,6 @@ class DBSCAN(DensityClusterer):
         self.n_jobs = n_jobs
 
     def _cluster(self, points: Floats, centre: Floats, unit: float) -> Ints:
-        # It needs a private part of scikit-learn, which the other methods must not depend on.
-        from mixreg_density.dbscan import dbscan_labels
-
         # Copies of a row are one weighted point: each would otherwise list all the others.
         distinct, places = _in_order(points)
         least = _count("min_samples", self.min_samples, _usual_neighbours(points))
@@ -130,11 +133,14 @@ class HDBSCAN(DensityClusterer):
 
     Parameters
     ----------
-    min_cluster_size : the fewest rows in a cluster; if not given, 5% of the rows, and at least 5
-    min_samples : the neighbours that measure density; if not given, as for DBSCAN but at most
-        min_cluster_size
-    standardize : cluster z-scores
-    n_jobs : the number of threads; all cores if not given
+    min_cluster_size : int, optional
+        The fewest rows in a cluster; by default 5% of the rows, and at least 5.
+    min_samples : int, optional
+        The neighbours that measure density; by default as for DBSCAN, but at most min_cluster_size.
+    standardize : bool, default=False
+        Cluster z-scores.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
     """
 
     schema = Schema(rows="probabilities_")
@@ -165,7 +171,11 @@ class HDBSCAN(DensityClusterer):
             raise InputError(f"min_samples={least} is more than the {len(points)} rows.")
         self.settings_ = {"min_cluster_size": size, "min_samples": least}
         inner = cluster.HDBSCAN(size, least, n_jobs=thread_count(self.n_jobs), copy=False)
-        inner = fitted(inner, points, is_long=len(points) * points.size > _LONG_HDBSCAN)
+        if len(points) * points.size > _LONG_HDBSCAN:
+            inner = fit_in_subprocess(inner, points)
+        else:
+            with safe_in_a_pool():
+                inner.fit(points)
         self.probabilities_ = inner.probabilities_
         return np.asarray(inner.labels_)
 
@@ -175,13 +185,15 @@ class MeanShift(DensityClusterer):
 
     Parameters
     ----------
-    bandwidth : the kernel's radius; if not given, the typical distance within which a quarter
-        of the rows lie
-    standardize : cluster z-scores
+    bandwidth : float, optional
+        The kernel's radius; by default the typical distance within which a quarter of the rows lie.
+    standardize : bool, default=False
+        Cluster z-scores.
 
     Attributes
     ----------
-    cluster_centers_ : the modes, in the fitted units.
+    cluster_centers_ : ndarray of shape (n_clusters, n_columns)
+        The modes, in the fitted units.
     """
 
     schema = Schema(parameters="bandwidth_", results="cluster_centers_")

@@ -27,11 +27,8 @@ def safe_in_a_pool() -> AbstractContextManager[Any]:
     return threadpool_limits(1, "openmp") if parent_process() else nullcontext()
 
 
-def fitted(estimator: Any, *arguments: Any, is_long: bool) -> Any:
-    """``estimator.fit(*arguments)``. A long fit runs in a process of its own, for Ctrl-C to end."""
-    if not is_long:
-        with safe_in_a_pool():
-            return estimator.fit(*arguments)
+def fit_in_subprocess(estimator: Any, *arguments: Any) -> Any:
+    """``estimator.fit(*arguments)``, in a process of its own that Ctrl-C can end."""
     words = [sys.executable, "-P", "-c", _CHILD]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with (
