@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.descriptions.schema import Schema
+from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
 from mixreg.inputs import (
     LARGEST_VALUE,
@@ -21,10 +22,12 @@ from mixreg.inputs import (
     plain_values,
     sample_weights,
 )
+from mixreg.missing_codes import codes_in, codes_in_frame, refuse_codes
 from mixreg.references import Reference, resolve
 from mixreg.rmath import centre_and_scale
 from mixreg.settings import choice
 from mixreg.summary import Summary
+from mixreg.units import dominant_column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +67,14 @@ def _unless_saved(summary: Callable[[Any], Summary]) -> Callable[[Any], Summary]
     def saved_or_new(fit: Any) -> Summary:
         saved: Summary | None = fit.saved_summary
         has_rows = isinstance(vars(fit).get("data_"), pd.DataFrame)
-        return summary(fit) if saved is None or has_rows else deepcopy(saved)
+        if saved is not None and not has_rows:
+            return deepcopy(saved)
+        result = summary(fit)
+        # Each subclass rewrites the headline, so only the last can open it.
+        in_raw_units = type(fit).summary is saved_or_new and has_rows and fit.scale_ is None
+        if in_raw_units and fit.distance_based and (column := dominant_column(fit.data_)):
+            result.headline = f"{column.caution()} {result.headline}".strip()
+        return result
 
     return saved_or_new
 
@@ -104,6 +114,11 @@ class Estimator(BaseEstimator):
         super().__init_subclass__(**options)
         if "summary" in vars(cls):
             cls.summary = _unless_saved(cls.summary)  # type: ignore[method-assign, assignment]
+
+    @property
+    def distance_based(self) -> bool:
+        """Whether a column in large units outweighs the others. The commands then standardise."""
+        return False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of ``X``."""
@@ -186,7 +201,7 @@ class Estimator(BaseEstimator):
         ``sample_weight`` is checked and kept as `sample_weight_`. Only rows that have some weight
         decide which columns vary, and z-scores follow the weights.
         """
-        frame = as_frame(X)
+        frame = refuse_distances(as_frame(X))
         values = plain_values(X, frame.shape[1])
         if values is None:
             values = numeric_values(frame, allow_gaps=allow_gaps)
@@ -195,6 +210,8 @@ class Estimator(BaseEstimator):
                 f"{type(self).__name__} needs at least {min_rows} rows, "
                 f"and the table has {len(values)} (n_samples = {len(values)})."
             )
+        if not self._takes_codes():
+            refuse_codes(codes_in(values), frame.columns)
         weights = None if sample_weight is None else sample_weights(sample_weight, len(values))
         varies = _varying(values if weights is None else values[weights > 0], frame.columns)
         used = np.arange(len(varies)) if keep_constant and not standardize else varies.nonzero()[0]
@@ -214,7 +231,21 @@ class Estimator(BaseEstimator):
         values = None if self.constant_columns_ else plain_values(X, self.n_features_in_)
         if values is None:
             values = numeric_values(self.match_columns(X), allow_gaps=allow_gaps)
+        if not self._takes_codes() and codes_in(values):
+            # A few new rows show little of a column's range, so the training rows join them.
+            has_rows = isinstance(self.data_, pd.DataFrame)
+            known = numeric_values(self.data_, allow_gaps=True) if has_rows else values[:0]
+            refuse_codes(codes_in(np.concatenate([known, values])), self.data_.columns)
         return self.to_model_units(values)
+
+    def _takes_codes(self) -> bool:
+        """R takes -999 for a number."""
+        return bool(vars(self).get("r_compat"))
+
+    def _refuse_codes(self, frame: pd.DataFrame) -> None:
+        """For a ``fit`` that reads its table without `read_training`."""
+        if not self._takes_codes():
+            refuse_codes(codes_in_frame(frame))
 
     def remember_columns(self, X: Any, frame: pd.DataFrame, used: Ints) -> None:
         """Record the table ``frame = as_frame(X)``, and the positions of the columns in use."""
@@ -278,6 +309,10 @@ class Clusterer(ClusterMixin, Estimator):
     schema = Schema(results="labels_ clusters_", rows="uncertainty_")
     labels_: Ints
     clusters_: pd.Series
+
+    @property
+    def distance_based(self) -> bool:
+        return True
 
     def set_labels(
         self, labels: Ints, n_clusters: int | None = None, index: pd.Index | None = None

@@ -25,14 +25,17 @@ from mixreg.assessment.indices import (
 from mixreg.assessment.recommendation import Choice, finalists, recommend
 from mixreg.assessment.resampling import best_jaccard, bootstrap_samples
 from mixreg.base import ALL_CONSTANT, STANDARDISED, constant_note
+from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, describe_row, numeric_values
+from mixreg.missing_codes import codes_in_frame, refuse_codes
 from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.references import resolve
 from mixreg.rrandom import Seed, random_stream
 from mixreg.sampling import sample_rows
 from mixreg.settings import whole_number, whole_numbers
 from mixreg.summary import Summarised, Summary
+from mixreg.units import dominant_column
 from mixreg.words import listed
 
 if TYPE_CHECKING:
@@ -40,7 +43,6 @@ if TYPE_CHECKING:
 
 LEAST_ROWS = 8
 FIRST_SAMPLES = 5
-_LOPSIDED_SPREADS = 10
 _CLEAN_CUT = 0.6
 _LEAST_CELLS_FOR_THREADS = 5000
 _KEY = (
@@ -72,6 +74,8 @@ class Comparison(Summarised):
     """The positions of the compared rows."""
     outliers: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """The positions of any rows that must be left out for the recommendation to hold."""
+    standardized: bool = False
+    """Whether the methods were compared on z-scores."""
 
     def agreement(self, k: int | None = None) -> pd.DataFrame:
         """The adjusted Rand index of each pair of methods, by default at the recommended k."""
@@ -120,7 +124,7 @@ def compare(
     k: Any = range(2, 7),
     *,
     methods: Any = None,
-    standardize: bool = False,
+    standardize: bool | None = None,
     n_resamples: int = 20,
     max_rows: int = 2000,
     random_state: Seed = 1,
@@ -130,9 +134,22 @@ def compare(
 
     ``methods`` names the registered clusterers to try; one that finds its own number of clusters
     is listed at that number. Of more than ``max_rows`` rows, a fixed random sample is compared.
+    By default the columns are standardised if the units of one would decide the distances.
     """
-    frame = as_frame(X)
-    settings = (k, methods, standardize, n_resamples, max_rows, random_state, n_jobs)
+    frame = refuse_distances(as_frame(X))
+    refuse_codes(codes_in_frame(frame))
+    column = None if standardize else dominant_column(frame)
+    scaled = column is not None if standardize is None else standardize
+    result = _with_or_without_outliers(
+        frame, k, methods, scaled, n_resamples, max_rows, random_state, n_jobs
+    )
+    result.standardized = scaled
+    if column is not None:
+        result.notes.insert(0, column.note() if scaled else column.caution())
+    return result
+
+
+def _with_or_without_outliers(frame: pd.DataFrame, *settings: Any) -> Comparison:
     result = _compared(frame, *settings)
     if result.method is not None or not len(far := _far_outliers(result)):
         return result
@@ -231,13 +248,6 @@ def _comparable(values: Floats, names: pd.Index, standardize: bool) -> tuple[Flo
         values = np.ascontiguousarray(values[:, varies])
     if standardize:
         return standardized(values), [*notes, STANDARDISED]
-    spreads = values.std(axis=0)
-    if (ratio := spreads.max() / spreads.min()) > _LOPSIDED_SPREADS:
-        widest, narrowest = names[varies][[spreads.argmax(), spreads.argmin()]]
-        notes.append(
-            f"{widest} varies {ratio:,.0f} times as much as {narrowest}, and weighs that much "
-            "more in distances. If the units differ, use standardize=True (--standardize)."
-        )
     return values, notes
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from mixreg import registry
 from mixreg.arrays import Floats, Ints
 from mixreg.base import cluster_numbers
+from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, numeric_values
 from mixreg.rmath import centre_and_scale
@@ -151,5 +152,5 @@ def standardized(values: Floats) -> Floats:
 
 def model_values(estimator: Any, X: Any) -> Floats:
     """The numbers of ``X`` in the units in which ``estimator`` clusters them."""
-    values = numeric_values(as_frame(X))
+    values = numeric_values(refuse_distances(as_frame(X)))
     return standardized(values) if getattr(estimator, "standardize", False) else values

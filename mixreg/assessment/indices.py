@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.sparse import csc_array
 
 from mixreg.arrays import Floats, Ints
+from mixreg.distances.matrices import refuse_distances, slack
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, numeric_values
 from mixreg.parallel import stop_if_cancelled
@@ -25,7 +26,6 @@ _CELLS_AT_ONCE = 2**16
 _COLUMNS_AT_ONCE = 64
 _CLOSE = 1e-4
 _DENSE_CELLS = 2**12
-_ROUNDING = 100 * np.finfo(float).eps
 
 
 def silhouette(
@@ -39,9 +39,14 @@ def silhouette(
     frame = as_frame(X)
     codes = cluster_codes(clusters, len(frame))
     rows = sample_rows(len(frame), whole_number("max_rows", max_rows, 2))
-    values = numeric_values(frame.iloc[rows, rows] if metric == "precomputed" else frame.iloc[rows])
-    if metric == "precomputed" and (values.min() < 0 or values.diagonal().max() > _ROUNDING):
-        raise InputError("Distances must be 0 on the diagonal, and nowhere negative.")
+    if metric == "precomputed":
+        values = numeric_values(frame.iloc[rows, rows])
+        if max(-values.min(), values.diagonal().max()) > slack(values.max()):
+            raise InputError("Distances must be 0 on the diagonal, and nowhere negative.")
+        values = np.maximum(values, 0)
+        np.fill_diagonal(values, 0)
+    else:
+        values = numeric_values(refuse_distances(frame).iloc[rows])
     widths = silhouette_widths(values, codes[rows], metric)
     return pd.Series(widths, frame.index[rows], name="silhouette")
 
@@ -94,7 +99,7 @@ def _column_blocks(values: Floats, metric: str) -> Iterator[Floats]:
 
 def calinski_harabasz(X: Any, clusters: Any) -> float:
     """Variance between clusters over variance within them. Higher is better."""
-    values = numeric_values(as_frame(X))
+    values = numeric_values(refuse_distances(as_frame(X)))
     codes = cluster_codes(clusters, len(values))
     if not 1 < codes.max() + 1 < len(values):
         raise InputError("Calinski-Harabasz needs at least two clusters, and fewer than the rows.")

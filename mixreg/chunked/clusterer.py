@@ -46,6 +46,7 @@ class ChunkedClusterer(Clusterer):
         positions = sample_positions(len(chunks))
         names = list(getattr(X, "columns", [f"V{j + 1}" for j in range(len(varies))]))
         sample = pd.DataFrame(chunks.take(positions), positions, names)
+        self._refuse_codes(sample)
         self.remember_columns(X, sample, np.flatnonzero(varies))
         self.sample_weight_ = None
         if standardize:

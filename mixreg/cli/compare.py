@@ -9,7 +9,7 @@ from mixreg.assessment.comparison import Comparison, compare
 from mixreg.assessment.estimators import settings_of
 from mixreg.assessment.indices import adjusted_rand
 from mixreg.cli.data import add_data_options, prepare, read_data, refusals_explained
-from mixreg.cli.options import parse_value
+from mixreg.cli.options import STANDARDIZE_HELP, parse_value
 from mixreg.cli.results import (
     CLUSTERS,
     MODEL,
@@ -41,6 +41,7 @@ def perform(options: argparse.Namespace) -> Run:
     settings = {name: getattr(options, name) for name in SETTINGS}
     with refusals_explained():
         result = compare(data.X, **settings)
+    settings["standardize"] = result.standardized
     if data.labels is not None:
         known = data.labels.loc[result.clusters.index].dropna()
         if known.empty:
@@ -65,14 +66,15 @@ def perform(options: argparse.Namespace) -> Run:
     done = Run(data, outcome, settings)
     done.files["comparison.csv"] = lambda path: write_csv(path, dict(table.items()))
     if options.out is not None and result.estimator is not None:
-        _add_recommended(done, result, options.standardize)
+        with refusals_explained():
+            _add_recommended(done, result)
     return done
 
 
-def _add_recommended(done: Run, result: Comparison, scaled: bool) -> None:
+def _add_recommended(done: Run, result: Comparison) -> None:
     """Fit the recommendation to every row, for the files."""
     outcome, data, done.model = done.outcome, done.data, result.estimator
-    if scaled and "standardize" not in settings_of(result.estimator):
+    if result.standardized and "standardize" not in settings_of(result.estimator):
         done.model = ZScored.of(result.estimator, data.X)
         result.estimator.fit(done.model.z_scores(data.X))
     else:
@@ -100,7 +102,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         metavar="METHOD",
         help="any clusterers of numeric data (default: hclust kmeans mclust, and plugins')",
     )
-    add("--standardize", action="store_true", help="compare on the z-scores of the columns")
+    add("--standardize", action=argparse.BooleanOptionalAction, help=STANDARDIZE_HELP)
     add("--n-resamples", type=int, default=20, metavar="B", help="bootstrap samples (default: 20)")
     add("--seed", dest="random_state", type=int, default=1, metavar="N", help="default: 1")
     add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")

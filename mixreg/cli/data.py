@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,15 @@ import pyarrow as pa
 from mixreg import datasets
 from mixreg.arrays import Ints
 from mixreg.base import Estimator
+from mixreg.cli.options import parse_value
 from mixreg.errors import InputError, MixregError
 from mixreg.inputs import describe_row
+from mixreg.missing_codes import keep_missing_codes
 from mixreg.notices import notice
 from mixreg.row_names import is_unnamed
 from mixreg.tables import Format, Source, read_source
 from mixreg.tables.columns import EXCLUDED, as_categories, choose_columns, find_columns
+from mixreg.tables.source import codes_of, lines_of
 
 
 @dataclass
@@ -82,6 +85,14 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--separator", type=_separator, metavar="MARK", help="what stands between cells, or tab")
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="the encoding of the text, such as cp1250")
+    add(
+        "--missing",
+        nargs="+",
+        action="extend",
+        metavar="CODE",
+        help="the codes for gaps, such as -8 -9 NA, in place of the usual ones; or none",
+    )
+    add("--skip", type=parse_value, metavar="LINES", help="lines that are not data: 2-3,9; or none")
 
 
 def is_folder_of_rows(name: str) -> bool:
@@ -91,24 +102,28 @@ def is_folder_of_rows(name: str) -> bool:
 
 def read_data(options: argparse.Namespace) -> Source:
     """Read DATA."""
-    form = Format(
-        options.sheet, options.header, options.separator, options.decimal, options.encoding
-    )
-    source = read_source(options.data, form)
+    skip = lines_of(options.skip)
+    source = _read(options.data, options, sheet=options.sheet, header=options.header, skip=skip)
     pa.default_memory_pool().release_unused()  # The cells' text, which the fit cannot reuse.
     return source
 
 
 def read_companion(path: str, options: argparse.Namespace) -> pd.DataFrame:
     """Another file with DATA's columns, such as a test set, with codes and labels as in DATA."""
-    source = read_source(
-        path, Format(None, None, options.separator, options.decimal, options.encoding)
-    )
+    source = _read(path, options)
     for note in source.notes:
         notice(f"{source.name}: {note}")
     return _with_groups(
         source, source.frame.columns, _one_column(source.frame, options.labels, "labels")
     )
+
+
+def _read(path: str, options: argparse.Namespace, **place: Any) -> Source:
+    codes = options.missing and [code for word in options.missing for code in word.split(",")]
+    marks = {name: vars(options)[name] for name in ("separator", "decimal", "encoding")}
+    # R takes -999 for a number.
+    with keep_missing_codes() if vars(options).get("r_compat") else nullcontext():
+        return read_source(path, Format(missing=codes_of(codes), **marks, **place))
 
 
 def _with_groups(source: Source, names: Iterable[str], labels: str | None) -> pd.DataFrame:
@@ -176,7 +191,8 @@ def _without_gaps(data: Prepared) -> Prepared:
 def refusals_explained(estimator: Any = None) -> Iterator[None]:
     """Pass on an estimator's refusal of the data, with the option that helps, if there is one."""
     try:
-        yield
+        with keep_missing_codes():  # Reading has settled which numbers are gaps.
+            yield
     except (ValueError, TypeError) as error:
         message = str(error)
         if not isinstance(error, MixregError):

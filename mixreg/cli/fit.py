@@ -10,7 +10,7 @@ import pandas as pd
 
 from mixreg import Method, registry
 from mixreg.assessment.choosing_k import best_k, elbow
-from mixreg.assessment.estimators import input_tag, settings_of, with_k
+from mixreg.assessment.estimators import input_tag, takes_distances, with_k
 from mixreg.cli import classifiers
 from mixreg.cli.assessing import add_assessment_options, assessed
 from mixreg.cli.chunked import add_scheduler_option, perform_on_folder, scheduler
@@ -38,6 +38,8 @@ from mixreg.cli.results import (
     check_destination,
 )
 from mixreg.cli.runs import Run, add_saving_option, deliver
+from mixreg.cli.units import in_fair_units, recorded_settings
+from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
 from mixreg.references import resolve
 from mixreg.storage.z_scored import ZScored
@@ -73,10 +75,12 @@ def perform(method: Method, options: argparse.Namespace) -> Run:
     estimator = estimator_from(method, options)
     if is_folder_of_rows(options.data):
         return perform_on_folder(method, estimator, options)
-    settings = settings_of(estimator)
     data = prepare_for(method, estimator, read_data(options), options)
+    estimator = in_fair_units(method, estimator, data, options)
+    settings = recorded_settings(estimator, options)
     fitted = fit_to(method, estimator, data, options)
-    outcome = assessed(method, fitted, data, options)
+    with refusals_explained():
+        outcome = assessed(method, fitted, data, options)
     return Run(data, outcome, settings, fitted.model)
 
 
@@ -142,6 +146,8 @@ def prepare_for(
 
 def fit_to(method: Method, estimator: Any, data: Prepared, options: argparse.Namespace) -> Fitted:
     """Fit. A clusterer never sees the known labels."""
+    if not takes_distances(estimator):
+        refuse_distances(data.X)
     scaled = ZScored.of(estimator, data.X) if getattr(options, "z_scores", False) else None
     X, table = data.X if scaled is None else scaled.z_scores(data.X), None
     labels = [data.labels] if method.kind == "classifier" else []

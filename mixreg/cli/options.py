@@ -8,6 +8,7 @@ from typing import Any
 
 from mixreg import Method
 
+STANDARDIZE_HELP = "use z-scores (default: if the units of one column would decide the distances)"
 _MAX_RANGE = 10_000
 _CONSTANTS = {"None": None, "True": True, "False": False}
 
@@ -62,8 +63,8 @@ def add_column_options(parser: argparse.ArgumentParser, estimator: Any) -> None:
 def add_standardize_option(parser: argparse.ArgumentParser) -> None:
     """--standardize, unless the estimator has that setting itself."""
     if "--standardize" not in parser._option_string_actions:
-        text = "fit the z-scores of the columns"
-        parser.add_argument("--standardize", dest="z_scores", action="store_true", help=text)
+        action = argparse.BooleanOptionalAction
+        parser.add_argument("--standardize", dest="z_scores", action=action, help=STANDARDIZE_HELP)
 
 
 def column_keywords(estimator: Any) -> list[str]:

@@ -125,8 +125,10 @@ def _perform(record: dict[str, Any], inputs: dict[str, str], path: Path) -> runs
     usual = json_ready(settings_of(fit.estimator_from(method, options)))
     places = {"random_state": "random_state", **options.setting_destinations}
     for name, value in settings.items():
-        if name in places and value != usual.get(name):
+        if name in places and (value != usual.get(name) or name == "standardize"):
             setattr(options, places[name], value)
+    if "z_scores" in options and options.z_scores is None:
+        options.z_scores = bool(settings.get("standardize"))
     return fit.perform(method, options)
 
 

@@ -120,7 +120,9 @@ class _Head:
         if numeric.any():
             wordless = numeric | ~self.words[top + 1 :].any(axis=0)
             misplaced = self.words[top] & wordless & ~recurs
-            return not misplaced.any() and not self._numbers_are_names(top, numeric)
+            if misplaced.any() or recurs[~numeric].any():
+                return not misplaced.any()
+            return not self._numbers_are_names(top, numeric)
         share = recurs.sum() / max(1, recurs.sum() + len(novel))
         if 1 / 4 < share <= 1 / 2:
             raise self._unclear(top)
@@ -195,7 +197,7 @@ class _Head:
         evenly = bool(np.ptp(steps) <= 0.1 * np.abs(steps).max())
         if evenly and (outside | rounder).mean() > 0.5:
             return True
-        if len(steps) > 1 and (evenly or outside.all() or not numeric.all()):
+        if len(steps) > 1 and ((evenly and steps[0] > 0) or outside.all() or not numeric.all()):
             raise self._unclear(top)
         return False
 

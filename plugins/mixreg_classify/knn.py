@@ -55,6 +55,10 @@ class KNN(ReducingClassifier):
         self.r_compat = r_compat
         self.random_state = random_state
 
+    @property
+    def distance_based(self) -> bool:
+        return True
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Remember the rows of ``X``, whose classes are ``y``."""
         self.n_neighbors_ = whole_number("n_neighbors", self.n_neighbors)

@@ -47,6 +47,10 @@ class ReducingClassifier(Classifier):
         if cls.__doc__:
             cls.__doc__ = cls.__doc__.replace("\n    {reduction}\n", _HELP.rstrip(" "))
 
+    @property
+    def distance_based(self) -> bool:
+        return self.pca is not None
+
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row."""
         codes = self.class_codes_at(self.variables_of(X))

@@ -63,6 +63,10 @@ class ModalClust(Clusterer):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @property
+    def distance_based(self) -> bool:
+        return False
+
     @one_blas_thread()
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the mixture, and climb from each component's mean to its mode."""

@@ -61,6 +61,10 @@ class FittedMixture(Clusterer):
                 return diagonal_matrices(self.variances_)
             return object.__getattribute__(self, name)  # Raises what a property raised.
 
+    @property
+    def distance_based(self) -> bool:
+        return False
+
     def mixture(self) -> Mixture:
         """The parameters as `mixreg_gmm.em` takes them."""
         check_is_fitted(self)

@@ -63,6 +63,12 @@ class Hierarchy(Clusterer):
     variables: bool
     n_jobs: int | None
 
+    @property
+    def distance_based(self) -> bool:
+        # Other metrics, such as Canberra's, have their own scaling, or need the data's zero.
+        on_rows = not self.variables and str(self.metric) in registry.metrics
+        return on_rows and registry.metrics[self.metric].ignores_constants
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         name = str(self.metric).casefold()
@@ -219,6 +225,7 @@ class Hierarchy(Clusterer):
         if metric.mixed:
             if self.variables:
                 raise InputError(f"The {metric.name} metric compares rows, not variables.")
+            self._refuse_codes(frame)
             self.remember_columns(X, frame, np.arange(frame.shape[1]))
             table = self.data_
         else:

@@ -10,12 +10,11 @@ import pandas as pd
 
 from mixreg import InputError
 from mixreg.arrays import Floats
-from mixreg.inputs import as_frame, describe_row, has_column_names, numeric_values
+from mixreg.distances.matrices import fault_of, refuse_distances, slack
+from mixreg.inputs import as_frame, has_column_names, numeric_values
 from mixreg_hclust.distances import describe_pair, first_unusable, pairs_before, row_offsets
 from mixreg_hclust.halves import Half
 
-_ROUNDING = 1e-7
-"""The share of the largest distance by which the two halves of a matrix may differ."""
 _BAND = 256
 
 
@@ -66,32 +65,22 @@ def read_distances(X: Any) -> Given:
         names = frame.columns
     elif not names.equals(frame.columns) and set(names) == set(frame.columns):
         frame = frame[names]
-    square = _square_values(frame)
+    square = _rounded_up(_square_values(frame))
     if _is_symmetric(square) and not square.diagonal().any():
         return Given(square if square.flags.c_contiguous else square.T, names, is_symmetric=True)
-    if fault := _fault(square, names):
+    if fault := fault_of(square, names):
         raise InputError(f"This is not a matrix of distances: {fault}")
     return Given(_filled_half(square), names)
 
 
 def table_of_observations(X: Any) -> pd.DataFrame:
-    """``X`` as a frame. Distances between rows of distances are a slip that looks like a result."""
+    """``X`` as a frame, unless it holds distances."""
     if isinstance(X, np.ndarray) and X.ndim == 1:
         raise InputError(
             "The data are a 1D array. If they are condensed distances, set "
             'metric="precomputed". Reshape your data to one column if they are one variable.'
         )
-    frame = as_frame(X)
-    if len(frame) == frame.shape[1] > 2 and frame.select_dtypes("number").shape == frame.shape:
-        square = _square_values(frame)
-        if not _fault(square, frame.index):
-            half = _filled_half(square)
-            if all((half[i, i + 1 :] >= 0).all() for i in range(len(half))):
-                raise InputError(
-                    "The table is a matrix of distances: square, symmetric, and 0 on the diagonal. "
-                    'Set metric="precomputed" (--metric precomputed) to cluster by these distances.'
-                )
-    return frame
+    return refuse_distances(as_frame(X))
 
 
 def _square_values(frame: pd.DataFrame) -> Floats:
@@ -118,7 +107,7 @@ def _read_condensed(X: Any) -> Given:
             f"A condensed vector has n(n − 1)/2 distances for n objects, and {len(values)} "
             "is no such number. Give every pair once, or the square matrix."
         )
-    return Given(values, pd.RangeIndex(n))
+    return Given(_rounded_up(values), pd.RangeIndex(n))
 
 
 def _filled_half(square: Floats) -> Floats:
@@ -126,22 +115,9 @@ def _filled_half(square: Floats) -> Floats:
     return square if np.isnan(square[1:, 0]).all() else square.T
 
 
-def _fault(square: Floats, names: pd.Index) -> str:
-    """Why a square table is no distance matrix, if it is none. Either half may be blank."""
-    slack = _ROUNDING * np.fmax.reduce(square, axis=None)
-    if len(wrong := np.flatnonzero(np.abs(square.diagonal()) > abs(slack))):
-        return (
-            f"{describe_row(names, wrong[0])} has {square[wrong[0], wrong[0]]:g} on the diagonal, "
-            "not 0. Convert similarities to distances first, for example as 1 − r."
-        )
-    for start in range(0, len(square), _BAND):
-        band = slice(start, start + _BAND)
-        unequal = np.abs(square[band, start:] - square[start:, band].T) > abs(slack)
-        if unequal.any():
-            i, j = np.argwhere(unequal)[0] + start
-            return (
-                f"from {describe_row(names, i)} to {describe_row(names, j)} it has "
-                f"{square[i, j]:g}, but back again {square[j, i]:g}. Make the two halves agree, "
-                "or leave one blank."
-            )
-    return ""
+def _rounded_up(values: Floats) -> Floats:
+    """With 0 for any distance that rounding took below it. Only then is there a copy."""
+    least = np.fmin.reduce(values, axis=None)
+    if least < 0 and least >= -slack(np.fmax.reduce(values, axis=None)):
+        return np.maximum(values, 0, order="C")
+    return values

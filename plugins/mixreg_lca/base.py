@@ -62,6 +62,10 @@ class CategoricalMixture(Clusterer):
     notes_: list[str]
     parameters_: Floats
 
+    @property
+    def distance_based(self) -> bool:
+        return False
+
     # A table for each of 200 items takes as long as the search, so they are made on first use.
     @cached_property
     def item_probabilities_(self) -> dict[Any, pd.DataFrame]:
@@ -117,6 +121,7 @@ class CategoricalMixture(Clusterer):
                 f"(n_samples = {len(offered)}), so there are no classes to find."
             )
         frame = as_frame(X)
+        self._refuse_codes(frame)
         self.remember_columns(X, frame, np.sort(frame.columns.get_indexer(pd.Index(used))))
         self.constant_columns_ = [str(name) for name in offered.columns.drop(used)]
 

@@ -82,3 +82,27 @@ def test_finding_columns():
     assert find_columns(table, ["height", "a,b", "e,c:d"]) == ["Height", "a,b", "e", "c", "d"]
     with pytest.raises(InputError, match="Did you mean 'Height'"):
         find_columns(table, ["Hieght"])
+
+
+def test_an_unnamed_first_column_of_long_numbers_names_the_rows():
+    codes = RANDOM.integers(10**6, 10**7, N)
+    codes[5] = codes[4]
+    assert chosen({"V1": codes, "V2": X}).unused == {"V1": "names the rows"}
+    assert chosen({"Sample code number": codes, "x": X}).data.columns.tolist() == ["x"]
+    assert not chosen({"V1": codes, "V2": codes[::-1]}).unused
+    assert not chosen({"income": codes, "x": X}).unused
+
+
+@pytest.mark.parametrize("name", ["labels", "Label", "class", "Target", "cluster"])
+def test_a_few_whole_numbers_under_the_name_of_groups_are_set_aside(name):
+    assert chosen({name: [1, 6] * 15, "x": X}).unused == {name: "known groups, for --labels"}
+    assert not chosen({name: X[::-1], "x": X}).unused
+
+
+def test_the_paperwork_that_opens_a_survey_is_set_aside():
+    seconds, ratings = RANDOM.integers(60, 900, N), RANDOM.integers(1, 6, N)
+    opening = {"Start Date": "2026-01-05", "Progress": 100, "duration_seconds": seconds}
+    export = {**opening, "LocationLatitude": X, "Q1": ratings, "Response time": seconds}
+    assert chosen(export).data.columns.tolist() == ["Q1", "Response time"]
+    quakes = {"date": "2026-01-05", "latitude": X, "longitude": -X, "duration": seconds}
+    assert chosen(quakes).unused == {"date": "dates"}

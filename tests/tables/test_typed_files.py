@@ -151,3 +151,70 @@ def test_a_column_of_lists_is_set_aside(tmp_path):
     assert unused == {"tags": "lists", "none": "empty"}
     with pytest.raises(InputError, match="'tags' holds lists"):
         choose_columns(read_source(tmp_path / "a.parquet", Format()), columns=["tags"])
+
+
+def test_functions_and_formulas_in_a_workspace_are_passed_over():
+    assert read_table(HERE / "workspace.RData").to_dict("list") == {
+        "a": [1, 2, 6],
+        "b": [0.5, 0.25, 4],
+    }
+
+
+def test_every_kind_of_column_that_r_makes():
+    table = read_table(HERE / "odd_columns.rds")
+    assert table.astype(object).where(table.notna(), "gap").to_dict("list") == {
+        "a": [1, 2, 6],
+        "b": [0.5, 0.25, 4],
+        "z": [-1, 0, 1],
+        "nir.400": [1, 2, 3],
+        "nir.402": [4, 5, 6],
+        "text": ["1.5", "gap", "1e+05"],
+        "whole": ["1", "gap", "3"],
+        "level": ["x", "<NA>", "y"],
+        "big": [10, "gap", 2**32 + 7],
+    }
+
+
+def test_two_r_columns_of_one_name_are_an_error():
+    with pytest.raises(InputError, match="Two columns are named 'a'"):
+        read_table(HERE / "same_names.rds")
+
+
+def test_r_time_series_and_tables_of_counts():
+    assert read_table(HERE / "series.rds").to_dict() == {"V1": {1990: 5, 1991: 7, 1992: 6}}
+    assert read_table(HERE / "quarters.rds")["a"].to_dict() == {2000.25: 1, 2000.5: 2, 2000.75: 6}
+    counts = {"u": {"p": 1, "q": 0, "r": 1}, "v": {"p": 1, "q": 1, "r": 0}}
+    assert read_table(HERE / "counts.rds").to_dict() == counts
+
+
+SPSS_SECONDS = (datetime.date(2020, 4, 1) - datetime.date(1582, 10, 14)).days * 86_400
+
+
+@pytest.mark.parametrize(
+    ("suffix", "shown_as", "count", "date"),
+    [
+        ("dta", "%tdnn/dd/CCYY", 366, "1961-01-01"),
+        ("dta", "%tcDDmonCCYY_HH:MM", 90_000_000, "1960-01-02 01:00"),
+        ("dta", "%tw", 53, "1961-01-08"),
+        ("dta", "%tm", 723, "2020-04-01"),
+        ("dta", "%tq", 241, "2020-04-01"),
+        ("dta", "%th", 3, "1961-07-01"),
+        ("dta", "%ty", 2020, "2020-01-01"),
+        ("sav", "MOYR8", SPSS_SECONDS, "2020-04-01"),
+        ("sav", "QYR8", SPSS_SECONDS, "2020-04-01"),
+        ("sav", "WKYR10", SPSS_SECONDS, "2020-04-01"),
+    ],
+)
+def test_dates_in_any_format_are_set_aside(suffix, shown_as, count, date, tmp_path):
+    frame, path = pd.DataFrame({"x": [0.5, 2], "visit": [count, np.nan]}), tmp_path / f"a.{suffix}"
+    write = pyreadstat.write_dta if suffix == "dta" else pyreadstat.write_sav
+    write(frame, path, variable_format={"visit": shown_as})
+    assert read_table(path)["visit"].tolist() == [pd.Timestamp(date), pd.NaT]
+    assert choose_columns(read_source(path, Format())).unused == {"visit": "dates"}
+
+
+def test_codes_for_gaps_count_in_typed_files_too(tmp_path):
+    frame = pd.DataFrame({"x": [1, -99, 3, -99], "y": [-8, 1, 2, 3], "z": list("ab?a")})
+    frame.to_parquet(path := tmp_path / "a.parquet")
+    assert read_table(path).isna().sum().tolist() == [2, 0, 0]
+    assert read_table(path, missing=[-8, "?"]).isna().sum().tolist() == [0, 1, 1]
