@@ -18,7 +18,8 @@ plugins:
         python:
           paths: [., plugins, validation]
           options:
-            docstring_style: null
+            docstring_style: numpy
+            docstring_section_style: list
             extensions: [scripts/api_docstrings.py]
             show_root_heading: true
             show_root_full_path: false

@@ -25,6 +25,7 @@ from mixreg.cli.data import (
 from mixreg.cli.options import (
     add_column_options,
     add_estimator_options,
+    add_if_free,
     add_standardize_option,
     column_keywords,
     given_settings,
@@ -108,13 +109,12 @@ def parse(words: Sequence[str], prog: str = "mixreg fit") -> tuple[Method, argpa
         add_assessment_options(parser)
     add_column_options(parser, estimator)
     add_estimator_options(parser, method, estimator)
-    if "--seed" not in parser._option_string_actions:
-        parser.add_argument("--seed", dest="random_state", type=int, default=1, metavar="N",
-                            help="the seed for resampling (default: 1)")  # fmt: skip
+    text = "the seed for resampling (default: 1)"
+    add_if_free(parser, "--seed", dest="random_state", type=int, default=1, metavar="N", help=text)
     if method.kind != "classifier":
         add_standardize_option(parser)
     weighted = any(word.partition("=")[0] == "--weights" for word in words)
-    if weighted and "--weights" not in parser._option_string_actions:
+    if weighted and add_if_free(parser, "--weights"):
         raise InputError(f"{method.name} takes no weights: it counts each row once.")
     return method, parser.parse_args(words)
 

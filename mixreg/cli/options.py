@@ -19,29 +19,33 @@ def add_estimator_options(parser: argparse.ArgumentParser, method: Method, estim
     group = parser.add_argument_group(f"options of {method.name}")
     destinations = {}
     for name, parameter in _named_parameters(estimator).items():
-        # A setting may share its name with one of the command's own options.
-        taken = _flag(name) in parser._option_string_actions or name in ("method", "data")
-        destinations[name] = f"{method.name.lower()}_{name}" if taken else name
-        flags = [_flag(destinations[name])]
-        if name == method.k_parameter:
-            flags.insert(0, "-k")
+        flags = ["-k"] if name == method.k_parameter else []
         if name == "random_state" and "seed" not in _named_parameters(estimator):
-            flags.insert(0, "--seed")
+            flags.append("--seed")
         text = helps.get(name, "")
         settings: dict[str, Any] = {"type": parse_value, "metavar": "VALUE"}
         if isinstance(parameter.default, bool):
             settings = {"action": argparse.BooleanOptionalAction}
         elif parameter.default is not None and parameter.default is not parameter.empty:
             text += f" (default: {parameter.default})"
-        group.add_argument(
-            *flags,
-            dest=destinations[name],
-            default=argparse.SUPPRESS,
-            required=parameter.default is parameter.empty,
-            help=text.replace("%", "%%"),
-            **settings,
-        )
+        settings["default"], settings["help"] = argparse.SUPPRESS, text.replace("%", "%%")
+        settings["required"] = parameter.default is parameter.empty
+        destinations[name] = name
+        # A setting may share its name with one of the command's own options.
+        if name in ("method", "data") or not add_if_free(
+            group, *flags, _flag(name), dest=name, **settings
+        ):
+            at = destinations[name] = f"{method.name.lower()}_{name}"
+            group.add_argument(*flags, _flag(at), dest=at, **settings)
     parser.set_defaults(setting_destinations=destinations)
+
+
+def add_if_free(parser: Any, *flags: str, **settings: Any) -> bool:
+    """Add an option unless one of its flags is taken, and say whether it was added."""
+    with suppress(argparse.ArgumentError):
+        parser.add_argument(*flags, **settings)
+        return True
+    return False
 
 
 def given_settings(options: argparse.Namespace) -> dict[str, Any]:
@@ -53,18 +57,18 @@ def given_settings(options: argparse.Namespace) -> dict[str, Any]:
 def add_column_options(parser: argparse.ArgumentParser, estimator: Any) -> None:
     """One option that names columns for each keyword of ``fit`` after X and y."""
     for name in column_keywords(estimator):
-        flag = "--weights" if name == "sample_weight" else _flag(name)
-        if flag not in parser._option_string_actions:
-            text = "the column of row weights" if flag == "--weights" else f"the columns of {name}"
-            count = None if flag == "--weights" else "+"
-            parser.add_argument(flag, dest=name, nargs=count, metavar="COLUMN", help=text)
+        if name == "sample_weight":
+            text = "the column of row weights"
+            add_if_free(parser, "--weights", dest=name, metavar="COLUMN", help=text)
+        else:
+            text = f"the columns of {name}"
+            add_if_free(parser, _flag(name), dest=name, nargs="+", metavar="COLUMN", help=text)
 
 
 def add_standardize_option(parser: argparse.ArgumentParser) -> None:
     """--standardize, unless the estimator has that setting itself."""
-    if "--standardize" not in parser._option_string_actions:
-        action = argparse.BooleanOptionalAction
-        parser.add_argument("--standardize", dest="z_scores", action=action, help=STANDARDIZE_HELP)
+    action = argparse.BooleanOptionalAction
+    add_if_free(parser, "--standardize", dest="z_scores", action=action, help=STANDARDIZE_HELP)
 
 
 def column_keywords(estimator: Any) -> list[str]:

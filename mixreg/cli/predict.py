@@ -28,7 +28,7 @@ from mixreg.storage.model_file import read_model
 from mixreg.storage.z_scored import ZScored, estimator_of
 from mixreg.tables import Source
 from mixreg.tables.columns import as_categories, find_columns
-from mixreg.words import listed
+from mixreg.words import listed, printable
 
 
 def run(words: Sequence[str]) -> int:
@@ -68,7 +68,8 @@ def run(words: Sequence[str]) -> int:
         with tempfile.TemporaryDirectory() as folder:
             write(Path(folder, name))
             with Path(folder, name).open(encoding="utf-8-sig") as file:
-                sys.stdout.writelines(iter(partial(file.read, 2**20), ""))
+                parts = iter(partial(file.read, 2**20), "")
+                sys.stdout.writelines(map(printable, parts) if sys.stdout.isatty() else parts)
     return 0
 
 

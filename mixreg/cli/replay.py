@@ -18,6 +18,7 @@ from mixreg.cli import compare, fit, records, runs
 from mixreg.cli.results import CLUSTERS, RECORD, json_ready
 from mixreg.errors import InputError, MixregError
 from mixreg.storage.fingerprints import TOLERANCE, differences
+from mixreg.words import printable
 
 _MOST_BYTES = 2**26
 _MOST_LINES = 8
@@ -43,6 +44,8 @@ def run(words: Sequence[str]) -> int:
     }
     files = list(_changed_files(record, inputs))
     versions = list(_changed_versions(record["versions"], records.versions()))
+    if (was := record.get("platform")) not in (None, now := records.this_platform()):
+        versions.append(f"the platform was {was}, and is {now}")
     try:
         again = _perform(record, inputs, path)
     except MixregError as error:
@@ -60,7 +63,7 @@ def run(words: Sequence[str]) -> int:
         _say("A version changed", versions)
         print("The result is the same.")
         return 0
-    data = files + ["the cells that were used are not those of the run"] * cells_changed
+    data = [*files, "the cells that were used are not those of the run"] if cells_changed else files
     _say("The data changed", data)
     _say("A version changed", versions)
     cause = "" if data or versions else ", with the same data and versions"
@@ -193,4 +196,4 @@ def _say(heading: str, lines: list[str]) -> None:
     if lines:
         hidden = len(lines) - _MOST_LINES
         shown = [*lines[:_MOST_LINES], f"and {hidden} more"] if hidden > 1 else lines
-        print(f"{heading}:", *(f"  {line}" for line in shown), sep="\n")
+        print(f"{heading}:", *(f"  {printable(line)}" for line in shown), sep="\n")

@@ -40,6 +40,8 @@ class CovarianceModel:
     """Unless it is "full", ``m_step`` takes and returns diagonals only (G x d), which is faster."""
     columns: Literal["one", "several", "any"] = "several"
     """The tables that the model suits."""
+    slow: bool = False
+    """Whether `compare` should leave it out on a wide table."""
     compiled: bool = False
     """Whether ``m_step`` is a kernel with the signature `mixreg_gmm.state.M_STEP`."""
     variant: int = 0

@@ -8,7 +8,11 @@ from mixreg.references import Reference
 
 @dataclass(frozen=True)
 class Method:
-    """An estimator, reached as ``mixreg.<name>`` and ``mixreg fit <name in lower case>``."""
+    """An estimator, reached as ``mixreg.<name>`` and ``mixreg fit <name in lower case>``.
+
+    It says what the method can do beyond scikit-learn's protocol. A subclass of a registered
+    estimator inherits that one's `several_k`, `covariance_models`, `linkages` and `offers`.
+    """
 
     name: str
     estimator: Reference
@@ -17,3 +21,17 @@ class Method:
     k_parameter: str | None = None
     """The constructor argument that ``-k`` sets."""
     description: str = ""
+    several_k: Literal["search", "cut"] | None = None
+    """What the estimator does with a list of k. A "search" keeps its choice under the setting's
+    name plus ``_``. A tree has ``cut(k=)``. Any other method is fitted once for each k."""
+    covariance_models: bool = False
+    """Whether it searches the `CovarianceModel`s in its setting ``models``. It then has
+    ``bic_table_``, with a column for each, and a clusterer has ``model_name_``."""
+    linkages: tuple[str, ...] = ()
+    """For a tree with the settings ``linkage`` and ``metric``: the linkages that `compare` tries,
+    beside those of plugins."""
+    offers: tuple[Literal["dissimilarities", "projection"], ...] = ()
+    """Its methods that assessments should use: ``dissimilarities(rows)``, by its ``metric_``, for
+    silhouettes; ``projection()``, the rows in two columns, for the map."""
+    compared: bool = True
+    """Whether `compare` tries this clusterer without being asked."""

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
+from mixreg.abilities import method_of
 from mixreg.rrandom import RRandom
 from mixreg.storage import methods
 from mixreg.storage.archive import ModelFileError, Writer
@@ -146,7 +147,7 @@ class Encoder:
             return _node("left_out", **self._fields(**vars(value)))
         if kind is ZScored:
             return _node("z_scored", **self._fields(**vars(value)))
-        if methods.method_of(value) is not None:
+        if method_of(value) is not None:
             return self._estimator(value)
         raise TypeError(f"a {kind.__module__}.{kind.__qualname__}")
 

@@ -4,28 +4,13 @@ from functools import cache
 from importlib import metadata
 from typing import Any
 
-from mixreg import Method, registry
+from mixreg import registry
+from mixreg.abilities import method_of
 from mixreg.references import resolve
 from mixreg.storage.archive import ModelFileError
 
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
 """Those whose versions are recorded beside a result."""
-
-
-def method_of(fit: Any) -> Method | None:
-    """The registered method whose estimator ``fit`` is."""
-    kind = type(fit)
-    if not hasattr(kind, "fit"):
-        return None
-    for method in registry.methods:
-        # Comparing names first spares importing every other method.
-        given = method.estimator
-        named = not isinstance(given, str) or given.endswith(
-            (f":{kind.__name__}", f".{kind.__name__}")
-        )
-        if named and resolve(given) is kind:
-            return method
-    return None
 
 
 def identity(fit: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from mixreg import registry
+from mixreg.abilities import method_of
 from mixreg.errors import MixregError
 from mixreg.files import written_whole
 from mixreg.notices import notice
@@ -76,7 +77,7 @@ def read_model(
                 raise ModelFileError("It is not a mixreg model file.")
             reader = Reader(zipfile.ZipFile(file), max_bytes)
             model = Decoder(reader).decode(reader.json(STATE))
-        if methods.method_of(estimator_of(model)) is None:
+        if method_of(estimator_of(model)) is None:
             raise ValueError("it holds no estimator")
     except MixregError as error:
         raise ModelFileError(f"Cannot open {path}. {error}") from error

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mixreg.abilities import method_of
 from mixreg.base import Estimator
 from mixreg.row_names import is_unnamed
 from mixreg.storage.left_out import LeftOut
-from mixreg.storage.methods import method_of
 from mixreg.storage.numbering import NUMBERED_ROWS, numbered_rows
 from mixreg.storage.state import declares, schema_of, stored
 from mixreg.storage.z_scored import TAKE_NEW_ROWS

@@ -22,10 +22,15 @@ _CHEAP = 2**28  # Products of a leave-one-out pass that a summary may spend.
 class KNN(ReducingClassifier):
     """The vote of the nearest training rows by Euclidean distance, as R's ``class::knn``.
 
-    n_neighbors : The number of rows that vote. Rows that tie with the last one vote too.
+    Parameters
+    ----------
+    n_neighbors : int, default=1
+        The number of rows that vote. Rows that tie with the last one vote too.
     {reduction}
-    r_compat : Draw the winner of a tied vote at random, as R does.
-    random_state : The seed for those draws, and for the folds on the command line.
+    r_compat : bool, default=False
+        Draw the winner of a tied vote at random, as R does.
+    random_state : int, RandomState or RRandom, default=1
+        The seed for those draws, and for the folds on the command line.
     """
 
     schema = Schema(parameters="n_neighbors_", rows="rows_")

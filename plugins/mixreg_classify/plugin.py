@@ -1,13 +1,15 @@
 """The classifiers and their R twins."""
 
+from typing import Any
+
 import mixreg
 from mixreg import Method, RTwin
 from mixreg_classify.twins import TWINS
 
 
-def _classifier(name: str, module: str, description: str, k: str | None = None) -> Method:
+def _classifier(name: str, module: str, description: str, **abilities: Any) -> Method:
     estimator = f"mixreg_classify.{module}:{name}"
-    return Method(name, estimator, kind="classifier", k_parameter=k, description=description)
+    return Method(name, estimator, kind="classifier", description=description, **abilities)
 
 
 @mixreg.hookimpl
@@ -16,14 +18,21 @@ def mixreg_methods() -> list[Method]:
         _classifier("LDA", "lda", "linear discriminant analysis"),
         _classifier("QDA", "qda", "quadratic discriminant analysis"),
         _classifier("Mahalanobis", "mahalanobis", "class distances, with tests of membership"),
-        _classifier("SIMCA", "simca", "a PCA model of each class", k="n_components"),
-        _classifier("KNN", "knn", "the nearest neighbours' vote", k="n_neighbors"),
-        _classifier("MclustDA", "mclust_da", "a Gaussian mixture for each class", k="n_components"),
+        _classifier("SIMCA", "simca", "a PCA model of each class", k_parameter="n_components"),
+        _classifier("KNN", "knn", "the nearest neighbours' vote", k_parameter="n_neighbors"),
+        _classifier(
+            "MclustDA",
+            "mclust_da",
+            "a Gaussian mixture for each class",
+            k_parameter="n_components",
+            covariance_models=True,
+        ),
         _classifier(
             "MclustSSC",
             "mclust_ssc",
             "Gaussian classes from partly labelled data",
-            k="n_classes",
+            k_parameter="n_classes",
+            covariance_models=True,
         ),
     ]
 

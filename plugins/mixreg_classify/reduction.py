@@ -1,5 +1,6 @@
 """Fewer variables than columns: principal components first, stepwise selection, or both."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,16 @@ from mixreg_classify import stepwise
 from mixreg_classify.components import principal_axes, project
 from mixreg_classify.covariances import Classes
 
-_HELP = """
-    pca : Classify on this many principal components of the training rows, in place of the columns.
-    stepwise : Choose the variables (or components) stepwise, by Wilks' lambda.
-    max_variables : The most variables that stepwise selection may keep.
-    standardize : Turn the columns into z-scores first.
-    n_jobs : The number of threads (default: all cores).
-    """
+_PARAMETERS = """pca : int, optional
+    Classify on this many principal components of the training rows, in place of the columns.
+stepwise : bool, default=False
+    Choose the variables (or components) stepwise, by Wilks' lambda.
+max_variables : int, optional
+    The most variables that stepwise selection may keep.
+standardize : bool, default=False
+    Turn the columns into z-scores first.
+n_jobs : int, optional
+    The number of threads; by default all cores."""
 
 
 class ReducingClassifier(Classifier):
@@ -30,9 +34,14 @@ class ReducingClassifier(Classifier):
 
     Attributes
     ----------
-    variables_ : the names of the columns or components that the classes are modelled on.
-    pca_mean_, pca_axes_, pca_variance_share_ : the projection (columns x components), or None.
-    selected_ : the positions that stepwise selection kept, in order of entry, or None.
+    variables_ : list of str
+        The names of the columns or components that the classes are modelled on.
+    pca_mean_, pca_axes_ : ndarray or None
+        The centre and the projection, of shape (n_columns, pca).
+    pca_variance_share_ : float or None
+        The share of the variance that it keeps.
+    selected_ : ndarray or None
+        The positions that stepwise selection kept, in order of entry.
     """
 
     schema = Schema(results="variables_ pca_mean_ pca_axes_ pca_variance_share_ selected_")
@@ -45,7 +54,7 @@ class ReducingClassifier(Classifier):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if cls.__doc__:
-            cls.__doc__ = cls.__doc__.replace("\n    {reduction}\n", _HELP.rstrip(" "))
+            cls.__doc__ = inspect.cleandoc(cls.__doc__).replace("{reduction}", _PARAMETERS)
 
     @property
     def distance_based(self) -> bool:

@@ -1,6 +1,6 @@
 """`ModalClust`: clusters as the hills of a fitted mixture."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,19 +28,28 @@ class ModalClust(Clusterer):
 
     Parameters
     ----------
-    n_components : the mixture's number of components, or several; 1 to 9 if not given
-    models : its covariance model, or several; all that suit the table if not given
-    valley : two modes are separate clusters if the density between them falls to this share of
-        the lower one; 1 keeps every mode
-    standardize : fit z-scores
-    random_state : the seed of the mixture's start
-    n_jobs : the number of threads; all cores if not given
+    n_components : int or iterable of int, optional
+        The mixture's number of components, or several; by default 1 to 9.
+    models : str or iterable of str, optional
+        Its covariance model, or several; by default all that suit the table.
+    valley : float, default=0.3
+        Two modes are separate clusters if the density between them falls to this share of the lower
+        one; 1 keeps every mode.
+    standardize : bool, default=False
+        Fit z-scores.
+    random_state : int, RandomState or RRandom, default=1
+        The seed of the mixture's start.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
-    mixture_ : the fitted `Mclust`.
-    modes_ : the summit of each cluster, in the data's units, largest cluster first.
-    component_labels_ : the cluster of each component, from 0.
+    mixture_ : Mclust
+        The fitted mixture.
+    modes_ : ndarray of shape (n_clusters, n_columns)
+        The summit of each cluster, in the data's units, largest cluster first.
+    component_labels_ : ndarray of shape (n_components,)
+        The cluster of each component, from 0.
     """
 
     schema = Schema(parameters="n_clusters_ weights_", results="mixture_ modes_ component_labels_")
@@ -48,8 +57,8 @@ class ModalClust(Clusterer):
 
     def __init__(
         self,
-        n_components: Any = None,
-        models: Any = None,
+        n_components: int | Iterable[int] | None = None,
+        models: str | Iterable[str] | None = None,
         *,
         valley: float = 0.3,
         standardize: bool = False,

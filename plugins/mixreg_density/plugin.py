@@ -34,22 +34,32 @@ def mixreg_methods() -> list[Method]:
             "ModalClust",
             "mixreg_density.modal:ModalClust",
             description="clusters of any shape, as the hills of a fitted mixture",
+            compared=False,
         ),
         Method(
             "BayesianMixture",
             "mixreg_density.bayesian:BayesianMixture",
             description="a variational Gaussian mixture that finds its number of clusters",
+            offers=("projection",),
+            compared=False,
         ),
-        Method("DBSCAN", "mixreg_density.regions:DBSCAN", description="dense regions, and noise"),
+        Method(
+            "DBSCAN",
+            "mixreg_density.regions:DBSCAN",
+            description="dense regions, and noise",
+            compared=False,
+        ),
         Method(
             "HDBSCAN",
             "mixreg_density.regions:HDBSCAN",
             description="regions of varying density, and noise",
+            compared=False,
         ),
         Method(
             "MeanShift",
             "mixreg_density.regions:MeanShift",
             description="the modes of a kernel density",
+            compared=False,
         ),
     ]
 

@@ -15,12 +15,18 @@ def mixreg_methods() -> list[Method]:
             "mixreg_hclust.hclust:HClust",
             k_parameter="n_clusters",
             description="agglomerative hierarchical clustering",
+            several_k="cut",
+            offers=("dissimilarities",),
+            linkages=("ward.D2", "complete", "average", "single"),
         ),
         Method(
             "Diana",
             "mixreg_hclust.diana:Diana",
             k_parameter="n_clusters",
             description="divisive hierarchical clustering",
+            several_k="cut",
+            offers=("dissimilarities",),
+            compared=False,
         ),
     ]
 

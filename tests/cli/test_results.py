@@ -172,3 +172,6 @@ def test_no_other_input_is_replaced(cli, tmp_path, old, monkeypatch):
 def test_the_record_names_the_platform(cli, tmp_path, old):
     record = json.loads(old["run.json"])
     assert record["platform"].split() == [platform.system(), platform.machine()]
+    (tmp_path / "run.json").write_text(json.dumps(record | {"platform": "Plan9\x1b mips"}))
+    status, out, _ = cli("replay", tmp_path)
+    assert (status, r"the platform was Plan9\x1b mips" in out) == (0, True)

@@ -56,6 +56,7 @@ def test_escape_codes_in_names_are_spelt_out(cli, tmp_path, iris, monkeypatch):
     for words in [
         ("fit", "lda", path, "--labels", "kind", "--out", tmp_path),
         ("fit", "kmeans", path, "--columns", "absent"),
+        ("predict", tmp_path, path),
     ]:
         printed = "".join(cli(*words)[1:])
         assert r"\x1b]0;title\x07\x9b2J\u202e" in printed
