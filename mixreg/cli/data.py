@@ -22,7 +22,6 @@ from mixreg.notices import notice
 from mixreg.row_names import is_unnamed
 from mixreg.tables import Format, Source, read_source
 from mixreg.tables.columns import EXCLUDED, as_categories, choose_columns, find_columns
-from mixreg.tables.source import codes_of, lines_of
 
 
 @dataclass
@@ -102,8 +101,9 @@ def is_folder_of_rows(name: str) -> bool:
 
 def read_data(options: argparse.Namespace) -> Source:
     """Read DATA."""
-    skip = lines_of(options.skip)
-    source = _read(options.data, options, sheet=options.sheet, header=options.header, skip=skip)
+    source = _read(
+        options.data, options, sheet=options.sheet, header=options.header, skip=options.skip
+    )
     pa.default_memory_pool().release_unused()  # The cells' text, which the fit cannot reuse.
     return source
 
@@ -123,7 +123,7 @@ def _read(path: str, options: argparse.Namespace, **place: Any) -> Source:
     marks = {name: vars(options)[name] for name in ("separator", "decimal", "encoding")}
     # R takes -999 for a number.
     with keep_missing_codes() if vars(options).get("r_compat") else nullcontext():
-        return read_source(path, Format(missing=codes_of(codes), **marks, **place))
+        return read_source(path, Format(missing=codes, **marks, **place))
 
 
 def _with_groups(source: Source, names: Iterable[str], labels: str | None) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """From text cells to typed columns. A number that can be read in two ways is never guessed at."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,15 +11,13 @@ import pyarrow.compute as pc
 
 from mixreg.arrays import Bools, Floats
 from mixreg.errors import InputError
-from mixreg.parallel import map_threads
 from mixreg.tables import numerals
-from mixreg.tables.grid import Grid, Text, is_among, is_filled, matches, normalised
+from mixreg.tables.grid import Grid, Text, is_among, is_filled, map_columns, matches, normalised
 from mixreg.tables.numerals import FLAG, TWO_WAYS, is_missing, is_number
 from mixreg.tables.source import Format, Source
 from mixreg.words import listed
 
 _SAMPLE = 500
-_LONG = 20_000  # With more rows than this, a column is worth a thread.
 _FEW_ANSWERS = 12
 _TEXT_TYPE = pd.Series(["text"]).dtype
 
@@ -30,18 +27,15 @@ def typed_columns(body: Grid, names: Mapping[int, str], form: Format) -> Source:
 
     A mistyped cell stays text among its column's numbers.
     """
-
-    def column(j: int) -> _Column:
-        stored = None if body.stored is None else body.stored[:, j]
-        return _Column(names[j], body.table[j], stored, form.missing)
-
-    n_jobs = None if len(body) > _LONG else 1
-    columns = map_threads(column, list(names), n_jobs)
+    columns = map_columns(
+        lambda j: _Column(names[j], body, j, form.missing), list(names), len(body)
+    )
     marks = _decimal_marks([each for each in columns if each.is_numeric], body, form.decimal)
-    values = map_threads(lambda each: each.read(marks.get(each.name)), columns, n_jobs)
-    source = Source(pd.DataFrame(dict(zip(names.values(), values, strict=True))))
+    values = map_columns(lambda each: each.read(marks.get(each.name)), columns, len(body))
+    source = Source(pd.DataFrame(dict(zip(names.values(), values, strict=True)), copy=False))
     for each in columns:
-        source.count_gaps(each.name, each.gap_counts())
+        codes = each.cells.filter(each.gaps).value_counts().to_pylist() if each.gaps.any() else ()
+        source.gaps.update({(c["values"], each.name): c["counts"] for c in codes if c["values"]})
     if flagged := [each for each in columns if each.flagged]:
         source.notes.append(
             f"Footnote marks after numbers, as in {flagged[0].flagged!r}, were left off in "
@@ -74,10 +68,9 @@ def _are_distinct(cells: Text) -> bool:
 class _Column:
     """One column's cells, sorted into gaps and text, before the decimal mark is settled."""
 
-    def __init__(
-        self, name: str, cells: Text, stored: Floats | None, missing: Sequence[str] | None
-    ) -> None:
-        self.name, self.cells, self.stored, self.missing = name, cells, stored, missing
+    def __init__(self, name: str, body: Grid, j: int, missing: Sequence[str] | None) -> None:
+        self.name, self.cells, self.missing = name, body.table[j], missing
+        self.stored = None if body.stored is None else body.stored[:, j]
         self.flagged: str | None = None
         self.plain: Floats | None = None
         """The values of `text`, if all are written as programs write numbers, with `plain_mark`."""
@@ -87,7 +80,12 @@ class _Column:
         self.is_numeric = not self._are_padded_codes(first) and (
             self._read_plain(first) or self._read_dressed()
         )
-        if not self.is_numeric and missing is None and self.gaps.any() and _are_distinct(cells):
+        if (
+            not self.is_numeric
+            and missing is None
+            and self.gaps.any()
+            and _are_distinct(self.cells)
+        ):
             self._leave_out(())  # Among names, NA is Namibia.
 
     def _leave_out(self, codes: Sequence[str]) -> None:
@@ -136,13 +134,6 @@ class _Column:
             all_text = self.stored is None or bool(np.isnan(self.stored).all())
             self.text = numerals.undressed(self.text, drop_unit=all_text)
         return True
-
-    def gap_counts(self) -> Counter[str]:
-        """How often each code stood for a gap."""
-        if not self.gaps.any():
-            return Counter()
-        counts = self.cells.filter(self.gaps).value_counts().to_pylist()
-        return Counter({each["values"]: each["counts"] for each in counts if each["values"]})
 
     @cached_property
     def is_tick_box(self) -> bool:
@@ -224,4 +215,5 @@ class _Column:
                 unknown = gaps.any() and not (self.is_tick_box and true.any())
                 return pd.Series(pd.arrays.BooleanArray(true, gaps) if unknown else true)
         column: pd.Series = normalised(self.cells, "NFC").to_pandas().astype(_TEXT_TYPE)
-        return column.mask(gaps, "not ticked" if self.is_tick_box else np.nan)
+        filling = "not ticked" if self.is_tick_box else np.nan
+        return column.mask(gaps, filling) if gaps.any() else column

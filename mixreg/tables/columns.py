@@ -1,7 +1,7 @@
 """Which columns are measurements, which name the rows, and which are set aside."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,7 +111,9 @@ def choose_columns(
         )
 
     naming = table[[name for name in table.columns if unused.get(name) == NAMES_ROWS]]
-    naming = naming.astype(dict(_whole_types(naming)))
+    # SPSS and Stata hold the identifier 1000 as 1000.0.
+    floats = naming.select_dtypes(float)
+    naming = naming.assign(**{name: floats[name].convert_dtypes() for name in floats.columns})
     index = _made_unique(_row_names(naming, names))
     if not is_unnamed(table.index):
         heading = str(table.index.name or "name")
@@ -133,14 +135,6 @@ def as_categories(source: Source, name: str) -> pd.Series:
     return column.map(as_text, na_action="ignore") if mistyped_cell(column) else column
 
 
-def _whole_types(naming: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    """SPSS and Stata hold the identifier 1000 as 1000.0."""
-    for name in naming.select_dtypes(["float64", "float32"]):
-        known = naming[name].dropna()
-        if ((known % 1 == 0) & (known.abs() < 2**63)).all():
-            yield str(name), "Int64" if len(known) < len(naming) else "int64"
-
-
 def _row_names(naming: pd.DataFrame, chosen: str | None) -> pd.Index:
     """The best of the names that the rows have: words, then the table's index, then numbers."""
     words = [name for name in naming.columns if not holds_numbers(naming[name])]
@@ -156,10 +150,8 @@ def _row_names(naming: pd.DataFrame, chosen: str | None) -> pd.Index:
 
 def _made_unique(names: pd.Index) -> pd.Index:
     """Row numbers tell apart the rows whose names are shared or missing."""
-    # An index would first make a Python string of every name.
-    if pd.Series(names).nunique() == len(names):
+    if not (unclear := names.duplicated(keep=False) | names.isna()).any():
         return names
-    unclear = names.duplicated(keep=False) | names.isna()
     words = names.to_numpy(object, copy=True)
     for row in np.flatnonzero(unclear):
         words[row] = f"row {row + 1}" if pd.isna(words[row]) else f"{words[row]} (row {row + 1})"

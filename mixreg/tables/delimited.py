@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 from bs4.dammit import UnicodeDammit
+from pyarrow import csv
 
 from mixreg.arrays import Ints
 from mixreg.errors import InputError
 from mixreg.limits import require_memory
-from mixreg.tables.grid import Grid, table_of
+from mixreg.tables.grid import Grid, map_columns, table_of
 from mixreg.tables.header import HEAD_ROWS
 from mixreg.tables.layout import table_from
 from mixreg.tables.numerals import is_missing, is_number
@@ -112,23 +112,18 @@ def _split(text: str, separator: str, width: int) -> tuple[pa.Table, list[Any]]:
         others.append(row)
         return "skip"
 
-    table = pyarrow.csv.read_csv(
-        pa.py_buffer(data := text.encode()),
-        # Arrow numbers the rows only on one thread.
-        pyarrow.csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=min(len(data) + 1, 2**30)
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-        ),
+    data = text.encode()
+    block = min(len(data) + 1, 2**30)
+    # Arrow numbers the rows only on one thread.
+    reading = csv.ReadOptions(use_threads=False, block_size=block, column_names=names)
+    parsing = csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=set_aside,
     )
-    return table, others
+    types = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
+    return csv.read_csv(pa.py_buffer(data), reading, parsing, types), others
 
 
 def _widths(head: str, separator: str) -> list[int]:
@@ -153,7 +148,8 @@ def _grid(text: str, separator: str, width: int) -> Grid:
         table = pa.concat_tables([table, *parts], promote_options="default").take(order)
         table = table_of([column.fill_null("") for column in table.columns])
     lines = _first_lines(table, text, separator)
-    table = table_of([pc.utf8_trim_whitespace(column) for column in table.columns])
+    if not text.isascii() or '"' in text or any(each in text for each in {" ", "\t"} - {separator}):
+        table = table_of(map_columns(pc.utf8_trim_whitespace, table.columns, len(table)))
     return Grid(table, lines, widths, separator=separator)
 
 

@@ -1,7 +1,7 @@
 """Every cell of a file as text, in Arrow's columns: a Python string for each is far slower."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.parallel import map_threads
 
 Text: TypeAlias = Any
 """A `pyarrow.ChunkedArray` of strings."""
@@ -64,6 +65,11 @@ class Grid:
 def table_of(columns: Sequence[Text]) -> pa.Table:
     """Columns under their positions."""
     return pa.Table.from_arrays(columns, [str(j) for j in range(len(columns))])
+
+
+def map_columns(function: Callable[[Any], Any], columns: Sequence[Any], n_rows: int) -> list[Any]:
+    """``function`` of each column; on threads if they are long, since Arrow frees the GIL."""
+    return map_threads(function, columns, None if n_rows > 20_000 else 1)
 
 
 def is_filled(text: Text) -> Bools:

@@ -42,7 +42,7 @@ def find_header(grid: Grid, form: Format) -> tuple[list[int], int]:
         return [top - 1] if one_short else [], top
 
     end = top + 1
-    last = end if form.skip == () else min(len(lines) - 1, top + _MOST_LINES)
+    last = end if form.skip == [] else min(len(lines) - 1, top + _MOST_LINES)
     while end < last and head.is_heading(end, numeric):
         end += 1
     if form.skip is None:

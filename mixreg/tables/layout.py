@@ -28,7 +28,7 @@ def table_from(whole: Grid, form: Format) -> Source:
     naming, first = find_header(grid, form)
     if first == len(grid):
         raise InputError("It has column names, but no rows of data.")
-    body, guessing = grid[first:], form.skip != ()
+    body, guessing = grid[first:], form.skip != []
     headings = headings_of([grid.row(i) for i in naming] or [[""] * grid.table.num_columns])
     if guessing:
         body = _without_footnotes(body)
@@ -52,10 +52,11 @@ def table_from(whole: Grid, form: Format) -> Source:
 
     if not naming:
         notes.append("There is no line of column names, so they are V1, V2, and so on.")
-    skipped = filled.copy()
-    skipped[whole.lines.searchsorted(np.r_[body.lines, grid.lines[naming[:1]]])] = False
-    if skipped.any():
-        notes.append(_note_of_skipping(whole[skipped]))
+    used = np.isin(whole.lines, np.r_[body.lines, grid.lines[naming[:1]]])
+    if len(rows := np.flatnonzero(filled & ~used)):
+        quoted = ", line ".join(map(whole.quote, rows[:_MOST_QUOTED]))
+        more = f" and {len(rows) - _MOST_QUOTED} more" if len(rows) > _MOST_QUOTED else ""
+        notes.append(f"Not data, so skipped: line {quoted}{more}.")
     empty_lines = whole.lines[~filled]
     if n_empty := ((body.lines[0] < empty_lines) & (empty_lines < body.lines[-1])).sum():
         notes.append(f"Empty lines inside the table were skipped: {n_empty}.")
@@ -64,12 +65,6 @@ def table_from(whole: Grid, form: Format) -> Source:
         source.frame = source.frame.set_index(source.frame.columns[0]).rename_axis(None)
     source.notes[:0] = notes
     return source
-
-
-def _note_of_skipping(rows: Grid) -> str:
-    quoted = [rows.quote(row) for row in range(min(len(rows), _MOST_QUOTED))]
-    more = f" and {len(rows) - _MOST_QUOTED} more" if len(rows) > _MOST_QUOTED else ""
-    return f"Not data, so skipped: line {', line '.join(quoted)}{more}."
 
 
 def _without_footnotes(body: Grid) -> Grid:
@@ -90,17 +85,13 @@ def _without_footnotes(body: Grid) -> Grid:
 
 def _copies(body: Grid, header: list[str]) -> Bools:
     """The rows that repeat the header, as in files that were joined."""
-    found = np.ones(len(body), bool)
-    for column, cell in zip(body.table.columns, header, strict=True):
+    pairs = list(zip(body.table.columns, header, strict=True))
+    found = is_among(body.table[0], header[:1])
+    for column, cell in pairs if found.any() else ():
         found &= is_among(column, [cell])
-        if not found.any():
-            break
     # Tick boxes and numbered columns hold their own names.
-    differs = (
-        not is_number(cell) and not is_among(column, [cell, ""]).all()
-        for column, cell in zip(body.table.columns, header, strict=True)
-    )
-    return found & (found.any() and found.mean() < 0.25 and any(differs))
+    named = (not is_number(cell) and not is_among(text, [cell, ""]).all() for text, cell in pairs)
+    return found & (0 < found.mean() < 0.25 and any(named))
 
 
 def _names_for_fields(names: list[str], n_names: int | None, body: Grid) -> list[str]:

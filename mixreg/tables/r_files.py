@@ -1,13 +1,14 @@
 """R's .rds and .RData files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from rdata.conversion import DEFAULT_CLASS_MAP, convert
 from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType, parse_data
+from scipy.spatial.distance import squareform
 
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame
@@ -15,7 +16,6 @@ from mixreg.tables.header import column_names
 from mixreg.tables.source import Format, Source, chosen_part
 from mixreg.tables.typed_files import plain_frame
 
-_LABELS = "value labels"
 _VECTORS = {RObjectType[name] for name in ("LGL", "INT", "REAL", "CPLX", "STR", "VEC")}
 
 
@@ -26,7 +26,7 @@ def read_r(data: bytes, form: Format) -> Source:
         **DEFAULT_CLASS_MAP,
         "Date": lambda days, _: pd.to_datetime(np.ma.filled(days * 1.0, np.nan), unit="D"),
         "POSIXct": lambda seconds, _: pd.to_datetime(np.ma.filled(seconds * 1.0, np.nan), unit="s"),
-        **dict.fromkeys(("haven_labelled", "haven_labelled_spss"), _HavenColumn.of),
+        **dict.fromkeys(("haven_labelled", "haven_labelled_spss"), _haven_column),
         **dict.fromkeys(("factor", "ordered"), _factor),
         "data.frame": _r_frame,
         "dist": _square_distances,
@@ -36,11 +36,9 @@ def read_r(data: bytes, form: Format) -> Source:
     expanders = {**DEFAULT_ALTREP_MAP, b"deferred_string": _numbers_as_text}
     parsed = parse_data(data, altrep_constructor_dict=expanders)
     _simplify(parsed.object)
-    found = convert(
-        parsed, constructor_dict=constructors, default_encoding=form.encoding or "utf_8"
-    )
+    encoding = form.encoding or "utf_8"
+    found = convert(parsed, constructor_dict=constructors, default_encoding=encoding)
     objects = found if isinstance(found, Mapping) else {"": found}
-    objects = {name: _lone_column(each) for name, each in objects.items()}
     tables = {str(name): each for name, each in objects.items() if getattr(each, "ndim", 0) == 2}
     tables = tables or {str(name): each for name, each in objects.items() if hasattr(each, "ndim")}
     if not tables:
@@ -50,8 +48,7 @@ def read_r(data: bytes, form: Format) -> Source:
     table = _as_table(tables[chosen_part(list(tables), form.sheet or "1", "table")])
     if table.index.equals(pd.RangeIndex(1, len(table) + 1)):
         table = table.reset_index(drop=True)
-    labels = table.attrs.pop(_LABELS, {})
-    return Source(plain_frame(table), value_labels=labels)
+    return Source(value_labels=table.attrs.pop("labels", {}), frame=plain_frame(table))
 
 
 def _as_table(found: Any) -> pd.DataFrame:
@@ -59,27 +56,21 @@ def _as_table(found: Any) -> pd.DataFrame:
         return pd.DataFrame(found.to_pandas()).rename_axis(index=None, columns=None)
     if isinstance(found, np.ndarray):
         return as_frame(found.reshape(len(found), -1))
-    return found if isinstance(found, pd.DataFrame) else pd.DataFrame({"V1": found})
+    if isinstance(found, pd.DataFrame):
+        return found
+    return _r_frame({"V1": found}, {"names": ["V1"], "row.names": np.arange(len(found))})
 
 
-@dataclass
-class _HavenColumn:
-    """A column that R's haven read from SPSS or Stata."""
-
-    values: Any
-    """With gaps for the codes that it declares missing."""
-    labels: dict[Any, str]
-
-    @classmethod
-    def of(cls, values: Any, attributes: Mapping[str, Any]) -> "_HavenColumn":
-        column = pd.Series(values)
-        missing = column.isin([*attributes.get("na_values", ()), ""])
-        if "na_range" in attributes:
-            missing |= column.between(*attributes["na_range"])
-        codes, words = attributes.get("labels", ((), ()))
-        pairs = zip(pd.Series(codes).tolist(), words, strict=True)
-        labels = {code: str(word) for code, word in pairs if pd.notna(code)}
-        return cls(column.mask(missing).array, labels)
+def _haven_column(values: Any, attributes: Mapping[str, Any]) -> pd.Series:
+    """A column that R's haven read from SPSS or Stata, with its declared codes as gaps."""
+    column = pd.Series(values)
+    low, high = attributes.get("na_range", (None, None))
+    missing = column.isin([*attributes.get("na_values", ()), ""])
+    column = column.mask(missing if low is None else missing | column.between(low, high))
+    codes, words = attributes.get("labels", ((), ()))
+    pairs = zip(pd.Series(codes).tolist(), words, strict=True)
+    column.attrs["labels"] = {code: str(word) for code, word in pairs if pd.notna(code)}
+    return column
 
 
 def _simplify(found: Any) -> None:
@@ -144,33 +135,22 @@ def _time_series(values: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
 def _r_frame(columns: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
     """A data frame, with its columns' value labels among its ``attrs``."""
     names = column_names([str(name or "") for name in attributes.get("names", [""] * len(columns))])
-    plain, labels = [], {}
+    plain, labels = {}, {}
     cells = columns.values() if isinstance(columns, Mapping) else columns
     for name, column in zip(names, cells, strict=True):
-        if isinstance(column, _HavenColumn):
-            labels[name] = column.labels
-            plain.append((name, column.values))
+        if isinstance(column, pd.Series):
+            plain[name], labels[name] = column.array, column.attrs["labels"]
         elif getattr(column, "ndim", 1) == 2:  # A matrix, such as spectra or what scale returns.
-            parts = _as_table(column)
-            for part, values in parts.items():
-                plain.append((f"{name}.{part}" if parts.shape[1] > 1 else name, values.array))
+            for part, values in (parts := _as_table(column)).items():
+                plain[f"{name}.{part}" if parts.shape[1] > 1 else name] = values.array
         else:
-            plain.append((name, column))
-    column_names([name for name, _ in plain])
-    frame: pd.DataFrame = DEFAULT_CLASS_MAP["data.frame"](dict(plain), attributes)
-    frame.attrs[_LABELS] = {name: each for name, each in labels.items() if each}
+            plain[name] = column
+    frame: pd.DataFrame = DEFAULT_CLASS_MAP["data.frame"](plain, attributes)
+    frame.attrs["labels"] = {name: each for name, each in labels.items() if each}
     return frame
 
 
-def _lone_column(found: Any) -> Any:
-    if not isinstance(found, _HavenColumn):
-        return found
-    return _r_frame({"V1": found}, {"row.names": np.arange(len(found.values))})
-
-
 def _square_distances(triangle: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
-    from scipy.spatial.distance import squareform
-
     square = squareform(np.asarray(triangle, np.float64))
     names = attributes.get("Labels")
     return as_frame(square) if names is None else pd.DataFrame(square, names, names)

@@ -16,26 +16,24 @@ from mixreg.errors import InputError
 from mixreg.limits import require_memory
 from mixreg.notices import notice
 from mixreg.references import resolve
-from mixreg.tables.gaps import mark_gaps
-from mixreg.tables.source import Format, Source, codes_of, lines_of, mistyped_cell
+from mixreg.tables.gaps import with_gaps
+from mixreg.tables.source import Format, Source, mistyped_cell
 
 Origin: TypeAlias = str | PathLike[str] | IO[Any]
 
 _TEXT = "mixreg.tables.delimited:read_delimited"
 _WORKBOOK = "mixreg.tables.workbooks:read_workbook"
 _R = "mixreg.tables.r_files:read_r"
-_SPSS = "mixreg.tables.typed_files:read_spss"
-_STATA = "mixreg.tables.typed_files:read_stata"
+_LABELLED = "mixreg.tables.typed_files:read_labelled"
 _PARQUET = "mixreg.tables.typed_files:read_parquet"
 # The content comes first: standard input has no suffix, and many an .xls file holds text.
 _BY_FIRST_BYTES = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): _WORKBOOK,
-    (b"$FL2", b"$FL3"): _SPSS,
-    (b"<stata_dta>",): _STATA,
+    (b"$FL2", b"$FL3", b"<stata_dta>"): _LABELLED,
     (b"PAR1\x15",): _PARQUET,
     (b"X\n\0\0", b"RDX2\n", b"RDX3\n", b"\xfd7zXZ"): _R,
 }
-_BY_SUFFIX = {".dta": _STATA, ".parquet": _PARQUET, ".rds": _R, ".rdata": _R, ".rda": _R}
+_BY_SUFFIX = {".dta": _LABELLED, ".parquet": _PARQUET, ".rds": _R, ".rdata": _R, ".rda": _R}
 _MEMORY_PER_BYTE = 8
 
 
@@ -69,14 +67,8 @@ def read_table(
         Lines that are not data, from 1. With ``[]``, every line below the header is data.
     value_labels : bool
         Whether SPSS, Stata and haven columns with a label for each value are categories.
-
-    Returns
-    -------
-    DataFrame
     """
-    part = None if sheet is None else str(sheet)
-    form = Format(part, header, separator, decimal, encoding, codes_of(missing), lines_of(skip))
-    found = read_source(source, form)
+    found = read_source(source, Format(sheet, header, separator, decimal, encoding, missing, skip))
     table = found.frame
     for name in found.value_labels if value_labels else ():
         if found.is_fully_labelled(name):
@@ -96,9 +88,8 @@ def read_source(origin: Origin, form: Format) -> Source:
         return _read("standard input", sys.stdin.buffer.read, form)
     path = Path(origin).expanduser()
     if not path.is_file() and datasets.is_bundled(str(origin)):
-        source = Source(datasets.load(str(origin)), datasets.describe(str(origin)).name)
-        mark_gaps(source, form.missing)
-        return source
+        bundled = Source(datasets.load(str(origin)), datasets.describe(str(origin)).name)
+        return with_gaps(bundled, form.missing)
     if not path.exists():
         raise InputError(
             f"There is no file {str(origin)!r}, and no bundled data set of that name "
@@ -130,8 +121,7 @@ def _read(name: str, fetch: Callable[[], bytes | str], form: Format) -> Source:
     except Exception as error:  # Each library has its own errors for a damaged file.
         raise InputError(f"Cannot read {name}: {str(error) or type(error).__name__}") from error
     source.name = name
-    mark_gaps(source, form.missing)
-    return source
+    return with_gaps(source, form.missing)
 
 
 def _require_room(n_bytes: int) -> None:

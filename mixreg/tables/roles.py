@@ -63,9 +63,7 @@ def names_rows(table: pd.DataFrame, position: int) -> bool:
         if _is_date(column) or (mistyped_cell(column) and not _COUNTER.fullmatch(name)):
             return False
         return _distinct_share(column) > (0.5 if n > 20 else 0.99) and column.count() > n / 2
-    # In NumPy, as pandas' cost for each call adds up over thousands of columns.
-    head = column.array[:1000].to_numpy(np.float64, na_value=np.nan)
-    head = head[~np.isnan(head)]
+    head = column.iloc[:1000].dropna().to_numpy(np.float64)
     if not len(head) or not (np.isfinite(head) & (head == np.floor(head))).all():
         return False
     if _IDENTIFIER.fullmatch(name):
@@ -74,8 +72,7 @@ def names_rows(table: pd.DataFrame, position: int) -> bool:
         _COUNTER.fullmatch(name) or (position == 0 and name == "V1" and _dwarfs_the_rest(table))
     ):
         return True  # Some people may have come twice.
-    first = column.array[:100].tolist()
-    if len(set(first)) < len(first) or column.hasnans or not column.is_unique:
+    if len(np.unique(head)) < len(head) or column.hasnans or not column.is_unique:
         return False
     span = float(column.max()) - float(column.min()) + 1
     running = column.is_monotonic_increasing and n >= 5 and span == n

@@ -12,7 +12,7 @@ from pandas.api.types import infer_dtype, is_list_like
 
 from mixreg.errors import InputError
 from mixreg.inputs import describe_row
-from mixreg.settings import whole_numbers
+from mixreg.settings import whole_number
 
 _SCALE_WORDS = re.compile(
     r"agree|satisf|likely|important|\b(never|rarely|often|always|very|not at all|low|high|poor)\b",
@@ -20,27 +20,28 @@ _SCALE_WORDS = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Format:
     """What the user says about a file. `mixreg.read_table` describes the fields."""
 
-    sheet: str | None = None
+    sheet: str | int | None = None
     header: int | None = None
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    missing: tuple[str, ...] | None = None
-    skip: tuple[int, ...] | None = None
+    missing: Any = None
+    skip: Any = None
 
     def __post_init__(self) -> None:
+        if self.missing is not None:
+            self.missing = [as_text(code).strip() for code in _some_or_none(self.missing)]
+        if self.skip is not None:
+            self.skip = [whole_number("skip", line) for line in _some_or_none(self.skip)]
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.separator is not None and not (
-            len(self.separator) == 1 and self.separator.isascii() and self.separator not in '"\r\n'
-        ):
-            raise InputError(
-                f"separator must be one character such as ';', not {self.separator!r}."
-            )
+        mark = self.separator
+        if mark is not None and not (len(mark) == 1 and mark.isascii() and mark not in '"\r\n'):
+            raise InputError(f"separator must be one character such as ';', not {mark!r}.")
         if self.header is not None and self.header < 0:
             raise InputError(f"header must be a line number, or 0 for none, not {self.header}.")
 
@@ -57,13 +58,8 @@ class Source:
     value_labels: dict[str, Mapping[Any, str]] = field(default_factory=dict)
     measures: Mapping[str, str] = field(default_factory=dict)
     """SPSS's level of measurement for each column: nominal, ordinal, scale or unknown."""
-    gaps: dict[str, Counter[str]] = field(default_factory=dict)
-    """For each code that was read as a gap, its count in each column."""
-
-    def count_gaps(self, name: str, codes: Counter[str]) -> None:
-        """Add a column's codes to `gaps`."""
-        for code, count in codes.items():
-            self.gaps.setdefault(code, Counter())[name] += count
+    gaps: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How often each code was read as a gap, in each column."""
 
     def is_fully_labelled(self, name: str) -> bool:
         """Whether every value in a column has a label."""
@@ -111,25 +107,14 @@ def as_text(cell: object) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def codes_of(missing: Any) -> tuple[str, ...] | None:
-    """`Format.missing`, from one code or several. The word "none" alone means no codes."""
-    if missing is None:
-        return None
-    codes = tuple(as_text(code).strip() for code in np.array(missing, object).ravel())
-    return () if codes == ("none",) else codes
+def _some_or_none(given: Any) -> list[Any]:
+    values = list(given) if is_list_like(given) else [given]
+    return [] if values == ["none"] else values
 
 
-def lines_of(skip: Any) -> tuple[int, ...] | None:
-    """`Format.skip`, from one line or several, or the word "none"."""
-    if skip is None:
-        return None
-    lines = list(skip) if is_list_like(skip) else [skip]
-    return () if lines in ([], ["none"]) else tuple(whole_numbers("skip", lines))
-
-
-def chosen_part(names: Sequence[str], sheet: str, noun: str) -> str:
+def chosen_part(names: Sequence[str], sheet: str | int, noun: str) -> str:
     """The sheet or R object that ``sheet`` gives by its name, or by its number from 1."""
-    numbered = {str(number): name for number, name in enumerate(names, 1)}
-    if sheet not in names and sheet not in numbered:
+    known = {str(number): name for number, name in enumerate(names, 1)} | {n: n for n in names}
+    if str(sheet) not in known:
         raise InputError(f"There is no {noun} {sheet!r}. Choose from: {', '.join(names)}.")
-    return sheet if sheet in names else numbered[sheet]
+    return known[str(sheet)]

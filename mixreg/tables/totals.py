@@ -77,11 +77,7 @@ def _add_up(body: Grid, numbers: list[Floats], totals: Bools, others: Bools) -> 
 
 def _ends_with_sums(numbers: list[Floats]) -> bool:
     """Whether the last row, with no label to say so, adds up the others."""
-    exceeds = []
-    for values in numbers:
-        if np.isnan(last := values[-1]):
-            continue
-        if len(values) < 5 or last == 0 or not np.isclose(np.nansum(values[:-1]), last, rtol=1e-6):
-            return False
-        exceeds.append(abs(last) > np.fmax.reduce(np.abs(values[:-1])))
-    return len(exceeds) > 1 and any(exceeds)
+    ending = [values for values in numbers if len(values) > 4 and not np.isnan(values[-1])]
+    are_sums = (v[-1] and np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-6) for v in ending)
+    exceed = (abs(v[-1]) > np.fmax.reduce(np.abs(v[:-1])) for v in ending)
+    return len(ending) > 1 and all(are_sums) and any(exceed)

@@ -2,8 +2,6 @@
 
 import io
 import re
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,26 +20,11 @@ _STATA_UNITS = {
 }
 
 
-def read_spss(data: bytes, form: Format) -> Source:
-    """Values that the file declares missing become gaps."""
+def read_labelled(data: bytes, form: Format) -> Source:
+    """SPSS or Stata. Values that the file declares missing, such as .a to .z, become gaps."""
     import pyreadstat
 
-    return _labelled(pyreadstat.read_sav, data, form)
-
-
-def read_stata(data: bytes, form: Format) -> Source:
-    """Every kind of missing value, . and .a to .z, becomes a gap."""
-    import pyreadstat
-
-    return _labelled(pyreadstat.read_dta, data, form)
-
-
-def read_parquet(data: bytes, form: Format) -> Source:
-    """A stored index names the rows."""
-    return Source(plain_frame(pd.read_parquet(io.BytesIO(data))))
-
-
-def _labelled(read: Callable[..., Any], data: bytes, form: Format) -> Source:
+    read = pyreadstat.read_sav if data.startswith(b"$FL") else pyreadstat.read_dta
     frame, about = read(io.BytesIO(data), encoding=form.encoding)
     for name in frame.select_dtypes(exclude="number"):
         frame[name] = frame[name].mask(frame[name] == "").infer_objects()
@@ -49,6 +32,11 @@ def _labelled(read: Callable[..., Any], data: bytes, form: Format) -> Source:
         frame[name] = _dated(frame[name], about.original_variable_types.get(name) or "")
     labels = {name: each for name, each in about.variable_value_labels.items() if each}
     return Source(frame, value_labels=labels, measures=about.variable_measure)
+
+
+def read_parquet(data: bytes, form: Format) -> Source:
+    """A stored index names the rows."""
+    return Source(plain_frame(pd.read_parquet(io.BytesIO(data))))
 
 
 def _dated(column: pd.Series, shown_as: str) -> pd.Series:
