@@ -3,7 +3,7 @@
 import argparse
 import importlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,9 @@ from mixreg.assessment.estimators import settings_of
 from mixreg.chunked.clusterer import ChunkedClusterer
 from mixreg.cli.data import prepare
 from mixreg.cli.runs import Run
+from mixreg.cli.units import in_fair_units
 from mixreg.errors import InputError
+from mixreg.missing_codes import keep_missing_codes
 from mixreg.report.outcome import outcome_of
 from mixreg.tables import Source
 
@@ -54,7 +56,9 @@ def perform_on_folder(method: Method, estimator: Any, options: argparse.Namespac
     if given := [name for name in _IN_MEMORY_ONLY if getattr(options, name, None)]:
         flag = given[0].replace("sample_weight", "weights").replace("_", "-")
         raise InputError(f"--{flag} needs a table in memory: give a file, not a folder.")
-    folder, settings = Path(options.data), settings_of(estimator)
+    if options.missing not in (None, ["none"]) or options.skip is not None:
+        raise InputError("--skip and codes for --missing need a file, not a folder.")
+    folder = Path(options.data)
     try:
         table = _dask("dataframe").read_parquet(folder.resolve())
         first = table.head(_FIRST_ROWS, npartitions=min(table.npartitions, 4))
@@ -65,7 +69,10 @@ def perform_on_folder(method: Method, estimator: Any, options: argparse.Namespac
             f"{folder} holds no Parquet file with rows. Give a file, or such a folder."
         )
     data = prepare(Source(first.reset_index(drop=True), folder.name), options)
-    fit = estimator.fit(table[list(data.X.columns)])
+    estimator = in_fair_units(method, estimator, data, options)
+    settings = settings_of(estimator)
+    with keep_missing_codes() if options.missing else nullcontext():
+        fit = estimator.fit(table[list(data.X.columns)])
 
     sample, n_rows = fit.on_sample(), len(fit.labels_)
     outcome = outcome_of(sample, fit.data_, method.kind)

@@ -6,6 +6,7 @@ import errno
 import gc
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ _CLOSED_PIPE = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line. The status is 0 when done, 1 if a check failed, 2 for bad input."""
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    words = _with_lists_attached(sys.argv[1:] if arguments is None else arguments)
     command = _parser().parse_args(words[:1] or ["--help"]).command
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names may be in any script.
@@ -53,6 +54,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         notice(f"error: {place}{error.strerror or error}.")
         return 2
     return status
+
+
+def _with_lists_attached(given: Sequence[str]) -> list[str]:
+    """argparse takes -9,-99 for an option, unless = joins it to its own."""
+    words: list[str] = []
+    for word in given:
+        if words and words[-1].startswith("--") and re.match(r"-[\d.]+,", word):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
 
 
 def _parser() -> argparse.ArgumentParser:

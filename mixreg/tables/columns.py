@@ -125,7 +125,7 @@ def choose_columns(
             data[name] = as_categories(source, name).set_axis(index)
         mixed = not categorical and kind == "object"
         if mixed and (fault := mistyped_cell(table[name].set_axis(index))):
-            raise InputError(f"{fault} Correct it, or leave the column out with --exclude.")
+            raise InputError(f"{fault} Correct it, list it as --missing, or --exclude the column.")
     return Selection(data, naming.reset_index(drop=True), unused)
 
 

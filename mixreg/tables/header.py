@@ -43,7 +43,7 @@ def find_header(grid: Grid, form: Format) -> tuple[list[int], int]:
 
     end = top + 1
     last = end if form.skip == [] else min(len(lines) - 1, top + _MOST_LINES)
-    while end < last and head.is_heading(end, numeric):
+    while end < last and head.is_heading(end, numeric, is_second=end == top + 1):
         end += 1
     if form.skip is None:
         head.refuse_annotations(range(end, last), numeric)
@@ -75,10 +75,8 @@ def headings_of(rows: Sequence[list[str]]) -> list[str]:
 
 def column_names(headings: Sequence[str]) -> list[str]:
     """Tidy names, with V1, V2, ... for columns that have none."""
-    names = [
-        " ".join(unicodedata.normalize("NFC", name).split()) or f"V{j + 1}"
-        for j, name in enumerate(headings)
-    ]
+    names = [" ".join(unicodedata.normalize("NFC", name).split()) for name in headings]
+    names = [name or f"V{j}{'_' * (f'V{j}' in names)}" for j, name in enumerate(names, 1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
             f"Two columns are named {repeated[0]!r}. Rename one of them, or give --header 0 if "
@@ -128,7 +126,7 @@ class _Head:
             raise self._unclear(top)
         return bool(share > 1 / 2)
 
-    def is_heading(self, row: int, numeric: Bools) -> bool:
+    def is_heading(self, row: int, numeric: Bools, is_second: bool) -> bool:
         """Whether a row below the header is a further line of it: questions, units or types."""
         if self.numbers[row].any(where=numeric):
             return False
@@ -137,6 +135,8 @@ class _Head:
         misplaced = cells[numeric & self.words[row] & ~recurs]
         if len(cells) > 1 and {*cells} <= {"", "-"}:
             return True  # The units of quantities that have none.
+        if not is_second and not recurs.any() and self.filled[row].mean() <= 1 / 2:
+            return bool(len(misplaced) or novel or not cells[0])  # The roles of a few columns.
         if len(misplaced):
             # One word alone may be a mistyped cell, which must not cost its row.
             typing_errors = all(cell[0].isdigit() and len(cell) < 10 for cell in misplaced)

@@ -102,6 +102,10 @@ class SIMCA(MembershipClassifier):
         self.n_jobs = n_jobs
         self.r_compat = r_compat
 
+    @property
+    def distance_based(self) -> bool:
+        return True
+
     @one_blas_thread()
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Model each class of ``y``. ``groups`` names the sample of each row, for replicates."""

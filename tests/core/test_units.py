@@ -53,6 +53,11 @@ def test_a_classifier_by_distances_is_standardised_too(fit):
     assert not any(note.startswith("pay varies") for note in fit("fit", "lda")["notes"])
 
 
+def test_a_folder_of_rows_is_standardised_as_a_file_is(cli, tmp_path):
+    PEOPLE.to_parquet(tmp_path / "part.parquet")
+    assert json.loads(cli("fit", "kmeans", tmp_path, "-k", 2, "--json")[1])["sizes"] == [100, 100]
+
+
 def test_a_record_replays_with_the_units_that_it_used(fit, cli, tmp_path):
     for folder, options in (("auto", []), ("raw", ["--no-standardize"])):
         fit("fit", "kmeans", "-k", 2, "--out", tmp_path / folder, *options)

@@ -117,7 +117,7 @@ def test_a_star_is_no_category(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "status"),
-    [([], 2), (["--missing", "none"], 0), (["--r-compat"], 0), (["--missing", "-8", "-999"], 2)],
+    [([], 2), (["--missing", "none"], 0), (["--r-compat"], 0), (["--missing", "-8,-999"], 2)],
 )
 def test_the_command_can_take_codes_as_given(options, status, cli, tmp_path):
     scores(-999).to_csv(tmp_path / "a.csv", index=False)

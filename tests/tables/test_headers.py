@@ -76,6 +76,18 @@ def test_lines_of_types_and_roles():
     }
 
 
+def test_a_role_in_a_column_of_numbers_or_of_few_rows():
+    assert len(read("w,h,ill", "c,c,d", ",,class", "3,1,0", "4,2,1", "5,3,1", "6,4,0")) == 4
+    assert len(read(",".join(NAMES), "d,d,d,d", ",,,class", table=answers(20))) == 20
+
+
+def test_rs_own_default_names_beside_its_row_names():
+    assert read('"","V1","V2"', '"a",1,2', '"b",3,5').to_dict() == {
+        "V1": {"a": 1, "b": 3},
+        "V2": {"a": 2, "b": 5},
+    }
+
+
 def test_a_named_row_of_gaps_is_no_header_line():
     assert len(read("who,x,y", "Ann,,", "Bo,1,2", "Cy,3,4", "Di,5,7")) == 4
 
