@@ -10,6 +10,7 @@ from mixreg.descriptions.command import Command as Command
 from mixreg.descriptions.covariance import CovarianceModel as CovarianceModel
 from mixreg.descriptions.example import Example as Example
 from mixreg.descriptions.example import Expected as Expected
+from mixreg.descriptions.family import Family as Family
 from mixreg.descriptions.method import Method as Method
 from mixreg.descriptions.pairwise import Linkage as Linkage
 from mixreg.descriptions.pairwise import Metric as Metric
@@ -94,6 +95,7 @@ if TYPE_CHECKING:
     from mixreg_density.regions import DBSCAN as DBSCAN
     from mixreg_density.regions import HDBSCAN as HDBSCAN
     from mixreg_density.regions import MeanShift as MeanShift
+    from mixreg_families.estimator import Mixture as Mixture
     from mixreg_gmm.estimator import Mclust as Mclust
     from mixreg_hclust.diana import Diana as Diana
     from mixreg_hclust.hclust import HClust as HClust

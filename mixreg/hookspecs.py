@@ -12,6 +12,7 @@ import pluggy
 from mixreg.descriptions.command import Command
 from mixreg.descriptions.covariance import CovarianceModel
 from mixreg.descriptions.example import Example
+from mixreg.descriptions.family import Family
 from mixreg.descriptions.method import Method
 from mixreg.descriptions.pairwise import Linkage, Metric
 from mixreg.descriptions.twin import RTwin
@@ -38,6 +39,11 @@ def mixreg_metrics() -> list[Metric]:
 @hookspec
 def mixreg_covariance_models() -> list[CovarianceModel]:
     """Covariance models for the search over Gaussian mixtures."""
+
+
+@hookspec
+def mixreg_families() -> list[Family]:
+    """Distributions for the columns of a `Mixture`."""
 
 
 @hookspec

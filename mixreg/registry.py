@@ -14,6 +14,7 @@ from mixreg import hookspecs
 from mixreg.descriptions.command import Command
 from mixreg.descriptions.covariance import CovarianceModel
 from mixreg.descriptions.example import Example
+from mixreg.descriptions.family import Family
 from mixreg.descriptions.method import Method
 from mixreg.descriptions.pairwise import Linkage, Metric
 from mixreg.descriptions.twin import RTwin
@@ -79,12 +80,14 @@ methods = Catalogue(Method, "mixreg_methods", "method")
 linkages = Catalogue(Linkage, "mixreg_linkages", "linkage")
 metrics = Catalogue(Metric, "mixreg_metrics", "metric")
 covariance_models = Catalogue(CovarianceModel, "mixreg_covariance_models", "covariance model")
+families = Catalogue(Family, "mixreg_families", "family")
 r_twins = Catalogue(RTwin, "mixreg_r_twins", "R twin")
 commands = Catalogue(Command, "mixreg_commands", "command")
 examples = Catalogue(Example, "mixreg_examples", "example")
 CATALOGUES: tuple[Catalogue[Any], ...] = (
     methods,
     covariance_models,
+    families,
     linkages,
     metrics,
     r_twins,

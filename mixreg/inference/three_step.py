@@ -18,6 +18,7 @@ from mixreg.errors import InputError
 from mixreg.inference import logit, variables
 from mixreg.inference.wald import interval_table, standard_errors, wald_test
 from mixreg.limits import require_memory
+from mixreg.mixture.em import Iterate, em
 from mixreg.parallel import one_blas_thread
 from mixreg.settings import choice
 
@@ -154,28 +155,24 @@ class ThreeStep:
                 "cannot be compared on it. Leave it out."
             )
 
-        # A class's parameters are its share, then its means of the features.
+        model = _OutcomeModel(outcome, self.error_rates, assigned, weights)
+
         def members(table: Floats, rates: Floats) -> Floats:
-            joint = table[:, 0] * outcome.densities(table[:, 1:]) if by_likelihood else None
-            return _memberships(rates, assigned, joint)
-
-        weighted = np.column_stack([weights, features * weights[:, None]])
-
-        def estimate(memberships: Floats) -> Floats:
-            sums = memberships.T @ weighted
-            return np.hstack([sums[:, :1] / weights.sum(), sums[:, 1:] / sums[:, :1]])
+            return _memberships(rates, assigned, model.joint(table) if by_likelihood else None)
 
         def equations(flat: Floats, rates: Floats) -> Floats:
             table = flat.reshape(self.n_classes, -1)
-            sums = members(table, rates).T @ weighted
+            sums = members(table, rates).T @ model.weighted
             expected = np.hstack([weights.sum() * table[:, :1], sums[:, :1] * table[:, 1:]])
             return np.asarray((sums - expected).ravel())
 
-        table = estimate(_memberships(self.error_rates, assigned, self.sizes[None]))
-        for _ in range(_MOST_ITERATIONS):
-            previous, table = table, estimate(members(table, self.error_rates))
-            if np.abs(table - previous).max() < 1e-11:
-                break
+        def settled(before: Iterate, now: Iterate) -> bool:
+            return bool(np.abs(now.point - before.point).max() < 1e-11)
+
+        known = self.sizes[None] if by_likelihood else None
+        table = model.m_step(_memberships(self.error_rates, assigned, known))
+        if by_likelihood:
+            table = em(model, table, _MOST_ITERATIONS, settled)[1].point
         each = members(table, self.error_rates)[:, :, None]
         own = [each - table[:, :1], each * (features[:, None, :] - table[:, 1:])]
         covariance = self._covariance(equations, table.ravel(), rows, np.concatenate(own, axis=2))
@@ -266,6 +263,27 @@ class _Outcome:
             )
         logs = -0.5 * ((self.features[:, 0] - means[:, :1]) ** 2 / variances + np.log(variances))
         return np.asarray(np.exp(np.maximum(logs - logs.max(axis=0), -600)).T)
+
+
+class _OutcomeModel:
+    """The assigned class and one outcome, as a mixture. A point has a row for each class: its
+    share, then its means of the features."""
+
+    def __init__(self, outcome: _Outcome, rates: Floats, assigned: Any, weights: Floats) -> None:
+        self.outcome, self.weights, self.rates = outcome, weights, rates.take(assigned, axis=1)
+        self.weighted = np.column_stack([weights, outcome.features * weights[:, None]])
+
+    def joint(self, point: Floats) -> Floats:
+        return np.asarray(point[:, 0] * self.outcome.densities(point[:, 1:]))
+
+    def e_step(self, point: Floats) -> tuple[float, Floats]:
+        """The densities' factors change with the point, so no log-likelihood is given."""
+        products = self.rates * self.joint(point).T
+        return 0.0, (products / products.sum(axis=0)).T
+
+    def m_step(self, stats: Floats, previous: Floats | None = None) -> Floats:
+        sums = stats.T @ self.weighted
+        return np.hstack([sums[:, :1] / self.weights.sum(), sums[:, 1:] / sums[:, :1]])
 
 
 def _memberships(rates: Floats, assigned: Any, joint: Floats | None) -> Floats:

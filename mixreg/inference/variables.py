@@ -13,6 +13,8 @@ from mixreg.inputs import as_frame, describe_row, numeric_values
 from mixreg.spelling import require_one_spelling
 
 MOST_CATEGORIES = 60
+FEW_VALUES = 12
+"""Beyond this many values, a column of fractions, or one that never repeats, is not an item."""
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 
 
@@ -63,6 +65,20 @@ def find_categories(column: pd.Series, rows: Bools) -> list[Any]:
         if value in (np.inf, -np.inf):
             raise InputError(f"Column {column.name!r} holds {value}. Correct or empty the cell.")
     return sorted(values, key=lambda value: (isinstance(value, str), value))
+
+
+def find_answers(column: pd.Series, rows: Bools) -> list[Any]:
+    """`find_categories`, but a column that looks like something else is refused."""
+    found = find_categories(column, rows)
+    if len(found) > FEW_VALUES and not isinstance(column.dtype, pd.CategoricalDtype):
+        fractions = any(isinstance(value, float) for value in found)
+        if fractions or len(found) == column[rows].count():
+            raise InputError(
+                f"Column {column.name!r} has {len(found)} different values, such as "
+                f"{found[0]!r}, like {'a measurement' if fractions else 'an identifier'}. Leave "
+                "it out, group its values, or make it categorical if each is an answer."
+            )
+    return found
 
 
 def category_codes(column: pd.Series, categories: list[Any], strict: bool = True) -> Ints:

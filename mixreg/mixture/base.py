@@ -52,6 +52,10 @@ class BaseMixture(Clusterer):
 
         def score_samples(self, X: Any) -> Floats: ...
 
+    @property
+    def distance_based(self) -> bool:
+        return False
+
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of ``score_samples``; ``y`` is ignored."""
         return float(self.score_samples(X).mean())

@@ -4,14 +4,16 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
-from mixreg.mixture.layout import Layout
 from mixreg.parallel import stop_if_cancelled
+
+if TYPE_CHECKING:
+    from mixreg.mixture.layout import Layout
 
 
 class NoFit(InputError):
@@ -66,7 +68,7 @@ class Squarem:
     It begins as plain EM, and grows bolder while it succeeds. The likelihood never falls.
     """
 
-    layout: Layout
+    layout: "Layout"
     longest: float = 1.0
 
     def __call__(self, model: Steps, now: Iterate) -> Iterate:

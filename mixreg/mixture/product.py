@@ -49,8 +49,8 @@ class Block(ABC):
         self.codings = codings
 
     @staticmethod
-    def coding(column: pd.Series) -> Any:
-        """What to remember of a training column, such as its categories, as plain data."""
+    def coding(column: pd.Series, rows: Bools) -> Any:
+        """What to remember of a column's training ``rows``, such as categories, as plain data."""
         return None
 
     @abstractmethod
@@ -92,7 +92,7 @@ class Block(ABC):
 
 @dataclass(frozen=True)
 class Table(Rows):
-    """Each block's data, and rows x columns of whether there is a value."""
+    """Each block's data, and whether there is a value: rows x the blocks' columns in turn."""
 
     data: tuple[Any, ...]
     observed: Bools
@@ -184,7 +184,7 @@ class Product(ClassModel[Table]):
         n, total, starts = len(self.rows), self.weights.sum(), []
         for pull in np.resize([0.5, 0.9], count):
             seeds = generator.choice(n, self.n_classes, n < self.n_classes, self.weights / total)
-            z = np.full((self.n_classes, n), 1 - pull)
+            z = generator.uniform(0, 2 - 2 * pull, (self.n_classes, n))  # Equal rows then differ.
             z[range(self.n_classes), seeds] += pull * total / self.weights[seeds]
             starts.append(self.start_from(z))
         return np.array(starts)
@@ -234,7 +234,8 @@ class Product(ClassModel[Table]):
 
     def draw(self, point: Floats, rows: Table, generator: np.random.Generator) -> Table:
         frame = self.sample(point, self.draw_classes(point, rows, generator), generator)
-        data = tuple(block.prepare(frame.where(rows.observed), True) for block in self.blocks)
+        frame = frame if rows.observed.all() else frame.where(rows.observed)
+        data = tuple(block.prepare(frame, True) for block in self.blocks)
         return Table(rows.weights, rows.design, data, rows.observed)
 
     @property

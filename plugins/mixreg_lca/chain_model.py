@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg_lca.model import Model, draw
+from mixreg.mixture.model import draw
+from mixreg_lca.model import PackedModel
 from mixreg_lca.patterns import Patterns
 from mixreg_lca.steps import LEAST_TRANSITION, TINY, chain_step
 
 
 @dataclass(frozen=True)
-class ChainModel(Model):
+class ChainModel(PackedModel):
     """The class follows a Markov chain over the waves, and items are independent given it."""
 
     equal_items: bool = True
@@ -22,7 +23,7 @@ class ChainModel(Model):
 
     @property
     def n_waves(self) -> int:
-        return len(self.patterns.answers)
+        return len(self.rows.answers)
 
     @cached_property
     def shape(self) -> Ints:
@@ -40,14 +41,14 @@ class ChainModel(Model):
     @cached_property
     def given(self) -> Bools:
         """Waves x categories: whether anyone gave that answer."""
-        return np.asarray(self.patterns.indicators().any(axis=2))
+        return np.asarray(self.rows.indicators().any(axis=2))
 
     @property
     def n_parameters(self) -> int:
         """Where each wave has its own probabilities, an answer that nobody gave has none."""
         if self.equal_items:
             return super().n_parameters
-        in_use = np.add.reduceat(self.given, self.patterns.edges[:-1], axis=1, dtype=np.int64)
+        in_use = np.add.reduceat(self.given, self.rows.edges[:-1], axis=1, dtype=np.int64)
         for_items = self.n_classes * int(np.maximum(in_use - 1, 0).sum())
         return for_items + self.n_distributions * (self.n_classes - 1)
 

@@ -1,31 +1,35 @@
 """Whether the data can identify a model, and how well it fits them."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats
 from mixreg.limits import require_memory
-from mixreg_lca.model import CELLS_AT_ONCE, Model
+from mixreg.mixture.information import CELLS_AT_ONCE
 from mixreg_lca.patterns import Patterns
 
+if TYPE_CHECKING:
+    from mixreg_lca.model import PackedModel
 
-def residual_df(model: Model) -> int:
+
+def residual_df(model: "PackedModel") -> int:
     """poLCA's degrees of freedom: min(rows, possible patterns − 1) − parameters."""
-    rows = model.patterns
+    rows = model.rows
     n_cells = math.prod(rows.sizes.tolist()) ** len(rows.answers)
     return int(min(round(rows.weights.sum()), n_cells - 1)) - model.n_parameters
 
 
-def is_identified(model: Model) -> bool:
+def is_identified(model: "PackedModel") -> bool:
     """Whether each parameter changes the distribution of the answers in a way of its own.
 
     Counting is not enough: three classes on four binary items have a degree of freedom to spare
     and are not identified (Goodman 1974). So the scores must also have full rank at a random point.
     ``model`` has no covariates.
     """
-    rows = model.patterns
+    rows = model.rows
     if model.n_classes == 1:
         return True
     if residual_df(model) < 0:
@@ -38,19 +42,19 @@ def is_identified(model: Model) -> bool:
     require_memory(32 * n * model.n_parameters, "Checking identification", "Fit fewer classes.")
     answers = generator.integers(rows.sizes[:, None], size=(*asked.shape, n)).astype(np.int8)
     answers[~asked] = -1
-    probe = model.on(Patterns(answers, rows.sizes, np.ones(n), np.empty((n, 0))))
+    probe = model.on(Patterns(np.ones(n), np.empty((n, 0)), answers, rows.sizes))
     point = generator.uniform(0.05, 1, probe.edges[-1])
     point /= np.repeat(np.add.reduceat(point, probe.edges[:-1]), np.diff(probe.edges))
-    scores = probe.scores(point, probe.patterns, probe.evaluate(point)[2])
+    scores = probe.scores(point, probe.rows, probe.evaluate(point)[2])
     return bool(np.linalg.matrix_rank(scores, rtol=1e-12) >= model.n_parameters)
 
 
-def pattern_statistics(model: Model, row_logliks: Floats) -> dict[str, float]:
+def pattern_statistics(rows: Patterns, row_logliks: Floats) -> dict[str, float]:
     """G² and X² over the complete rows, for distinct patterns without covariates."""
-    complete = model.patterns.answers.min(axis=(0, 1)) >= 0
+    complete = rows.answers.min(axis=(0, 1)) >= 0
     if not complete.any():
         return {"G2": math.nan, "X2": math.nan}
-    observed = model.patterns.weights[complete]
+    observed = rows.weights[complete]
     log_ratios = np.log(observed / observed.sum()) - row_logliks[complete]
     with np.errstate(over="ignore"):
         # Σ (o − e)²/e over all cells, seen or not, is Σ o²/e − N.

@@ -7,14 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg.arrays import Bools, Floats
+from mixreg.arrays import Bools
 from mixreg.errors import InputError
 from mixreg.inference import variables
-from mixreg.inputs import as_frame, sample_weights
 from mixreg_lca.patterns import Answers
-
-# Beyond this many values, a column of fractions, or one that never repeats, is not an item.
-_FEW_VALUES = 12
 
 
 def all_categories(frame: pd.DataFrame, rows: Bools, as_in_r: bool) -> dict[Any, list[Any]]:
@@ -29,15 +25,7 @@ def all_categories(frame: pd.DataFrame, rows: Bools, as_in_r: bool) -> dict[Any,
 
 def item_categories(column: pd.Series, rows: Bools, as_in_r: bool = False) -> list[Any]:
     """The answers given in ``rows``. poLCA also counts the unused codes below the largest."""
-    found = variables.find_categories(column, rows)
-    if len(found) > _FEW_VALUES and not isinstance(column.dtype, pd.CategoricalDtype):
-        fractions = any(isinstance(value, float) for value in found)
-        if fractions or len(found) == column[rows].count():
-            raise InputError(
-                f"Column {column.name!r} has {len(found)} different values, such as "
-                f"{found[0]!r}, like {'a measurement' if fractions else 'an identifier'}. Leave "
-                "it out, group its values, or make it categorical if each is an answer."
-            )
+    found = variables.find_answers(column, rows)
     if not as_in_r or len(found) < 2:
         return found
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -90,49 +78,10 @@ def coded(frame: pd.DataFrame, categories: Sequence[list[Any]], strict: bool = T
     return answers
 
 
-def split_off(X: Any, **extras: Any) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    """The items, and each of ``extras`` that is given: as values, or as names of columns of X.
-
-    A column of X that serves as an extra is no longer an item.
-    """
-    frame, tables, taken = as_frame(X), {}, []
-    for role, given in extras.items():
-        if given is None:
-            continue
-        names = [given] if isinstance(given, str) else given
-        if isinstance(names, list | tuple) and _are_names(names, frame):
-            if unknown := [name for name in names if name not in frame.columns]:
-                raise InputError(f"{role} names {unknown[0]!r}, and the table has no such column.")
-            given = frame[list(names)]
-        tables[role] = table = variables.beside(given, frame.index, role)
-        taken += [name for name in table if name in frame and frame[name].equals(table[name])]
-    if len(set(taken)) == frame.shape[1]:
-        raise InputError(f"No column is left as an item once {', '.join(tables)} are set aside.")
-    return (frame.drop(columns=taken) if taken else frame), tables
-
-
-def as_categorical(tables: dict[str, pd.DataFrame], names: list[Any]) -> dict[str, pd.DataFrame]:
-    """The extras, with the named columns as categories."""
-    if unknown := [name for name in names if not any(name in each for each in tables.values())]:
-        raise InputError(f"categorical names {unknown[0]!r}, which is no covariate or outcome.")
-    return {
-        role: table.astype({name: "category" for name in names if name in table})
-        for role, table in tables.items()
-    }
-
-
-def one_column(tables: dict[str, pd.DataFrame], role: str) -> pd.Series:
-    """The extra that must be a single column."""
-    if tables[role].shape[1] != 1:
-        raise InputError(f"{role} must be one column, not {tables[role].shape[1]}.")
-    return tables[role].iloc[:, 0]
-
-
-def row_weights(tables: dict[str, pd.DataFrame], n_rows: int) -> Floats:
-    """The checked ``sample_weight``, or ones."""
-    if "sample_weight" not in tables:
-        return np.ones(n_rows)
-    return sample_weights(variables.measurements(one_column(tables, "sample_weight")), n_rows)
+def decoded(answers: Answers, categories: dict[Any, list[Any]]) -> pd.DataFrame:
+    """Undo `coded`, for answers without gaps."""
+    pairs = zip(categories.items(), answers, strict=True)
+    return pd.DataFrame({name: pd.Index(own)[codes] for (name, own), codes in pairs})
 
 
 def _common_scale(frame: pd.DataFrame) -> tuple[Answers, list[Any]] | None:
@@ -145,7 +94,7 @@ def _common_scale(frame: pd.DataFrame) -> tuple[Answers, list[Any]] | None:
     if kinds == {"b"}:
         return cells.astype(np.int8, order="C"), [False, True]
     low, high = (float(extreme.reduce(cells, axis=None)) for extreme in (np.fmin, np.fmax))
-    if not (low >= 0 and high < _FEW_VALUES):
+    if not (low >= 0 and high < variables.FEW_VALUES):
         return None
     with np.errstate(invalid="ignore"):
         places = cells.astype(np.int8, order="C")
@@ -155,9 +104,3 @@ def _common_scale(frame: pd.DataFrame) -> tuple[Answers, list[Any]] | None:
             return None
         places[gaps] = -1
     return places, list(range(int(high) + 1))
-
-
-def _are_names(values: Sequence[Any], frame: pd.DataFrame) -> bool:
-    if not all(isinstance(value, str) for value in values):
-        return False
-    return len(values) != len(frame) or set(values) <= set(frame.columns)

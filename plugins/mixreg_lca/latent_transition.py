@@ -1,7 +1,8 @@
 """Latent transition analysis."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,18 +11,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import Schema
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.base import Clusterer
 from mixreg.errors import InputError
 from mixreg.inputs import as_frame, describe_row, has_column_names
 from mixreg.limits import require_memory
+from mixreg.mixture import roles
+from mixreg.mixture.choosing import Settings
+from mixreg.mixture.layout import intervals
 from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
+from mixreg.storage.left_out import LeftOut
 from mixreg.summary import Summary
-from mixreg_lca import items, summaries, uncertainty
+from mixreg_lca import items, summaries
 from mixreg_lca.base import CategoricalMixture
 from mixreg_lca.chain_model import ChainModel
 from mixreg_lca.patterns import Answers, Patterns
-from mixreg_lca.search import Candidate, Search
 from mixreg_lca.waves import Layout, long_places, wave_order, wide_layout
 
 
@@ -39,45 +44,63 @@ class LatentTransition(CategoricalMixture):
 
     Parameters
     ----------
-    n_classes : one number of classes, or several for BIC to choose from. By default the number
-        rises from 1 until BIC has twice failed to improve.
-    waves : for a wide table, the number of waves, the text that begins or ends each wave's
-        column names, or a list of each wave's columns; by default they are read from names such
-        as smoke_1 or w1_smoke. For a long table, the waves in order.
-    equal_items : hold the item probabilities equal across waves, so that a class keeps its meaning.
-    equal_transitions : use one transition matrix for all steps between waves.
-    n_init : random starts, of which the best fifth run to convergence.
-    bootstrap : replicates for the bootstrap likelihood-ratio test of each number of classes
-        against one fewer; 0 for no test.
-    sampling_weights : the weights are survey weights, not counts of people. They are scaled to a
-        mean of 1, and standard errors allow for them.
-    max_iter : the most passes over the data from one start.
-    tol : stop when a step would raise the log-likelihood by no more than this.
-    random_state : the seed.
-    n_jobs : threads; by default one for each core.
+    n_classes : int or sequence of int, optional
+        One number of classes, or several for BIC to choose from. By default the number rises
+        from 1 until BIC has twice failed to improve.
+    waves : int or list, optional
+        For a wide table, the number of waves, the text that begins or ends each wave's column
+        names, or a list of each wave's columns; by default they are read from names such as
+        smoke_1 or w1_smoke. For a long table, the waves in order.
+    equal_items : bool
+        Hold the item probabilities equal across waves, so that a class keeps its meaning.
+    equal_transitions : bool
+        Use one transition matrix for all steps between waves.
+    n_init : int
+        Random starts, of which the best fifth run to convergence.
+    bootstrap : int
+        Replicates for the bootstrap likelihood-ratio test of each number of classes against one
+        fewer; 0 for no test.
+    sampling_weights : bool, optional
+        Whether the weights are a survey's, and not counts of people. They are then scaled to a
+        mean of 1, and standard errors allow for them. By default, weights with fractions are.
+    max_iter : int
+        The most passes over the data from one start.
+    tol : float
+        Stop when a step would raise the log-likelihood by no more than this.
+    random_state : int
+        The seed.
+    n_jobs : int, optional
+        Threads; by default one for each core.
 
     Attributes
     ----------
-    waves_ : the waves' names, in order.
-    weights_, weight_errors_ : the classes' shares at the first wave, and their standard errors.
-    prevalences_ : the classes' shares at each wave.
-    transitions_, transition_errors_ : (waves − 1) x from x to.
-    item_probabilities_, item_errors_ : for each item, a table of classes by answers, or of
-        waves and classes by answers.
-    posteriors_ : people x waves x classes.
-    paths_, path_probabilities_ : each person's most likely classes, from 1, and their probability.
-    labels_, clusters_ : a long row's class on that path; a wide row's class at the first wave.
+    waves_ : list
+        The waves' names, in order.
+    weights_, weight_errors_ : ndarray of shape (n_classes_,)
+        The classes' shares at the first wave, and their standard errors.
+    prevalences_ : DataFrame
+        The classes' shares at each wave.
+    transitions_, transition_errors_ : ndarray of shape (n_waves − 1, n_classes_, n_classes_)
+        From each class to each.
+    item_probabilities_, item_errors_ : dict of DataFrame
+        For each item, a table of classes by answers, or of waves and classes by answers.
+    posteriors_ : ndarray of shape (n_people, n_waves, n_classes_)
+        Each person's class probabilities.
+    paths_ : DataFrame
+        Each person's most likely classes, from 1. `path_probabilities_` has their probability.
+    labels_ : ndarray of shape (n_rows,)
+        A long row's class on that path; a wide row's class at the first wave.
     """
 
     schema = Schema(
         parameters="long_columns_ item_columns_",
         results="waves_ prevalences_ transitions_ transition_errors_",
-        rows="paths_ path_probabilities_",
+        rows="paths_ path_probabilities_ places_",
     )
     plots: ClassVar[Mapping[str, Reference]] = {
         "transitions": "mixreg_lca.plots:transitions",
         "profiles": "mixreg_lca.plots:class_profiles",
-        "criteria": "mixreg_lca.plots:criteria",
+        **CategoricalMixture.plots,
     }
 
     def __init__(
@@ -89,7 +112,7 @@ class LatentTransition(CategoricalMixture):
         equal_transitions: bool = False,
         n_init: int = 100,
         bootstrap: int = 0,
-        sampling_weights: bool = False,
+        sampling_weights: bool | None = None,
         max_iter: int = 10_000,
         tol: float = 1e-10,
         random_state: Seed = 1,
@@ -108,7 +131,7 @@ class LatentTransition(CategoricalMixture):
         self.n_jobs = n_jobs
 
     @one_blas_thread()
-    def fit(
+    def fit(  # type: ignore[override]
         self, X: Any, y: Any = None, sample_weight: Any = None, *, id: Any = None, wave: Any = None
     ) -> Self:
         """Fit to a wide table, or with ``id`` and ``wave`` to a long one; ``y`` is ignored.
@@ -117,11 +140,11 @@ class LatentTransition(CategoricalMixture):
         of ``X``, which are then not items.
         """
         settings = self._settings()
-        offered, extras = items.split_off(X, sample_weight=sample_weight, id=id, wave=wave)
+        offered, extras = roles.split_off(X, sample_weight=sample_weight, id=id, wave=wave)
         self.notes_ = []
         self._find_waves(offered, extras, has_column_names(X))
         places = self._places(offered.index, extras)
-        row_weights = items.row_weights(extras, len(offered))
+        row_weights = roles.row_weights(extras, len(offered))
         self._find_items(X, offered, row_weights > 0)
         answers = self._coded(self.data_, places, strict=False)
         answered = answers.max(axis=1) >= 0
@@ -133,25 +156,25 @@ class LatentTransition(CategoricalMixture):
             self.notes_.append(
                 f"People with no answer were classified but not fitted: {n_silent:,}."
             )
-        weights = self._counting(weights * answered.any(axis=0), "people")
-        used = np.flatnonzero(weights)
+        self._keep_weights(weights * answered.any(axis=0), offered)
+        used = np.flatnonzero(self.row_weights_)
         self.n_incomplete_ = int((answers.min(axis=(0, 1))[used] < 0).sum())
-        rows, merged = self._patterns(answers, weights).take(used).distinct()
+        self.places_ = np.array([places.people, places.waves])
+        rows, merged = self._patterns(answers).take(used, self.row_weights_[used]).distinct()
 
-        best = self._keep_search(Search(lambda count: self._model(rows, count), settings))
-        self._keep_estimates(best, merged, weights[used])
+        self._keep_estimates(self._search(rows, merged, settings)[0].model)
         self.posteriors_, paths, self.path_probabilities_, _ = self._follow(answers)
         self.paths_ = self._path_table(paths, places)
         self.set_labels(paths[places.people, places.waves], self.n_classes_)
         self.uncertainty_ = 1 - self.posteriors_[places.people, places.waves, self.labels_]
         return self
 
-    def predict(self, X: Any, *, id: Any = None, wave: Any = None) -> Ints:
+    def predict(self, X: Any, *, id: Any = None, wave: Any = None) -> Ints:  # type: ignore[override]
         """For new rows, what `labels_` holds. A long table may hold its own id and wave."""
         answers, places = self._read_new(X, id, wave)
         return np.asarray(self._follow(answers)[1][places.people, places.waves])
 
-    def predict_proba(self, X: Any, *, id: Any = None, wave: Any = None) -> Floats:
+    def predict_proba(self, X: Any, *, id: Any = None, wave: Any = None) -> Floats:  # type: ignore[override]
         """Rows x classes: the probabilities at a long row's wave, or at the first wave."""
         answers, places = self._read_new(X, id, wave)
         return np.asarray(self._follow(answers)[0][places.people, places.waves])
@@ -161,9 +184,32 @@ class LatentTransition(CategoricalMixture):
         answers, places = self._read_new(X, id, wave)
         return self._path_table(self._follow(answers)[1], places)
 
+    def score_samples(self, X: Any, *, id: Any = None, wave: Any = None) -> Floats:  # type: ignore[override]
+        """The log-probability of each person's answers."""
+        return self._follow(self._read_new(X, id, wave)[0])[3]
+
     def score(self, X: Any, y: Any = None, *, id: Any = None, wave: Any = None) -> float:
-        """The mean log-probability of a person's answers."""
-        return float(self._follow(self._read_new(X, id, wave)[0])[3].mean())
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X, id=id, wave=wave).mean())
+
+    @property
+    def estimates_(self) -> pd.DataFrame:
+        table = super().estimates_
+        unasked = np.flatnonzero(np.isnan(self._item_estimates))
+        return table.drop(index=table.index[unasked]).reset_index(drop=True)
+
+    @classmethod
+    def upgraded_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Older files hold neither weights nor ids. A wide table without weights needs none."""
+        state, n = super().upgraded_state(state, version), len(state["labels_"])
+        errors = state["transition_errors_"][: 1 if state["equal_transitions"] else None]
+        state["parameter_errors_"] = np.append(state["parameter_errors_"], errors)
+        weighted = state["sampling_weights"] or "The weights count" in str(state["notes_"])
+        known = state["long_columns_"] is None and state["n_used_"] == n and not weighted
+        rows = {"row_weights_": np.ones(n), "places_": np.array([range(n), [0] * n])}
+        if known and isinstance(state["data_"], pd.DataFrame):
+            return state | rows
+        return state | {name: LeftOut(name, value.shape) for name, value in rows.items()}
 
     def transition_intervals(self) -> pd.DataFrame:
         """Each transition probability with its standard error and 95% interval."""
@@ -171,20 +217,17 @@ class LatentTransition(CategoricalMixture):
         steps, classes = summaries.step_names(self), self._class_numbers()
         index = pd.MultiIndex.from_product([steps, classes, classes], names=["waves", "from", "to"])
         estimates, errors = self.transitions_[: len(steps)], self.transition_errors_[: len(steps)]
-        return uncertainty.probability_intervals(estimates.ravel(), errors.ravel(), index)
+        return intervals(estimates.ravel(), errors.ravel(), index)
 
     def summary(self) -> Summary:
         return summaries.of_transitions(self, super().summary())
 
     def row_results(self) -> pd.DataFrame:
-        results = super().row_results()
+        results = Clusterer.row_results(self)
         if self.long_columns_ is not None:
             return results
         paths = self.paths_.add_prefix("class_").assign(path_probability=self.path_probabilities_)
         return pd.concat([results, paths], axis=1)
-
-    def plot_kinds(self) -> list[str]:
-        return ["transitions", "profiles", *(["criteria"] if len(self.criteria_) > 1 else [])]
 
     def _model(self, rows: Patterns, n_classes: int) -> ChainModel:
         return ChainModel(rows, n_classes, bool(self.equal_items), bool(self.equal_transitions))
@@ -194,8 +237,8 @@ class LatentTransition(CategoricalMixture):
         if ("id" in extras) != ("wave" in extras):
             raise InputError("A long table needs both id and wave; a wide one needs neither.")
         if "id" in extras:
-            self.long_columns_ = {r: items.one_column(extras, r).name for r in ("id", "wave")}
-            order = wave_order(items.one_column(extras, "wave"), self.waves)
+            self.long_columns_ = {r: roles.one_column(extras, r).name for r in ("id", "wave")}
+            order = wave_order(roles.one_column(extras, "wave"), self.waves)
             layout: Layout = {wave: {name: name for name in offered} for wave in order}
         else:
             layout = wide_layout(list(offered), self.waves, named)
@@ -218,13 +261,13 @@ class LatentTransition(CategoricalMixture):
                 kept += names
         if ignored := [str(name) for name in offered if name not in listed]:
             self.notes_.append(f"Not in any wave, and left out: {', '.join(ignored)}.")
-        self._remember_items(X, offered[listed], kept)
+        self._remember(X, offered[listed], kept)
         self.item_columns_ = {item: self.item_columns_[item] for item in self.categories_}
 
     def _places(self, index: pd.Index, extras: dict[str, Any]) -> _Places:
         if self.long_columns_ is None:
             return _Places(np.arange(len(index)), np.zeros(len(index), np.int64), index)
-        ids, waves = (items.one_column(extras, role) for role in ("id", "wave"))
+        ids, waves = (roles.one_column(extras, role) for role in ("id", "wave"))
         return _Places(*long_places(ids, waves, self.waves_))
 
     def _coded(self, frame: pd.DataFrame, places: _Places, strict: bool) -> Answers:
@@ -242,11 +285,11 @@ class LatentTransition(CategoricalMixture):
         return answers
 
     def _read_new(self, X: Any, id: Any, wave: Any) -> tuple[Answers, _Places]:
-        frame, extras = self._items_of(X), {}
+        frame, extras = self._columns_of(X), {}
         if self.long_columns_ is not None:
             given = {"id": id, "wave": wave}
             given = {r: self.long_columns_[r] if v is None else v for r, v in given.items()}
-            extras = items.split_off(as_frame(X), **given)[1]
+            extras = roles.split_off(as_frame(X), **given)[1]
         places = self._places(frame.index, extras)
         return self._coded(frame, places, strict=True), places
 
@@ -262,9 +305,8 @@ class LatentTransition(CategoricalMixture):
     def _path_table(self, paths: Ints, places: _Places) -> pd.DataFrame:
         return pd.DataFrame(paths + 1, places.names, pd.Index(self.waves_, name="wave"))
 
-    def _keep_estimates(self, best: Candidate[ChainModel], places: Ints, weights: Floats) -> None:
-        model, point, classes = best.model, best.maximum.point, self._class_numbers()
-        errors = self._probability_errors(best, self._covariance(best, places, weights))
+    def _keep_estimates(self, model: ChainModel) -> None:
+        point, errors, classes = self.parameters_, self.parameter_errors_, self._class_numbers()
         self.weights_, self.transitions_ = map(np.array, model.chain(point))
         self.weight_errors_, self.transition_errors_ = map(np.array, model.chain(errors))
         waves = pd.Index(self.waves_, name="wave")
@@ -272,9 +314,41 @@ class LatentTransition(CategoricalMixture):
         index, unasked = classes, np.zeros((1, 1, 1), bool)
         if not self.equal_items:
             index = pd.MultiIndex.from_product([waves, classes])
-            unasked = (model.patterns.answers.max(axis=2) < 0)[:, None, model.patterns.owners]
-        estimates, errors = (np.where(unasked, np.nan, model.profiles(v)) for v in (point, errors))
-        self._keep_items(estimates, errors, index)
+            unasked = (model.rows.answers.max(axis=2) < 0)[:, None, model.rows.owners]
+        np.copyto(model.profiles(errors), np.nan, where=unasked)
+        self._keep_items(np.where(unasked, np.nan, model.profiles(point)), index)
+
+    def _settings(self) -> Settings:
+        return self._checked("n_classes", self.n_classes, 100)
+
+    def _blank(self, n: int) -> Patterns:
+        return self._patterns(np.zeros((len(self.waves_), len(self.categories_), n), np.int8))
+
+    def _labels(self) -> list[tuple[int, Any, str]]:
+        whens = [""] if self.equal_items else [f" at wave {wave}" for wave in self.waves_]
+        steps, classes = summaries.step_names(self), self._class_numbers()
+        moves = [(j, step, f"to class {k}") for step in steps for j in classes for k in classes]
+        return [*chain(*map(self._item_labels, whens)), *self._share_labels(), *moves]
+
+    def _sample(self, model: Any, generator: np.random.Generator) -> tuple[pd.DataFrame, Ints]:
+        """In the form of the training table. A long one has a row for each person and wave."""
+        paths = model.draw_classes(self.parameters_, model.rows, generator).astype(np.int64)
+        answers = model.answering(self.parameters_, model.rows, paths, generator).answers
+        waves = [items.decoded(each, self.categories_) for each in answers]
+        if self.long_columns_ is not None:
+            names = [self.long_columns_[role] for role in ("wave", "id")]
+            return pd.concat(waves, keys=self.waves_, names=names).reset_index(), paths.ravel()
+        columns = {
+            name: wave[item]
+            for item, names in self.item_columns_.items()
+            for name, wave in zip(names, waves, strict=True)
+        }
+        return pd.DataFrame({name: columns[name] for name in self.data_.columns}), paths[0]
+
+    def _training_rows(self) -> tuple[Patterns, pd.Index]:
+        places = _Places(self.places_[0], self.places_[1], self.paths_.index)
+        rows = self._patterns(self._coded(self.data_, places, strict=False))
+        return replace(rows, weights=self.row_weights_), places.names
 
 
 def _people_weights(row_weights: Floats, places: _Places, index: pd.Index) -> Floats:

@@ -4,7 +4,7 @@ Neighbouring items are joined into groups of at most 256 combinations. One byte 
 answers to a whole group, and one look-up in a table replaces a product over its items.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.distinct import distinct_rows
+from mixreg.mixture.model import Rows
 
 Answers: TypeAlias = NDArray[np.int8]
 """Waves x items x rows. Categories count from 0, and a gap is -1."""
@@ -34,37 +35,31 @@ class Packed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Patterns:
+class Patterns(Rows):
     """Rows of answers with their weights and, if there are covariates, their rows x terms."""
 
     answers: Answers
     sizes: Ints
     """The number of categories of each item."""
-    weights: Floats
-    design: Floats
-
-    def __len__(self) -> int:
-        return len(self.weights)
 
     def take(self, rows: Ints | slice, weights: Floats | None = None) -> Self:
-        """Some rows, with their own weights or the given ones."""
         weights = self.weights[rows] if weights is None else weights
         answers = self.answers[..., rows] if isinstance(rows, slice) else self.answers.take(rows, 2)
-        return type(self)(answers, self.sizes, weights, self.design[rows])
-
-    def with_design(self, design: Floats) -> Self:
-        """The same rows with other covariates."""
-        return replace(self, design=design)
+        return type(self)(weights, self.design[rows], answers, self.sizes)
 
     def distinct(self) -> tuple[Self, Ints]:
-        """Equal rows merged and their weights added, and the place of each row among those."""
         cells = self.packed.cells[:, :, : len(self)]
         firsts, places = distinct_rows(cells.reshape(-1, len(self)).T.copy())
         if self.design.size:
             firsts, places = distinct_rows(np.column_stack([places, self.design]))
         if len(firsts) == len(self):
             return self, places
-        return self.take(firsts, summed(self.weights, places)), places
+        return self.take(firsts, np.bincount(places, self.weights).astype(np.float64)), places
+
+    @cached_property
+    def tallied(self) -> Self:
+        """Distinct rows without their covariates, when more of them are alike."""
+        return self.with_design(self.design[:, :0]).distinct()[0] if self.design.size else self
 
     @cached_property
     def edges(self) -> Ints:
@@ -97,11 +92,6 @@ class Patterns:
         weights[:n], design[:, :n] = self.weights, self.design.T
         layout = np.column_stack([groups, self.edges[:-1], self.sizes, levels, strides])
         return Packed(cells, layout, weights, design, int((levels * strides).max()))
-
-
-def summed(values: Floats, places: Ints) -> Floats:
-    """The total of the values at each place."""
-    return np.asarray(np.bincount(places, values), np.float64)
 
 
 def _grouping(levels: list[int], most_cells: int) -> tuple[list[int], list[int]]:

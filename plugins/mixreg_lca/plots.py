@@ -9,11 +9,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from mixreg.arrays import Floats
 from mixreg.plots.scatter import chosen_columns
-from mixreg.plots.style import cluster_colour, cluster_marker, literal
+from mixreg.plots.style import cluster_colour, literal
 from mixreg.settings import choice
 
 if TYPE_CHECKING:
@@ -68,21 +68,6 @@ def class_profiles(
         figure.legend(
             handles, labels, title="Answer", loc="outside right center", ncols=1 + len(labels) // 12
         )
-
-
-def criteria(fit: "CategoricalMixture", figure: Figure) -> None:
-    """The information criteria against the number of classes."""
-    axes, table = figure.subplots(), fit.criteria_
-    for number, name in enumerate(["BIC", "SABIC", "CAIC", "AIC"], 1):
-        axes.plot(
-            table[name], marker=cluster_marker(number), color=cluster_colour(number), label=name
-        )
-    axes.axvline(fit.n_classes_, color="0.6", linestyle=":", label="chosen", zorder=0)
-    if len(unidentified := table.loc[~table["identified"], "BIC"]):
-        axes.plot(unidentified, "kx", markersize=12, label="not identified")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="Classes", ylabel="Criterion (lower is better)")
-    axes.legend()
 
 
 def transitions(fit: "LatentTransition", figure: Figure) -> None:

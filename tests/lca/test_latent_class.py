@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 from scipy.stats import chi2_contingency
 
 from mixreg import InputError, LatentClass
 from mixreg.datasets import load
-from mixreg_lca import items, starts, uncertainty
-from mixreg_lca.class_model import ClassModel
+from mixreg.mixture import information, starts
+from mixreg_lca import items
+from mixreg_lca.class_model import PackedClasses
 from mixreg_lca.patterns import Patterns
 
 
@@ -86,11 +88,12 @@ def test_the_table_has_the_manuals_numbers_and_bic_chooses(carcinoma):
 def test_an_unidentified_model_is_never_chosen(values):
     # With this many rows three classes have a far better BIC than two, and df to spare.
     weights = np.full(len(values), 1000)
-    fit = LatentClass(range(1, 5)).fit(values, sample_weight=weights)
+    fit = LatentClass(range(1, 5), sampling_weights=False).fit(values, sample_weight=weights)
     assert fit.criteria_["identified"].tolist() == [True, True, False, False]
     assert fit.criteria_.loc[3, "BIC"] < fit.criteria_.loc[2, "BIC"]
     assert fit.criteria_.loc[3, "df"] == 1
-    assert fit.n_classes_ == LatentClass().fit(values, sample_weight=weights).n_classes_ == 2
+    rising = LatentClass(sampling_weights=False).fit(values, sample_weight=weights)
+    assert fit.n_classes_ == rising.n_classes_ == 2
     assert "cannot identify 3" in str(LatentClass(3).fit(values).summary())
     assert LatentClass([4]).fit(load("gss82")).criteria_["identified"].item()
     with pytest.raises(InputError, match="cannot identify 3 or more"):
@@ -109,7 +112,22 @@ def test_sampling_weights_have_no_scale(values):
     plain = LatentClass(2).fit(values)
     scaled = LatentClass(2, sampling_weights=True).fit(values, sample_weight=np.full(216, 1e5))
     assert scaled.bic_ == pytest.approx(plain.bic_)
-    assert scaled.weight_errors_ == pytest.approx(plain.weight_errors_, rel=1e-5)
+
+    def row_logliks(odds):
+        share, chances = expit(odds[0]), expit(odds[1:]).reshape(2, 1, 4)
+        return np.log([share, 1 - share] @ np.where(values == 1, chances, 1 - chances).prod(axis=2))
+
+    def slopes(function, at):
+        return np.array([function(at + h) - function(at - h) for h in 1e-4 * np.eye(9)]) / 2e-4
+
+    # The sandwich by hand, whose bread is the observed information.
+    chances = np.transpose([table[1] for table in plain.item_probabilities_.values()])
+    best = logit(np.append(plain.weights_[0], chances))
+    bread = np.linalg.inv(slopes(lambda at: slopes(row_logliks, at).sum(axis=1), best))
+    error = np.linalg.norm(bread[0] @ slopes(row_logliks, best)) * plain.weights_.prod()
+    assert scaled.weight_errors_ == pytest.approx(error, rel=1e-4)
+    fractions = LatentClass(2).fit(values, sample_weight=np.full(216, 0.3))
+    assert fractions.weight_errors_ == pytest.approx(error, rel=1e-4)
 
 
 def test_every_row_gets_a_result_and_the_input_is_untouched(cheating):
@@ -217,8 +235,8 @@ def test_short_runs_on_a_sample_find_the_published_maximum(monkeypatch):
     sizes = []
 
     def a_third(model):
-        sizes.append(len(model.patterns))
-        return model.on(model.patterns.take(np.arange(0, sizes[0], 3)))
+        sizes.append(len(model.rows))
+        return model.on(model.rows.take(np.arange(0, sizes[0], 3)))
 
     monkeypatch.setattr(starts, "_on_a_sample", a_third)
     assert LatentClass(3).fit(table).loglik_ == pytest.approx(-16714.66, abs=0.005)
@@ -227,12 +245,12 @@ def test_short_runs_on_a_sample_find_the_published_maximum(monkeypatch):
 
 def test_a_failed_start_does_not_end_the_run(values):
     answers = (values.to_numpy().T[None] - 1).astype(np.int8)
-    model = ClassModel(Patterns(answers, np.full(4, 2), np.ones(216), np.empty((216, 0))), 2)
+    model = PackedClasses(Patterns(np.ones(216), np.empty((216, 0)), answers, np.full(4, 2)), 2)
     points = model.random_starts(np.random.default_rng(0), 3)
     points[0] = np.nan
     best = starts.maximise(model, points, 1000, 1e-10)
     assert (round(best.loglik, 4), best.n_recurred) == (-504.4677, 2)
-    with pytest.raises(InputError, match="Every start failed"):
+    with pytest.raises(InputError, match="not finite"):
         starts.maximise(model, points[:1], 1000, 1e-10)
 
 
@@ -270,7 +288,7 @@ def test_other_bad_input(values):
     with pytest.raises(InputError, match="simple random sample"):
         LatentClass(2, bootstrap=9, sampling_weights=True).fit(values)
     with pytest.raises(InputError, match="Simulating"):
-        LatentClass(2, bootstrap=9).fit(values, sample_weight=np.full(216, 1e10))
+        LatentClass(2, bootstrap=9, sampling_weights=False).fit(values, None, np.full(216, 1e10))
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, int, np.float32])
@@ -291,4 +309,4 @@ def test_a_large_inverse_has_the_cut_off_of_a_small_one(least):
     axes = np.linalg.qr(np.random.default_rng(0).normal(size=(120, 120)))[0]
     values = np.append(np.linspace(1, 50, 119), least)
     expected = axes * np.append(1 / values[:-1], least == 1) @ axes.T
-    assert uncertainty.pseudo_inverse(axes * values @ axes.T) == pytest.approx(expected, abs=1e-10)
+    assert information.pseudo_inverse(axes * values @ axes.T) == pytest.approx(expected, abs=1e-10)

@@ -1,0 +1,146 @@
+"""Fits a model with each number of classes, tabulates the criteria, and lets BIC choose."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mixreg.arrays import Floats
+from mixreg.errors import InputError
+from mixreg.inference.criteria import criteria_row
+from mixreg.mixture.em import NoFit
+from mixreg.mixture.model import Model
+from mixreg.mixture.resampling import Effort, Fit, likelihood_ratio_test
+from mixreg.mixture.search import Cell, Search
+from mixreg.mixture.starts import Maximum, maximise
+
+MOST_SEARCHED = 15
+
+
+def from_random_starts(model: Model[Any], settings: "Settings") -> Maximum:
+    """A number of classes has its own draws, whichever others are tried."""
+    generator = np.random.default_rng([settings.seed, model.n_classes])
+    starts = model.random_starts(generator, settings.n_starts(model))
+    best = maximise(model, starts, settings.max_iter, settings.tol, settings.n_jobs)
+    return replace(best, point=model.in_order(best.point))
+
+
+@dataclass(frozen=True)
+class Settings(Effort):
+    """An estimator's checked settings. ``counts`` is None for an open search."""
+
+    counts: list[int] | None
+    n_init: int
+    tol: float
+    climb: Callable[[Any, "Settings"], Maximum] = from_random_starts
+
+    @cached_property
+    def seed(self) -> int:
+        """Drawn on first use, so that R's own starts find the stream as R does."""
+        return int(self.stream.generator().integers(2**63))
+
+    def n_starts(self, model: Model[Any]) -> int:
+        return self.n_init if model.n_classes > 1 else 1
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One number of classes at its maximum, with `Model.evaluate`'s outputs."""
+
+    model: Any
+    maximum: Maximum
+    outputs: Floats
+
+    def refittable(self) -> Fit:
+        model, point = self.model.whitened(self.maximum.point)
+        return Fit(model, point, self.maximum.loglik, model.random_starts)
+
+
+class Choice(Search[Candidate]):
+    """A search among the models that ``build`` makes for each number of classes."""
+
+    def __init__(self, build: Callable[[int], Model[Any]], settings: Settings) -> None:
+        super().__init__()
+        self.build, self.settings = build, settings
+        self.notes: list[str] = []
+
+    def run(self) -> tuple[Candidate, dict[str, float]]:
+        """The identified model with the lowest BIC, or the only one asked for; and its criteria."""
+        if (counts := self.settings.counts) is None:
+            self.rise(self._identified_counts(), lambda count: [self._cell(count, True)])
+        else:
+            identified = {count: self.build(count).is_identified() for count in counts}
+            if len(counts) > 1 and not any(identified.values()):
+                raise InputError(
+                    f"The data cannot identify {counts[0]} or more classes. Fit fewer, or add "
+                    "columns."
+                )
+            self.keep([self._cell(*each) for each in identified.items()])
+        failures = [f"with {k} classes: {why}" for (k, _), why in self.failures.items()]
+        if (best := self.winner) is None or best.fit is None:
+            raise InputError(
+                f"Every start failed {failures[0]}. Fit fewer classes, or check the weights and "
+                "that the model suits the columns."
+            )
+        self.notes += [f"Every start failed {failure}." for failure in failures]
+        if not best.criteria["identified"]:
+            self.notes.append(
+                f"The data cannot identify {best.n_classes} classes: other estimates fit equally "
+                "well, so these and their standard errors should not be interpreted."
+            )
+        if self.settings.n_replicates:
+            self._add_tests()
+        return best.fit, best.criteria
+
+    def fits(self, counts: range) -> Iterator[Fit]:
+        """For a bootstrap test: those of ``counts`` that are identified and have a fit."""
+        for count in counts:
+            if self.build(count).is_identified():
+                cell = self.winners.get(count) or self._cell(count, True)
+                if cell.fit is not None:
+                    yield cell.fit.refittable()
+
+    def _identified_counts(self) -> Iterator[int]:
+        for count in range(1, MOST_SEARCHED + 1):
+            if not self.build(count).is_identified():
+                self.notes.append(f"The data cannot identify {count} classes, so the search ended.")
+                return
+            yield count
+        self.notes.append(f"The search ended at {MOST_SEARCHED} classes; ask for more to go on.")
+
+    def _cell(self, count: int, identified: bool) -> Cell[Candidate]:
+        model = self.build(count)
+        try:
+            best = self.settings.climb(model, self.settings)
+        except NoFit as failure:
+            return Cell(count, failure=str(failure))
+        loglik, logliks, outputs = model.evaluate(best.point)
+        if best.earlier_point is not None:
+            outputs = model.evaluate(best.earlier_point)[2]
+        each = [
+            criteria_row(loglik, model.n_parameters, occasion.T, model.weights)
+            for occasion in model.posteriors(outputs)
+        ]
+        criteria = each[0] | {
+            "entropy": float(np.mean([row["entropy"] for row in each])),
+            "smallest": min(row["smallest"] for row in each),
+            **model.fit_statistics(best.point, logliks, outputs),
+            "recurred": best.n_recurred,
+            "identified": identified,
+        }
+        if not best.converged:
+            self.notes.append(
+                f"With {count} classes the fit had not converged after {best.n_iter:,} steps. "
+                "Raise max_iter."
+            )
+        fit = Candidate(model, replace(best, loglik=loglik), outputs)
+        return Cell(count, "", fit, (not identified, criteria["BIC"]), criteria)
+
+    def _add_tests(self) -> None:
+        for count, cell in self.winners.items():
+            cell.criteria["LR"] = cell.criteria["bootstrap_p"] = np.nan
+            if count > 1 and len(fits := [*self.fits(range(count - 1, count + 1))]) == 2:
+                test = likelihood_ratio_test(fits[0], fits[1], self.settings)
+                cell.criteria["LR"], cell.criteria["bootstrap_p"] = test.statistic, test.p_value

@@ -1,0 +1,54 @@
+"""The criteria of a search, and the classes' estimates."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from mixreg.mixture.classes import ClassMixture
+from mixreg.plots.scatter import chosen_columns
+from mixreg.plots.style import cluster_colour, cluster_marker, literal
+
+MOST_COLUMNS = 12
+_PANELS_IN_A_ROW = 4
+
+
+def criteria(fit: ClassMixture, figure: Figure) -> None:
+    """The information criteria against the number of classes."""
+    axes, table = figure.subplots(), fit.criteria_
+    for number, name in enumerate(["BIC", "SABIC", "CAIC", "AIC"], 1):
+        axes.plot(
+            table[name], marker=cluster_marker(number), color=cluster_colour(number), label=name
+        )
+    axes.axvline(fit.n_components_, color="0.6", linestyle=":", label="chosen", zorder=0)
+    if len(unidentified := table.loc[~table["identified"], "BIC"]):
+        axes.plot(unidentified, "kx", markersize=12, label="not identified")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel="Classes", ylabel="Criterion (lower is better)")
+    axes.legend()
+
+
+def profiles(fit: ClassMixture, figure: Figure, columns: Any = None) -> None:
+    """Each class's estimates with 95% intervals. A column's probabilities share a panel."""
+    names = fit.data_.columns
+    names = names[chosen_columns(figure, names, columns, MOST_COLUMNS)]
+    every, panels = fit.estimates_, []
+    for name in names:
+        own = every[[variable == name for variable in every["variable"]]]
+        kinds = own["parameter"].str.replace(r"(?s)^P\(.*", "probability", regex=True)
+        panels += [(name, *each) for each in own.groupby(kinds, sort=False)]
+    n_rows, n_columns = -(-len(panels) // _PANELS_IN_A_ROW), min(len(panels), _PANELS_IN_A_ROW)
+    figure.set_size_inches(1.2 + 2.6 * n_columns, min(40, 0.6 + 2.2 * n_rows))
+    for place, (name, kind, table) in enumerate(panels, 1):
+        axes = figure.add_subplot(n_rows, n_columns, place)
+        for number, (_, own) in enumerate(table.groupby("class"), 1):
+            x = np.arange(len(own)) + 0.7 * (number - 0.5) / fit.n_components_ - 0.35
+            colour, label = cluster_colour(number), str(number) if place == 1 else None
+            axes.vlines(x, own["lower"], own["upper"], color=colour)
+            axes.plot(x, own["estimate"], cluster_marker(number), color=colour, label=label)
+        ticks = [literal(each[2:-1], 12) for each in own["parameter"] if kind == "probability"]
+        axes.set_xticks(range(len(ticks)), ticks, rotation=45 if len(ticks) > 4 else 0)
+        axes.set(xlim=(-0.5, len(own) - 0.5), ylabel=literal(kind, 24))
+        axes.set_title(literal(name, 28), fontsize="medium")
+    figure.legend(title="Class", loc="outside right center", ncols=1 + fit.n_components_ // 12)

@@ -1,0 +1,108 @@
+"""What the summary and the methods paragraph of any `ClassMixture` say."""
+
+import pandas as pd
+
+from mixreg.inference import citations
+from mixreg.mixture.classes import ClassMixture
+from mixreg.mixture.layout import intervals
+from mixreg.summary import Summary
+from mixreg.words import counted, joined
+
+_SCHWARZ = (
+    "Schwarz, G. (1978). Estimating the dimension of a model. Annals of Statistics 6, 461-464."
+)
+
+
+def short(table: pd.DataFrame) -> pd.DataFrame:
+    """Five significant digits, whatever the units."""
+    return table.map(lambda value: float(f"{value:.5g}") if isinstance(value, float) else value)
+
+
+def found(fit: ClassMixture) -> str:
+    """The start of a headline."""
+    classes = counted(fit.n_components_, "latent class")
+    return f"BIC chose {classes}" if len(fit.criteria_) > 1 else f"The model has {classes}"
+
+
+def add_search(fit: ClassMixture, summary: Summary, unit: str, cells: str, errors: str) -> None:
+    """The facts, the criteria, and what is said of starts, gaps, weights and standard errors."""
+    n_continued = len(fit.start_logliks_)
+    summary.facts |= {
+        f"{unit.capitalize()} fitted, by weight": float(f"{fit.n_used_:.12g}"),
+        "Classes": fit.n_components_,
+        "Log-likelihood": fit.loglik_,
+        "Parameters": fit.n_parameters_,
+        "BIC (lower is better)": fit.bic_,
+    }
+    if fit.n_components_ > 1:
+        summary.facts["Relative entropy"] = round(fit.entropy_, 4)
+        summary.facts["Starts"] = fit.n_starts_
+        summary.facts["Best maximum reached by"] = f"{fit.n_recurred_} of {n_continued} full runs"
+    summary.tables["Number of classes (lower criteria are better)"] = fit.criteria_.round(
+        dict.fromkeys(["loglik", "AIC", "BIC", "SABIC", "CAIC", "G2", "X2", "LR"], 2)
+        | dict.fromkeys(["entropy", "smallest", "bootstrap_p"], 4)
+    )
+    summary.notes += fit.notes_
+    if fit.n_recurred_ == 1 < n_continued:
+        summary.notes.append("The best maximum was reached only once. Raise n_init to confirm it.")
+
+    if fit.n_starts_ > 1:
+        summary.methods += (
+            f" Of {fit.n_starts_} random starts, {n_continued} were run to convergence, "
+            f"and {fit.n_recurred_} of those reached the best log-likelihood."
+        )
+    if fit.n_incomplete_:
+        summary.methods += (
+            f" The {fit.n_incomplete_:,} {unit} with missing {cells} were kept, assuming that "
+            f"{cells} are missing at random."
+        )
+    if len(tried := fit.criteria_.index) > 1:
+        summary.methods += (
+            f" Models with {joined(tried)} classes were compared "
+            f"by BIC (Schwarz 1978), which chose {fit.n_components_}."
+        )
+        summary.references.append(_SCHWARZ)
+    if fit.bootstrap:
+        summary.methods += (
+            " Each model was tested against one with a class fewer by the parametric bootstrap "
+            f"likelihood-ratio test (McLachlan 1987), with {fit.bootstrap:.0f} replicates."
+        )
+        summary.references.append(citations.BOOTSTRAP_TEST)
+    summary.methods += (
+        " Sampling weights were scaled to a mean of 1, and standard errors are sandwich estimates."
+        if fit.sampling_weights_
+        else f" Standard errors come from {errors}."
+    )
+
+
+def add_shares(fit: ClassMixture, summary: Summary) -> None:
+    """The headline, and the classes' sizes in place of the clusters'."""
+    shares = ", ".join(f"{share:.0%}" for share in fit.weights_)
+    summary.headline = f"{found(fit)}, with {shares} of the rows."
+    assigned = summary.tables.pop("Clusters")["rows"]
+    table = intervals(fit.weights_, fit.weight_errors_, fit._class_numbers())
+    summary.tables["Classes"] = table.rename(columns={"estimate": "share"}).round(4)
+    summary.tables["Classes"]["rows assigned"] = assigned.to_numpy()
+
+
+def add_related(fit: ClassMixture, summary: Summary, law: str = "the normal distribution") -> None:
+    """Covariates and outcomes. One-step coefficients were referred to ``law``."""
+    if fit.coefficients_ is not None and fit.covariate_tests_ is not None:
+        in_model = fit.covariate_levels_ is not None
+        how = "one-step" if in_model else f"three-step {fit.covariate_method.upper()}"
+        summary.tables[f"Covariates: log-odds against class 1 ({how})"] = short(fit.coefficients_)
+        summary.tables["Covariates: Wald tests"] = short(fit.covariate_tests_)
+        summary.methods += f" Class membership was regressed on covariates ({how} estimation)."
+        if in_model:
+            summary.methods += f" Coefficients were referred to {law}."
+    if fit.outcomes_ is not None and fit.outcome_tests_ is not None:
+        how = f"three-step {fit.outcome_method.upper()}"
+        summary.tables[f"Outcomes by class ({how})"] = short(fit.outcomes_)
+        summary.tables["Outcomes: Wald tests of equality"] = short(fit.outcome_tests_)
+        summary.methods += f" Outcomes were compared between classes ({how} estimation)."
+    if "three-step" in summary.methods:
+        summary.methods += (
+            f" {citations.THREE_STEP_METHOD}; their sandwich standard errors include the "
+            "uncertainty of the first step."
+        )
+        summary.references += citations.THREE_STEP

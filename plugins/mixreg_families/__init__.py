@@ -1,0 +1,1 @@
+"""`Mixture`, and the built-in families of its columns."""
