@@ -46,7 +46,7 @@ def _decoded(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
     found = UnicodeDammit(data, named, user_encodings=["utf-8", "cp1252"])
     text, used = found.unicode_markup or "", str(found.original_encoding)
     expected = used.startswith("utf") or used == (encoding or "cp1252").lower()
-    if not expected or found.contains_replacement_characters or "\0" in text:
+    if not expected or found.contains_replacement_characters or re.match(".*\0", text):
         raise InputError(
             f"It is not text in {encoding or 'Unicode or cp1252'}, nor another kind of table "
             "that mixreg reads. If it is text, name its --encoding."

@@ -66,7 +66,7 @@ def test_a_skipped_line_is_mentioned(how, capsys):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("name", ["Guë Fülô-Luçdüsô", "Århus", "São Paulo", "°C", "µg/m³"])
+@pytest.mark.parametrize("name", ["Guë Fülô-Luçdüsô", "Århus", "São Paulo", "°C", "µg/m³", "€5", "½", "ÄÖÜ"])
 def test_encodings(name, encoding):
     assert read(f"town;x\n{name};1,5\nAbc;2\n".encode(encoding))["town"][0] == name
 
@@ -158,6 +158,8 @@ def test_an_unnamed_first_column_names_the_rows():
         ("x,y,z\n1,2,3\n4,5\n6,7,8\n", "Line 3 .* has 2 fields"),
         ("name,x\na,1,5\nb,2,5\n", "fields"),
         ('a,x,y\np,1,2\n"q,3,4\nr,5,6\n', "Line 3"),
+        ("x,y\n1,2\n".encode("utf-16-le"), "name its --encoding"),
+        ("x\n東京\n、\n".encode("shift_jis"), "name its --encoding"),
         (b"PK\x03\x04 cut short", "Cannot read"),
     ],
 )
