@@ -19,9 +19,7 @@ from mixreg.lanes import WIDTH
 from mixreg.parallel import map_threads, stop_if_cancelled
 from mixreg.progress import progress_bar
 from mixreg_hclust.distances import row_offsets
-from mixreg_hclust.halves import Half
 from mixreg_hclust.pointers import INDEX_TABLE, ROW, TABLE, UPDATES, driver, row_update
-from mixreg_hclust.prefetch import prefetch
 from mixreg_hclust.tree import TIE, Merges
 
 _NAME, _OFFSET, _PARTNER, _EARLIEST = range(4)
@@ -30,64 +28,34 @@ the earliest of the nearest."""
 _SIZE, _NEAREST, _CLOSED, _ZERO = range(4)
 """The rows of ``numbers``. By name, an open cluster is 0 and a closed one ∞ in `_CLOSED`."""
 _UPDATES_AT_ONCE = 2**21
-_LOOK_AHEAD = 24
 _BATCH = 512
-_SHARE_LEFT = 0.5
-_FITS_IN_CACHE = 500
 
 
-def agglomerate(matrix: Half, linkage: Linkage, n_jobs: int | None) -> Merges:
-    """Merge the objects, overwriting ``matrix``, which is condensed."""
-    distances, n, update = matrix.values, len(matrix.offsets), row_update(linkage)
+def agglomerate(distances: Floats, n: int, linkage: Linkage, n_jobs: int | None) -> Merges:
+    """Merge n objects, overwriting their `condensed` distances."""
     indices, numbers = np.zeros((4, n + WIDTH), np.int64), np.zeros((4, n + WIDTH))
-    indices[_NAME, :n], indices[_OFFSET, :n], numbers[_SIZE] = np.arange(n), matrix.offsets, 1
+    indices[_NAME, :n], indices[_OFFSET, :n], numbers[_SIZE] = np.arange(n), row_offsets(n), 1
     numbers[_CLOSED, n:] = numbers[_NEAREST, n:] = np.inf
-    pairs, heights, objects = np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.arange(n)
+    pairs, heights = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     advance = driver(_advance, ROW, INDEX_TABLE, TABLE, int64, int64, INDEX_TABLE, ROW, UPDATES)
+    state, update = (distances, indices, numbers, n), row_update(linkage)
     stride, n_tied = max(1, _UPDATES_AT_ONCE // n), 0
 
     def choose(first: int) -> None:
-        _choose_partners(distances, indices, numbers, n, first, min(first + stride, n))
+        _choose_partners(*state, first, min(first + stride, n))
 
     map_threads(choose, range(0, n, stride), n_jobs)
-    step = 0
     with progress_bar("Merging", n) as report:
-        while (n_open := n - step) > 1:
+        for first in range(0, n - 1, stride):
             stop_if_cancelled()
-            if n_open <= _SHARE_LEFT * len(objects) and n_open > _FITS_IN_CACHE:
-                objects = objects[_compact(distances, indices, numbers, n_open, stride)]
-            steps = slice(
-                step, step + min(stride, max(1 + n_open // 10, _FITS_IN_CACHE), n_open - 1)
-            )
-            state = distances, indices, numbers, len(objects), n_open
-            if (found := advance(*state, pairs[steps], heights[steps], update)) < 0:
+            steps = slice(first, first + stride)
+            if (found := advance(*state, n - first, pairs[steps], heights[steps], update)) < 0:
                 raise PluginError(
                     f"The linkage {linkage.name!r} gave a distance that is not a finite number."
                 )
-            pairs[steps], n_tied, step = objects[pairs[steps]], n_tied + found, steps.stop
-            report(step)
+            n_tied += found
+            report(first)
     return Merges(pairs, heights, n_tied)
-
-
-def _compact(distances: Floats, indices: Ints, numbers: Floats, m: int, stride: int) -> Ints:
-    """Rename the m open clusters from 0, so that their matrix is dense. Return their old names."""
-    names, offsets = indices[_NAME, :m].copy(), row_offsets(m)
-    for first in range(0, m, stride):
-        stop_if_cancelled()
-        _move_rows(distances, names, indices[_OFFSET], offsets, first, min(first + stride, m))
-    partners = indices[_PARTNER, :m]
-    partners[:] = np.where(partners < 0, partners, names.searchsorted(partners))
-    indices[_NAME, :m], indices[_OFFSET, :m] = np.arange(m), offsets
-    numbers[_CLOSED, :m], numbers[_CLOSED, m:] = 0, np.inf
-    return names
-
-
-@kernel()
-def _move_rows(distances: Floats, names: Ints, old: Ints, new: Ints, first: int, last: int) -> None:
-    for i in range(first, last):
-        later, source, target = names[i + 1 :], old[i], new[i] + i + 1
-        for j in range(len(later)):
-            distances[uint64(target + j)] = distances[uint64(source + later[j])]
 
 
 @kernel()
@@ -180,13 +148,10 @@ def _advance(
             count, batch, rows = min(_BATCH, end - start), names[start:], offsets[start:]
             if start < place_a:
                 for i in range(count):
-                    prefetch(distances, rows[i + _LOOK_AHEAD] + a)
-                    prefetch(distances, rows[i + _LOOK_AHEAD] + b)
                     to_a[i] = distances[uint64(rows[i] + a)]
                     to_b[i] = distances[uint64(rows[i] + b)]
             elif start < place_b:
                 for i in range(count):
-                    prefetch(distances, rows[i + _LOOK_AHEAD] + b)
                     to_a[i] = distances[uint64(row_a + batch[i])]
                     to_b[i] = distances[uint64(rows[i] + b)]
             else:

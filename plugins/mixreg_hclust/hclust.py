@@ -112,7 +112,7 @@ class HClust(Hierarchy):
             matrix = Half(condensed(source, self.n_jobs, squared), row_offsets(n))
             # The chains' rows may take as much memory again.
             merges = by_chains(matrix, linkage, False) if try_chains and _has_room(n) else None
-            return merges or agglomerate(matrix, linkage, self.n_jobs)
+            return merges or agglomerate(matrix.values, n, linkage, self.n_jobs)
         return merges or self._by_updates(source, linkage, try_chains=False)
 
     def _lower_half(self, source: Given, upper: Half) -> Half | None:

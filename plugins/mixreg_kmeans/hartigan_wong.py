@@ -31,7 +31,6 @@ from mixreg_kmeans.classic_kernels import (
     transpose,
 )
 
-_BATCH = 512
 _MOST_QUICK_SWEEPS = 50
 
 
@@ -215,38 +214,26 @@ def _quick_stage(
     """
     (n, d), k = values.shape, len(sizes)
     clock, quiet, visit = progress[CLOCK], progress[QUIET_QUICK], first
-    growth, shrinkage, due = np.empty(k), np.empty(k), np.empty(_BATCH, np.uint64)
+    growth, shrinkage = np.empty(k), np.empty(k)
     for c in range(k):
         growth[c], shrinkage[c] = sizes[c] / (sizes[c] + 1), sizes[c] / (sizes[c] - 1)
     while visit < last and quiet < n:
-        # List the rows with a cluster that changed lately, without a hard-to-predict branch.
         row = visit % n
-        length, n_due = min(_BATCH, last - visit, n - row, n - quiet), 0
-        for i in range(np.uint64(row), np.uint64(row + length)):
-            due[np.uint64(n_due)] = i
-            latest = max(changed_at[np.uint64(homes[i])], changed_at[np.uint64(rivals[i])])
-            n_due += clock - latest < n
-        for place in range(n_due):
-            i = due[place]
+        for i in range(np.uint64(row), np.uint64(row + min(last - visit, n - row, n - quiet))):
+            clock, quiet, visit = clock + 1, quiet + 1, visit + 1
             home, rival = np.uint64(homes[i]), np.uint64(rivals[i])
+            if clock - max(changed_at[home], changed_at[rival]) >= n:
+                continue
             to_home = to_rival = 0.0
             for j in range(d):
                 to_home += square(values[i, j] - centres[home, j])
                 to_rival += square(values[i, j] - centres[rival, j])
             if to_rival < to_home * shrinkage[home] / growth[rival] and sizes[home] > 1:
-                n_visits = np.int64(i) - row + 1
-                if clock + n_visits - max(changed_at[home], changed_at[rival]) >= n:
-                    continue
-                wakes = clock - min(changed_at[home], changed_at[rival]) >= n
                 _transfer(values, i, homes[i], rivals[i], centres, sizes)
                 homes[i], rivals[i] = rival, home
                 for c in (homes[i], rivals[i]):
-                    changed_at[c] = clock + n_visits
+                    changed_at[c] = clock
                     growth[c], shrinkage[c] = sizes[c] / (sizes[c] + 1), sizes[c] / (sizes[c] - 1)
-                quiet, progress[QUIET] = -n_visits, 0
-                if wakes:  # The list lacks the rows of a cluster that was at rest.
-                    length = n_visits
-                    break
-        clock, quiet, visit = clock + length, quiet + length, visit + length
+                quiet = progress[QUIET] = 0
     progress[CLOCK], progress[QUIET_QUICK] = clock, quiet
     return visit

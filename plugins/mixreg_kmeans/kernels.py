@@ -9,7 +9,6 @@ from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH, Lanes
-from mixreg_kmeans.transposing import SIDE, turn
 
 COLUMNS_IN_CACHE = 64
 _GRADES = 256
@@ -58,17 +57,11 @@ def assign(values: Floats, centres: Floats, as_in_r: bool, labels: Ints) -> floa
     """
     n, d = values.shape
     strip, found, total = np.zeros((1, d, WIDTH)), np.empty(WIDTH), 0.0
-    columns = strip[0]
     for first in range(0, n, WIDTH):
         rows, out = values[first : first + WIDTH], labels[first : first + WIDTH]
-        if len(rows) == WIDTH and d >= SIDE:
-            for lane in range(0, WIDTH, SIDE):
-                for j in range(0, d, SIDE):
-                    turn(rows, lane, min(j, d - SIDE), columns, lane)
-        else:
+        for lane in range(len(rows)):
             for j in range(d):
-                for lane in range(len(rows)):
-                    columns[j, lane] = rows[lane, j]
+                strip[0, j, lane] = rows[lane, j]
         least, nearest = lanes.full(np.inf), lanes.full(0.0)
         for c in range(len(centres)):
             if as_in_r:
@@ -102,7 +95,6 @@ def survey(
     costs, squares, home_sizes = np.empty((k, WIDTH)), np.empty(WIDTH), np.empty(WIDTH)
     for s in range(n_strips):
         weight = lanes.load(weights, s)
-        unweighted = lanes.total(lanes.absolute(weight - 1.0)) == 0
         least, nearest = lanes.full(np.inf), lanes.full(0.0)
         if d > COLUMNS_IN_CACHE:
             all_distances(strips, s, centres, costs)
@@ -110,10 +102,7 @@ def survey(
             distance = (
                 lanes.load(costs, c) if d > COLUMNS_IN_CACHE else distances(strips, s, centres, c)
             )
-            if unweighted:  # One division for all lanes.
-                lanes.store(distance * (sizes[c] / (1.0 + sizes[c])), costs, c)
-            else:
-                lanes.store(distance * (sizes[c] / (weight + sizes[c])), costs, c)
+            lanes.store(distance * (sizes[c] / (weight + sizes[c])), costs, c)
             nearest = lanes.if_less(distance, least, c, nearest)
             least = lanes.minimum(distance, least)
         lanes.store(nearest, homes, s)

@@ -104,10 +104,9 @@ def test_the_quick_routes_finish_by_themselves_when_nothing_ties(d):
 
 
 @given(SEEDS, st.sampled_from([linkage.name for linkage in LINKAGES]))
-def test_compacting_the_matrix_changes_no_tie(seed, linkage):
+def test_the_length_of_a_kernel_call_changes_no_tie(seed, linkage):
     table = rounded_table(seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(agglomeration, "_FITS_IN_CACHE", 0)
         patch.setattr(agglomeration, "_UPDATES_AT_ONCE", 500)
         fit = HClust(linkage=linkage).fit(table)
     whole = HClust(linkage=linkage).fit(table)
