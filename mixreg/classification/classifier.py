@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Floats, Ints
-from mixreg.axes import text_axis
 from mixreg.base import ClassifierMixin, Estimator
 from mixreg.classification.labels import class_names, encode_labels, level_order
 from mixreg.descriptions.schema import Schema
@@ -80,7 +79,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def class_index(self) -> pd.Index:
         """The classes as text, to label a table."""
-        return text_axis(class_names(self.classes_)).rename("class")
+        return pd.Index(class_names(self.classes_), name="class")
 
     def training_table(self) -> pd.DataFrame:
         """The training rows in a form that ``predict`` accepts."""

@@ -1,6 +1,7 @@
-"""The core's own subcommands, registered as a plugin's are."""
+"""The core's own subcommands and metrics, registered as a plugin's are."""
 
-from mixreg import Command, hookimpl
+from mixreg import Command, Metric, hookimpl
+from mixreg.descriptions.metrics import METRICS
 
 
 @hookimpl
@@ -14,3 +15,8 @@ def mixreg_commands() -> list[Command]:
         Command("new-plugin", "mixreg.cli.new_plugin:run", "start a plugin's package"),
         Command("check-plugin", "mixreg.cli.check_plugin:run", "check a plugin's contract"),
     ]
+
+
+@hookimpl
+def mixreg_metrics() -> list[Metric]:
+    return list(METRICS)

@@ -51,7 +51,7 @@ class Metric:
     given a DataFrame and the estimator's parameters."""
     sweep: Reference | None = None
     """The same distance from one row to many, for rows without gaps: see
-    `mixreg_hclust.sweeps`."""
+    `mixreg.distances.sweeps`."""
     mixed: bool = False
     """Whether ``prepare`` takes text and categories. It then gets the columns unstandardised."""
     squared: bool = False

@@ -1,1 +1,1 @@
-"""Dissimilarities between rows."""
+"""Dissimilarities between objects, from a table and a metric or from the user."""

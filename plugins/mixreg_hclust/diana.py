@@ -1,18 +1,19 @@
 """Divisive hierarchical clustering."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from mixreg import Metric, Schema
+from mixreg.distances.condensed import Distances, condensed
+from mixreg.distances.metrics import diana_euclidean, diana_manhattan
 from mixreg.summary import Summary
 from mixreg_hclust import wording
-from mixreg_hclust.distances import Distances, condensed, require_matrix
-from mixreg_hclust.division import divide
 from mixreg_hclust.hierarchy import Hierarchy
-from mixreg_hclust.metrics import diana_euclidean, diana_manhattan
-from mixreg_hclust.tree import Merges
+from mixreg_hclust.routes import require_matrix
+from mixreg_hclust.stored_matrix.division import divide
+from mixreg_hclust.tree.coding import Merges
 
 _OWN_ROUNDING = {"euclidean": diana_euclidean, "manhattan": diana_manhattan}
 
@@ -22,20 +23,35 @@ class Diana(Hierarchy):
 
     Parameters
     ----------
-    n_clusters : the number of clusters, or several numbers
-    metric : any metric of HClust, such as euclidean, manhattan, gower or precomputed
-    height : cut where no cluster is wider than this (or several), instead of into n_clusters
-    p : the power of the minkowski metric
-    standardize : turn each column into z-scores first
-    variables : cluster the columns instead of the rows
-    r_compat : with standardize, count a constant column as gaps, as R does; all else is R's anyway
-    n_jobs : the number of threads; all cores by default
+    n_clusters : int or sequence of int, default=2
+        The number of clusters, or several numbers.
+    metric : str, default="euclidean"
+        Any metric of HClust, such as euclidean, manhattan, gower or precomputed.
+    height : float or sequence of float, optional
+        Cut where no cluster is wider than this (or several), instead of into n_clusters.
+    p : float, default=2.0
+        The power of the minkowski metric.
+    standardize : bool, default=False
+        Turn each column into z-scores first.
+    variables : bool, default=False
+        Cluster the columns instead of the rows.
+    r_compat : bool, default=False
+        With standardize, count a constant column as gaps, as R does. All else is R's anyway.
+    n_jobs : int, optional
+        The number of threads; all cores by default.
 
     Attributes
     ----------
-    banner_ : the height between each two neighbours in `order_`, which R's diana calls ``height``.
+    banner_ : ndarray of shape (n - 1,)
+        The height between each two neighbours in `order_`, which R's diana calls ``height``.
         `height_` has the same values in the order of `merge_`, as after R's ``as.hclust``.
-    coefficient_ : the divisive coefficient. `Hierarchy` lists the other attributes.
+    coefficient_ : float
+        The divisive coefficient. `Hierarchy` lists the other attributes.
+
+    Examples
+    --------
+    >>> Diana(2).fit([[0], [1], [5]]).banner_
+    array([1., 5.])
     """
 
     schema = Schema(results="banner_")
@@ -43,10 +59,10 @@ class Diana(Hierarchy):
 
     def __init__(
         self,
-        n_clusters: Any = 2,
+        n_clusters: int | Sequence[int] = 2,
         *,
         metric: str = "euclidean",
-        height: Any = None,
+        height: float | Sequence[float] | None = None,
         p: float = 2.0,
         standardize: bool = False,
         variables: bool = False,

@@ -1,25 +1,15 @@
 """Agglomerative hierarchical clustering."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-
-from mixreg import InputError, Linkage, Schema, registry
-from mixreg.references import resolve
+from mixreg import Linkage, Schema, registry
+from mixreg.distances.condensed import Distances
+from mixreg.distances.table import TableDistances
 from mixreg.summary import Summary
 from mixreg_hclust import wording
-from mixreg_hclust.agglomeration import agglomerate
-from mixreg_hclust.chains import by_chains
-from mixreg_hclust.distances import Distances, Rows, condensed, require_matrix, row_offsets
-from mixreg_hclust.halves import Half
 from mixreg_hclust.hierarchy import Hierarchy
-from mixreg_hclust.precomputed import Given
-from mixreg_hclust.tree import Merges
-
-MOST_ROWS_IN_R = 65_536
-SMALL = 1_000
-"""Up to this many objects, R's own route is about as quick as any other."""
+from mixreg_hclust.routes import merges_of
+from mixreg_hclust.tree.coding import Merges
 
 
 class HClust(Hierarchy):
@@ -27,32 +17,47 @@ class HClust(Hierarchy):
 
     Parameters
     ----------
-    n_clusters : the number of clusters to cut the tree into, or several
-    linkage : single (nearest-neighbour), complete (furthest-neighbour), average (between-groups),
-        ward.D2 (ward), ward.D, mcquitty, centroid, median, or a plugin's
-    metric : euclidean, sqeuclidean, manhattan, maximum, minkowski, canberra, binary, correlation,
-        gower (for mixed columns), precomputed (the data are distances), or a plugin's
-    height : cut the tree at this height, or several, instead of into n_clusters
-    p : the power of the minkowski metric
-    standardize : turn each column into z-scores first
-    variables : cluster the columns instead of the rows
-    r_compat : R's result to the last bit, with centroid and median linkage on unsquared distances
-    n_jobs : the number of threads; all cores by default
+    n_clusters : int or sequence of int, default=2
+        The number of clusters to cut the tree into, or several.
+    linkage : str, default="complete"
+        One of single (nearest-neighbour), complete (furthest-neighbour), average (between-groups),
+        ward.D2 (ward), ward.D, mcquitty, centroid and median, or a plugin's.
+    metric : str, default="euclidean"
+        One of euclidean, sqeuclidean, manhattan, maximum, minkowski, canberra, binary, correlation,
+        gower (for mixed columns) and precomputed (the data are distances), or a plugin's.
+    height : float or sequence of float, optional
+        Cut the tree at this height, or several, instead of into n_clusters.
+    p : float, default=2.0
+        The power of the minkowski metric.
+    standardize : bool, default=False
+        Turn each column into z-scores first.
+    variables : bool, default=False
+        Cluster the columns instead of the rows.
+    r_compat : bool, default=False
+        R's result on x86 to the last bit, with centroid and median linkage on unsquared distances.
+    n_jobs : int, optional
+        The number of threads; all cores by default.
 
     Attributes
     ----------
-    coefficient_ : the agglomerative coefficient. `Hierarchy` lists the other attributes.
+    coefficient_ : float
+        The agglomerative coefficient. `Hierarchy` lists the other attributes.
+
+    Examples
+    --------
+    >>> HClust(2, linkage="single").fit([[0], [1], [5]]).height_
+    array([1., 4.])
     """
 
     schema = Schema(parameters="linkage_ ties_as_in_r_ squared_inside_")
 
     def __init__(
         self,
-        n_clusters: Any = 2,
+        n_clusters: int | Sequence[int] = 2,
         *,
         linkage: str = "complete",
         metric: str = "euclidean",
-        height: Any = None,
+        height: float | Sequence[float] | None = None,
         p: float = 2.0,
         standardize: bool = False,
         variables: bool = False,
@@ -70,28 +75,16 @@ class HClust(Hierarchy):
         self.n_jobs = n_jobs
 
     def grow(self, source: Distances) -> Merges:
-        linkage, self.squared_inside_ = self._plan(
-            isinstance(source, Rows) and source.metric.squared
-        )
-        self.linkage_ = linkage.name
-        n = len(source.names)
-        merges: Merges | None = None
-        shortcuts = n > SMALL and not self.r_compat
-        if linkage.without_matrix and isinstance(source, Rows) and shortcuts:
-            r_could_hold_it = _has_room(n) and n <= MOST_ROWS_IN_R
-            merges = resolve(linkage.without_matrix)(source, r_could_hold_it)
-        if merges is None:
-            require_matrix(n)
-            merges = self._by_updates(source, linkage, linkage.any_order and shortcuts)
-            if self.squared_inside_:
-                merges = replace(merges, heights=np.sqrt(merges.heights))
-        self.ties_as_in_r_ = merges.ties_as_in_r
+        is_squared = isinstance(source, TableDistances) and source.metric.squared
+        linkage, self.squared_inside_ = self._chosen_linkage(is_squared)
+        merges = merges_of(source, linkage, self.squared_inside_, self.r_compat, self.n_jobs)
+        self.linkage_, self.ties_as_in_r_ = linkage.name, merges.ties_as_in_r
         return merges
 
     def summary(self) -> Summary:
         return wording.agglomerative(self, super().summary())
 
-    def _plan(self, metric_is_squared: bool) -> tuple[Linkage, bool]:
+    def _chosen_linkage(self, metric_is_squared: bool) -> tuple[Linkage, bool]:
         """The linkage, and whether it is to work on the squares of the distances."""
         # Plain "Ward" means Ward's criterion, which is ward.D if the squares are given.
         if metric_is_squared and str(self.linkage).casefold() == "ward":
@@ -100,30 +93,3 @@ class HClust(Hierarchy):
         if linkage.squares == "unless r_compat":
             return linkage, not (self.r_compat or metric_is_squared)
         return linkage, linkage.squares == "always"
-
-    def _by_updates(self, source: Distances, linkage: Linkage, try_chains: bool) -> Merges:
-        """The merges by the linkage's formula, with squared heights if it works on squares."""
-        n, squared = len(source.names), self.squared_inside_
-        if try_chains and isinstance(source, Rows) and source.all_by_sweep:
-            merges = by_chains(source, linkage, squared)
-        elif try_chains and isinstance(source, Given) and (upper := source.in_place()):
-            merges = by_chains(upper, linkage, squared, self._lower_half(source, upper))
-        else:
-            matrix = Half(condensed(source, self.n_jobs, squared), row_offsets(n))
-            # The chains' rows may take as much memory again.
-            merges = by_chains(matrix, linkage, False) if try_chains and _has_room(n) else None
-            return merges or agglomerate(matrix.values, n, linkage, self.n_jobs)
-        return merges or self._by_updates(source, linkage, try_chains=False)
-
-    def _lower_half(self, source: Given, upper: Half) -> Half | None:
-        if source.is_symmetric:
-            return upper
-        return upper.mirrored(self.n_jobs) if _has_room(len(source.names), copies=2) else None
-
-
-def _has_room(n: int, copies: int = 1) -> bool:
-    try:
-        require_matrix(n, copies)
-    except InputError:
-        return False
-    return True

@@ -49,7 +49,7 @@ LINKAGES = [
         aliases=_spellings("nearest neighbour", "nearest neighbor"),
         description="the distance between the nearest members",
         any_order=True,
-        without_matrix="mixreg_hclust.spanning:spanning_tree",
+        without_matrix="mixreg_hclust.stored_data.prim:spanning_tree",
     ),
     Linkage(
         "complete",
@@ -79,7 +79,7 @@ LINKAGES = [
         ward,
         description="Ward's update, applied to the dissimilarities as they are",
         any_order=True,
-        without_matrix="mixreg_hclust.ward:ward_on_squares",
+        without_matrix="mixreg_hclust.stored_data.ward:ward_on_squares",
         citation=_WARD,
     ),
     Linkage(
@@ -89,7 +89,7 @@ LINKAGES = [
         description="Ward's least increase in the sum of squares",
         any_order=True,
         squares="always",
-        without_matrix="mixreg_hclust.ward:ward_on_distances",
+        without_matrix="mixreg_hclust.stored_data.ward:ward_on_distances",
         citation=_WARD,
     ),
     Linkage(
@@ -97,7 +97,7 @@ LINKAGES = [
         centroid,
         aliases=("UPGMC",),
         description="the distance between cluster means",
-        without_matrix="mixreg_hclust.centroid:centroid",
+        without_matrix="mixreg_hclust.stored_data.centroid:centroid",
         squares="unless r_compat",
     ),
     Linkage(
@@ -105,7 +105,7 @@ LINKAGES = [
         median,
         aliases=("WPGMC",),
         description="the distance between the midpoints of each cluster's two parts",
-        without_matrix="mixreg_hclust.centroid:median",
+        without_matrix="mixreg_hclust.stored_data.centroid:median",
         squares="unless r_compat",
     ),
 ]

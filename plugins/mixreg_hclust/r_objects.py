@@ -5,11 +5,12 @@ import pandas as pd
 
 from mixreg import registry
 from mixreg.arrays import Ints
+from mixreg.distances.clusterer import PRECOMPUTED
 from mixreg.r_bridge import numbers
 from mixreg.r_objects import Call, RObject, row_names
 from mixreg_hclust.hclust import HClust
-from mixreg_hclust.hierarchy import PRECOMPUTED, Hierarchy
-from mixreg_hclust.tree import Merges
+from mixreg_hclust.hierarchy import Hierarchy
+from mixreg_hclust.tree.coding import Merges
 
 
 def to_r(fit: Hierarchy) -> RObject:

@@ -9,8 +9,9 @@ from scipy.spatial.distance import pdist, squareform
 
 from mixreg import Case, InputError, RRandom, datasets, registry
 from mixreg.arrays import Floats
-from mixreg_hclust.hclust import MOST_ROWS_IN_R
-from mixreg_hclust.hierarchy import PRECOMPUTED, Hierarchy
+from mixreg.distances.clusterer import PRECOMPUTED
+from mixreg_hclust.hierarchy import Hierarchy
+from mixreg_hclust.routes import MOST_ROWS_IN_R
 
 _DIST_METRICS = ("euclidean", "sqeuclidean", "manhattan", "maximum", "canberra", "binary")
 

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from mixreg import Linkage, registry
+from mixreg.distances.clusterer import PRECOMPUTED
 from mixreg.summary import Summary
 from mixreg.words import counted, joined
-from mixreg_hclust.hierarchy import PRECOMPUTED, Hierarchy
-from mixreg_hclust.tree import TIE, n_inversions
+from mixreg_hclust.hierarchy import Hierarchy
+from mixreg_hclust.tree.coding import TIE, n_inversions
 
 if TYPE_CHECKING:
     from mixreg_hclust.diana import Diana

@@ -17,13 +17,16 @@ from scipy.spatial.distance import pdist, squareform
 
 import mixreg
 from mixreg import Diana, HClust, InputError, Linkage, Metric, PluginError, registry
+from mixreg.distances import compiling
+from mixreg.distances.condensed import row_offsets
+from mixreg.distances.table import TableDistances
 from mixreg.references import resolve
-from mixreg_hclust import agglomeration, division, hclust, pointers
-from mixreg_hclust.centroid import centroid
-from mixreg_hclust.chains import by_chains
-from mixreg_hclust.distances import Rows, row_offsets
-from mixreg_hclust.halves import Half
+from mixreg_hclust import routes
 from mixreg_hclust.linkages import LINKAGES
+from mixreg_hclust.stored_data.centroid import centroid
+from mixreg_hclust.stored_matrix import agglomeration, division
+from mixreg_hclust.stored_matrix.nn_chain import nn_chain
+from mixreg_hclust.stored_matrix.triangles import Triangle
 from mixreg_hclust.twin_cases import likert
 
 SEEDS = st.integers(0, 2**32)
@@ -55,7 +58,7 @@ def plugin(linkages=(), metrics=()):
 def test_routes_without_a_matrix_break_ties_as_the_matrix_does(seed, linkage, metric):
     table = rounded_table(seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hclust, "SMALL", 0)
+        patch.setattr(routes, "SMALL", 0)
         fit = HClust(linkage=linkage, metric=metric).fit(table)
     exact = HClust(linkage=linkage, metric=metric).fit(table)
     assert_array_equal(fit.merge_, exact.merge_)
@@ -81,7 +84,7 @@ def test_chains_give_the_same_tree_with_early_late_or_no_ties(seed, linkage, for
         "lower half": ("precomputed", np.where(np.tri(len(table)), square, np.nan)),
     }[form]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hclust, "SMALL", 0)
+        patch.setattr(routes, "SMALL", 0)
         fit = HClust(linkage=linkage, metric=metric).fit(data)
     exact = HClust(linkage=linkage, metric=metric, r_compat=True).fit(data)
     assert_array_equal(fit.merge_, exact.merge_)
@@ -92,12 +95,12 @@ def test_chains_give_the_same_tree_with_early_late_or_no_ties(seed, linkage, for
 @pytest.mark.parametrize("d", [1, 3, 30])
 def test_the_quick_routes_finish_by_themselves_when_nothing_ties(d):
     table = np.random.default_rng(d).normal(size=(1200, d))
-    rows = Rows(table, pd.RangeIndex(1200), registry.metrics["euclidean"])
-    average, upper = registry.linkages["average"], Half(pdist(table), row_offsets(1200))
+    rows = TableDistances(table, pd.RangeIndex(1200), registry.metrics["euclidean"])
+    average, upper = registry.linkages["average"], Triangle(pdist(table), row_offsets(1200))
     for name, merges in (
-        ("average", by_chains(rows, average, False)),
-        ("average", by_chains(upper, average, False)),
-        ("average", by_chains(upper, average, False, upper.mirrored(2))),
+        ("average", nn_chain(rows, average, False)),
+        ("average", nn_chain(upper, average, False)),
+        ("average", nn_chain(upper, average, False, upper.mirrored(2))),
         ("centroid", centroid(rows, True)),
     ):
         assert_allclose(merges.heights, hierarchy.linkage(table, name)[:, 2], rtol=1e-9)
@@ -145,7 +148,7 @@ def test_large_trees_need_no_matrix(linkage, offset):
 
 
 def test_ward_beyond_the_reach_of_r_says_that_ties_may_differ(monkeypatch):
-    monkeypatch.setattr(hclust, "MOST_ROWS_IN_R", 1000)
+    monkeypatch.setattr(routes, "MOST_ROWS_IN_R", 1000)
     table = likert(1500)
     fit = HClust(linkage="ward").fit(table)
     assert "may not come in R's order" in str(fit.summary())
@@ -277,7 +280,7 @@ def test_an_edited_linkage_takes_effect(tmp_path):
 
 def test_a_function_that_cannot_be_imported_is_not_cached(tmp_path):
     (tmp_path / "loose.py").write_text("def distance(x, y):\n    return abs(x[0] - y[0])\n")
-    assert not pointers._can_be_cached(runpy.run_path(str(tmp_path / "loose.py"))["distance"])
+    assert not compiling._can_be_cached(runpy.run_path(str(tmp_path / "loose.py"))["distance"])
 
 
 def test_a_second_process_compiles_nothing_and_sees_a_linkages_new_setting(tmp_path):
@@ -307,4 +310,4 @@ def test_a_second_process_compiles_nothing_and_sees_a_linkages_new_setting(tmp_p
 @pytest.mark.parametrize("metric", list(registry.metrics), ids=lambda metric: metric.name)
 def test_built_in_metrics_are_cached(metric):
     functions = [resolve(each) for each in (metric.distance, metric.sweep) if each]
-    assert all(map(pointers._can_be_cached, functions))
+    assert all(map(compiling._can_be_cached, functions))

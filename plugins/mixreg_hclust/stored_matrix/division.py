@@ -12,11 +12,11 @@ from numba import uint64
 
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
+from mixreg.distances.condensed import row_offsets
 from mixreg.parallel import stop_if_cancelled
 from mixreg.progress import progress_bar
-from mixreg_hclust.distances import row_offsets
-from mixreg_hclust.halves import cell
-from mixreg_hclust.tree import TIE
+from mixreg_hclust.stored_matrix.triangles import cell
+from mixreg_hclust.tree.coding import TIE
 
 _PAIRS_AT_ONCE = 2**24
 _EPSILON = 2.0**-52

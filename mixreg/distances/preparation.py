@@ -15,7 +15,7 @@ from mixreg.settings import positive_number
 
 def with_power(table: pd.DataFrame, settings: Mapping[str, Any]) -> Floats:
     """The rows, each followed by Minkowski's power."""
-    return np.column_stack([table, np.full(len(table), positive_number("p", settings["p"]))])
+    return np.column_stack([table, np.full(len(table), positive_number("p", settings.get("p", 2)))])
 
 
 def unit_rows(table: pd.DataFrame, settings: Mapping[str, Any]) -> Floats:

@@ -10,16 +10,15 @@ import pandas as pd
 
 from mixreg import InputError
 from mixreg.arrays import Floats
+from mixreg.distances.condensed import describe_pair, first_unusable, pairs_before
 from mixreg.distances.matrices import fault_of, refuse_distances, slack
 from mixreg.inputs import as_frame, has_column_names, numeric_values
-from mixreg_hclust.distances import describe_pair, first_unusable, pairs_before, row_offsets
-from mixreg_hclust.halves import Half
 
 _BAND = 256
 
 
 @dataclass(frozen=True)
-class Given:
+class GivenDistances:
     """A condensed vector, or a square matrix whose upper triangle is read."""
 
     values: Floats
@@ -39,17 +38,8 @@ class Given:
                 f"{out[place]}. Distances must be finite and not negative: correct it."
             )
 
-    def in_place(self) -> Half | None:
-        """The upper half, unless that would take a copy."""
-        if not self.values.flags.c_contiguous:
-            return None
-        n = len(self.names)
-        return Half(
-            self.values.ravel(), row_offsets(n) if self.values.ndim == 1 else n * np.arange(n)
-        )
 
-
-def read_distances(X: Any) -> Given:
+def given_distances(X: Any) -> GivenDistances:
     """Check the shape and symmetry of ``X``. Its values are checked as they are used."""
     if np.ndim(X) == 1:
         return _read_condensed(X)
@@ -67,10 +57,11 @@ def read_distances(X: Any) -> Given:
         frame = frame[names]
     square = _rounded_up(_square_values(frame))
     if _is_symmetric(square) and not square.diagonal().any():
-        return Given(square if square.flags.c_contiguous else square.T, names, is_symmetric=True)
+        row_major = square if square.flags.c_contiguous else square.T
+        return GivenDistances(row_major, names, is_symmetric=True)
     if fault := fault_of(square, names):
         raise InputError(f"This is not a matrix of distances: {fault}")
-    return Given(_filled_half(square), names)
+    return GivenDistances(_filled_half(square), names)
 
 
 def table_of_observations(X: Any) -> pd.DataFrame:
@@ -96,7 +87,7 @@ def _is_symmetric(square: Floats) -> bool:
     return all(np.array_equal(square[i, j], square[j, i].T) for i, j in pairs)
 
 
-def _read_condensed(X: Any) -> Given:
+def _read_condensed(X: Any) -> GivenDistances:
     try:
         values = np.asarray(X, dtype=np.float64)
     except ValueError as error:
@@ -107,7 +98,7 @@ def _read_condensed(X: Any) -> Given:
             f"A condensed vector has n(n − 1)/2 distances for n objects, and {len(values)} "
             "is no such number. Give every pair once, or the square matrix."
         )
-    return Given(_rounded_up(values), pd.RangeIndex(n))
+    return GivenDistances(_rounded_up(values), pd.RangeIndex(n))
 
 
 def _filled_half(square: Floats) -> Floats:

@@ -15,10 +15,10 @@ import numpy as np
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
+from mixreg.distances.table import TableDistances
 from mixreg.lanes import WIDTH
-from mixreg_hclust.copies import copies_first
-from mixreg_hclust.distances import Rows
-from mixreg_hclust.tree import TIE, Merges
+from mixreg_hclust.stored_data.duplicates import copies_first
+from mixreg_hclust.tree.coding import TIE, Merges
 
 _TERMS_AT_ONCE = 2**27
 _MEAN_ROUNDING = 2.0**-50
@@ -55,7 +55,7 @@ class Slots(NamedTuple):
 
 
 def from_means(
-    rows: Rows, metrics: tuple[str, ...], route: Callable[[Clusters], Merges | None]
+    rows: TableDistances, metrics: tuple[str, ...], route: Callable[[Clusters], Merges | None]
 ) -> Merges | None:
     """The tree of ``route``, if the rows have no gaps and one of these Euclidean ``metrics``."""
     if rows.metric.name not in metrics or not rows.all_by_sweep:

@@ -15,11 +15,11 @@ import numpy as np
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
+from mixreg.distances.table import TableDistances
 from mixreg.lanes import WIDTH
 from mixreg.parallel import stop_if_cancelled
 from mixreg.progress import progress_bar
-from mixreg_hclust.distances import Rows
-from mixreg_hclust.means import (
+from mixreg_hclust.stored_data.means import (
     Clusters,
     Slots,
     arrange,
@@ -29,7 +29,7 @@ from mixreg_hclust.means import (
     search,
     searches_at_once,
 )
-from mixreg_hclust.tree import TIE, Merges
+from mixreg_hclust.tree.coding import TIE, Merges
 
 _METRICS = "euclidean", "sqeuclidean"
 _ONLY_A_BOUND = -1.0
@@ -51,12 +51,12 @@ class _Notes(NamedTuple):
     """The clusters that have had their first search, and the merges made."""
 
 
-def centroid(rows: Rows, ties_as_in_r: bool) -> Merges | None:
+def centroid(rows: TableDistances, ties_as_in_r: bool) -> Merges | None:
     """Only where the matrix could be held, since ties need it."""
     return from_means(rows, _METRICS, partial(_in_order, halfway=False)) if ties_as_in_r else None
 
 
-def median(rows: Rows, ties_as_in_r: bool) -> Merges | None:
+def median(rows: TableDistances, ties_as_in_r: bool) -> Merges | None:
     """As `centroid`, with each union halfway between its parts."""
     return from_means(rows, _METRICS, partial(_in_order, halfway=True)) if ties_as_in_r else None
 

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from mixreg.arrays import Floats
+from mixreg.distances.table import TableDistances
 from mixreg.distinct import distinct_rows
-from mixreg_hclust.distances import Rows
-from mixreg_hclust.tree import Merges
+from mixreg_hclust.tree.coding import Merges
 
 
-def copies_first(rows: Rows, route: Callable[[Rows, Floats], Merges | None]) -> Merges | None:
+def copies_first(
+    rows: TableDistances, route: Callable[[TableDistances, Floats], Merges | None]
+) -> Merges | None:
     """The merges of copies in R's order, then ``route(distinct rows, the count of each)``."""
     distinct, places = distinct_rows(rows.values)
     originals, counts = distinct[places], np.bincount(places).astype(np.float64)

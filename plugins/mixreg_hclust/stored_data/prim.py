@@ -8,26 +8,26 @@ from numba import int64
 
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
+from mixreg.distances.compiling import INDICES, ROW, STRIPS, SWEEP, driver
+from mixreg.distances.table import TableDistances
 from mixreg.lanes import WIDTH
 from mixreg.parallel import stop_if_cancelled
 from mixreg.progress import progress_bar
-from mixreg_hclust.copies import copies_first
-from mixreg_hclust.distances import Rows
-from mixreg_hclust.pointers import INDICES, ROW, STRIPS, SWEEP, driver
-from mixreg_hclust.single_ties import merges_in_r_order
-from mixreg_hclust.tree import Merges
+from mixreg_hclust.stored_data.duplicates import copies_first
+from mixreg_hclust.stored_data.single_ties import merges_in_r_order
+from mixreg_hclust.tree.coding import Merges
 
 _TERMS_AT_ONCE = 2**25
 
 
-def spanning_tree(rows: Rows, ties_as_in_r: bool) -> Merges | None:
+def spanning_tree(rows: TableDistances, ties_as_in_r: bool) -> Merges | None:
     """R's tree to the last bit, whether or not that is demanded."""
     if not rows.all_by_sweep or not rows.metric.ignores_constants:
         return None  # An empty slot holds ∞, which only sums of differences put out of reach.
     return copies_first(rows, lambda distinct, counts: _prim(distinct))
 
 
-def _prim(rows: Rows) -> Merges:
+def _prim(rows: TableDistances) -> Merges:
     n, d = rows.values.shape
     strips = lanes.to_strips(rows.values[:-1], padding=math.inf)
     reach, lows, fresh, sources = np.full((4, len(strips) * WIDTH), math.inf)

@@ -15,21 +15,26 @@ from numba import boolean, int64, none, uint64
 from mixreg import Linkage, lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
+from mixreg.distances.compiling import INDICES, ROW, STRIPS, SWEEP, TABLE, driver
+from mixreg.distances.condensed import are_usable
+from mixreg.distances.table import TableDistances
 from mixreg.lanes import WIDTH
 from mixreg.parallel import stop_if_cancelled
 from mixreg.progress import progress_bar
-from mixreg_hclust.agglomeration import first_smallest
-from mixreg_hclust.distances import Rows, are_usable
-from mixreg_hclust.halves import Half, cell
-from mixreg_hclust.pointers import INDICES, ROW, STRIPS, SWEEP, TABLE, UPDATES, driver, row_update
-from mixreg_hclust.tree import TIE, Merges, has_ties
+from mixreg_hclust.stored_matrix.agglomeration import first_smallest
+from mixreg_hclust.stored_matrix.lance_williams import UPDATES, row_update
+from mixreg_hclust.stored_matrix.triangles import Triangle, cell
+from mixreg_hclust.tree.coding import TIE, Merges, has_ties
 
 _TERMS_AT_ONCE = 2**26
 _READ_ONLY = ROW.copy(readonly=True)
 
 
-def by_chains(
-    source: Rows | Half, linkage: Linkage, squared: bool, lower: Half | None = None
+def nn_chain(
+    source: TableDistances | Triangle,
+    linkage: Linkage,
+    squared: bool,
+    lower: Triangle | None = None,
 ) -> Merges | None:
     """R's tree, from rows that have a sweep, or from an upper half and perhaps the ``lower`` too.
 
@@ -37,7 +42,7 @@ def by_chains(
     """
     swept: tuple[Any, ...] = (None,) * 3
     stored: tuple[Any, ...] = (None,) * 4
-    if isinstance(source, Rows):
+    if isinstance(source, TableDistances):
         n, terms = len(source.names), source.terms
         swept = source.values, lanes.to_strips(source.values), source.sweep
     else:

@@ -15,16 +15,18 @@ from numba import int64
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
+from mixreg.distances.compiling import INDEX_TABLE, INDICES, ROW, STRIPS, SWEEP, TABLE, driver
+from mixreg.distances.table import TableDistances
 from mixreg.lanes import WIDTH
 from mixreg.parallel import stop_if_cancelled
-from mixreg_hclust.distances import Rows
-from mixreg_hclust.pointers import INDEX_TABLE, INDICES, ROW, STRIPS, SWEEP, TABLE, driver
-from mixreg_hclust.tree import TIE, Merges
+from mixreg_hclust.tree.coding import TIE, Merges
 
 _TERMS_AT_ONCE = 2**27
 
 
-def merges_in_r_order(rows: Rows, order: Ints, gap_heights: Floats, parents: Ints) -> Merges:
+def merges_in_r_order(
+    rows: TableDistances, order: Ints, gap_heights: Floats, parents: Ints
+) -> Merges:
     """``order`` is Prim's, and ``gap_heights`` the edge by which each row but the first joined.
 
     ``parents`` has the position at the other end of each position's edge.
@@ -42,35 +44,15 @@ def merges_in_r_order(rows: Rows, order: Ints, gap_heights: Floats, parents: Int
     lineage = np.column_stack([np.r_[:n, knots[:, 0]], np.full(2 * n - 1, n)])
     scratch = np.full((3, len(strips) * WIDTH), math.inf)
     taken = np.empty(n - 1, np.int64)
-    state = (
-        values,
-        strips,
-        order,
-        parents,
-        knots,
-        heights,
-        runs,
-        order.copy(),
-        np.arange(n),
-        lineage,
-    )
-    kinds = (
-        TABLE,
-        STRIPS,
-        INDICES,
-        INDICES,
-        INDEX_TABLE,
-        ROW,
-        INDEX_TABLE,
-        INDICES,
-        INDICES,
-        INDEX_TABLE,
-    )
-    untie = driver(_untie, *kinds, TABLE, INDICES, SWEEP, int64)
+    layout = values, strips, order, parents, knots, heights
+    state = runs, order.copy(), np.arange(n), lineage, scratch, taken
+    layout_types = TABLE, STRIPS, INDICES, INDICES, INDEX_TABLE, ROW
+    state_types = INDEX_TABLE, INDICES, INDICES, INDEX_TABLE, TABLE, INDICES
+    untie = driver(_untie, *layout_types, *state_types, SWEEP, int64)
     step = 0
     while step < n - 1:
         stop_if_cancelled()
-        step = untie(*state, scratch, taken, rows.sweep, step)
+        step = untie(*layout, *state, rows.sweep, step)
 
     next_heights = heights[lineage[n:-1, 1]]
     n_tied = ((heights[:-1] > 0) & (next_heights <= heights[:-1] * (1 + TIE))).sum()

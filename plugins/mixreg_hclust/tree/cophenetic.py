@@ -6,8 +6,8 @@ from numba import uint64
 
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
-from mixreg_hclust.distances import Distances, map_blocks
-from mixreg_hclust.tree import TIE
+from mixreg.distances.condensed import Distances, map_blocks
+from mixreg_hclust.tree.coding import TIE
 
 _PAIRS_AT_ONCE = 2**18
 """With fewer, the threads spend much of their time waiting for the interpreter."""

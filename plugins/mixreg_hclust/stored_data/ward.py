@@ -12,11 +12,11 @@ import numpy as np
 
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
+from mixreg.distances.table import TableDistances
 from mixreg.lanes import WIDTH
 from mixreg.parallel import stop_if_cancelled
 from mixreg.progress import progress_bar
-from mixreg_hclust.distances import Rows
-from mixreg_hclust.means import (
+from mixreg_hclust.stored_data.means import (
     Clusters,
     Slots,
     arrange,
@@ -26,7 +26,7 @@ from mixreg_hclust.means import (
     search,
     searches_at_once,
 )
-from mixreg_hclust.tree import Merges, has_ties
+from mixreg_hclust.tree.coding import Merges, has_ties
 
 
 class _Chain(NamedTuple):
@@ -40,12 +40,12 @@ class _Chain(NamedTuple):
     """The length of the chain, the merges made, and those of them that had a tie."""
 
 
-def ward_on_distances(rows: Rows, ties_as_in_r: bool) -> Merges | None:
+def ward_on_distances(rows: TableDistances, ties_as_in_r: bool) -> Merges | None:
     """ward.D2 on Euclidean distances. R's choice among ties needs the matrix's very rounding."""
     return from_means(rows, ("euclidean",), partial(_ward, give_up_on_ties=ties_as_in_r))
 
 
-def ward_on_squares(rows: Rows, ties_as_in_r: bool) -> Merges | None:
+def ward_on_squares(rows: TableDistances, ties_as_in_r: bool) -> Merges | None:
     """ward.D on squared Euclidean distances: the same tree, with squared heights."""
     return from_means(rows, ("sqeuclidean",), partial(_ward, give_up_on_ties=ties_as_in_r))
 

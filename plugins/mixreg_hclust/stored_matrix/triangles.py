@@ -7,17 +7,26 @@ from numba import uint64
 
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
+from mixreg.distances.condensed import row_offsets
+from mixreg.distances.precomputed import GivenDistances
 from mixreg.parallel import map_threads
 
 _BAND = 512
 _TILE = 8
 
 
-class Half(NamedTuple):
+class Triangle(NamedTuple):
     """One triangle of a matrix, whose entry (i, j) is at ``values[offsets[i] + j]``."""
 
     values: Floats
     offsets: Ints
+
+    @classmethod
+    def of(cls, given: GivenDistances) -> Self:
+        """The upper triangle. Row-major distances are not copied."""
+        n = len(given.names)
+        offsets = row_offsets(n) if given.values.ndim == 1 else n * np.arange(n)
+        return cls(given.values.ravel(), offsets)
 
     def mirrored(self, n_jobs: int | None) -> Self:
         """The lower triangle, from the upper."""

@@ -47,15 +47,6 @@ def layout(merge: Ints, sizes: Ints) -> tuple[Ints, Ints]:
     return order, closers
 
 
-def cut_labels(order: Ints, closers: Ints, k: int) -> Ints:
-    """The k clusters that remain after n − k merges, numbered from 0 as they first appear."""
-    opens = np.concatenate([[True], closers >= len(order) - k])
-    first_members = np.minimum.reduceat(order, np.flatnonzero(opens))
-    labels = np.empty_like(order)
-    labels[order] = first_members.argsort().argsort()[opens.cumsum() - 1]
-    return labels
-
-
 def has_ties(rising: Floats) -> bool:
     """Whether two of these sorted heights are equal but for rounding."""
     return bool((np.diff(rising) <= TIE * rising[1:]).any())

@@ -15,12 +15,13 @@ from numba import int64, uint64
 from mixreg import Linkage, PluginError, lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
+from mixreg.distances.compiling import INDEX_TABLE, ROW, TABLE, driver
+from mixreg.distances.condensed import row_offsets
 from mixreg.lanes import WIDTH
 from mixreg.parallel import map_threads, stop_if_cancelled
 from mixreg.progress import progress_bar
-from mixreg_hclust.distances import row_offsets
-from mixreg_hclust.pointers import INDEX_TABLE, ROW, TABLE, UPDATES, driver, row_update
-from mixreg_hclust.tree import TIE, Merges
+from mixreg_hclust.stored_matrix.lance_williams import UPDATES, row_update
+from mixreg_hclust.tree.coding import TIE, Merges
 
 _NAME, _OFFSET, _PARTNER, _EARLIEST = range(4)
 """The rows of ``indices``: where a cluster's distances are, and whether its partner is known to be

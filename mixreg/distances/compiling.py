@@ -11,20 +11,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from numba import NumbaError, float64, int64, void
 
-from mixreg import Linkage, PluginError, lanes
-from mixreg.arrays import Floats
+from mixreg import PluginError, lanes
 from mixreg.compiled import kernel
 
 ROW, TABLE, STRIPS = float64[::1], float64[:, ::1], float64[:, :, ::1]
 INDICES, INDEX_TABLE = int64[::1], int64[:, ::1]
-UPDATES = numba.types.FunctionType(int64(ROW, ROW, *[float64] * 3, ROW, int64, float64))
 DISTANCE = numba.types.FunctionType(float64(ROW, ROW))
 SWEEP = numba.types.FunctionType(void(ROW, STRIPS, int64, int64, ROW))
 
@@ -33,54 +30,23 @@ SWEEP = numba.types.FunctionType(void(ROW, STRIPS, int64, int64, ROW))
 def pointer(function: Callable[..., Any], kind: Any, owner: str) -> Any:
     """``function``, compiled as a `DISTANCE` or `SWEEP` of ``owner``."""
     plain = getattr(function, "py_func", function)
-    with _blamed_on(owner, kind.nargs):
-        return (kernel if _can_be_cached(plain) else _uncached)(kind.signature)(plain)
+    with blamed_on(owner, kind.nargs):
+        return compiled(plain, kind.signature, plain)
 
 
-def row_update(linkage: Linkage) -> Any:
-    """`_update_row` with the linkage's formula inside its loop, where it can be vectorised."""
-    return _row_update(getattr(linkage.update, "py_func", linkage.update), linkage.name)
+def compiled(function: Callable[..., Any], signature: Any, like: Callable[..., Any]) -> Any:
+    """``function`` as a kernel, cached on disk if the plugin's function ``like`` can be."""
+    return (kernel if _can_be_cached(like) else uncached)(signature)(function)
 
 
-@cache
-def _row_update(plain: Any, name: str) -> Any:
-    with _blamed_on(f"linkage {name!r}", 6):
-        copy = FunctionType(_update_row.__code__, globals() | {"_update": _uncached()(plain)})
-        copy.__qualname__ += f".{plain.__module__}.{plain.__name__}"
-        return (kernel if _can_be_cached(plain) else _uncached)(UPDATES.signature)(copy)
-
-
-_update: Callable[..., float]
-
-
-def _update_row(
-    to_i: Floats,
-    to_j: Floats,
-    d_ij: float,
-    n_i: float,
-    n_j: float,
-    sizes: Floats,
-    count: int,
-    limit: float,
-) -> int:
-    """Write the distances from the union of i and j over ``to_i[:count]``.
-
-    Return how many clusters were within ``limit`` of i or j, or −1 if a result is not finite.
-    """
-    n_rivals = n_faults = 0
-    for k in range(count):
-        n_rivals += min(to_i[k], to_j[k]) <= limit
-        to_i[k] = _update(to_i[k], to_j[k], d_ij, n_i, n_j, sizes[k])  # noqa: F821
-        n_faults += not abs(to_i[k]) < math.inf
-    return -1 if n_faults else n_rivals
-
-
-def _uncached(*signature: Any) -> Any:
+def uncached(*signature: Any) -> Any:
+    """`mixreg.compiled.kernel`, without the cache."""
     return numba.njit(*signature, nogil=True, error_model="numpy")
 
 
 @contextmanager
-def _blamed_on(owner: str, n_arguments: int) -> Iterator[None]:
+def blamed_on(owner: str, n_arguments: int) -> Iterator[None]:
+    """Turns a failure to compile into a `PluginError` that names ``owner``."""
     try:
         yield
     except (NumbaError, TypeError) as error:

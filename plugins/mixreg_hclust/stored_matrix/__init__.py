@@ -1,0 +1,1 @@
+"""Algorithms that hold distances in memory."""

@@ -1,0 +1,1 @@
+"""A finished tree: its coding, its cuts, and what it tells."""
