@@ -8,9 +8,9 @@ from PIL import Image
 
 from mixreg.rrandom import Seed
 from mixreg.settings import whole_number
+from mixreg_kmeans.default.passes import nearest_centres
 from mixreg_kmeans.estimator import KMeans
-from mixreg_kmeans.pictures import upright_8_bit
-from mixreg_kmeans.rows import nearest_centres
+from mixreg_kmeans.pictures.files import upright_8_bit
 
 
 @dataclass(frozen=True)

@@ -19,21 +19,21 @@ def run(words: Sequence[str]) -> int:
         raise InputError(f"A sheet holds at most {_MOST_PANELS} values of k, not {len(counts)}.")
 
     # Imported late, so that --help is quick.
-    from mixreg_kmeans import pictures
     from mixreg_kmeans.colours import quantize
+    from mixreg_kmeans.pictures import files
 
-    image = pictures.read(options.image)
-    pictures.check_destination(options.out, options.image, image)
-    panels, captions = [pictures.panel(image)], ["original"]
+    image = files.read(options.image)
+    files.check_destination(options.out, options.image, image)
+    panels, captions = [files.panel(image)], ["original"]
     for k in counts:
         result = quantize(
             image, k, n_init=options.n_init, random_state=options.seed, n_jobs=options.n_jobs
         )
         n_colours = len(result.palette)
-        panels.append(pictures.panel(result.image))
+        panels.append(files.panel(result.image))
         captions.append(counted(n_colours, "colour"))
         print(f"k = {k}: {captions[-1]}, mean squared error {result.error:.1f}", flush=True)
-    pictures.write(pictures.sheet(panels, captions) if counts[1:] else result.image, options.out)
+    files.write(files.sheet(panels, captions) if counts[1:] else result.image, options.out)
     return 0
 
 

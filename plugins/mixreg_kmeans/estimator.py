@@ -6,6 +6,7 @@ from copy import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from mixreg import Schema
@@ -13,16 +14,15 @@ from mixreg.arrays import Floats, Ints
 from mixreg.chunked.clusterer import ChunkedClusterer
 from mixreg.errors import InputError
 from mixreg.inputs import is_chunked, sample_weights
-from mixreg.parallel import thread_count
 from mixreg.references import Reference
-from mixreg.rrandom import Seed, random_stream
-from mixreg.settings import choice, repeats, whole_number
+from mixreg.rrandom import Seed
 from mixreg.summary import Summary
-from mixreg_kmeans import classic, wording
-from mixreg_kmeans.rows import nearest_centres, nearest_if_usable
+from mixreg_kmeans import wording
+from mixreg_kmeans.default.passes import nearest_centres, nearest_if_usable
+from mixreg_kmeans.plan import Plan, plan_of
 from mixreg_kmeans.runs import Partition, Run
-from mixreg_kmeans.search import Plan, best_partition, partition_of_chunks
-from mixreg_kmeans.table import Table
+from mixreg_kmeans.search import best_partition, partition_of_chunks
+from mixreg_kmeans.starts.table import Table
 
 
 class KMeans(ChunkedClusterer):
@@ -30,27 +30,51 @@ class KMeans(ChunkedClusterer):
 
     Parameters
     ----------
-    n_clusters : the number of clusters.
-    algorithm : Hartigan-Wong, Lloyd (or Forgy) or MacQueen. By default, Lloyd's passes and
+    n_clusters : int, default=2
+        The number of clusters.
+    algorithm : {"Hartigan-Wong", "Lloyd", "Forgy", "MacQueen"}, optional
+        Hartigan-Wong, Lloyd (or Forgy) or MacQueen. By default, Lloyd's passes and
         Hartigan's moves until no single row's move helps; Hartigan-Wong under `r_compat`.
-    n_init : the number of starts, of which the best is kept. By default 10; 1 under `r_compat`.
-    max_iter : the most iterations of one start. By default 10,000; 10 under `r_compat`.
-    init : k-means++ (the default), random rows (random, the default under `r_compat`), or, in
+    n_init : int, optional
+        The number of starts, of which the best is kept. By default 10; 1 under `r_compat`.
+    max_iter : int, optional
+        The most iterations of one start. By default 10,000; 10 under `r_compat`.
+    init : {"k-means++", "random"} or array-like of shape (n_clusters, n_columns), optional
+        Either k-means++ (the default), random rows (random, the default under `r_compat`), or, in
         Python, a table of starting centres in the units of the data.
-    standardize : cluster the z-scores of the columns.
-    r_compat : use the defaults, starts and arithmetic of R's kmeans, and give its result.
-    random_state : the seed, as in R's set.seed.
-    n_jobs : the number of threads; by default every core. The result does not depend on it.
+    standardize : bool, default=False
+        Cluster the z-scores of the columns.
+    r_compat : bool, default=False
+        Use the defaults, starts and arithmetic of R's kmeans, and give its result.
+    random_state : int, RRandom, RandomState or None, default=1
+        The seed, as in R's set.seed.
+    n_jobs : int, optional
+        The number of threads; by default every core. The result does not depend on it.
 
     Attributes
     ----------
-    cluster_centers_, initial_centers_ : k x d, where the best run ended and began. Like the sums
-        of squares, they are in z-scores under ``standardize``; see `to_data_units`.
-    withinss_, inertia_ : the sum of squares of each cluster, and their total.
-    betweenss_, totss_ : the sum of squares between the clusters, and about the grand mean.
-    cluster_weights_ : the total weight of each cluster; without weights, its number of rows.
-    n_iter_, converged_ : how the best run ended.
-    algorithm_, init_, n_init_ : the settings in force.
+    cluster_centers_, initial_centers_ : ndarray of shape (n_clusters, n_columns)
+        Where the best run ended and began. Like the sums of squares, they are in z-scores under
+        ``standardize``; see `to_data_units`.
+    withinss_ : ndarray of shape (n_clusters,)
+        The sum of squares of each cluster.
+    inertia_, betweenss_, totss_ : float
+        The sum of squares within the clusters, between them, and about the grand mean.
+    cluster_weights_ : ndarray of shape (n_clusters,)
+        The total weight of each cluster; without weights, its number of rows.
+    n_iter_ : int
+        The iterations of the best run.
+    converged_ : bool
+        Whether it converged.
+    algorithm_, init_ : str
+        The algorithm and the kind of start that were used.
+    n_init_ : int
+        The number of starts that were made.
+
+    Examples
+    --------
+    >>> KMeans(2).fit([[0], [1], [5]]).cluster_centers_.ravel()
+    array([0.5, 5. ])
     """
 
     schema = Schema(
@@ -71,7 +95,7 @@ class KMeans(ChunkedClusterer):
         algorithm: str | None = None,
         n_init: int | None = None,
         max_iter: int | None = None,
-        init: Any = None,
+        init: str | ArrayLike | None = None,
         standardize: bool = False,
         r_compat: bool = False,
         random_state: Seed = 1,
@@ -88,7 +112,17 @@ class KMeans(ChunkedClusterer):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of ``X``. A weight of 2 counts as two rows."""
+        """Cluster the rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array-like or Dask table of shape (n_rows, n_columns)
+            Numbers, with no gaps.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), optional
+            A weight of 2 counts as two rows.
+        """
         if is_chunked(X):
             chunks, sample = self.read_chunks(
                 X,
@@ -97,10 +131,10 @@ class KMeans(ChunkedClusterer):
                 r_compat=self.r_compat,
                 algorithm=str(self.algorithm).casefold() in ("hartigan-wong", "macqueen"),
             )
-            best = partition_of_chunks(chunks, sample, plan := self._plan(self.n_clusters))
+            best = partition_of_chunks(chunks, sample, plan := plan_of(self, self.n_clusters))
         else:
             table = self._table(X, sample_weight)
-            best = best_partition(table, plan := self._plan(self.n_clusters))
+            best = best_partition(table, plan := plan_of(self, self.n_clusters))
         self._keep(best, plan)
         _warn(best.run, plan)
         return self
@@ -111,7 +145,7 @@ class KMeans(ChunkedClusterer):
         table = reader._table(X, None)
 
         def labels_for(k: int) -> Ints:
-            run, labels = best_partition(table, plan := reader._plan(k))
+            run, labels = best_partition(table, plan := plan_of(reader, k))
             _warn(run, plan)
             if not plan.sorts_clusters:
                 return labels
@@ -149,27 +183,6 @@ class KMeans(ChunkedClusterer):
             sample_weight=sample_weight,
         )
         return Table(values, self.sample_weight_)
-
-    def _plan(self, n_clusters: Any) -> Plan:
-        usual: dict[str, Any] = (
-            {"algorithm": "Hartigan-Wong", "n_init": 1, "max_iter": 10, "init": "random"}
-            if self.r_compat
-            else {"algorithm": None, "n_init": 10, "max_iter": 10_000, "init": "k-means++"}
-        )
-        algorithm, n_init, max_iter, init = (
-            value if getattr(self, name) is None else getattr(self, name)
-            for name, value in usual.items()
-        )
-        k, n_init = whole_number("n_clusters", n_clusters), repeats("n_init", n_init)
-        if isinstance(init, str):
-            init = choice("init", init, ["k-means++", "random"])
-        else:
-            init, n_init = self.read_centres(init, k), 1
-        if algorithm is not None:
-            algorithm = choice("algorithm", algorithm, classic.STEPS).replace("Forgy", "Lloyd")
-        max_iter, stream = whole_number("max_iter", max_iter), random_stream(self.random_state)
-        n_jobs = thread_count(self.n_jobs)
-        return Plan(k, algorithm, init, n_init, max_iter, bool(self.r_compat), stream, n_jobs)
 
     def read_centres(self, table: Any, k: int | None = None) -> Floats:
         """Check starting centres that are given in the units of the data, and convert them."""

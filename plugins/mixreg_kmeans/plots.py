@@ -17,8 +17,8 @@ from mixreg.plots.scatter import (
 )
 from mixreg.plots.style import NOISE_COLOUR, cluster_colour, cluster_marker, literal, rows_to_draw
 from mixreg.settings import whole_number
+from mixreg_kmeans.default.passes import nearest_centres
 from mixreg_kmeans.estimator import KMeans
-from mixreg_kmeans.rows import nearest_centres
 
 _MOST_PAIRED_COLUMNS = 4
 _MOST_PROFILE_COLUMNS = 8

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -13,14 +13,21 @@ from mixreg.chunked.table import Chunks, Passes
 from mixreg.errors import InputError
 from mixreg.limits import require_memory
 from mixreg.parallel import map_threads
-from mixreg.rrandom import RRandom
 from mixreg.spreading import map_tasks
-from mixreg_kmeans import classic, starts
-from mixreg_kmeans.chunked import ChunkedTable, unweighted
-from mixreg_kmeans.descent import descend
-from mixreg_kmeans.rows import FRONTIER_SHARE, Rows, Survey, combine, nearest_centres
+from mixreg_kmeans.classic.runner import best_of
+from mixreg_kmeans.default.lloyd_hartigan import lloyd_hartigan
+from mixreg_kmeans.default.passes import (
+    FRONTIER_SHARE,
+    LloydPass,
+    WeightedRows,
+    combine,
+    nearest_centres,
+)
+from mixreg_kmeans.plan import Plan
 from mixreg_kmeans.runs import Partition, Run
-from mixreg_kmeans.table import Table
+from mixreg_kmeans.starts.chunked import ChunkedTable, unweighted
+from mixreg_kmeans.starts.drawing import kmeans_plus_plus, random_rows
+from mixreg_kmeans.starts.table import Table
 
 Extra = TypeVar("Extra")
 
@@ -34,35 +41,11 @@ _MOST_SHARE_OF_A_ROW = 0.01  # In the sum of squares of a sample that held it.
 _HOPELESS = 1.15  # Times the least sum of squares: well beyond the error of such a sample.
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The estimator's settings, checked and with their defaults filled in."""
-
-    k: int
-    algorithm: str | None
-    init: str | Floats
-    n_init: int
-    max_iter: int
-    r_compat: bool
-    stream: RRandom
-    n_jobs: int | None
-
-    @property
-    def is_classic(self) -> bool:
-        """Whether the algorithm follows R's, row for row."""
-        return self.r_compat or self.algorithm in ("Hartigan-Wong", "MacQueen")
-
-    @property
-    def sorts_clusters(self) -> bool:
-        """Whether the clusters' numbers are ours to choose, and not R's or the user's."""
-        return not self.r_compat and isinstance(self.init, str)
-
-
 def best_partition(table: Table, plan: Plan) -> Partition:
     """Cluster the rows. Those of weight 0 have no say, and join their nearest centre."""
     table.require_distinct(plan.k)
     if not plan.is_classic:
-        return _by_descent(table, plan)
+        return _by_default(table, plan)
     values, weights = table.values, table.weights
     if weights is None:
         return _by_classic(table, plan)
@@ -76,27 +59,27 @@ def partition_of_chunks(chunks: Chunks, sample: Floats, plan: Plan) -> Partition
     """The default algorithm on a Dask table. A short one's ``sample`` is all of it."""
     table = Table(sample)
     table.require_distinct(plan.k)
-    passes, share = (
-        Passes(chunks, unweighted),
-        min(FRONTIER_SHARE, _FRONTIER_OF_CHUNKS / len(chunks)),
-    )
+    passes = Passes(chunks, unweighted)
+    share = min(FRONTIER_SHARE, _FRONTIER_OF_CHUNKS / len(chunks))
 
-    def survey(centres: Floats, sizes: Floats) -> Survey:
-        return combine(passes.run(partial(_survey_chunk, centres, sizes, share)))
+    def lloyd_pass(centres: Floats, sizes: Floats) -> LloydPass:
+        return combine(passes.run(partial(_pass_over_chunk, centres, sizes, share)))
 
     def run_from(start: Floats) -> tuple[Run, Floats]:
-        return descend(survey, start, float(len(chunks)), plan.max_iter, plan.algorithm is None)
+        return lloyd_hartigan(
+            lloyd_pass, start, float(len(chunks)), plan.max_iter, plan.algorithm is None
+        )
 
     whole = table if len(sample) == len(chunks) else ChunkedTable(chunks, sample.shape[1])
-    each_start = _settled_starts(whole, survey, plan)
+    each_start = _settled_starts(whole, lloyd_pass, plan)
     # The starts run side by side, so that they share each pass.
     together = replace(plan, n_jobs=min(len(each_start), 64))
     run, last_centres = _best(run_from, each_start, together, here=True)
     return Partition(run, np.concatenate(chunks.map(partial(_label_chunk, last_centres))))
 
 
-def _survey_chunk(centres: Floats, sizes: Floats, share: float, rows: Rows) -> Survey:
-    return rows.survey(centres.copy(), sizes.copy(), frontier_share=share)
+def _pass_over_chunk(centres: Floats, sizes: Floats, share: float, rows: WeightedRows) -> LloydPass:
+    return rows.lloyd_pass(centres.copy(), sizes.copy(), frontier_share=share)
 
 
 def _label_chunk(centres: Floats, values: Floats) -> Ints:
@@ -120,21 +103,23 @@ def _steps(values: Floats, plan: Plan) -> int:
     return int((values.shape[1] + 4) * len(values) * plan.k)
 
 
-def _by_descent(table: Table, plan: Plan) -> Partition:
+def _by_default(table: Table, plan: Plan) -> Partition:
     if _steps(table.values, plan) < _LEAST_STEPS_FOR_THREADS:
         plan = replace(plan, n_jobs=1)
-    sums_only = partial(table.rows.survey, n_jobs=plan.n_jobs, frontier_share=0)
+    sums_only = partial(table.rows.lloyd_pass, n_jobs=plan.n_jobs, frontier_share=0)
     each_start = _settled_starts(table, sums_only, plan)
-    run, last_centres = _best(_descent(table.rows, table.totals, plan), each_start, plan)
+    run, last_centres = _best(_runner(table.rows, table.totals, plan), each_start, plan)
     return Partition(run, nearest_centres(table.values, last_centres, plan.n_jobs))
 
 
-def _descent(rows: Rows, weights: Floats, plan: Plan) -> Callable[[Floats], tuple[Run, Floats]]:
+def _runner(
+    rows: WeightedRows, weights: Floats, plan: Plan
+) -> Callable[[Floats], tuple[Run, Floats]]:
     total_weight = float(weights.sum())
 
     def run_from(start: Floats) -> tuple[Run, Floats]:
-        return descend(
-            rows if rows.is_one_block(start) else partial(rows.survey, n_jobs=plan.n_jobs),
+        return lloyd_hartigan(
+            rows if rows.is_one_block(start) else partial(rows.lloyd_pass, n_jobs=plan.n_jobs),
             start,
             total_weight,
             plan.max_iter,
@@ -145,7 +130,7 @@ def _descent(rows: Rows, weights: Floats, plan: Plan) -> Callable[[Floats], tupl
 
 
 def _settled_starts(
-    table: Table | ChunkedTable, survey: Callable[[Floats, Floats], Survey], plan: Plan
+    table: Table | ChunkedTable, lloyd_pass: Callable[[Floats, Floats], LloydPass], plan: Plan
 ) -> Floats:
     """The starts; for a long table, where they end on a sample, each good place once.
 
@@ -157,10 +142,10 @@ def _settled_starts(
     drawn = table.at_shares((np.arange(size) + np.random.default_rng(0).random(size)) / size)
     own = each_start.reshape(-1, drawn.shape[1])
     weights = np.repeat([1, size / n], [size, len(own)])
-    run_from = _descent(Rows.of(np.vstack([drawn, own]), weights, keep=True), weights, plan)
+    run_from = _runner(WeightedRows.of(np.vstack([drawn, own]), weights, keep=True), weights, plan)
     runs = map_threads(lambda start: run_from(start)[0], list(each_start), plan.n_jobs, "k-means")
     best = min(runs, key=lambda run: run.inertia)
-    tally, farthest, _, _ = survey(best.centres, np.full(plan.k, float(n)))
+    tally, farthest, _, _ = lloyd_pass(best.centres, np.full(plan.k, float(n)))
     if farthest[-1] > _MOST_SHARE_OF_A_ROW * size * tally[:, -1].sum() / tally[:, -2].sum():
         return each_start  # Heavy tails: a few rows decide, and the sample may lack them.
     hopeful = [run for run in runs if run.inertia <= _HOPELESS * best.inertia]
@@ -177,7 +162,7 @@ def _by_classic(table: Table, plan: Plan) -> Partition:
         )
 
     def run_from(batch: Floats) -> Partition:
-        return classic.best_of(name, values, batch, plan.max_iter, plan.r_compat)
+        return best_of(name, values, batch, plan.max_iter, plan.r_compat)
 
     each_start = _starts(table, plan)
     size = max(1, _STEPS_PER_BATCH // _steps(values, plan))
@@ -192,8 +177,8 @@ def _starts(table: Table | ChunkedTable, plan: Plan) -> Floats:
     require_memory(n_bytes, f"Holding {plan.n_init:,} starts", "Lower n_init.")
     if plan.init == "random":
         values = table.values if plan.is_classic else table.distinct
-        return starts.random_rows(values, table.distinct, plan.k, plan.n_init, plan.stream)
-    return starts.spread_rows(table, plan.k, plan.n_init, plan.stream, plan.n_jobs)
+        return random_rows(values, table.distinct, plan.k, plan.n_init, plan.stream)
+    return kmeans_plus_plus(table, plan.k, plan.n_init, plan.stream, plan.n_jobs)
 
 
 def _best(

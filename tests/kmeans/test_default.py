@@ -13,8 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mixreg import InputError, KMeans
-from mixreg_kmeans import rows, starts
-from mixreg_kmeans.descent import descend
+from mixreg_kmeans.default import passes
+from mixreg_kmeans.default.lloyd_hartigan import lloyd_hartigan
+from mixreg_kmeans.starts import drawing
 
 
 def noise(n, d, seed=0):
@@ -98,14 +99,14 @@ def test_a_long_table_ends_where_no_move_helps_on_any_threads():
 
 def test_seeding_a_few_starts_at_a_time_changes_no_bit(monkeypatch):
     together = KMeans(6).fit(x := noise(500, 6))
-    monkeypatch.setattr(starts, "_MOST_GAPS", 1)
+    monkeypatch.setattr(drawing, "_MOST_DISTANCES", 1)
     assert_array_equal(KMeans(6).fit(x).initial_centers_, together.initial_centers_)
 
 
 @pytest.mark.parametrize("options", [{"n_init": 1}, {"n_init": 12}, {"algorithm": "MacQueen"}])
 def test_threads_change_no_bit(options, monkeypatch):
-    monkeypatch.setattr(rows, "_STEPS_PER_BLOCK", 2**16)
-    monkeypatch.setattr(rows, "_BLOCKS_AT_ONCE", 3)
+    monkeypatch.setattr(passes, "_STEPS_PER_BLOCK", 2**16)
+    monkeypatch.setattr(passes, "_BLOCKS_AT_ONCE", 3)
     x = noise(3000, 5)
     one, three = (KMeans(7, n_jobs=n_jobs, **options).fit(x) for n_jobs in (1, 3))
     assert_array_equal(one.cluster_centers_, three.cluster_centers_)
@@ -114,12 +115,12 @@ def test_threads_change_no_bit(options, monkeypatch):
 
 def test_the_loop_runs_on_surveys_of_chunks(iris):
     x = iris.to_numpy()
-    chunks = [rows.Rows.of(part, np.ones(len(part))) for part in np.array_split(x, 4)]
+    chunks = [passes.WeightedRows.of(part, np.ones(len(part))) for part in np.array_split(x, 4)]
 
     def survey(centres, sizes):
-        return rows.combine(chunk.survey(centres, sizes) for chunk in chunks)
+        return passes.combine(chunk.lloyd_pass(centres, sizes) for chunk in chunks)
 
-    run, _ = descend(survey, np.ascontiguousarray(x[::50]), 150.0, 100)
+    run, _ = lloyd_hartigan(survey, np.ascontiguousarray(x[::50]), 150.0, 100)
     assert run.inertia == pytest.approx(78.8514414261)
 
 
@@ -220,7 +221,7 @@ def test_inputs_are_not_modified():
         ({"init": [[1], [99]], "algorithm": "MacQueen"}, None, "nearest to starting centre 2"),
         ({"r_compat": True}, [1, 0.5, 1, 1], "0.5 in row 2"),
         ({"r_compat": True}, [1, 1e15, 1, 1], "Repeating the rows needs"),
-        ({"n_init": 10**13}, None, "Lower n_init"),
+        ({"n_init": 10**13}, None, "n_init must be at most"),
         ({}, [4e307] * 4, "overflows"),
     ],
 )

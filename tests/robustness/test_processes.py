@@ -41,7 +41,9 @@ def test_it_works_where_nothing_can_be_written(tmp_path):
     """Files stand where the folders would have to be made, which stops root too."""
     for package in (mixreg, mixreg_kmeans):
         source, skip = Path(package.__file__).parent, shutil.ignore_patterns("__pycache__")
-        (shutil.copytree(source, tmp_path / source.name, ignore=skip) / "__pycache__").touch()
+        shutil.copytree(source, tmp_path / source.name, ignore=skip)
+    for module in list(tmp_path.rglob("__init__.py")):
+        module.with_name("__pycache__").touch()
     (home := tmp_path / "home").touch()
     places = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(home))
     code = f"{KMEANS}\nassert mixreg.__file__.startswith({str(tmp_path)!r})"

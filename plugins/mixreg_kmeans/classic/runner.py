@@ -15,7 +15,8 @@ from mixreg.compiled import Pointer, kernel
 from mixreg.errors import InputError
 from mixreg.parallel import stop_if_cancelled
 from mixreg.rmath import column_sums
-from mixreg_kmeans.classic_kernels import (
+from mixreg_kmeans.classic.hartigan_wong import hartigan_wong_step
+from mixreg_kmeans.classic.steps import (
     CONVERGED,
     EMPTIED,
     N_FIELDS,
@@ -25,7 +26,6 @@ from mixreg_kmeans.classic_kernels import (
     lloyd_step,
     macqueen_step,
 )
-from mixreg_kmeans.hartigan_wong import hartigan_wong_step
 from mixreg_kmeans.runs import Partition, Run, span_length
 
 STEPS = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
-from mixreg_kmeans.classic_kernels import (
+from mixreg_kmeans.classic.steps import (
     ASSIGNING,
     CLOCK,
     CONVERGED,
@@ -46,7 +46,7 @@ def hartigan_wong_step(
     r_compat: bool,
     span: int,
 ) -> int:
-    """A step in the sense of `mixreg_kmeans.classic_kernels`."""
+    """A step in the sense of `mixreg_kmeans.classic.steps`."""
     sizes, columns, rivals, times = scratch
     changed_at, live_until = times[0], times[1]
     n, k, stage = len(values), len(centres), progress[STAGE]
@@ -77,11 +77,8 @@ def hartigan_wong_step(
         if progress[QUIET] == n:
             progress[STAGE] = CONVERGED
         elif last == n:
-            progress[STAGE], progress[QUICK_BEGAN], progress[QUIET_QUICK] = (
-                QUICK,
-                progress[CLOCK],
-                0,
-            )
+            progress[STAGE] = QUICK
+            progress[QUICK_BEGAN], progress[QUIET_QUICK] = progress[CLOCK], 0
     else:
         last = _quick_stage(
             values, homes, rivals, centres, sizes, changed_at, progress, first, last

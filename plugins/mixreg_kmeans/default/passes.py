@@ -1,4 +1,4 @@
-"""One pass over rows, as a function of the centres alone: chunks can be surveyed anywhere."""
+"""One pass over rows, as a function of the centres alone: chunks can be read anywhere."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Self
@@ -9,7 +9,7 @@ from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.inputs import LARGEST_VALUE
 from mixreg.parallel import map_threads
-from mixreg_kmeans import kernels, seeding_kernels
+from mixreg_kmeans.default import kernels
 
 _STEPS_PER_BLOCK = 2**24
 _BLOCKS_AT_ONCE = 256
@@ -19,7 +19,7 @@ _WIDE = 24
 FRONTIER_SHARE = 0.2
 
 
-class Survey(NamedTuple):
+class LloydPass(NamedTuple):
     """What a pass finds when each row goes to its nearest centre."""
 
     tally: Floats
@@ -33,8 +33,8 @@ class Survey(NamedTuple):
     """For each of those, its cluster and the best other one."""
 
 
-def combine(parts: Iterable[Survey]) -> Survey:
-    """The survey of several chunks together, added up in the order given."""
+def combine(parts: Iterable[LloydPass]) -> LloydPass:
+    """The pass over several chunks together, added up in the order given."""
     tally, farthest, frontiers, pairs = np.zeros(1), [], [], []
     for part in parts:
         tally = tally + part.tally
@@ -42,10 +42,10 @@ def combine(parts: Iterable[Survey]) -> Survey:
         frontiers.append(part.frontier)
         pairs.append(part.pairs)
     overall = max(farthest, key=lambda row: row[-1])
-    return Survey(tally, overall, np.concatenate(frontiers), np.concatenate(pairs))
+    return LloydPass(tally, overall, np.concatenate(frontiers), np.concatenate(pairs))
 
 
-class Rows(NamedTuple):
+class WeightedRows(NamedTuple):
     """Weighted rows in memory, laid out for the kernels."""
 
     strips: Floats
@@ -66,25 +66,25 @@ class Rows(NamedTuple):
 
     def is_one_block(self, centres: Floats) -> bool:
         """Whether a pass with these centres is too short to share among threads."""
-        return len(_blocks(len(self.strips), centres, lanes.WIDTH)) == 1
+        return len(row_blocks(len(self.strips), centres, lanes.WIDTH)) == 1
 
-    def survey(
+    def lloyd_pass(
         self,
         centres: Floats,
         sizes: Floats,
         n_jobs: int | None = 1,
         frontier_share: float = FRONTIER_SHARE,
-    ) -> Survey:
+    ) -> LloydPass:
         """One pass, for clusters with these centres and total weights."""
 
-        def of_block(block: slice) -> Survey:
+        def of_block(block: slice) -> LloydPass:
             plain = self.plain[block.start * lanes.WIDTH : block.stop * lanes.WIDTH]
-            part = Rows(self.strips[block], self.weights[block], plain)
-            return Survey(
-                *kernels.survey(*part, centres, sizes, part.frontier_size(frontier_share))
+            part = WeightedRows(self.strips[block], self.weights[block], plain)
+            return LloydPass(
+                *kernels.pass_over_strips(*part, centres, sizes, part.frontier_size(frontier_share))
             )
 
-        blocks = _blocks(len(self.strips), centres, lanes.WIDTH)
+        blocks = row_blocks(len(self.strips), centres, lanes.WIDTH)
         if len(blocks) == 1:
             return of_block(blocks[0])
         return combine(
@@ -92,19 +92,6 @@ class Rows(NamedTuple):
             for first in range(0, len(blocks), _BLOCKS_AT_ONCE)
             for part in map_threads(of_block, blocks[first : first + _BLOCKS_AT_ONCE], n_jobs)
         )
-
-    def try_candidates(
-        self, gaps: Floats, newest: Floats, candidates: Floats, totals: Floats, n_jobs: int | None
-    ) -> None:
-        """One pass of k-means++; see `seeding_kernels.try_candidates`."""
-
-        def of_block(block: slice) -> None:
-            strips, weights = self.strips[block], self.weights[block]
-            seeding_kernels.try_candidates(
-                strips, weights, gaps[block], newest, candidates, totals[block]
-            )
-
-        map_threads(of_block, _blocks(len(self.strips), candidates, lanes.WIDTH), n_jobs)
 
 
 def nearest_centres(
@@ -124,11 +111,11 @@ def nearest_if_usable(
     def of_block(block: slice) -> float:
         return kernels.assign(values[block], centres, as_in_r, labels[block])
 
-    total = sum(map_threads(of_block, _blocks(len(values), centres, 1), n_jobs))
+    total = sum(map_threads(of_block, row_blocks(len(values), centres, 1), n_jobs))
     return labels, total < LARGEST_VALUE
 
 
-def _blocks(n_items: int, centres: Floats, rows_each: int) -> list[slice]:
+def row_blocks(n_items: int, centres: Floats, rows_each: int) -> list[slice]:
     """Equal slices whose number depends on the work alone, never on the threads."""
     k, d = centres.shape
     n_blocks = 1 << (n_items * rows_each * (k + 4) * (d + 4) // _STEPS_PER_BLOCK).bit_length()

@@ -1,7 +1,7 @@
 """The default algorithm: Lloyd's passes over all rows, and Hartigan's moves on the frontier.
 
 Between passes, the few rows near a boundary move one at a time until they settle, which does
-the work of many passes. The loop sees the data only through a function that surveys them.
+the work of many passes. The loop sees the data only through a function that makes a pass.
 """
 
 import math
@@ -14,8 +14,8 @@ from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.errors import InputError
 from mixreg.parallel import stop_if_cancelled
-from mixreg_kmeans.kernels import survey as survey_strips
-from mixreg_kmeans.rows import Rows, Survey
+from mixreg_kmeans.default.kernels import pass_over_strips
+from mixreg_kmeans.default.passes import LloydPass, WeightedRows
 from mixreg_kmeans.runs import STEPS_PER_CALL, Run, span_length
 
 _ROUNDING = 1e-11
@@ -33,8 +33,8 @@ _State: TypeAlias = tuple[Floats, Floats, Floats, Floats, Ints]
 """The centres of a pass; the means, sizes and sums of squares; the passes, and the idle ones."""
 
 
-def descend(
-    survey: Callable[[Floats, Floats], Survey] | Rows,
+def lloyd_hartigan(
+    lloyd_pass: Callable[[Floats, Floats], LloydPass] | WeightedRows,
     start: Floats,
     total_weight: float,
     max_iter: int,
@@ -43,22 +43,20 @@ def descend(
     """Improve ``start`` until nothing moves. Without ``single_moves`` this is Lloyd's algorithm.
 
     Also returns the centres of the last pass: each row's cluster is the nearest of those.
-    `Rows` that make one block can be given as they are, and many passes then share a kernel call.
+    `WeightedRows` of one block can be given as they are, and many passes then share a kernel call.
     """
     centres, means, counts = start.copy(), np.empty_like(start), np.zeros(2, np.int64)
     sizes, withinss = np.full(len(start), total_weight), np.full(len(start), np.inf)
-    state, settings = (
-        (centres, means, sizes, withinss, counts),
-        (min(max_iter, 2**62), single_moves),
-    )
+    state = centres, means, sizes, withinss, counts
+    settings = min(max_iter, 2**62), single_moves
     outcome = _GOING
     while outcome == _GOING:
         stop_if_cancelled()
-        if isinstance(survey, Rows):
-            n_passes = span_length(8 * survey.strips.size * len(start))
-            outcome = _passes(*survey, survey.frontier_size(), n_passes, state, *settings)
+        if isinstance(lloyd_pass, WeightedRows):
+            n_passes = span_length(8 * lloyd_pass.strips.size * len(start))
+            outcome = _passes(*lloyd_pass, lloyd_pass.frontier_size(), n_passes, state, *settings)
         else:
-            outcome = _step(*survey(centres, sizes), state, *settings)
+            outcome = _step(*lloyd_pass(centres, sizes), state, *settings)
     if outcome in _REFUSALS:
         raise InputError(_REFUSALS[outcome])
     return Run(start, means, withinss, int(counts[0]), outcome == _CONVERGED), centres
@@ -76,7 +74,7 @@ def _passes(
     single_moves: bool,
 ) -> int:
     for _ in range(n_passes):
-        found = survey_strips(strips, weights, plain, state[0], state[2], n_frontier)
+        found = pass_over_strips(strips, weights, plain, state[0], state[2], n_frontier)
         outcome = _step(*found, state, max_iter, single_moves)
         if outcome != _GOING:
             return outcome
@@ -93,7 +91,7 @@ def _step(
     max_iter: int,
     single_moves: bool,
 ) -> int:
-    """From the fields of a `Survey`, set the centres of the next pass, or say why there is none."""
+    """From a `LloydPass`'s fields, set the centres of the next pass, or say why there is none."""
     centres, means, sizes, withinss, counts = state
     (k, d), total, empty = centres.shape, 0.0, -1
     for c in range(k - 1, -1, -1):

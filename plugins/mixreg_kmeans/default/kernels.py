@@ -78,10 +78,10 @@ def assign(values: Floats, centres: Floats, as_in_r: bool, labels: Ints) -> floa
 
 
 @kernel()
-def survey(
+def pass_over_strips(
     strips: Floats, weights: Floats, plain: Floats, centres: Floats, sizes: Floats, n_frontier: int
 ) -> tuple[Floats, Floats, Floats, Ints]:
-    """Assign each row to its nearest centre, and return the fields of `rows.Survey`.
+    """Assign each row to its nearest centre, and return the fields of `passes.LloydPass`.
 
     ``plain`` is empty, or holds the same rows as a table, from which wide ones are read faster.
     A row of weight w at squared distance δ from the mean of a cluster of size m adds

@@ -7,11 +7,12 @@ import numpy as np
 from mixreg.arrays import Floats, Ints
 from mixreg.chunked.table import Chunks
 from mixreg.lanes import WIDTH
-from mixreg_kmeans.rows import Rows
+from mixreg_kmeans.default.passes import WeightedRows
+from mixreg_kmeans.starts.kernels import try_candidates
 
 
 class ChunkedTable:
-    """What starts need of a `mixreg_kmeans.table.Table`."""
+    """What starts need of a `mixreg_kmeans.starts.table.Table`."""
 
     def __init__(self, chunks: Chunks, n_columns: int) -> None:
         self._chunks, self.shape = chunks, (len(chunks), n_columns)
@@ -28,8 +29,8 @@ class ChunkedTable:
         """See `Table.at_shares`."""
         return self[(shares * len(self)).astype(np.int64)]
 
-    def spread(self, firsts: Floats, uniforms: Floats, n_jobs: int | None) -> Floats:
-        """See `Table.spread`. The chunks keep nothing, so each pass measures every centre again."""
+    def plus_plus_centres(self, firsts: Floats, uniforms: Floats, n_jobs: int | None) -> Floats:
+        """As `Table`'s. The chunks keep nothing, so each pass measures every centre again."""
         centres, starts = firsts[None], np.arange(len(firsts))
         candidates = firsts[:, None]
         for number in range(len(uniforms) + 1):
@@ -42,7 +43,7 @@ class ChunkedTable:
         return centres.transpose(1, 0, 2)
 
     def _drawn(self, centres: Floats, sizes: Ints, totals: Floats, uniforms: Floats) -> Floats:
-        """Rows by their gaps: first a strip, by its ``totals``, and then a row of it."""
+        """Rows by their D²: first a strip, by its ``totals``, and then a row of it."""
         strips, rest = np.empty(uniforms.shape, np.int64), np.empty(uniforms.shape)
         for start, running in enumerate(totals.T.cumsum(axis=1)):
             points = uniforms[start] * running[-1]
@@ -51,22 +52,21 @@ class ChunkedTable:
         # Backwards from the strip's end, since ``rest`` is what lies beyond the point.
         back = np.minimum(np.arange(WIDTH), sizes[strips, None] - 1)
         rows = self[sizes.cumsum()[strips, None] - 1 - back]
-        gaps = np.min([np.square(rows - each[:, None, None]).sum(axis=3) for each in centres], 0)
-        drawn = (gaps.cumsum(axis=2)[:, :, :-1] < rest[:, :, None]).sum(axis=2)
+        d2 = np.min([np.square(rows - each[:, None, None]).sum(axis=3) for each in centres], 0)
+        drawn = (d2.cumsum(axis=2)[:, :, :-1] < rest[:, :, None]).sum(axis=2)
         return np.take_along_axis(rows, drawn[:, :, None, None], axis=2)[:, :, 0]
 
 
-def unweighted(values: Floats) -> Rows:
+def unweighted(values: Floats) -> WeightedRows:
     """A chunk, laid out for the kernels."""
-    return Rows.of(values, np.ones(len(values)))
+    return WeightedRows.of(values, np.ones(len(values)))
 
 
 def _try_candidates(centres: Floats, candidates: Floats, values: Floats) -> tuple[Ints, Floats]:
-    """Each strip's rows, and its total gap with each candidate added: strips x starts x trials."""
+    """Each strip's rows, and its total D² with each candidate added: strips x starts x trials."""
     rows, (n_starts, n_trials, d) = unweighted(values), candidates.shape
-    gaps = np.full((len(rows.strips), n_starts, WIDTH), np.inf)
+    d2 = np.full((len(rows.strips), n_starts, WIDTH), np.inf)
     for number, newest in enumerate(centres, 1):
         tried = candidates.reshape(-1, d)[: None if number == len(centres) else 0].copy()
-        totals = np.empty((len(gaps), len(tried)))
-        rows.try_candidates(gaps, newest.copy(), tried, totals, 1)
+        totals = try_candidates(rows, d2, newest.copy(), tried, 1)
     return rows.weights.sum(axis=1).astype(np.int64), totals.reshape(-1, n_starts, n_trials)

@@ -11,7 +11,7 @@ import numpy as np
 from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
-from mixreg_kmeans.kernels import assign
+from mixreg_kmeans.default.kernels import assign
 
 STAGE, PLACE, N_ITER, N_MOVES, CLOCK, QUIET, QUIET_QUICK, QUICK_BEGAN = range(8)
 """The fields of ``progress``. The last four are Hartigan and Wong's."""

@@ -6,8 +6,8 @@ from mixreg.arrays import Floats
 from mixreg.distinct import distinct_rows
 from mixreg.errors import InputError
 from mixreg.lanes import WIDTH
-from mixreg_kmeans import seeding_kernels
-from mixreg_kmeans.rows import Rows
+from mixreg_kmeans.default.passes import WeightedRows
+from mixreg_kmeans.starts.kernels import choose_and_draw, try_candidates
 
 
 class Table:
@@ -27,12 +27,12 @@ class Table:
         firsts, places = distinct_rows(values)
         self.distinct = values if len(firsts) == len(values) else values.take(firsts, axis=0)
         self.totals = np.bincount(places, weights).astype(np.float64, copy=False)
-        self._rows: Rows | None = None
+        self._rows: WeightedRows | None = None
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> WeightedRows:
         """The distinct rows, laid out for the kernels."""
-        self._rows = self._rows or Rows.of(self.distinct, self.totals, keep=True)
+        self._rows = self._rows or WeightedRows.of(self.distinct, self.totals, keep=True)
         return self._rows
 
     def at_shares(self, shares: Floats) -> Floats:
@@ -40,21 +40,18 @@ class Table:
         running = self.totals.cumsum()
         return np.ascontiguousarray(self.distinct[running.searchsorted(shares * running[-1])])
 
-    def spread(self, firsts: Floats, uniforms: Floats, n_jobs: int | None) -> Floats:
+    def plus_plus_centres(self, firsts: Floats, uniforms: Floats, n_jobs: int | None) -> Floats:
         """The k-means++ centres of several starts, as starts x k x d."""
         rows = self.rows
         (n_strips, d, _), n_starts = rows.strips.shape, len(firsts)
-        gaps, centres = (
-            np.full((n_strips, n_starts, WIDTH), np.inf),
-            np.empty((len(uniforms) + 1, n_starts, d)),
-        )
+        d2 = np.full((n_strips, n_starts, WIDTH), np.inf)
+        centres = np.empty((len(uniforms) + 1, n_starts, d))
         candidates, newest = firsts, firsts
         for number in range(len(centres)):
-            totals = np.empty((n_strips, len(candidates)))
-            rows.try_candidates(gaps, newest, candidates, totals, n_jobs)
+            totals = try_candidates(rows, d2, newest, candidates, n_jobs)
             newest = centres[number]
-            candidates = seeding_kernels.choose_and_draw(
-                rows.strips, rows.weights, gaps, candidates, totals, newest, uniforms[number:]
+            candidates = choose_and_draw(
+                rows.strips, rows.weights, d2, candidates, totals, newest, uniforms[number:]
             )
         return centres.transpose(1, 0, 2)
 

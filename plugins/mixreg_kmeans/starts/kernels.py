@@ -1,4 +1,4 @@
-"""The inner loops of greedy k-means++, on rows laid out as for `mixreg_kmeans.kernels`."""
+"""The inner loops of greedy k-means++, on rows laid out as for `mixreg_kmeans.default.kernels`."""
 
 import numpy as np
 
@@ -6,14 +6,16 @@ from mixreg import lanes
 from mixreg.arrays import Floats
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH
-from mixreg_kmeans.kernels import COLUMNS_IN_CACHE, all_distances, distances
+from mixreg.parallel import map_threads
+from mixreg_kmeans.default.kernels import COLUMNS_IN_CACHE, all_distances, distances
+from mixreg_kmeans.default.passes import WeightedRows, row_blocks
 
 
 @kernel()
 def choose_and_draw(
     strips: Floats,
     weights: Floats,
-    gaps: Floats,
+    d2: Floats,
     tried: Floats,
     totals: Floats,
     newest: Floats,
@@ -21,8 +23,8 @@ def choose_and_draw(
 ) -> Floats:
     """Set ``newest`` to each start's best candidate, and return the next round's, if there is one.
 
-    They are rows drawn by ``uniforms[0]`` in proportion to weight × gap. A gap is the squared
-    distance to the nearest centre; ``gaps`` does not yet count ``newest``.
+    They are rows drawn by ``uniforms[0]`` in proportion to weight × D². D² is the squared
+    distance to the nearest centre; ``d2`` does not yet count ``newest``.
     """
     (n_strips, d, _), (n_rounds, n_starts, n_trials) = strips.shape, uniforms.shape
     candidates, n_tried = np.empty((n_starts * n_trials, d)), len(tried) // n_starts
@@ -42,8 +44,8 @@ def choose_and_draw(
             while above - s > 1:
                 middle = (s + above) // 2
                 s, above = (middle, above) if running[middle, best] <= point else (s, middle)
-            gap = lanes.minimum(distances(strips, s, newest, start), lanes.load(gaps, s, start))
-            lanes.store(gap * lanes.load(weights, s), chances, 0)
+            least = lanes.minimum(distances(strips, s, newest, start), lanes.load(d2, s, start))
+            lanes.store(least * lanes.load(weights, s), chances, 0)
             point -= running[s, best]
             drawn = 0
             for lane in range(WIDTH):
@@ -55,19 +57,32 @@ def choose_and_draw(
     return candidates
 
 
-@kernel()
 def try_candidates(
+    rows: WeightedRows, d2: Floats, newest: Floats, candidates: Floats, n_jobs: int | None
+) -> Floats:
+    """Bring ``d2`` up to date, and total weight × D² by strip as if each candidate were added.
+
+    Several starts share the pass, because reading wide rows costs as much as measuring them.
+    """
+    totals = np.empty((len(rows.strips), len(candidates)))
+
+    def of_block(block: slice) -> None:
+        strips, weights = rows.strips[block], rows.weights[block]
+        _try_on_strips(strips, weights, d2[block], newest, candidates, totals[block])
+
+    map_threads(of_block, row_blocks(len(rows.strips), candidates, WIDTH), n_jobs)
+    return totals
+
+
+@kernel()
+def _try_on_strips(
     strips: Floats,
     weights: Floats,
-    gaps: Floats,
+    d2: Floats,
     newest: Floats,
     candidates: Floats,
     totals: Floats,
 ) -> None:
-    """Bring ``gaps`` up to date, and total weight × gap by strip as if each candidate were added.
-
-    Several starts share the pass, because reading wide rows costs as much as measuring them.
-    """
     n_trials, is_wide = len(candidates) // len(newest), strips.shape[1] > COLUMNS_IN_CACHE
     to_newest, to_candidates = np.empty((len(newest), WIDTH)), np.empty((len(candidates), WIDTH))
     for s in range(len(strips)):
@@ -75,11 +90,11 @@ def try_candidates(
             all_distances(strips, s, newest, to_newest)
             all_distances(strips, s, candidates, to_candidates)
         for start in range(len(newest)):
-            gap = lanes.load(to_newest, start) if is_wide else distances(strips, s, newest, start)
-            lanes.store(lanes.minimum(gap, lanes.load(gaps, s, start)), gaps, s, start)
+            least = lanes.load(to_newest, start) if is_wide else distances(strips, s, newest, start)
+            lanes.store(lanes.minimum(least, lanes.load(d2, s, start)), d2, s, start)
             for c in range(start * n_trials, (start + 1) * n_trials):
-                gap = (
+                least = (
                     lanes.load(to_candidates, c) if is_wide else distances(strips, s, candidates, c)
                 )
-                gap = lanes.minimum(gap, lanes.load(gaps, s, start))
-                totals[s, c] = lanes.total(gap * lanes.load(weights, s))
+                least = lanes.minimum(least, lanes.load(d2, s, start))
+                totals[s, c] = lanes.total(least * lanes.load(weights, s))

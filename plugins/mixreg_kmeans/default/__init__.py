@@ -1,0 +1,1 @@
+"""The default algorithm, and the passes over rows that it is made of."""

@@ -1,0 +1,1 @@
+"""The command that reduces a picture's colours, and its files."""

@@ -1,0 +1,1 @@
+"""Starting centres, and the tables that they are drawn from."""
