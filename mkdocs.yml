@@ -33,5 +33,5 @@ plugins:
               - "!^(_|read_|remember_|match_columns|set_labels|to_model_units|training_)"
               - "!^(row_attributes|state_version|upgraded_state|saved_summary|plots)$"
               - "!^(adopt|grow|keeps_sides|model_table|class_codes_at|class_index|model_index)$"
-              - "!^(problem|mixture|reduction_kernels|is_sampled|on_sample|predict_chunks|labeller)$"
+              - "!^(mixture|is_sampled|on_sample|predict_chunks|labeller)$"
               - "!^(learns_from_unlabelled|leave_one_out_up_to|citation)$"

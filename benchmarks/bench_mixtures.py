@@ -14,7 +14,7 @@ from benchmarks.harness import Row, best_time, best_time_in_r, wanted
 from mixreg import Mclust
 from mixreg.parallel import one_blas_thread
 from mixreg_gmm.em import e_step
-from mixreg_gmm.rows import Rows
+from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.twin_cases import measurements
 from mixreg_validation.session import RSession
 
@@ -159,7 +159,7 @@ def kernel_against_peak() -> Iterator[Row]:
         return
     (n, d, g), square = (100_000, 8, 6), np.random.default_rng(0).random((1500, 1500))
     x = groups(n, d, g)
-    laid_out, mixture = Rows(x), Mclust(g, "VVV").fit(x[:2000]).mixture()
+    laid_out, mixture = Strips(x), Mclust(g, "VVV").fit(x[:2000]).mixture()
     with one_blas_thread():
         rate = len(square) ** 3 / best_time(lambda: square @ square)[0]
     # The whitening and the products take d (d + 1) / 2 each; squares, weights and exp the rest.

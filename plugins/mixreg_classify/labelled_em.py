@@ -1,10 +1,12 @@
 """One Gaussian for each class, under the covariance model that BIC chooses."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,22 +14,15 @@ import pandas as pd
 from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats, Ints
 from mixreg.limits import require_memory
-from mixreg.parallel import map_threads, stop_if_cancelled
+from mixreg.mixture.em import NoFit, em
+from mixreg.mixture.search import Cell, Search
+from mixreg.parallel import map_threads
 from mixreg_classify.covariances import REMEDY
 from mixreg_gmm.describe import LONE_ROW
-from mixreg_gmm.em import (
-    Fit,
-    NoFit,
-    e_step,
-    fitted,
-    full_covariances,
-    m_step,
-    r_refuses_step,
-    run_each,
-    width_of,
-)
+from mixreg_gmm.em import e_step, full_covariances, m_step, r_refuses_step, width_of
+from mixreg_gmm.kernels.strips import Strips
+from mixreg_gmm.model import Gaussians
 from mixreg_gmm.problem import Problem
-from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Mixture, Moments
 
 _LEAST_GAIN = 1e-5
@@ -47,7 +42,7 @@ class Start:
 class Choice:
     """The winning model, and the BIC of every model."""
 
-    model: CovarianceModel
+    model_name: str
     mixture: Mixture
     loglik: float
     n_parameters: int
@@ -61,99 +56,82 @@ def choose_model(
     codes: Ints,
     *,
     score_labels: bool,
-    starts: Sequence[Sequence[Start]] = (),
+    starts: Mapping[int, Sequence[Sequence[Start]]] | None = None,
 ) -> Choice:
     """Fit each model with the labelled rows held in their classes, and take the best BIC.
 
     The likelihood in the BIC is of the rows with their labels if ``score_labels``, else without.
-    Each model's ``starts`` may have further components, for classes that no label names.
+    ``starts`` has each model's for each number of classes, which no label need name.
     """
     n_known, d, control = int(codes.max()) + 1, problem.d, problem.control
-    starts = starts or [[Start(codes, np.full(n_known, 1 / n_known))]] * len(models)
-    g = len(starts[0][0].shares)
-    widths = {width_of(model, d) for model in models}
-    require_memory(8 * (len(models) + 30) * g * d * max(widths), "The covariances", REMEDY)
-    complete = Rows(problem.filled) if problem.rows.has_gaps else problem.rows
-    held = problem.rows.holding(codes)
+    starts, by_labels = starts or {n_known: []}, [Start(codes, np.full(n_known, 1 / n_known))]
+    width = max(width_of(model, d) for model in models)
+    require_memory(8 * (len(models) + 30) * max(starts) * d * width, "The covariances", REMEDY)
+    complete = Strips(problem.filled) if problem.rows.has_gaps else problem.rows
+    held, on_one_thread = problem.rows.holding(codes), replace(control, n_jobs=1)
     settled = codes.min() >= 0 and not held.has_gaps
-    is_small = problem.values.size <= _WORTH_THREADS
 
     @cache
     def first_moments(start: Start, width: int) -> Moments:
         return complete.partition_moments(start.codes, np.append(start.shares, 0), width)
 
-    def climb(model: CovarianceModel, moments: Moments) -> tuple[Mixture, Moments]:
-        """mclust's loop for labelled data: cold M-steps, until the gain is small."""
-        loglik = -math.inf
-        for _ in range(control.max_iter):
-            stop_if_cancelled()
+    def climb(model: CovarianceModel, moments: Moments) -> Any:
+        """mclust's EM for labelled data: cold M-steps, until the gain is small."""
+        steps: Any = Gaussians(held, model, len(moments.centres), on_one_thread)
+        most, first = 0 if settled else control.max_iter - 1, steps.m_step(moments)
+        return em(steps, first, most, lambda old, new: new.loglik - old.loglik <= _LEAST_GAIN)[1]
+
+    def fit_from(model: CovarianceModel, start: Start) -> tuple[Mixture, float]:
+        moments, exact = (
+            first_moments(start, width_of(model, d)),
+            model if problem.as_in_r else model.exact or model,
+        )
+        if settled and not score_labels and exact is model:
             mixture = m_step(model, moments, control)
-            moments = e_step(held, mixture)
-            if settled or not moments.scores[0] - loglik > _LEAST_GAIN:
-                break
-            loglik = moments.scores[0]
-        return mixture, moments
+            return mixture, float(e_step(problem.rows, mixture).scores[0])
+        end = climb(model, moments)
+        with suppress(NoFit):
+            if exact is not model and (further := climb(exact, end.stats)).loglik >= end.loglik:
+                end = further
+        if len(start.shares) > n_known and _has_collapsed(problem, model, end.point, n_known):
+            raise NoFit("a new class collapsed")
+        return end.point, end.loglik if score_labels else float(
+            e_step(problem.rows, end.point).scores[0]
+        )
 
-    def goes_on(model: CovarianceModel) -> bool:
-        return model.exact is not None and not problem.as_in_r
-
-    @cache
-    def first_steps(start: Start, width: int) -> dict[str, Fit | NoFit]:
-        alike = [model for model in models if width_of(model, d) == width and not goes_on(model)]
-        fits = run_each(alike, None, first_moments(start, width), control)
-        return {model.name: fit for model, fit in zip(alike, fits, strict=True)}
-
-    def first_step(model: CovarianceModel, start: Start, width: int) -> Mixture:
-        """A small table's steps go in one batch. A large one's are shared among the threads."""
-        if is_small:
-            return fitted(first_steps(start, width)[model.name]).mixture
-        return m_step(model, first_moments(start, width), control)
-
-    def fit_from(model: CovarianceModel, start: Start) -> tuple[Mixture | None, float]:
-        width = width_of(model, d)
-        try:
-            if settled and not score_labels and not goes_on(model):
-                mixture = first_step(model, start, width)
-            else:
-                mixture, moments = climb(model, first_moments(start, width))
-        except NoFit:
-            return None, math.nan
-        if goes_on(model) and model.exact:
+    def cell(place: tuple[int, int]) -> Cell[Mixture]:
+        (g, m), runs = place, []
+        for start in starts[g][m] if starts[g] else by_labels:
             with suppress(NoFit):
-                further = climb(model.exact, moments)
-                if further[1].scores[0] >= moments.scores[0]:
-                    mixture, moments = further
-        if g > n_known and _has_collapsed(problem, model, mixture, n_known):
-            return None, math.nan
-        scored = moments if score_labels else e_step(problem.rows, mixture)
-        return mixture, float(scored.scores[0])
+                runs.append(fit_from(models[m], start))
+        if not runs:
+            return Cell(g, models[m].name, failure="singular")
+        mixture, loglik = max(runs, key=lambda run: run[1])
+        # R charges for a new class's share alone, and not for its mean or covariance.
+        counted = n_known if problem.as_in_r else g
+        size = problem.n_parameters(models[m], counted) + g - counted
+        criteria = {"loglik": loglik, "size": size, "BIC": 2 * loglik - size * math.log(problem.n)}
+        # In R the later model wins a tie.
+        return Cell(g, models[m].name, mixture, (-criteria["BIC"], g, -m), criteria)
 
-    def fit(m: int) -> tuple[Mixture | None, float]:
-        runs = [fit_from(models[m], start) for start in starts[m]]
-        return max(runs, key=lambda run: -math.inf if run[0] is None else run[1])
-
-    # R charges for a new class's share alone, and not for its mean or covariance.
-    counted = n_known if problem.as_in_r else g
-    sizes = np.array([problem.n_parameters(model, counted) + g - counted for model in models])
-    threads = 1 if is_small else control.n_jobs
-    fits = map_threads(fit, range(len(models)), threads, "Fitting mixtures")
-    bics = 2 * np.array([loglik for _, loglik in fits]) - sizes * math.log(problem.n)
-    if np.isnan(bics).all():
+    search, places = Search[Mixture](), list(product(starts, range(len(models))))
+    threads = 1 if problem.values.size <= _WORTH_THREADS else control.n_jobs
+    search.keep(map_threads(cell, places, threads, "Fitting mixtures"))
+    if (best := search.winner) is None or best.fit is None:
         raise InputError(f"No covariance model has a fit: each is singular. {REMEDY}")
-    best = len(bics) - 1 - int(np.nanargmax(bics[::-1]))  # In R the later model wins a tie.
-    mixture, loglik = fits[best]
-    assert mixture is not None
-    corrected = not problem.as_in_r
+    names, corrected = [model.name for model in models], not problem.as_in_r
+    model, has_new = models[names.index(best.name)], best.n_classes > n_known
     reasons = {
         "rows with gaps are used": held.has_gaps,
-        "new classes start apart, and BIC counts their parameters": corrected and g > n_known,
-        "VVE is run on to its maximum": corrected and models[best].exact,
-        LONE_ROW: settled and r_refuses_step(models[best], np.bincount(codes), control),
+        "new classes start apart, and BIC counts their parameters": corrected and has_new,
+        "VVE is run on to its maximum": corrected and model.exact,
+        LONE_ROW: settled and r_refuses_step(model, np.bincount(codes), control),
         "the M-step judges on the data's own scale": control.unit != 1,
     }
     differences = [reason for reason, applies in reasons.items() if applies]
-    table = pd.DataFrame(bics[None], pd.Index([g], name="G"), [m.name for m in models])
-    return Choice(models[best], mixture, loglik, int(sizes[best]), table, differences)
+    table = pd.DataFrame(search.table("BIC", [*starts], names), pd.Index(starts, name="G"), names)
+    loglik, size = best.criteria["loglik"], int(best.criteria["size"])
+    return Choice(best.name, best.fit, loglik, size, table, differences)
 
 
 def _has_collapsed(problem: Problem, model: CovarianceModel, mixture: Mixture, first: int) -> bool:

@@ -1,9 +1,9 @@
 """Classification from partly labelled data."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
 from mixreg import InputError, Schema, Summary
 from mixreg.rrandom import Seed, random_stream
@@ -11,7 +11,7 @@ from mixreg.settings import whole_numbers
 from mixreg_classify import citations, new_classes
 from mixreg_classify.labelled_em import choose_model
 from mixreg_classify.mixture import MixtureClassifier
-from mixreg_gmm import grid
+from mixreg_gmm import choices
 
 
 class MclustSSC(MixtureClassifier):
@@ -19,18 +19,29 @@ class MclustSSC(MixtureClassifier):
 
     A row is unlabelled if its label is missing: None, NaN or an empty cell.
 
-    models : A covariance model such as VVV, or several to choose from (default: all).
-    n_classes : The number of classes, or several to choose from. Those beyond the labels'
-        are found among the unlabelled rows (default: as many as the labels name).
+    Parameters
+    ----------
+    models : str or sequence of str, optional
+        A covariance model such as VVV, or several to choose from; by default all.
+    n_classes : int or sequence of int, optional
+        The number of classes, or several to choose from; by default as many as the labels name.
+        Those beyond the labels' are found among the unlabelled rows.
     {reduction}
-    r_compat : Give R's result to the digit, without mixreg's corrections.
-    random_state : The seed for the starts of new classes, and for the folds on the command line.
+    r_compat : bool, default=False
+        Give R's result to the digit, without mixreg's corrections.
+    random_state : int, default=1
+        The seed for the starts of new classes, and for the folds on the command line.
 
     Attributes
     ----------
-    model_name_, bic_table_ : the chosen covariance model, and the BIC of each.
-    n_classes_ : the number of classes. New ones come last, named like class4.
-    transduction_ : each training row's label, or its most probable class if it has none.
+    model_name_ : str
+        The chosen covariance model.
+    bic_table_ : DataFrame
+        The BIC of each model and number of classes.
+    n_classes_ : int
+        The number of classes. New ones come last, named like class4.
+    transduction_ : ndarray of shape (n_rows,)
+        Each training row's label, or its most probable class if it has none.
     """
 
     schema = Schema(
@@ -40,9 +51,9 @@ class MclustSSC(MixtureClassifier):
 
     def __init__(
         self,
-        models: Any = None,
+        models: str | Sequence[str] | None = None,
         *,
-        n_classes: Any = None,
+        n_classes: int | Sequence[int] | None = None,
         pca: int | None = None,
         stepwise: bool = False,
         max_variables: int | None = None,
@@ -65,26 +76,16 @@ class MclustSSC(MixtureClassifier):
         """Fit to all the rows of ``X``. ``y`` has the classes that are known."""
         values = self._read(X, y, own_covariances=False)
         problem, codes = self._problem(values, "any row"), self.class_codes_
-        models = grid.covariance_models(self.models, problem.n, problem.d, r_compat=self.r_compat)
+        models = choices.covariance_models(self.models, problem)
         stream = random_stream(self.random_state)
-        choices, counts = [], self._counts()
-        for count in counts:
-            starts = new_classes.starts(problem, codes, count, len(models), stream)
-            try:
-                choices.append(
-                    choose_model(problem, models, codes, score_labels=True, starts=starts)
-                )
-            except InputError:
-                if count == counts[-1] and not choices:
-                    raise
-        chosen = max(choices, key=lambda each: np.nanmax(each.bic_table))
+        starts = {
+            g: new_classes.starts(problem, codes, g, len(models), stream) for g in self._counts()
+        }
+        chosen = choose_model(problem, models, codes, score_labels=True, starts=starts)
         self.n_classes_ = len(chosen.mixture.means)
         self._add_new_classes()
-        self._store_components([chosen.mixture], np.arange(self.n_classes_))
-        self._store_criteria(chosen.loglik, chosen.n_parameters)
-        self.priors_, self.model_name_ = chosen.mixture.proportions[:-1], chosen.model.name
-        self.bic_table_ = pd.concat([each.bic_table for each in choices]).reindex(counts)
-        self.differences_ = chosen.differences
+        self._store_choice(chosen)
+        self.priors_, self.model_name_ = chosen.mixture.proportions[:-1], chosen.model_name
         self.n_unlabelled_ = int((codes < 0).sum())
         self.transduction_ = self.classes_[np.where(codes < 0, self.class_codes_at(values), codes)]
         return self

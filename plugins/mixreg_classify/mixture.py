@@ -9,10 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
+from mixreg_classify.labelled_em import Choice
 from mixreg_classify.posterior import PosteriorClassifier
 from mixreg_gmm.em import Control, full_covariances, mixture_of
+from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.problem import Problem
-from mixreg_gmm.rows import Rows
 from mixreg_gmm.state import Mixture
 
 
@@ -21,11 +22,20 @@ class MixtureClassifier(PosteriorClassifier):
 
     Attributes
     ----------
-    priors_ : the prior probability of each class.
-    component_classes_ : each component's position in ``classes_``.
-    weights_, means_ : each component's share of its class, and its mean.
-    covariances_ : components x d x d, or components x d if all are diagonal.
-    loglik_, n_parameters_, bic_ : as in mclust, where a higher BIC is better.
+    priors_ : ndarray of shape (n_classes,)
+        The prior probability of each class.
+    component_classes_ : ndarray of shape (n_components,)
+        Each component's position in ``classes_``.
+    weights_ : ndarray of shape (n_components,)
+        Each component's share of its class.
+    means_ : ndarray of shape (n_components, n_variables)
+        Each component's mean.
+    covariances_ : ndarray of shape (n_components, n_variables, n_variables)
+        Without the last axis, if all are diagonal.
+    loglik_, bic_ : float
+        As in mclust, where a higher BIC is better.
+    n_parameters_ : int
+        The number that BIC counts.
     """
 
     schema = Schema(
@@ -71,13 +81,13 @@ class MixtureClassifier(PosteriorClassifier):
     def _takes_gaps(self) -> bool:
         return self.pca is None and not self.stepwise
 
-    def _problem(self, values: Floats, what: str) -> Problem:
+    def _problem(self, values: Floats, what: str, prior: bool = False) -> Problem:
         """EM's view of the rows of ``what``."""
         if (unseen := np.isnan(values[0])).any() and (unseen := np.isnan(values).all(axis=0)).any():
             name = self.variables_[unseen.argmax()]
             raise InputError(f"Column {name!r} has no value in {what}. Drop it, or fill it in.")
-        control = Control(n_jobs=self.n_jobs)
-        return Problem(values, control, names=self.variables_, r_compat=self.r_compat)
+        rows, control = Strips(values), Control(n_jobs=self.n_jobs)
+        return Problem(rows, control, names=self.variables_, r_compat=self.r_compat, prior=prior)
 
     def _store_components(self, mixtures: list[Mixture], classes: Ints) -> None:
         """Join the components of ``mixtures``, whose classes are ``classes``."""
@@ -94,12 +104,17 @@ class MixtureClassifier(PosteriorClassifier):
         self.loglik_, self.n_parameters_ = loglik, n_parameters
         self.bic_ = 2 * loglik - n_parameters * math.log(len(self.data_))
 
+    def _store_choice(self, chosen: Choice) -> None:
+        self._store_components([chosen.mixture], np.arange(len(chosen.mixture.means)))
+        self._store_criteria(chosen.loglik, chosen.n_parameters)
+        self.bic_table_, self.differences_ = chosen.bic_table, chosen.differences
+
     def _mixture(self, priors: Floats) -> Mixture:
         proportions = self.weights_ * priors[self.component_classes_]
         return mixture_of(proportions, self.means_, self.covariances_)
 
     def _posteriors(self, variables: Floats) -> Floats:
-        by_component = Rows(variables).evaluate(self.mixture(), self.n_jobs).posteriors[:, :-1]
+        by_component = Strips(variables).evaluate(self.mixture(), self.n_jobs).posteriors[:, :-1]
         membership = np.eye(len(self.classes_))[self.component_classes_]
         return np.asarray(by_component @ membership)
 

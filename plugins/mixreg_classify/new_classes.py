@@ -6,8 +6,8 @@ from mixreg import RRandom, registry
 from mixreg.arrays import Floats, Ints
 from mixreg.references import resolve
 from mixreg_classify.labelled_em import Start
-from mixreg_gmm.partitions import z_scores
 from mixreg_gmm.problem import Problem
+from mixreg_gmm.starts.partitions import z_scores
 
 _KMEANS_STARTS = 25
 
@@ -39,7 +39,7 @@ def _by_kmeans(problem: Problem, codes: Ints, count: int, stream: RRandom) -> li
         return [divided]
     apart = codes.copy()
     apart[free] = _as_classes(_means(values[free], clusters), _means(values, codes))[clusters]
-    return [Start(apart, divided.shares), *[divided] * (n_new == 1)]
+    return [Start(apart, divided.shares), divided] if n_new == 1 else [Start(apart, divided.shares)]
 
 
 def _means(values: Floats, codes: Ints) -> Floats:

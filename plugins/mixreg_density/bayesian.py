@@ -16,7 +16,7 @@ from mixreg_density.regions import SCIKIT_LEARN
 from mixreg_gmm.describe import component_tables
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.fitted import FittedMixture
-from mixreg_gmm.rows import Rows
+from mixreg_gmm.kernels.strips import Strips
 
 _REFERENCE = (
     "Blei, D. M. and Jordan, M. I. (2006). Variational inference for Dirichlet process mixtures. "
@@ -48,13 +48,20 @@ class BayesianMixture(FittedMixture):
 
     Parameters
     ----------
-    n_components : the most components
-    covariance_type : full, tied or diag
-    concentration : the prior's taste for more components; 1 / n_components if not given
-    n_init : the number of starts of the search that gives the first partition
-    max_iter : the most iterations from one start
-    standardize : report the parameters as z-scores
-    random_state : the seed
+    n_components : int, default=10
+        The most components.
+    covariance_type : {"full", "tied", "diag"}, default="full"
+        Whether the covariances are full, tied or diag.
+    concentration : float, optional
+        The prior's taste for more components; by default 1 / n_components.
+    n_init : int, default=1
+        The number of starts of the search that gives the first partition.
+    max_iter : int, default=2000
+        The most iterations from one start.
+    standardize : bool, default=False
+        Report the parameters as z-scores.
+    random_state : int, default=1
+        The seed.
     """
 
     n_jobs = None
@@ -112,7 +119,7 @@ class BayesianMixture(FittedMixture):
         self.covariances_ = covariances[kept] * np.outer(scale, scale)
         self.noise_weight_ = self.noise_volume_ = None
         self.n_iter_, self.converged_ = int(inner.n_iter_), bool(inner.converged_)
-        labels, self.uncertainty_ = Rows(values).classify(self.mixture())
+        labels, self.uncertainty_ = Strips(values).classify(self.mixture())
         self.set_labels(labels, self.n_components_)
         return self
 

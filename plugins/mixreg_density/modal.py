@@ -35,6 +35,8 @@ class ModalClust(Clusterer):
     valley : float, default=0.3
         Two modes are separate clusters if the density between them falls to this share of the lower
         one; 1 keeps every mode.
+    sampling_weights : bool, optional
+        Whether the weights are a survey's, and not counts; by default, fractions are.
     standardize : bool, default=False
         Fit z-scores.
     random_state : int, RandomState or RRandom, default=1
@@ -61,6 +63,7 @@ class ModalClust(Clusterer):
         models: str | Iterable[str] | None = None,
         *,
         valley: float = 0.3,
+        sampling_weights: bool | None = None,
         standardize: bool = False,
         random_state: Seed = 1,
         n_jobs: int | None = None,
@@ -68,6 +71,7 @@ class ModalClust(Clusterer):
         self.n_components = n_components
         self.models = models
         self.valley = valley
+        self.sampling_weights = sampling_weights
         self.standardize = standardize
         self.random_state = random_state
         self.n_jobs = n_jobs

@@ -6,7 +6,7 @@ import numpy as np
 
 from mixreg.arrays import Floats, Ints
 from mixreg_gmm.em import full_covariances
-from mixreg_gmm.rows import Rows
+from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.state import Mixture
 
 _MOST_STEPS = 5000
@@ -45,7 +45,7 @@ class Landscape:
     def _climb(self, points: Floats) -> Floats:
         """Modal EM: x ← (Σ zₖ Pₖ)⁻¹ Σ zₖ Pₖ μₖ. Short first steps keep x on its own hill."""
         for step in range(1, _MOST_STEPS):
-            shares = Rows(points).evaluate(self._mixture).posteriors[:, :-1]
+            shares = Strips(points).evaluate(self._mixture).posteriors[:, :-1]
             move = self._balance(shares) - points
             points = points + (1 - np.exp(-0.1 * step)) * move
             if np.einsum("ka,kab,kb->k", move, self._precisions, move).max() < 1e-16:
@@ -69,4 +69,4 @@ class Landscape:
         return np.asarray(self._centre + offsets)
 
     def _log_density(self, points: Floats) -> Floats:
-        return Rows(points).evaluate(self._mixture).log_density
+        return Strips(points).evaluate(self._mixture).log_density

@@ -12,7 +12,7 @@ from mixreg.inputs import numeric_values
 from mixreg.plots.scatter import chosen_columns, cluster_legend, pair_panels, scatter_clusters
 from mixreg.plots.style import cluster_colour, literal, rows_to_draw
 from mixreg.settings import one_or_several
-from mixreg_gmm.plots import FEW_COLUMNS, density_surface, grid_over, panels, row_weights
+from mixreg_gmm.plots.components import FEW_COLUMNS, density_surface, grid_over, panels, row_weights
 
 if TYPE_CHECKING:
     from mixreg_density.density import DensityMclust

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mixreg import Summary
+from mixreg import Summary, registry
+from mixreg.inference import citations
 from mixreg.words import counted
-from mixreg_gmm.analyses import COVARIATES, OUTCOMES
-from mixreg_gmm.cells import Winner
+from mixreg_gmm.analyses.refitting import COVARIATES, OUTCOMES
 from mixreg_gmm.citations import FRALEY_RAFTERY, MCLUST
 from mixreg_gmm.em import r_refuses_step
-from mixreg_gmm.problem import Problem
-from mixreg_gmm.search import Search
+from mixreg_gmm.search import Grid
 from mixreg_gmm.state import ROTATING
 
 if TYPE_CHECKING:
@@ -29,20 +28,24 @@ _RUNNERS_UP = 3
 LONE_ROW = "EEE is fitted although a group has one row"
 
 
-def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list[str]:
+def differences_from_r(search: Grid) -> list[str]:
     """Which of the default's corrections touched the result, or the runners-up that it shows."""
-    if problem.scale is None:
+    problem, winner = search.problem, search.winner
+    if problem.scale is None or winner is None:
         return []
     fitted = [cell for cell in search.cells.values() if not cell.failure]
-    leaders = sorted(fitted, key=lambda cell: -cell.bic)[:_RUNNERS_UP]
-    fit, g = winner.fit, winner.cell.g
+    leaders = sorted(fitted, key=lambda cell: -cell.criteria["BIC"])[:_RUNNERS_UP]
+    fit = search.fits[g := winner.n_classes]
     ran_em = g > 1 or problem.noise is not None
-    first_groups = search.fitter.starts[g][0].moments.sizes[:g] if winner.from_subset else None
+    first_groups = search.starts[g][0].moments.sizes[:g] if fit.from_subset else None
     reasons = {
         "rows with gaps are used": problem.rows.has_gaps,
-        "VVE is run on to its maximum": any(cell.model.exact and cell.g > 1 for cell in leaders),
+        "VVE is run on to its maximum": any(
+            registry.covariance_models[cell.name].exact and cell.n_classes > 1 for cell in leaders
+        ),
         "fits that only describe rounded, two-valued or repeated data are refused": any(
-            cell.refused_bic > winner.cell.bic for cell in search.cells.values()
+            cell.criteria.get("refused", -np.inf) > winner.criteria["BIC"]
+            for cell in search.cells.values()
         ),
         "EM's stopping rule ignores the units": (
             ran_em and abs(fit.loglik) > 6 * problem.control.n_values
@@ -54,7 +57,7 @@ def differences_from_r(search: Search, winner: Winner, problem: Problem) -> list
         and r_refuses_step(fit.model, first_groups, problem.control),
         "the M-step judges on the data's own scale": ran_em and problem.scale.unit != 1,
         "the shared axes were found by plane rotations": fit.memory.counters[ROTATING],
-        "the parameters are those that gave the labels, not one step ahead": winner.r_steps_ahead,
+        "the parameters are those that gave the labels, not one step ahead": fit.r_steps_ahead,
     }
     return [reason for reason, applies in reasons.items() if applies]
 
@@ -65,7 +68,7 @@ def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
     table = fit.bic_table_ if criterion == "BIC" else fit.icl_table_
     summary.title = "Gaussian mixture"
     model = f"{fit.model_name_} ({fit.model_description_})" if g else "none"
-    found = counted(g, "cluster") + " and noise" * (fit.noise_weight_ is not None)
+    found = counted(g, "cluster") + ("" if fit.noise_weight_ is None else " and noise")
     summary.headline = (
         f"Of {table.size} mixtures, {criterion} prefers {found} with covariance model {model}."
         if table.size > 1
@@ -126,7 +129,9 @@ def _notes(fit: "Mclust", table: pd.DataFrame) -> list[str]:
                 else "Their observed values are used, on the assumption of missing at random."
             )
         )
-    if fit.sample_weight_ is not None:
+    if fit.sampling_weights_:
+        notes.append("The weights are taken as sampling weights, and scaled to a mean of 1.")
+    elif fit.sample_weight_ is not None:
         notes.append(f"The weights count as {fit.n_observations_:g} rows.")
     if fit.failures_:
         notes.append(
@@ -164,16 +169,18 @@ def _methods(fit: "Mclust", table: pd.DataFrame) -> str:
     start = _STARTS[fit.init.lower()] if isinstance(fit.init, str) else "a given partition"
     if fit.data_.shape[1] == 1 and start.startswith("model"):
         start = "quantiles"
+    models = f"{'models' if table.shape[1] > 1 else 'model'} {', '.join(table.columns)}"
+    weights = "sampling" if fit.sampling_weights_ else "frequency"
     sentences = {
         f"Gaussian mixtures with {tried} components and the covariance "
-        f"model{'s' * (table.shape[1] > 1)} {', '.join(table.columns)} were fitted by EM "
+        f"{models} were fitted by EM "
         f"(Fraley and Raftery 2002; Scrucca et al. 2016), starting from {start}.": True,
         f"The best of {fit.n_init:.0f} starts was kept for each.": fit.n_init > 1,
         "The variables were standardised first.": fit.standardize,
         "A conjugate prior regularised the estimates.": fit.prior,
         "A uniform component absorbed outliers.": fit.noise_weight_ is not None,
         "The mixing proportions were held equal.": fit.equal_proportions,
-        "Rows carried frequency weights.": fit.sample_weight_ is not None,
+        f"Rows carried {weights} weights.": fit.sample_weight_ is not None,
         "Incomplete rows were left out.": fit.n_incomplete_ and fit.r_compat,
         "Incomplete rows entered through the observed-data likelihood.": (
             fit.n_incomplete_ and not fit.r_compat
@@ -184,8 +191,6 @@ def _methods(fit: "Mclust", table: pd.DataFrame) -> str:
 
 
 def _cite_analyses(fit: "Mclust", summary: Summary) -> None:
-    from mixreg.inference import citations  # The package is slow to import.
-
     if fit.bootstrap:
         summary.methods += (
             f" The number of components was tested with {fit.bootstrap:.0f} parametric bootstrap "

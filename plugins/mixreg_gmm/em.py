@@ -1,44 +1,36 @@
-"""EM for one covariance model: the public face of the kernels.
-
-rows, control = Rows(values), Control()
-start = rows.partition_moments(labels, np.zeros(g + 1), width_of(model, d))
-fit = run_em(model, rows, start, control)
-posteriors = rows.evaluate(fit.mixture).posteriors
-"""
+"""EM for one covariance model: the public face of the kernels."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from mixreg import CovarianceModel, MixregError
+from mixreg import CovarianceModel
 from mixreg.arrays import Floats, Ints
-from mixreg.lanes import WIDTH
+from mixreg.lanes import WIDTH, to_strips
 from mixreg.limits import require_memory
+from mixreg.mixture.em import NoFit
 from mixreg_gmm import state
-from mixreg_gmm.loop import Rules, factorise
-from mixreg_gmm.prior import DataPrior, no_prior
-from mixreg_gmm.rows import NONE_KNOWN, Rows
-from mixreg_gmm.runs import Runs, Settings, member
+from mixreg_gmm.covariance.prior import DataPrior, no_prior
+from mixreg_gmm.kernels.batch import Batch, Settings, member
+from mixreg_gmm.kernels.loop import LOGLIK, STATUS, Rules, factorise
+from mixreg_gmm.kernels.strips import NONE_KNOWN, Strips
+from mixreg_gmm.kernels.sweep import sweep_kernel
 from mixreg_gmm.state import Block, Memory, Mixture, Moments, Step
-from mixreg_gmm.sweep import sweep_kernel
 
 _NO_ROWS = Block(np.empty((0, 0, WIDTH)), np.empty((0, WIDTH)), NONE_KNOWN)
+_NEVER_AHEAD = ("VEE", "EVE", "VVE", "VEV")
 _REASONS = {
     state.SINGULAR: "a covariance matrix became singular",
     state.EMPTY: "a component lost all its rows",
 }
 
 
-class NoFit(MixregError):
-    """This model has no fit from this start. The message says why."""
-
-
 @dataclass(frozen=True)
 class Control:
-    """The settings of EM. These defaults are R's; `mixreg_gmm.safeguards` makes mixreg's."""
+    """The settings of EM. These defaults are R's; `mixreg_gmm.problem` makes mixreg's."""
 
     tol: float = 1e-5
     max_iter: int = 10_000
@@ -63,12 +55,17 @@ class Fit:
     """Where one of some ``runs`` ended. The moments and log-likelihood are those of `mixture`."""
 
     model: CovarianceModel
-    runs: Runs
+    runs: Batch
     place: int
     loglik: float
     n_iter: int
     converged: bool
     ridged: bool = False
+    start: Moments | None = None
+    """From a search: the moments that EM began with."""
+    from_subset: bool = False
+    maxima: list[float] = field(default_factory=list)
+    """From a search: the log-likelihood that each of the cell's starts reached, or NaN."""
 
     @cached_property
     def mixture(self) -> Mixture:
@@ -81,6 +78,15 @@ class Fit:
     @property
     def memory(self) -> Memory:
         return member(self.runs.memories, self.place)
+
+    @property
+    def r_steps_ahead(self) -> bool:
+        """Whether R would report the parameters of one more M-step than its labels come from."""
+        proportions, sizes = self.mixture.proportions, self.moments.sizes
+        if len(sizes) < 3 or proportions[-1] or self.model.name in _NEVER_AHEAD:
+            return False
+        lag = np.square(proportions - sizes / sizes.sum()).sum()
+        return self.from_subset or bool(lag > state.TAU)
 
 
 def fitted(outcome: Fit | NoFit) -> Fit:
@@ -100,22 +106,17 @@ def m_step(model: CovarianceModel, moments: Moments, control: Control) -> Mixtur
     return fitted(run_each([model], None, moments, control)[0]).mixture
 
 
-def e_step(rows: Rows, mixture: Mixture, n_jobs: int | None = 1) -> Moments:
+def e_step(rows: Strips, mixture: Mixture, n_jobs: int | None = 1) -> Moments:
     """The moments under ``mixture``; ``scores[0]`` is its log-likelihood."""
     moments = state.new_moments(*mixture.whiteners.shape)
     rows.sweep(mixture, moments, n_jobs)
     return moments
 
 
-def run_em(model: CovarianceModel, rows: Rows, start: Moments, control: Control) -> Fit:
-    """EM from the moments ``start``, which it leaves as they are. Raises `NoFit`."""
-    return fitted(run_each([model], rows, start, control)[0])
-
-
 def run_each(
-    models: Sequence[CovarianceModel], rows: Rows | None, start: Moments, control: Control
+    models: Sequence[CovarianceModel], rows: Strips | None, start: Moments, control: Control
 ) -> list[Fit | NoFit]:
-    """`run_em` for models of one width; without ``rows``, a stand-alone M-step of each."""
+    """EM from ``start`` for models of one width; without ``rows``, a stand-alone M-step of each."""
     if control.prior and len(models) > 1:  # Its terms differ from model to model.
         return [run_each([model], rows, start, control)[0] for model in models]
     (g, d), model = start.centres.shape, models[0]
@@ -123,7 +124,7 @@ def run_each(
     if control.prior and shrunken and rows is None:
         more = control.prior.shrinkage_scatter(start)
         control = replace(control, ridge=more if control.ridge is None else control.ridge + more)
-    runs = Runs.from_moments(start, width_of(model, d), len(models))
+    runs = Batch.from_moments(start, width_of(model, d), len(models))
     fits = _finished(runs, models, rows, control)
     if rows is not None or control.takes_lone_rows:
         return fits
@@ -140,12 +141,40 @@ def r_refuses_step(model: CovarianceModel, sizes: Floats | Ints, control: Contro
     return model.name == "EEE" and not control.prior and bool(sizes.min() <= 1)
 
 
-def refit(model: CovarianceModel, rows: Rows, mixture: Mixture, control: Control) -> Fit:
+def refit_each(
+    model: CovarianceModel, start: Mixture, control: Control, tables: Floats, weights: Floats
+) -> tuple[Floats, Mixture]:
+    """EM from ``start`` on each of B x n x d ``tables``, with B x n ``weights``; either B may be 1.
+
+    Returns the log-likelihoods, NaN where there is no fit, and the stacked parameters.
+    """
+    count, (_, n, d) = max(len(tables), len(weights)), tables.shape
+    runs = Batch.from_mixture(start, count)
+    settings = _settings(model, runs, control, alone=False)
+    if model.compiled and count > 1:
+        padding = (0, -n % WIDTH)
+        strips = to_strips(np.pad(tables, ((0, 0), padding, (0, 0)), "edge").reshape(-1, d))
+        blocks = Block(
+            strips.reshape(len(tables), -1, d, WIDTH),
+            np.pad(weights, ((0, 0), padding)).reshape(len(weights), -1, WIDTH),
+            NONE_KNOWN,
+        )
+        sweep = sweep_kernel(bool(np.isnan(tables).any()))
+        runs.finish_compiled([model], blocks, sweep, settings, control.max_iter)
+    else:
+        for r in range(count):
+            rows = Strips(tables[r % len(tables)], weights[r % len(weights)])
+            runs.finish_in_python(r, model, rows, 1, settings, control.max_iter)
+    failed = np.isin(runs.progress[:, STATUS], list(_REASONS))
+    return np.where(failed, np.nan, runs.progress[:, LOGLIK]), runs.mixtures
+
+
+def refit(model: CovarianceModel, rows: Strips, mixture: Mixture, control: Control) -> Fit:
     """EM from the posteriors that ``mixture`` gives these rows."""
-    return fitted(_finished(Runs.from_mixture(mixture, 1), [model], rows, control)[0])
+    return fitted(_finished(Batch.from_mixture(mixture, 1), [model], rows, control)[0])
 
 
-def continue_em(model: CovarianceModel, rows: Rows, fit: Fit, control: Control) -> Fit:
+def continue_em(model: CovarianceModel, rows: Strips, fit: Fit, control: Control) -> Fit:
     """Go on from ``fit`` with another model's M-step, warm-started."""
     further = fitted(_finished(fit.runs.resumed(fit.place), [model], rows, control)[0])
     further.model = fit.model
@@ -191,7 +220,7 @@ def projected_covariances(mixture: Mixture, directions: Floats) -> Floats:
     )
 
 
-def loop_settings(model: CovarianceModel, runs: Runs, control: Control, alone: bool) -> Settings:
+def _settings(model: CovarianceModel, runs: Batch, control: Control, alone: bool) -> Settings:
     """``control`` as the kernels take it, for EM or for an M-step ``alone``."""
     _, g, d, width = runs.moments.products.shape
     # A normal that must hold every row has no way to collapse, so R does not bound its variances.
@@ -213,13 +242,13 @@ def loop_settings(model: CovarianceModel, runs: Runs, control: Control, alone: b
 
 
 def _finished(
-    runs: Runs, models: Sequence[CovarianceModel], rows: Rows | None, control: Control
+    runs: Batch, models: Sequence[CovarianceModel], rows: Strips | None, control: Control
 ) -> list[Fit | NoFit]:
-    settings = loop_settings(models[0], runs, control, alone=rows is None)
+    settings = _settings(models[0], runs, control, alone=rows is None)
     block = _NO_ROWS if rows is None else rows.only_block()
     if block is not None and all(model.compiled for model in models):
         blocks = Block(block.strips[None], block.weights[None], block.known)
-        sweep = sweep_kernel(False, False) if rows is None else rows.kernel
+        sweep = sweep_kernel(False) if rows is None else rows.kernel
         runs.finish_compiled(models, blocks, sweep, settings, control.max_iter)
     else:
         for place, model in enumerate(models):

@@ -1,97 +1,146 @@
 """`Mclust`: the Gaussian mixture that BIC chooses."""
 
-import math
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
-from mixreg import InputError, Schema, Summary
-from mixreg.arrays import Bools, Floats, Ints
-from mixreg.chunked.clusterer import ChunkedClusterer
-from mixreg.inputs import is_chunked
-from mixreg.limits import require_memory
+from mixreg import CovarianceModel, InputError, Schema, Summary, registry
+from mixreg.arrays import Bools, Floats
+from mixreg.inference import ThreeStep
+from mixreg.inputs import as_frame, is_chunked, sample_weights
+from mixreg.mixture import resampling, roles
+from mixreg.mixture.base import BaseMixture
+from mixreg.mixture.weights import counted
 from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
-from mixreg.rrandom import Seed, random_stream
-from mixreg.settings import choice, positive_number, repeats, whole_number
-from mixreg_gmm import grid, noise
-from mixreg_gmm.atoms import discount_atoms, discount_rounding
-from mixreg_gmm.chunked import ChunkedRows
+from mixreg.rrandom import Seed
+from mixreg.settings import repeats
+from mixreg_gmm import choices, training
+from mixreg_gmm.analyses import directions, refitting
+from mixreg_gmm.analyses.merging import Merged, merge_by_entropy
+from mixreg_gmm.covariance.models import SINGLE_NORMALS
 from mixreg_gmm.describe import describe_fit, differences_from_r
-from mixreg_gmm.em import Control, width_of
-from mixreg_gmm.problem import Problem
-from mixreg_gmm.record import SearchedMixture
-from mixreg_gmm.rows import Rows
-from mixreg_gmm.search import Search, run_searches
-from mixreg_gmm.starts import INITS, Starter
+from mixreg_gmm.fitted import FittedMixture
+from mixreg_gmm.kernels.chunked import ChunkedStrips
+from mixreg_gmm.kernels.strips import Strips
+from mixreg_gmm.starts.noise import starting_rows
 
 
-class Mclust(SearchedMixture, ChunkedClusterer):
+class Mclust(FittedMixture, BaseMixture):
     """The search over covariance models and numbers of components, as in R's mclust.
 
     Parameters
     ----------
-    n_components : the number of components, or several to choose from; 1 to 9 if not given
-    models : a covariance model such as VVV, or several; all that suit the table if not given
-    criterion : BIC or ICL
-    init : the start: SVD or VARS (mclust's trees), kmeans, random, or in Python a group
-        for each row
-    n_init : the number of starts for each cell; those after the first are k-means and random
-    tol : EM stops when the log-likelihood changes by this share
-    max_iter : the most iterations of EM
-    prior : use mclust's conjugate prior, which keeps covariances from becoming singular
-    noise : add a uniform component for outliers; in Python, also the rows that start in it
-    equal_proportions : give every component the same proportion
-    bootstrap : replicates for the likelihood-ratio test of the number of components; 0 for none
-    standardize : fit z-scores
-    r_compat : give R's result to the digit, without mixreg's corrections
-    random_state : the seed, as in R's set.seed; mclust's start uses it above 2,000 rows
-    n_jobs : the number of threads; all cores if not given
+    n_components : int or sequence of int, optional
+        The number of components, or several to choose from; by default 1 to 9.
+    models : str or sequence of str, optional
+        A covariance model such as VVV, or several; by default all that suit the table.
+    criterion : {"BIC", "ICL"}, default="BIC"
+        What chooses among them: BIC or ICL.
+    init : {"SVD", "VARS", "kmeans", "random"} or array-like of shape (n_rows,), default="SVD"
+        The start: SVD or VARS (mclust's trees), kmeans, random, or in Python a group for each row.
+    n_init : int, default=1
+        The number of starts for each cell; those after the first are k-means and random.
+    tol : float, default=1e-5
+        EM stops when the log-likelihood changes by this share.
+    max_iter : int, default=10000
+        The most iterations of EM.
+    prior : bool, default=False
+        Use mclust's conjugate prior, which keeps covariances from becoming singular.
+    noise : bool or array-like, default=False
+        Add a uniform component for outliers; in Python, also the rows that start in it.
+    equal_proportions : bool, default=False
+        Give every component the same proportion.
+    bootstrap : int, default=0
+        Replicates for the likelihood-ratio test of the number of components; 0 for none.
+    sampling_weights : bool, optional
+        Whether the weights are a survey's, and not counts; by default, fractions are.
+    standardize : bool, default=False
+        Fit z-scores.
+    r_compat : bool, default=False
+        Give R's result to the digit, without mixreg's corrections.
+    random_state : int, default=1
+        The seed, as in R's set.seed; mclust's start uses it above 2,000 rows.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
-    model_name_, n_components_, loglik_, n_parameters_, bic_, icl_, n_iter_ : the chosen fit.
-    bic_table_, icl_table_ : every cell, higher being better; NaN where there is no fit.
-    failures_ : for each such (G, model), the reason.
-    maxima_ : the log-likelihoods that the chosen cell's starts reached, and how often.
-    weights_, means_, covariances_ : G, G x d and G x d x d.
-    variances_ : G x d, their diagonals.
-    uncertainty_ : for each row, 1 minus its largest posterior probability.
+    model_name_ : str
+        The chosen covariance model.
+    n_components_, n_parameters_, n_iter_ : int
+        The size of the chosen fit, and its iterations of EM.
+    loglik_, bic_, icl_ : float
+        Its log-likelihood and criteria. Higher is better.
+    bic_table_, icl_table_ : DataFrame
+        Every number of components by every model; NaN where there is no fit.
+    failures_ : dict
+        For each such (G, model), the reason.
+    maxima_ : DataFrame
+        The log-likelihoods that the chosen cell's starts reached, and how often.
+    weights_ : ndarray of shape (n_components,)
+        The proportions.
+    means_, variances_ : ndarray of shape (n_components, n_columns)
+        In the fitted units.
+    covariances_ : ndarray of shape (n_components, n_columns, n_columns)
+        In the fitted units.
+    uncertainty_ : ndarray of shape (n_rows,)
+        1 minus each row's largest posterior probability.
     """
 
     schema = Schema(
         parameters="n_incomplete_ n_observations_ model_description_ ridged_ differences_ "
-        "smallest_start_groups_ analyses_ analysis_notes_",
+        "smallest_start_groups_ analyses_ analysis_notes_ sampling_weights_",
         results="model_name_ loglik_ n_parameters_ bic_ icl_ bic_table_ icl_table_ failures_ "
         "maxima_",
         rows="start_moments_ best_by_count_ init noise",
     )
     state_version = 2  # It may hold variances_ in place of covariances_; 1 needs no upgrade.
     plots: ClassVar[Mapping[str, Reference]] = {
-        **SearchedMixture.plots,
-        "bic": "mixreg_gmm.search_plots:draw_bic",
-        "icl": "mixreg_gmm.search_plots:draw_icl",
-        "iterations": "mixreg_gmm.search_plots:draw_iterations",
+        **FittedMixture.plots,
+        "bic": "mixreg_gmm.plots.search:draw_bic",
+        "icl": "mixreg_gmm.plots.search:draw_icl",
+        "iterations": "mixreg_gmm.plots.search:draw_iterations",
     }
+
+    model_name_: str
+    model_description_: str
+    loglik_: float
+    bic_: float
+    icl_: float
+    n_parameters_: int
+    n_iter_: int
+    converged_: bool
+    ridged_: bool
+    n_observations_: float
+    bic_table_: pd.DataFrame
+    icl_table_: pd.DataFrame
+    maxima_: pd.DataFrame
+    failures_: dict[tuple[int, str], str]
+    start_moments_: tuple[Floats, ...]
+    smallest_start_groups_: dict[int, float]
+    best_by_count_: dict[int, dict[str, Any]]
 
     def __init__(
         self,
-        n_components: Any = None,
-        models: Any = None,
+        n_components: int | Sequence[int] | None = None,
+        models: str | Sequence[str] | None = None,
         *,
         criterion: str = "BIC",
-        init: Any = "SVD",
+        init: str | ArrayLike = "SVD",
         n_init: int = 1,
         tol: float = 1e-5,
         max_iter: int = 10_000,
         prior: bool = False,
-        noise: Any = False,
+        noise: bool | ArrayLike = False,
         equal_proportions: bool = False,
         bootstrap: int = 0,
+        sampling_weights: bool | None = None,
         standardize: bool = False,
         r_compat: bool = False,
         random_state: Seed = 1,
@@ -108,6 +157,7 @@ class Mclust(SearchedMixture, ChunkedClusterer):
         self.noise = noise
         self.equal_proportions = equal_proportions
         self.bootstrap = bootstrap
+        self.sampling_weights = sampling_weights
         self.standardize = standardize
         self.r_compat = r_compat
         self.random_state = random_state
@@ -123,64 +173,75 @@ class Mclust(SearchedMixture, ChunkedClusterer):
         covariates: Any = None,
         outcomes: Any = None,
     ) -> Self:
-        """Search for the best mixture. A ``sample_weight`` of 2 counts as two rows.
+        """Search for the best mixture.
 
-        ``covariates`` and ``outcomes`` do not enter the fit: `three_step` relates them to the
-        clusters afterwards, by ML and BCH, and the summary shows the result.
+        Parameters
+        ----------
+        X : DataFrame, array-like or Dask table of shape (n_rows, n_columns)
+            Measurements, perhaps with gaps.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,) or str, optional
+            Weights, or their column's name. See ``sampling_weights``.
+        covariates, outcomes : DataFrame, array-like, str or list of str, optional
+            Values, or names of columns. They do not enter the fit: `three_step` relates them to
+            the clusters afterwards, by ML and BCH, and the summary shows the result.
         """
         with_noise = self.noise is not False and self.noise is not None
-        if with_noise and (self.bootstrap or covariates is not None or outcomes is not None):
+        bootstrap = repeats("bootstrap", self.bootstrap, 0)
+        if with_noise and (bootstrap or covariates is not None or outcomes is not None):
             raise InputError(
                 "The bootstrap test and three-step analysis need a mixture without a noise "
                 "component. Leave one or the other out."
             )
+        given = {"sample_weight": sample_weight, "covariates": covariates, "outcomes": outcomes}
+        named = {role: each for role, each in given.items() if isinstance(each, str | list | tuple)}
+        if named and isinstance(X, pd.DataFrame):
+            X, tables = roles.split_off(X, **named)
+            given |= tables
+            if "sample_weight" in tables:
+                given["sample_weight"] = roles.row_weights(tables, len(X))
         used: Bools | slice = slice(None)
+        rows: Strips
+        self.sampling_weights_ = False
         if is_chunked(X):
             chunks, values = self.read_chunks(
                 X,
                 standardize=self.standardize,
                 allow_gaps=not self.r_compat,
-                sample_weight=sample_weight is not None,
                 prior=self.prior,
                 noise=with_noise,
-                bootstrap=self.bootstrap,
-                covariates=covariates is not None,
-                outcomes=outcomes is not None,
+                bootstrap=bootstrap,
                 init=not isinstance(self.init, str),
+                **{role: each is not None for role, each in given.items()},
             )
-            self.n_incomplete_ = chunks.n_incomplete
-            problem = self._problem_of(ChunkedRows(chunks, values))
+            rows, self.n_incomplete_ = ChunkedStrips(chunks, values), chunks.n_incomplete
         else:
+            if (weights := given["sample_weight"]) is not None:
+                weights = sample_weights(weights, len(frame := as_frame(X)))
+                weights, self.sampling_weights_ = counted(weights, self.sampling_weights, frame)
             values = self.read_training(
-                X, standardize=self.standardize, allow_gaps=True, sample_weight=sample_weight
+                X, standardize=self.standardize, allow_gaps=True, sample_weight=weights
             )
-            problem, used = self._problem(values)
+            rows, used = training.usable_rows(self, values)
+            self.n_incomplete_ = (
+                0 if isinstance(used, slice) else int(np.isnan(values).any(1).sum())
+            )
+        problem = training.problem_of(self, rows)
         if with_noise:
-            problem.add_noise(
-                noise.starting_rows(self.noise, problem.filled, self.data_.index, used)
-            )
-        search = self._search(problem, used, self.models)
-        # If only one column is left, the models that were asked for do not suit it.
-        discount_atoms(
-            search,
-            problem,
-            lambda rest: self._search(rest, used, self.models if rest.d > 1 else None),
+            problem.add_noise(starting_rows(self.noise, problem.filled, self.data_.index, used))
+        grid = training.searched(self, problem, used)
+        for stale in ("covariances_", "variances_"):
+            vars(self).pop(stale, None)
+        vars(self).update(training.results(grid))
+        self.differences_ = differences_from_r(grid)
+        rows = rows if len(rows) >= len(values) else Strips(values)
+        labels, self.uncertainty_ = rows.classify(
+            grid.fits[self.n_components_].mixture, self.n_jobs
         )
-        discount_rounding(search, problem)
-        if search.winner is None:
-            reasons = Counter(cell.failure for cell in search.cells.values())
-            raise InputError(
-                f"No model has a fit to these {problem.n:g} rows: {'; '.join(reasons)}. "
-                'Try fewer components, other models, init="kmeans" or prior=True, and drop any '
-                "column that is a combination of others."
-            )
-        self._store_search(search, search.winner, problem)
-        self._store_fit(search.winner, problem)
-        self.differences_ = differences_from_r(search, search.winner, problem)
-        rows = problem.rows if len(problem.rows) >= len(values) else Rows(values)
-        labels, self.uncertainty_ = rows.classify(search.winner.fit.mixture, self.n_jobs)
         self.set_labels(labels, self.n_components_)
-        self._analyse(covariates, outcomes)
+        analyses = refitting.asked_for(self, given["covariates"], given["outcomes"])
+        self.analyses_, self.analysis_notes_ = analyses
         return self
 
     def summary(self) -> Summary:
@@ -189,105 +250,107 @@ class Mclust(SearchedMixture, ChunkedClusterer):
 
     def plot_kinds(self) -> list[str]:
         """The plots of a report. `plot` draws any of `plots` on request."""
-        picture, *others = super().plot_kinds()
-        return [picture, *[self.criterion.lower()] * (self.bic_table_.size > 1), *others]
+        kinds = super().plot_kinds()
+        if self.bic_table_.size > 1:
+            kinds.insert(1, self.criterion.lower())
+        return kinds
 
-    def predict(self, X: Any) -> Any:
-        """The most probable component of each row, from 0, or -1 for noise; lazy for Dask."""
-        return self.predict_chunks(X) if is_chunked(X) else super().predict(X)
+    def covariance_model(self) -> CovarianceModel:
+        """The description of the chosen model."""
+        check_is_fitted(self)
+        return SINGLE_NORMALS.get(self.model_name_) or registry.covariance_models[self.model_name_]
 
-    def training_values(self) -> Floats:
-        if self.is_sampled:
-            raise InputError("This analysis needs every row in memory, and the fit was to chunks.")
-        return super().training_values()
+    @property
+    def posteriors_(self) -> Floats:
+        """The training rows' probabilities, n x G, and a last column for noise if it was fitted."""
+        check_is_fitted(self)
+        return refitting.posteriors(self, self.n_components_)
 
-    def problem(self) -> Problem:
-        problem, _ = self._problem(self.training_values())
-        problem.control = replace(problem.control, noise_volume=self.noise_volume_ or math.inf)
-        if self.ridged_:
-            problem.control = problem.ridged(problem.control) or problem.control
-        return problem
+    @property
+    def entropy_(self) -> float:
+        """The relative entropy: 1 if every row's cluster is certain, and NaN for one cluster."""
+        check_is_fitted(self)
+        return float(refitting.criteria(self, [self.n_components_])["entropy"].iloc[0])
 
-    def _problem(self, values: Floats) -> tuple[Problem, Bools | slice]:
-        """The problem, and which of the rows it holds."""
-        weights = self.sample_weight_
-        used: Bools | slice = slice(None)
-        self.n_incomplete_ = 0
-        if weights is not None or np.isnan(values.min()):
-            gaps = np.isnan(values)
-            self.n_incomplete_ = int(gaps.any(axis=1).sum())
-            unusable = gaps.any(axis=1) if self.r_compat else gaps.all(axis=1)
-            used = np.asarray(~unusable if weights is None else ~unusable & (weights > 0))
-            values, weights = values[used], None if weights is None else weights[used]
-            self._check_rows_left(values, weights)
-        return self._problem_of(Rows(values, weights)), used
+    @property
+    def criteria_(self) -> pd.DataFrame:
+        """The best model for each number of components. Higher criteria are better."""
+        check_is_fitted(self)
+        return refitting.criteria(self, self.best_by_count_)
 
-    def _problem_of(self, rows: Rows) -> Problem:
-        control = Control(
-            positive_number("tol", self.tol),
-            whole_number("max_iter", self.max_iter),
-            equal_proportions=bool(self.equal_proportions),
-            n_jobs=self.n_jobs,
+    @property
+    @one_blas_thread()
+    def estimates_(self) -> pd.DataFrame:
+        """Each share, mean, variance and covariance in the data's units, with a 95% interval."""
+        check_is_fitted(self)
+        return refitting.estimates(self)
+
+    @property
+    def weight_errors_(self) -> Floats:
+        """The standard errors of ``weights_``."""
+        return self.estimates_["se"].to_numpy()[: self.n_components_]
+
+    def bootstrap_test(
+        self,
+        n_replicates: int = 999,
+        *,
+        model: str | None = None,
+        level: float = 0.05,
+        random_state: Seed = None,
+    ) -> pd.DataFrame:
+        """The bootstrap likelihood-ratio test of 1 component against 2, 2 against 3, and so on.
+
+        Parameters
+        ----------
+        n_replicates : int, default=999
+            The simulated tables for each test.
+        model : str, optional
+            The covariance model; by default the chosen one.
+        level : float, default=0.05
+            It stops at the first p-value above this, or after the largest G of the search.
+        random_state : int, optional
+            The seed; by default the fit's.
+
+        Returns
+        -------
+        DataFrame
+            Each test's statistic, p-value and replicates.
+        """
+        check_is_fitted(self)
+        effort = self._effort(n_replicates, random_state)
+        return refitting.bootstrap_test(
+            self, choices.named(model or self.model_name_), level, effort
         )
-        names = [str(name) for name in self.data_.columns]
-        problem = Problem(rows, control, names=names, r_compat=self.r_compat)
-        if self.prior:
-            problem.add_prior()
-        return problem
 
-    def _check_rows_left(self, values: Floats, weights: Floats | None) -> None:
-        which = "complete rows" if self.r_compat and self.n_incomplete_ else "rows"
-        which += "" if weights is None else " with a weight above zero"
-        if weights is not None and weights.sum() <= 1:
-            raise InputError(
-                f"The weights add up to {weights.sum():g}. They count rows, so scale them to "
-                "add up to the size of the sample."
-            )
-        for name, column in zip(self.data_.columns, values.T, strict=True):
-            if not np.fmin.reduce(column, initial=np.inf) < np.fmax.reduce(column, initial=-np.inf):
-                raise InputError(
-                    f"Column {name!r} does not vary among the {len(values)} {which}. Drop it."
-                )
+    def merge_components(self) -> Merged:
+        """Clusters of several components each, for groups that are not Gaussian."""
+        self._refuse_noise()
+        return merge_by_entropy(self.posteriors_, self.sample_weight_, self.data_.index)
 
-    def _search(self, problem: Problem, used: Bools | slice, wanted: Any) -> Search:
-        criterion = choice("criterion", self.criterion, ("BIC", "ICL"))
-        counts = grid.component_counts(self.n_components, problem.n, problem.noise is not None)
-        models = grid.covariance_models(
-            wanted, problem.n, problem.d, r_compat=self.r_compat, prior=self.prior
-        )
-        init: str | Ints
-        if isinstance(self.init, str):
-            init = choice("init", self.init, INITS)
-        else:
-            init = self._given_partition(used, counts)
-            counts = [int(init.max()) + 1]
-        n_init = repeats("n_init", self.n_init)
-        width = max(width_of(model, problem.d) for model in models)
-        require_memory(
-            8 * problem.d * width * (n_init * sum(counts) + 31 * counts[-1]),
-            f"A mixture of {counts[-1]} components in {problem.d:,} columns",
-            "Use fewer columns, such as the leading principal components.",
-        )
-        starter = Starter(problem, width, random_stream(self.random_state))
-        starts = starter.starts(init, counts, n_init)
-        self.smallest_start_groups_ = {
-            g: float(each[0].moments.sizes[:g].min()) for g, each in starts.items()
-        }
-        search = Search(problem, models, starts, counts, criterion)
-        run_searches([search])
-        return search
+    @one_blas_thread()
+    def reduction(self, mean_weight: float = 1.0) -> directions.Reduction:
+        """The directions that show the components best.
 
-    def _given_partition(self, used: Bools | slice, counts: list[int]) -> Ints:
-        groups = np.asarray(self.init)
-        if groups.shape != (len(self.data_),) or pd.isna(groups).any():
-            raise InputError(
-                f"init must be one of {', '.join(INITS)}, "
-                f"or a group for each of the {len(self.data_)} rows."
-            )
-        labels, names = pd.factorize(groups[used], sort=True)
-        if self.n_components is not None and counts != [len(names)]:
-            raise InputError(
-                f"init has {len(names)} groups, but n_components is {self.n_components}. "
-                "Leave n_components out."
-            )
-        return labels
+        Parameters
+        ----------
+        mean_weight : float, default=1.0
+            1 looks at the components' means only, and 0 at their covariances only.
+        """
+        return directions.reduction(self, mean_weight)
+
+    @one_blas_thread()
+    def three_step(self) -> ThreeStep:
+        """The classified rows, ready for ``.covariates(table)`` and ``.outcomes(table)``."""
+        self._refuse_noise()
+        return refitting.three_step(self)
+
+    def _refittable(self) -> tuple[resampling.Fit, pd.Index]:
+        model = replace(refitting.model_of(self), published=self.mixture())
+        point = refitting.best_with(self, self.n_components_)
+        labels = model.labels(list(map(str, self.data_.columns)))
+        return resampling.Fit(model, point, self.loglik_), labels
+
+    def _refuse_noise(self) -> None:
+        check_is_fitted(self)
+        if self.noise_weight_ is not None:
+            raise InputError("This analysis needs a mixture without a noise component.")

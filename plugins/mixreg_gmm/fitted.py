@@ -1,31 +1,31 @@
 """What a Gaussian mixture can do once it has parameters."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import Schema
+from mixreg import InputError, Schema
 from mixreg.arrays import Floats, Ints
-from mixreg.base import Clusterer
-from mixreg.inputs import as_frame, numeric_values
+from mixreg.chunked.clusterer import ChunkedClusterer
+from mixreg.inputs import as_frame, is_chunked, numeric_values
 from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import whole_number
-from mixreg_gmm.directions import Kernels, direction_names
+from mixreg_gmm.analyses.directions import Kernels, direction_names
 from mixreg_gmm.em import diagonal_matrices, mixture_of
-from mixreg_gmm.rows import Evaluation, Rows
-from mixreg_gmm.simulation import simulate
+from mixreg_gmm.kernels.strips import Evaluation, Strips
+from mixreg_gmm.model import sample
 from mixreg_gmm.state import Mixture
 
 _MOST_COLUMNS_IN_PAIRS = 6
 
 
-class FittedMixture(Clusterer):
+class FittedMixture(ChunkedClusterer):
     """Prediction, densities, imputation and sampling. New rows may have gaps."""
 
     schema = Schema(
@@ -33,10 +33,10 @@ class FittedMixture(Clusterer):
         results="n_components_ n_iter_ weights_ means_ covariances_ variances_",
     )
     plots: ClassVar[Mapping[str, Reference]] = {
-        "classification": "mixreg_gmm.plots:draw_classification",
-        "uncertainty": "mixreg_gmm.plots:draw_uncertainty",
-        "density": "mixreg_gmm.plots:draw_density",
-        "projection": "mixreg_gmm.plots:draw_projection",
+        "classification": "mixreg_gmm.plots.components:draw_classification",
+        "uncertainty": "mixreg_gmm.plots.components:draw_uncertainty",
+        "density": "mixreg_gmm.plots.components:draw_density",
+        "projection": "mixreg_gmm.plots.components:draw_projection",
     }
 
     random_state: Seed
@@ -51,7 +51,11 @@ class FittedMixture(Clusterer):
     uncertainty_: Floats
     sample_weight_: Floats | None
 
-    if not TYPE_CHECKING:  # Properties would be called by `dir`, and so by tab completion.
+    def __dir__(self) -> Iterable[str]:
+        """scikit-learn's own works out every property, and some take long."""
+        return object.__dir__(self)
+
+    if not TYPE_CHECKING:  # It would hide misspelt attributes.
 
         def __getattr__(self, name):
             """A fit keeps ``covariances_``, or ``variances_`` alone if those would be large."""
@@ -75,11 +79,15 @@ class FittedMixture(Clusterer):
     def training_values(self) -> Floats:
         """The rows that were fitted, in the fitted units."""
         check_is_fitted(self)
+        if self.is_sampled:
+            raise InputError("This analysis needs every row in memory, and the fit was to chunks.")
         return self.to_model_units(numeric_values(self.data_, allow_gaps=True))
 
-    def predict(self, X: Any) -> Ints:
-        """The most probable component of each row, from 0, or -1 for noise."""
-        return Rows(self.read_new(X, allow_gaps=True)).classify(self.mixture(), self.n_jobs)[0]
+    def predict(self, X: Any) -> Any:
+        """The most probable component of each row, from 0, or -1 for noise; lazy for Dask."""
+        if is_chunked(X):
+            return self.predict_chunks(X)
+        return Strips(self.read_new(X, allow_gaps=True)).classify(self.mixture(), self.n_jobs)[0]
 
     def predict_proba(self, X: Any) -> Floats:
         """The n x G posterior probabilities, and a last column for noise if it was fitted."""
@@ -109,23 +117,16 @@ class FittedMixture(Clusterer):
         check_is_fitted(self)
         stream = random_stream(self.random_state if random_state is None else random_state)
         n = whole_number("n_samples", n_samples)
-        values, labels = simulate(self.mixture(), n, stream.generator())
+        values, labels = sample(self.mixture(), n, stream.generator())
         return self.to_data_units(values), labels
 
     @one_blas_thread()
     def projection(self) -> pd.DataFrame:
         """The rows on the plane that separates the components best."""
-        kernels = self.reduction_kernels()
+        kernels = Kernels.of(self)
         plane = kernels.plane()
         names = direction_names(plane.shape[1])
         return pd.DataFrame(kernels.centred @ plane, self.data_.index, names)
-
-    def reduction_kernels(self) -> Kernels:
-        """What `projection` solves, for the rows with their gaps filled."""
-        values, mixture = self.training_values(), self.mixture()
-        if np.isnan(values.min()):
-            values = Rows(values).evaluate(mixture, self.n_jobs).expected
-        return Kernels(mixture, values, self.sample_weight_)
 
     def plot_kinds(self) -> list[str]:
         """With many columns, the projection takes the place of the pairs of columns."""
@@ -139,4 +140,4 @@ class FittedMixture(Clusterer):
         return tags
 
     def _evaluate(self, X: Any) -> Evaluation:
-        return Rows(self.read_new(X, allow_gaps=True)).evaluate(self.mixture(), self.n_jobs)
+        return Strips(self.read_new(X, allow_gaps=True)).evaluate(self.mixture(), self.n_jobs)

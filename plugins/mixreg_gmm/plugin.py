@@ -1,7 +1,7 @@
 """What the mixture plugin registers."""
 
 from mixreg import CovarianceModel, Method, RTwin, hookimpl
-from mixreg_gmm.models import R_MODELS
+from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_gmm.twins import TWINS
 
 
@@ -13,6 +13,9 @@ def mixreg_methods() -> list[Method]:
             "mixreg_gmm.estimator:Mclust",
             k_parameter="n_components",
             description="Gaussian mixtures, with the model and number of clusters chosen by BIC",
+            several_k="search",
+            covariance_models=True,
+            offers=("projection",),
         )
     ]
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from mixreg import CovarianceModel
 from mixreg.arrays import Bools, Floats
-from mixreg_gmm.em import Control, Fit, NoFit, continue_em, mixture_of, refit, run_each
-from mixreg_gmm.models import SINGLE_NORMALS
-from mixreg_gmm.noise import box_volume
-from mixreg_gmm.prior import DataPrior
-from mixreg_gmm.rows import Rows
-from mixreg_gmm.safeguards import Scale, patience
+from mixreg.mixture.em import NoFit
+from mixreg_gmm.covariance.models import SINGLE_NORMALS
+from mixreg_gmm.covariance.prior import DataPrior
+from mixreg_gmm.em import Control, Fit, continue_em, mixture_of, refit, run_each
+from mixreg_gmm.kernels.strips import Strips
+from mixreg_gmm.safeguards.scale import Scale, patience
+from mixreg_gmm.starts.noise import box_volume
 from mixreg_gmm.state import Mixture, Moments
 
 _LEAST_SIZE = 0.01  # In rows. Only a prior lets a component live on so little.
@@ -34,14 +35,14 @@ class Problem:
 
     def __init__(
         self,
-        values: Floats | Rows,
+        rows: Strips,
         control: Control,
         *,
-        weights: Floats | None = None,
         names: list[str] | None = None,
         r_compat: bool = False,
+        prior: bool = False,
     ) -> None:
-        self.rows = values if isinstance(values, Rows) else Rows(values, weights)
+        self.rows = rows
         self.values, self.weights = self.rows.values, self.rows.weights
         self.n, self.d = float(self.rows.n_observed), self.rows.n_columns
         self.names = names or [f"V{j + 1}" for j in range(self.d)]
@@ -56,15 +57,13 @@ class Problem:
                 patience=patience(self.values),
                 takes_lone_rows=True,
             )
+        if prior:
+            self.control = replace(self.control, prior=DataPrior.of(self.filled, self.weights))
 
     @property
     def as_in_r(self) -> bool:
         """Whether R's numbers were asked for. All of the default's corrections need `scale`."""
         return self.scale is None
-
-    def add_prior(self) -> None:
-        """Use mclust's default conjugate prior."""
-        self.control = replace(self.control, prior=DataPrior.of(self.filled, self.weights))
 
     def add_noise(self, rows: Bools) -> None:
         """Add a noise component, in which ``rows`` start."""
@@ -75,9 +74,7 @@ class Problem:
         """The same default problem on some columns, with other weights."""
         values = np.ascontiguousarray(self.values[:, columns])
         control = replace(self.control, prior=None, noise_volume=math.inf)
-        problem = Problem(values, control, weights=weights)
-        if self.control.prior:
-            problem.add_prior()
+        problem = Problem(Strips(values, weights), control, prior=bool(self.control.prior))
         if self.noise is not None:
             problem.add_noise(self.noise)
         return problem
@@ -91,7 +88,7 @@ class Problem:
         """Rows with their gaps predicted from one normal. Only starts and priors use these."""
         if not np.isnan(values.min()):
             return values
-        return Rows(values).evaluate(self._one_normal).expected
+        return Strips(values).evaluate(self._one_normal).expected
 
     @cached_property
     def _one_normal(self) -> Mixture:

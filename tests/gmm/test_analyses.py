@@ -73,7 +73,10 @@ def test_the_criteria_table_by_hand(iris):
 def test_the_first_step_influence_is_the_effect_of_one_more_row(model):
     rng = np.random.default_rng(0)
     table = rng.normal(size=(300, 2)) + 2 * (np.arange(300) % 2)[:, None]
-    loadings, options = rng.normal(size=(300, 2)), {"init": np.arange(300) % 2, "tol": 1e-15}
+    loadings, options = (
+        rng.normal(size=(300, 2)),
+        {"init": np.arange(300) % 2, "tol": 1e-15, "sampling_weights": False},
+    )
     influence = Mclust(2, model, **options).fit(table).three_step().first_step(loadings)
     for row in (0, 1, 2):
         nudge = 0.05 * (np.arange(300) == row)

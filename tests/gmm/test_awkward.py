@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 from mixreg import InputError, Mclust
-from mixreg_gmm import noise
+from mixreg_gmm.starts import noise
 
 GROUPS = np.arange(300) % 3
 FEW_MODELS = ["EII", "EEI", "EEE"]

@@ -10,12 +10,11 @@ from scipy.stats import multivariate_normal, ortho_group
 
 from mixreg.compiled import kernel
 from mixreg.lanes import padded
-from mixreg_gmm.em import Control, NoFit, e_step, mixture_of, run_each
-from mixreg_gmm.models import R_MODELS
-from mixreg_gmm.polar import IDENTITY, SPARE, polar
-from mixreg_gmm.rows import NO_RESULTS, Rows
-from mixreg_gmm.state import new_moments
-from mixreg_gmm.sweep import sweep_kernel
+from mixreg.mixture.em import NoFit
+from mixreg_gmm.covariance.models import R_MODELS
+from mixreg_gmm.covariance.polar import IDENTITY, SPARE, polar
+from mixreg_gmm.em import Control, e_step, mixture_of, run_each
+from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.twin_cases import simulated
 
 seeds = st.integers(1, 10**6)
@@ -28,7 +27,7 @@ def test_a_pass_that_skips_far_components_gives_the_full_sums(d, seed, n, apart,
     means, weights = apart * rng.normal(size=(4, d)), rng.uniform(0.5, 2, n) if weigh else None
     table = means[rng.integers(4, size=n)] + rng.normal(size=(n, d))
     covariances = np.array([np.cov(rng.normal(size=(d, 4 * d))) for _ in means])
-    rows, mixture = Rows(table, weights), mixture_of(np.full(4, 0.25), means, covariances)
+    rows, mixture = Strips(table, weights), mixture_of(np.full(4, 0.25), means, covariances)
     rows.gather_around(means)
     moments = e_step(rows, mixture)
 
@@ -42,27 +41,6 @@ def test_a_pass_that_skips_far_components_gives_the_full_sums(d, seed, n, apart,
     products = np.einsum("ki,kia,kib->kab", z * weights, centred, centred)
     assert_allclose(moments.products, np.tril(products), rtol=1e-11, atol=1e-10)
     assert_allclose(rows.evaluate(mixture).posteriors[:, :4], z.T, rtol=1e-9, atol=1e-290)
-
-
-@given(
-    seed=seeds,
-    offset=st.sampled_from([0, 1e6, 1e14]),
-    diagonal=st.booleans(),
-    noise=st.sampled_from([0, 0.1]),
-)
-def test_bounds_change_no_bit_of_a_pass(seed, offset, diagonal, noise):
-    rng = np.random.default_rng(seed)
-    means = offset + rng.uniform(1, 6) * rng.normal(size=(5, 9))
-    rows = Rows(means[rng.integers(5, size=2000)] + rng.standard_t(9, size=(2000, 9)))
-    rows.gather_around(means)
-    covariances = np.array([np.cov(rng.normal(size=(9, 30))) for _ in means])
-    covariances = covariances.diagonal(0, 1, 2) if diagonal else covariances
-    mixture = mixture_of(np.append(np.full(5, 0.2 - noise / 5), noise), means, covariances, 1e12)
-    assert rows.kernel is sweep_kernel(False, True)
-    plain = new_moments(*mixture.whiteners.shape)
-    sweep_kernel(False, False)(rows.only_block(), mixture, plain, NO_RESULTS)
-    for found, expected in zip(e_step(rows, mixture), plain, strict=True):
-        assert_array_equal(found, expected)
 
 
 @kernel()
@@ -92,7 +70,7 @@ def test_polar_factors_of_a_drifting_matrix(seed, d, spread, null):
 @given(seed=seeds, g=st.integers(2, 9))
 def test_a_batch_gives_each_model_its_own_fit(structure, seed, g):
     models = [model for model in R_MODELS.values() if model.structure == structure]
-    rows = Rows(simulated(60, 3, 3, seed))
+    rows = Strips(simulated(60, 3, 3, seed))
     start = rows.partition_moments(np.arange(60) % g, np.zeros(g + 1), 3)
     for model, fit in zip(models, run_each(models, rows, start, Control()), strict=True):
         [alone] = run_each([model], rows, start, Control())

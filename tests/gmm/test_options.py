@@ -11,9 +11,10 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics import adjusted_rand_score
 
 from mixreg import Mclust
-from mixreg_gmm.em import Control, NoFit, continue_em, run_em, width_of
-from mixreg_gmm.models import R_MODELS
-from mixreg_gmm.rows import Rows
+from mixreg.mixture.em import NoFit
+from mixreg_gmm.covariance.models import R_MODELS
+from mixreg_gmm.em import Control, continue_em, run_each, width_of
+from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.twin_cases import measurements, simulated
 
 MODELS = [name for name in R_MODELS if len(name) == 3]
@@ -89,9 +90,9 @@ def test_r_compat_leaves_incomplete_rows_out_and_says_so(iris):
 @given(seed=st.integers(1, 10**6), share=st.sampled_from([0, 0.15]), equal=st.booleans())
 def test_the_likelihood_never_falls(name, seed, share, equal):
     model, table = R_MODELS[name].exact or R_MODELS[name], simulated(90, 3, 3, seed)
-    start = Rows(table).partition_moments(np.arange(90) % 3, np.zeros(4), width_of(model, 3))
-    rows = Rows(with_gaps(table, share, seed), np.random.default_rng(seed).uniform(0.5, 2, 90))
-    fit = run_em(model, rows, start, Control(max_iter=1, equal_proportions=equal))
+    start = Strips(table).partition_moments(np.arange(90) % 3, np.zeros(4), width_of(model, 3))
+    rows = Strips(with_gaps(table, share, seed), np.random.default_rng(seed).uniform(0.5, 2, 90))
+    fit = run_each([model], rows, start, Control(max_iter=1, equal_proportions=equal))[0]
     for step in range(2, 12):
         try:
             after = continue_em(model, rows, fit, Control(max_iter=step, equal_proportions=equal))

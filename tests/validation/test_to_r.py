@@ -5,7 +5,7 @@ import pytest
 
 import mixreg
 from mixreg import datasets
-from mixreg_gmm.models import R_MODELS
+from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_validation.session import RSession
 
 pytestmark = pytest.mark.r

@@ -1,0 +1,135 @@
+"""The analyses of a fitted `Mclust` that go back to its rows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from mixreg import CovarianceModel, InputError
+from mixreg.arrays import Floats
+from mixreg.inference import ThreeStep, criteria_row, criteria_table
+from mixreg.mixture import layout, resampling
+from mixreg_gmm.analyses.errors import Linearised
+from mixreg_gmm.em import mixture_of
+from mixreg_gmm.kernels.strips import Strips
+from mixreg_gmm.model import Gaussians
+from mixreg_gmm.state import Mixture
+from mixreg_gmm.training import rebuilt
+
+if TYPE_CHECKING:
+    from mixreg_gmm.estimator import Mclust
+
+COVARIATES = "Covariates: log-odds against cluster 1 (ML)"
+OUTCOMES = "Outcomes by cluster (BCH)"
+
+
+def best_with(fit: "Mclust", g: int) -> Mixture:
+    """The best fit with g components, with the parameters that its labels come from."""
+    best = fit.best_by_count_[g]
+    parameters = best["proportions"], best["means"], best["covariances"]
+    return mixture_of(*parameters, fit.noise_volume_ or np.inf)
+
+
+def model_of(fit: "Mclust", covariance: CovarianceModel | None = None, g: int = 0) -> Gaussians:
+    """The chosen model on the training rows, or else another with g components."""
+    problem, g = rebuilt(fit), g or fit.n_components_
+    if not g:
+        raise InputError("The fit is noise alone, so it has no parameters to estimate.")
+    covariance = problem.maximiser(covariance or fit.covariance_model(), g)
+    units = () if fit.scale_ is None or fit.center_ is None else (fit.center_, fit.scale_)
+    return Gaussians(problem.rows, covariance, g, problem.control, *units)
+
+
+def posteriors(fit: "Mclust", g: int, rows: Strips | None = None) -> Floats:
+    """n x g under `best_with`, and a column for any noise; by default of every training row."""
+    rows = Strips(fit.training_values()) if rows is None else rows
+    found = rows.evaluate(best_with(fit, g), fit.n_jobs).posteriors
+    return found[:, : g + (fit.noise_weight_ is not None)]
+
+
+def criteria(fit: "Mclust", counts: Any) -> pd.DataFrame:
+    """Those of the best model for each of ``counts``."""
+    rows, table = rebuilt(fit).rows, {}
+    for g in counts:
+        best, z = fit.best_by_count_[g], posteriors(fit, g, rows)
+        row = criteria_row(
+            best["loglik"], best["n_parameters"], z, rows.weights, higher_is_better=True
+        )
+        table[g] = {"model": best["model"], **row}
+    return criteria_table(table)
+
+
+def estimates(fit: "Mclust") -> pd.DataFrame:
+    """The tidy table. Errors come from the observed information, in a sandwich if need be."""
+    model, sandwich = model_of(fit), fit.sampling_weights_
+    values, labels = model.reported(fit.mixture()), model.labels(list(map(str, fit.data_.columns)))
+    near = Linearised.of(model, best_with(fit, model.n_classes), len(model.rows) * sandwich)
+    errors = np.full(len(values), np.nan) if near is None else near.errors(sandwich)
+    table = labels.to_frame(index=False).set_axis(["parameter", "class", "variable"], axis=1)
+    kinds = [table["parameter"] == "proportion", table["parameter"] == "variance"]
+    sets = np.select(kinds, [0, layout.POSITIVE], layout.REAL)
+    intervals = layout.intervals(values, errors, table.index, sets)
+    table.loc[kinds[0], "parameter"] = "share"
+    return table[["class", "variable", "parameter"]].join(intervals)
+
+
+def bootstrap_test(
+    fit: "Mclust", covariance: CovarianceModel, level: float, effort: resampling.Effort
+) -> pd.DataFrame:
+    """In each replicate, both models run EM from their fitted parameters, as in R."""
+    if fit.sampling_weights_:
+        raise InputError(
+            "The bootstrap test assumes a simple random sample, so it cannot take sampling "
+            "weights. If the weights count rows, set sampling_weights=False."
+        )
+    counts = range(1, max(2, *fit.best_by_count_) + 1)
+    init = fit.init if isinstance(fit.init, str) else "SVD"
+    nested = clone(fit).set_params(n_components=counts, models=covariance.name, init=init)
+    nested.set_params(bootstrap=0, sampling_weights=False)
+    nested.fit(fit.data_, sample_weight=fit.sample_weight_)
+    fits = (
+        resampling.Fit(model_of(fit, covariance, g), best_with(nested, g), best["loglik"])
+        for g, best in nested.best_by_count_.items()
+    )
+    return resampling.sequential_test(fits, level, effort)
+
+
+def three_step(fit: "Mclust") -> ThreeStep:
+    """With `r_compat`, rows with gaps did not move the fit, so it is taken as known."""
+    rows, g = Strips(fit.training_values()), fit.n_components_
+    z, near = posteriors(fit, g, rows), None
+    if not (fit.r_compat and fit.n_incomplete_):
+        near = Linearised.of(model_of(fit), best_with(fit, g), len(rows))
+    return ThreeStep(
+        z,
+        fit.sample_weight_,
+        index=fit.data_.index,
+        sampling_weights=fit.sampling_weights_,
+        first_step=None if near is None else near.first_step(rows, z),
+    )
+
+
+def asked_for(fit: "Mclust", covariates: Any, outcomes: Any) -> tuple[dict[str, Any], list[str]]:
+    """The tables that ``fit`` was asked for, under the summary's titles; and notes on them."""
+    tables, notes = {}, []
+    if fit.bootstrap:
+        tables["Criteria (higher is better)"] = fit.criteria_
+        test = fit.bootstrap_test(fit.bootstrap)
+        tables["Bootstrap likelihood-ratio test"] = test.drop(columns="replicates")
+    if covariates is None and outcomes is None:
+        return tables, []
+    if fit.n_components_ < 2:
+        return tables, ["With one cluster, three-step analysis has nothing to do."]
+    analysis = fit.three_step()
+    for table, relate, title in (
+        (covariates, analysis.covariates, COVARIATES),
+        (outcomes, analysis.outcomes, OUTCOMES),
+    ):
+        if table is not None:
+            result = relate(table)
+            tables |= {title: result.estimates, f"{title}: Wald tests": result.tests}
+            notes += result.notes
+    if analysis.first_step is None:
+        notes.append("The three-step intervals take the mixture as known.")
+    return tables, notes

@@ -1,0 +1,1 @@
+"""mclust's covariance models: their descriptions, M-steps and prior."""

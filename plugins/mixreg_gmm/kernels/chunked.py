@@ -1,0 +1,59 @@
+"""EM on a Dask table: each chunk runs the kernels, and its moments are added up here."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mixreg.arrays import Floats, Ints
+from mixreg.chunked.table import Chunks, Passes
+from mixreg_gmm.em import e_step
+from mixreg_gmm.kernels.strips import Strips
+from mixreg_gmm.state import Mixture, Moments
+
+
+class ChunkedStrips(Strips):
+    """Sweeps and labels cover all the chunks. Everything else sees the sample."""
+
+    in_chunks = True
+
+    def __init__(self, chunks: Chunks, sample: Floats) -> None:
+        super().__init__(sample)
+        self._chunks, self._passes = chunks, Passes(chunks, Strips)
+        self.n_observed = len(chunks) - chunks.n_empty
+
+    def __len__(self) -> int:
+        return len(self._chunks)
+
+    def only_block(self) -> None:
+        return None
+
+    def holding(self, known: Ints) -> Any:
+        """The sample, since ``known`` cannot be sent to the chunks."""
+        return Strips(self.values).holding(known)
+
+    def take(self, positions: Ints) -> Floats:
+        return self._chunks.to_model_units(self._chunks.take(positions))
+
+    def sweep(self, mixture: Mixture, moments: Moments, n_jobs: int | None = 1) -> None:
+        parts = self._passes.run(partial(_moments, mixture))
+        moments.centres[:] = mixture.means
+        for total, terms in zip(moments[1:], list(zip(*parts, strict=True))[1:], strict=True):
+            total[:] = np.sum(terms, axis=0)
+
+    def classify(self, mixture: Mixture, n_jobs: int | None = 1) -> tuple[Ints, Floats]:
+        labels, uncertainty = zip(*self._passes.run(partial(_classes, mixture)), strict=True)
+        return np.concatenate(labels), np.concatenate(uncertainty)
+
+
+def _moments(mixture: Mixture, rows: Strips) -> Moments:
+    return e_step(rows, _writable(mixture))
+
+
+def _classes(mixture: Mixture, rows: Strips) -> tuple[Ints, Floats]:
+    return rows.classify(_writable(mixture))
+
+
+def _writable(mixture: Mixture) -> Mixture:
+    """Arrays can arrive read-only, which the kernels' signatures do not take."""
+    return Mixture(*map(np.array, mixture))

@@ -1,0 +1,1 @@
+"""Pictures of a mixture, and of its search."""

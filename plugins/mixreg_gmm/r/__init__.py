@@ -1,0 +1,1 @@
+"""The twins of R's mclust, and the conversion of its objects."""

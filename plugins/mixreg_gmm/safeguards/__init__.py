@@ -1,0 +1,1 @@
+"""The default's corrections for units, rounding and repeated values."""
