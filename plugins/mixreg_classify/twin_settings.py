@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mixreg import Case, InputError
+from mixreg_classify.discriminant import Discriminant
 from mixreg_classify.per_class import class_position
 from mixreg_gmm.models import R_MODELS
 from mixreg_gmm.state import TAU
@@ -36,6 +37,8 @@ def r_options(fit: Any) -> dict[str, Any]:
         respelt["models"] = [name for name in R_MODELS if name in asked]
     if "model_type" in settings:
         respelt["model_type"] = "EDDA" if fit.model_type.upper() == "EDDA" else "MclustDA"
+    if isinstance(fit, Discriminant):
+        respelt["closed_form"] = fit.leave_one_out() is not None
     numbers = np.where(fit.class_codes_ < 0, np.nan, fit.class_codes_ + 1)
     return respelt | {"y": numbers, "columns": fit.used_columns_ + 1}
 

@@ -22,9 +22,9 @@ run <- function(rows = TRUE, ...) discriminate(
   x[rows, , drop = FALSE], y[rows], prior = prior, method = options$method, tol = options$tol, ...)
 fit <- run()
 seen <- predict(fit, x, dimen = min(length(fit$svd), options$n_coordinates))
-held_out <- run(CV = TRUE)$posterior
+held_out <- if (!isFALSE(options$closed_form)) run(CV = TRUE)$posterior
 # Far from every class, R's closed form underflows to NaN. A refit does not.
-for (i in which(is.na(rowSums(held_out))))
+if (!is.null(held_out)) for (i in which(is.na(rowSums(held_out))))
   held_out[i, ] <- predict(run(-i), x[i, , drop = FALSE])$posterior
 result <- list(posteriors = seen$posterior, classes = as.integer(seen$class),
                held_out_posteriors = held_out, priors = unname(fit$prior))
@@ -54,7 +54,7 @@ for (g in seq_along(classes)) {
   p_values[, g] <- if (options$distribution == "chi2") pchisq(squares[, g], p, lower.tail = FALSE)
     else pf(squares[, g] * n / (n + 1) * (df - p + 1) / (df * p), p, df - p + 1, lower.tail = FALSE)
 }
-list(distances = sqrt(squares), p_values = p_values)
+list(distances = sqrt(squares), p_values = if (options$covariance != "euclidean") p_values)
 """
 
 _KNN = """

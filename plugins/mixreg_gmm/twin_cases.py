@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg import Case, RRandom, datasets
+from mixreg import Case, InputError, RRandom, datasets
 from mixreg.arrays import Bools, Floats
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.twin_settings import SOUND_WITH_EQUAL_PROPORTIONS
@@ -80,8 +80,11 @@ def analysis_fields(fit: Mclust) -> dict[str, Any]:
     """What is derived from a fit. A direction's sign is arbitrary."""
     merged, reduced = fit.merge_components(), fit.reduction(0.5)
 
-    def errors(kind: str) -> Floats:
-        return fit.resample(kind, 99).table().loc[["proportion", "mean"], "se"].to_numpy()
+    def errors(kind: str) -> Floats | None:
+        try:
+            return fit.resample(kind, 99).table().loc[["proportion", "mean"], "se"].to_numpy()
+        except InputError:
+            return None
 
     return {
         "entropies": merged.steps["entropy"].to_numpy()[::-1],
@@ -97,13 +100,14 @@ def analysis_fields(fit: Mclust) -> dict[str, Any]:
 
 def fields(fit: Mclust) -> dict[str, Any]:
     """The fitted attributes, with the cells that rounding decides in R masked."""
-    values = {name[:-1]: value for name, value in vars(fit).items() if name.endswith("_")}
+    names = "model_name", "n_components", "n_parameters", "loglik", "bic", "icl"
+    values = {name: getattr(fit, f"{name}_") for name in names}
     table, unsteady = fit.bic_table_, decided_by_rounding(fit)
     values["bic_table"] = np.ma.array(table.to_numpy(), mask=unsteady)
     # R overwrites equal proportions with unequal ones when it reports them.
     values["weights"] = None if fit.equal_proportions else fit.weights_
     complete = fit.data_.notna().all(axis=1).to_numpy()  # R drops the other rows.
-    values |= {name: values[name][complete] for name in ("clusters", "uncertainty")}
+    values |= {name: getattr(fit, f"{name}_")[complete] for name in ("clusters", "uncertainty")}
     # In z-scores, so that every column counts alike, whatever its units.
     rows = fit.training_values()[complete]
     spread = rows.std(axis=0, ddof=1)

@@ -56,6 +56,13 @@ def differences(fit: Mclust) -> dict[str, Any]:
     return {others: ("bic_table",), **listed}
 
 
+def analysis_differences(fit: Mclust) -> dict[str, Any]:
+    # A resample holds 1 − 1/e of the rows, and a shared covariance needs d + G distinct ones.
+    n, d = fit.data_.drop_duplicates().shape
+    reason = "the bootstrap is refused if nearly every resample is singular, where R draws on"
+    return {reason: ("bootstrap",)} if (1 - 1 / np.e) * n < d + fit.n_components_ else {}
+
+
 def _scope(words: str, fit: Mclust) -> tuple[str, ...] | None:
     """The fields that a correction can change. Running VVE on only raises VVE's own cells."""
     if words.startswith("VVE is") and fit.model_name_ != "VVE":
@@ -104,7 +111,7 @@ def vary_options(case: Case, generator: np.random.Generator) -> Case:
 
 
 def vary_analyses(case: Case, generator: np.random.Generator) -> Case:
-    """Three components with a shared covariance, which every resample can fit."""
+    """Three components with a shared covariance, which few rows can fit."""
     extra = generator.normal(case.data.mean(axis=None), case.data.std().max(), len(case.data))
     model = str(generator.choice(["EII", "EEI", "EEE"]))
     options = {**case.options, "n_components": 3, "models": model, "r_compat": True}

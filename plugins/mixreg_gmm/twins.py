@@ -26,7 +26,7 @@ sigma <- if (fit$d == 1) rep_len(variance$sigmasq, G) else variance$sigma
 list(bic_table = matrix(fit$BIC, nrow(fit$BIC)), model_name = fit$modelName, n_components = G,
      loglik = fit$loglik, n_parameters = fit$df, bic = fit$bic, icl = fit$icl,
      clusters = fit$classification, uncertainty = fit$uncertainty,
-     weights = fit$parameters$pro[seq_len(G)],
+     weights = if (!options$equal_proportions) fit$parameters$pro[seq_len(G)],
      means = t((matrix(fit$parameters$mean, ncol = G) - colMeans(fit$data)) / spread),
      covariances = aperm(array(sigma / c(outer(spread, spread)), c(fit$d, fit$d, G))))
 """
@@ -92,6 +92,7 @@ TWINS = [
         description="mclust::clustCombi, MclustDR, MclustBootstrap and mclustBootstrapLRT",
         for_user_data=False,
         r_options="mixreg_gmm.twin_settings:r_options",
+        differences="mixreg_gmm.twin_settings:analysis_differences",
         vary="mixreg_gmm.twin_settings:vary_analyses",
     ),
 ]

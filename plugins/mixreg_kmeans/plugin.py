@@ -11,6 +11,8 @@ call <- list(x, if (is.null(options$init)) options$n_clusters else options$init)
 call$algorithm <- options$algorithm
 call$nstart <- options$n_init
 call$iter.max <- options$max_iter
+if (!is.null(options$resume))
+    call <- list(x, options$resume$cluster_centers, algorithm = call$algorithm)
 fit <- suppressWarnings(do.call(kmeans, call))
 first_copies <- if (is.null(options$sample_weight)) TRUE else
     cumsum(options$sample_weight) - options$sample_weight + 1
@@ -20,7 +22,12 @@ list(
     inertia = fit$tot.withinss, between_share = fit$betweenss / fit$totss, totss = fit$totss
 )
 """
-_IDENTICAL = ("labels", "cluster_centers", "n_iter", "converged", "withinss", "inertia")
+_FIELDS = (
+    *map(Field, ("labels", "cluster_centers", "n_iter", "converged", "withinss")),
+    Field("inertia", better="lower"),
+    Field("between_share", 1e-10, floor=1),
+    Field("totss", 1e-10),
+)
 
 
 @hookimpl
@@ -47,7 +54,7 @@ def mixreg_r_twins() -> list[RTwin]:
             f"kmeans-{algorithm.lower()}",
             "KMeans",
             _R_KMEANS,
-            (*map(Field, _IDENTICAL), Field("between_share", 1e-10, 1), Field("totss", 1e-10)),
+            _FIELDS,
             options={"algorithm": algorithm},
             cases="mixreg_kmeans.twin_cases:cases",
             extract="mixreg_kmeans.twin_cases:fields",

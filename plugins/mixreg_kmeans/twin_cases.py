@@ -46,7 +46,8 @@ def vary(case: Case, generator: np.random.Generator) -> Case:
 
 def fields(fit: KMeans) -> dict[str, Any]:
     """R gets the between sum of squares by subtraction, so only its share can be compared."""
-    values = {name[:-1]: value for name, value in vars(fit).items() if name.endswith("_")}
+    names = "labels", "cluster_centers", "n_iter", "converged", "withinss", "inertia", "totss"
+    values = {name: getattr(fit, f"{name}_") for name in names}
     return values | {"between_share": fit.betweenss_ / fit.totss_}
 
 
@@ -61,9 +62,13 @@ def r_options(fit: KMeans) -> dict[str, Any]:
     return {"algorithm": fit.algorithm_, **starts}
 
 
-def differences(fit: KMeans) -> dict[str, None]:
+def differences(fit: KMeans) -> dict[str, tuple[str, ...] | None]:
+    if fit.r_compat:
+        return {}
+    if not fit.converged_:
+        return {"the default has other starts than R, and max_iter cut it short": None}
     reason = (
-        "the default keeps the best of several k-means++ starts, runs to convergence and numbers "
-        "the clusters by size; R makes one random start and stops within 10 iterations"
+        "the default makes k-means++ starts, refills empty clusters and runs to convergence; R "
+        "starts from random rows and stops within 10 iterations"
     )
-    return {} if fit.r_compat else {reason: None}
+    return {reason: ("n_iter", "converged", "outcome")}

@@ -20,25 +20,45 @@ or <- function(value, default) if (is.null(value)) default else value
 formula <- as.formula(sprintf(
     "cbind(%s) ~ %s", paste(names(items), collapse = ", "), paste(terms, collapse = " + ")
 ))
-printed <- capture.output(fits <- lapply(or(options$n_classes, 2), function(count) poLCA(
-    formula, table, nclass = count, nrep = or(options$n_init, 1),
-    maxiter = or(options$max_iter, 1000), tol = options$tol,
-    na.rm = or(options$gaps, "drop") == "drop", verbose = FALSE
-)))
+run <- function(count, starts, data = table, ...) {
+    seed <- .Random.seed
+    capture.output(fit <- poLCA(
+        formula, data, nclass = count, nrep = starts, maxiter = or(options$max_iter, 1000),
+        tol = options$tol, na.rm = or(options$gaps, "drop") == "drop", verbose = FALSE, ...
+    ))
+    c(fit, list(seed = seed))
+}
+fits <- lapply(or(options$n_classes, 2), run, starts = or(options$n_init, 1))
 fit <- fits[[which.min(sapply(fits, function(each) each$bic))]]
-# Among several starts that reach one maximum, rounding picks the numbering.
-order <- if (length(fit$attempts) > 1) order(-fit$P) else seq_along(fit$P)
-by_class <- function(tables) do.call(cbind, tables)[order, , drop = FALSE]
-regressed <- length(order) > 1 && terms[1] != "1"
-if (length(order) == 1) fit$P.se <- 0
+attempts <- or(fit$attempts, fit$llik)
+if (!is.null(options$resume)) {
+    shares <- c(options$resume$weights)
+    item <- rep(seq_along(items), sapply(fit$probs, ncol))
+    start <- lapply(seq_along(items), function(j)
+        options$resume$item_probabilities[, item == j, drop = FALSE])
+    counted <- run(length(shares), 1, probs.start = start)
+    # poLCA starts from equal shares. Ours go into item 1, and their rest to an unused code 2.
+    first <- start[[1]] * shares
+    start[[1]] <- cbind(first[, 1], 1 - shares, first[, -1, drop = FALSE])
+    spaced <- transform(table, item1 = as.integer(item1) + (as.integer(item1) > 1))
+    fit <- run(length(shares), 1, spaced, probs.start = start)
+    for (part in c("probs", "probs.se")) fit[[part]][[1]] <- fit[[part]][[1]][, -2, drop = FALSE]
+    fit[c("npar", "resid.df")] <- counted[c("npar", "resid.df")]
+    fit$bic <- fit$npar * log(fit$N) - 2 * fit$llik
+} else if (isTRUE(abs(attempts[options$best_start] / fit$llik - 1) < 1e-11)
+           && options$best_start != which.max(attempts)) {
+    # Among starts that reach one maximum, rounding picks the winner. So repeat the one we took.
+    assign(".Random.seed", fit$seed, globalenv())
+    for (start in seq_len(options$best_start)) fit <- run(length(fit$P), 1)
+}
+regressed <- length(fit$P) > 1 && terms[1] != "1"
 list(
-    loglik = fit$llik, start_logliks = or(fit$attempts, fit$llik), n_parameters = fit$npar,
-    bic = fit$bic, df = fit$resid.df, G2 = fit$Gsq, X2 = fit$Chisq,
-    classes = match(fit$predclass, order), posteriors = fit$posterior[, order],
-    weights = fit$P[order], weight_errors = fit$P.se[order],
-    item_probabilities = by_class(fit$probs), item_errors = by_class(fit$probs.se),
-    coefficients = if (regressed) c(fit$coeff) else 0,
-    coefficient_errors = if (regressed) c(fit$coeff.se) else 0
+    loglik = fit$llik, start_logliks = attempts, n_parameters = fit$npar, bic = fit$bic,
+    df = fit$resid.df, G2 = fit$Gsq, X2 = fit$Chisq, classes = fit$predclass,
+    posteriors = fit$posterior, weights = fit$P,
+    weight_errors = if (length(fit$P) > 1) fit$P.se else 0,
+    item_probabilities = do.call(cbind, fit$probs), item_errors = do.call(cbind, fit$probs.se),
+    coefficients = if (regressed) c(fit$coeff), coefficient_errors = if (regressed) c(fit$coeff.se)
 )
 """
 
@@ -74,7 +94,8 @@ def mixreg_r_twins() -> list[RTwin]:
             "LatentClass",
             _POLCA,
             (
-                *(Field(name, 1e-11) for name in ("loglik", "bic", "start_logliks")),
+                *(Field(name, 1e-11) for name in ("loglik", "start_logliks")),
+                Field("bic", 1e-11, better="lower"),
                 Field("posteriors", 1e-4),
                 *map(Field, exact),
                 *(Field(name, 1e-5, floor=1) for name in estimates + errors),

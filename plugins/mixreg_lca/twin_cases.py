@@ -40,28 +40,22 @@ def cases() -> list[Case]:
 
 def extract(fit: LatentClass) -> dict[str, Any]:
     """The twin's fields, on the rows that poLCA keeps."""
-    order = np.argsort(-fit.weights_) if fit.n_starts_ > 1 else np.arange(fit.n_classes_)
     used, regression = fit.row_weights_ > 0, fit.coefficients_
     criteria = fit.criteria_.loc[fit.n_classes_]
-    # With several starts rounding picks the reference class too.
-    coefficients = np.ma.masked_array(
-        np.zeros((1, 2)) if regression is None else regression[["estimate", "se"]],
-        regression is not None and fit.n_starts_ > 1 and fit.r_compat,
-    )
     return {
         "loglik": fit.loglik_,
         "start_logliks": fit.start_logliks_,
         "n_parameters": fit.n_parameters_,
         "bic": fit.bic_,
         **{name: criteria[name] for name in ("df", "G2", "X2")},
-        "classes": np.argsort(order)[fit.labels_[used]] + 1,
-        "posteriors": fit.posteriors_[used][:, order],
-        "weights": fit.weights_[order],
-        "weight_errors": fit.weight_errors_[order],
-        "item_probabilities": np.hstack(list(fit.item_probabilities_.values()))[order],
-        "item_errors": np.hstack(list(fit.item_errors_.values()))[order],
-        "coefficients": coefficients[:, 0],
-        "coefficient_errors": coefficients[:, 1],
+        "classes": fit.labels_[used] + 1,
+        "posteriors": fit.posteriors_[used],
+        "weights": fit.weights_,
+        "weight_errors": fit.weight_errors_,
+        "item_probabilities": np.hstack(list(fit.item_probabilities_.values())),
+        "item_errors": np.hstack(list(fit.item_errors_.values())),
+        "coefficients": None if regression is None else regression["estimate"],
+        "coefficient_errors": None if regression is None else regression["se"],
     }
 
 
@@ -70,15 +64,34 @@ def r_options(fit: LatentClass) -> dict[str, Any]:
         raise InputError("poLCA has no weights.")
     if fit.covariate_method != "one-step" or fit.categorical is not None:
         raise InputError("poLCA has only one-step covariates, and takes their numbers as numbers.")
-    return {"n_classes": fit.criteria_.index.to_numpy()} if fit.r_compat else {}
+    best = {"best_start": int(np.argmax(fit.start_logliks_)) + 1}
+    return {"n_classes": fit.criteria_.index.to_numpy(), **best} if fit.r_compat else {}
 
 
-def differences(fit: LatentClass) -> dict[str, None]:
-    reason = (
-        "the default makes many starts, uses rows with gaps, puts the largest class first and, if "
-        "no number of classes is given, lets BIC choose; poLCA makes one start with two classes"
-    )
-    return {} if fit.r_compat else {reason: None}
+def differences(fit: LatentClass) -> dict[str, tuple[str, ...] | None]:
+    if fit.r_compat:
+        return {}
+    reasons = {
+        "rows with gaps are used, where poLCA drops them": fit.data_.isna().any(axis=None)
+        and fit.gaps is None,
+        "only observed answers count, where poLCA counts unused codes": any(
+            _largest_code(column.dropna()) > column.nunique() for _, column in fit.data_.items()
+        ),
+        "the default has other starts, and poLCA cannot be started from coefficients": (
+            fit.coefficients_ is not None
+        ),
+        "the default has other starts, and max_iter cut it short": not fit.converged_,
+    }
+    starts = {"the default makes many starts, where poLCA makes one": ("start_logliks",)}
+    return {**starts, **{words: None for words, applies in reasons.items() if applies}}
+
+
+def _largest_code(answers: pd.Series) -> float:
+    """As poLCA is given them: a factor's codes, or whole numbers from 1. Others are recoded."""
+    if answers.dtype == "category":
+        return float(answers.cat.codes.max() + 1)
+    is_code = answers.dtype.kind in "iuf" and ((answers >= 1) & (answers % 1 == 0)).all()
+    return float(answers.max()) if is_code else 0
 
 
 def vary(case: Case, generator: np.random.Generator) -> Case:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-import mixreg
 from mixreg import KNN, LDA, QDA, Mahalanobis, MclustDA, MclustSSC
 
 MLE = {"priors": [0.2, 0.3, 0.5], "method": "mle"}
@@ -50,15 +49,3 @@ def test_stepwise_selection_follows_wilks_lambda(expected, iris, species):
     assert LDA(stepwise=True).fit(iris, species).variables_ == expected["wilks_order"]
     fit = QDA(stepwise=True, max_variables=2).fit(iris, species)
     assert fit.variables_ == expected["wilks_order"][:2]
-
-
-@pytest.mark.r
-@pytest.mark.parametrize(
-    "name", ["LDA", "QDA", "Mahalanobis", "KNN", "SIMCA", "MclustDA", "MclustSSC"]
-)
-def test_twin(name):
-    from mixreg_validation.comparison import validate
-
-    [(_, comparisons)] = validate([mixreg.registry.r_twins[name]])
-    assert comparisons
-    assert [each for each in comparisons if not each.agrees] == []

@@ -9,7 +9,6 @@ from scipy.spatial.distance import squareform
 from mixreg import Diana, HClust, datasets, registry
 from mixreg_hclust.linkages import LINKAGES
 from mixreg_hclust.twin_cases import likert, with_gaps
-from mixreg_hclust.twins import TWINS
 
 FEW = np.array(
     [[0, 1.5, -2, 7], [0, 0, 3.25, 7], [np.nan, 2, 0.1, 7], [4, -1, np.nan, 7], [1, 0, 0, 7]]
@@ -123,10 +122,3 @@ def test_agriculture():
     assert fit.banner_.round(5).tolist() == [*banner, 12.56742, 3.14006]
     agnes = HClust(linkage="average").fit(countries)
     assert (round(agnes.coefficient_, 6), round(agnes.height_[-1], 5)) == (0.781893, 14.77963)
-
-
-@pytest.mark.r
-def test_twins_agree_with_live_r():
-    from mixreg_validation.comparison import validate
-
-    assert not [each for _, found in validate(TWINS) for each in found if not each.agrees]

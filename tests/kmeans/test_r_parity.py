@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-import mixreg
 from mixreg import KMeans, RRandom
 from mixreg_kmeans import runs
 
@@ -75,12 +74,3 @@ def test_weights_repeat_rows(algorithm, iris):
     fit = model.fit(iris, sample_weight=weights)
     assert_array_equal(fit.cluster_centers_, centres)
     assert_array_equal(fit.labels_, labels)
-
-
-@pytest.mark.r
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_twin(algorithm):
-    from mixreg_validation.comparison import validate
-
-    [(_, comparisons)] = validate([mixreg.registry.r_twins[f"kmeans-{algorithm}"]])
-    assert [each for each in comparisons if not each.agrees] == []

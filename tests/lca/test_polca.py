@@ -10,8 +10,9 @@ import mixreg
 from mixreg import LatentClass
 from mixreg.datasets import load
 from mixreg_lca.twin_cases import extract
-from mixreg_validation import comparison
+from mixreg_validation.fixed_cases import cases_of
 from mixreg_validation.session import RSession
+from mixreg_validation.verdicts import judge
 
 EXPECTED = json.loads(Path(__file__).with_name("polca_expected.json").read_text())
 
@@ -79,13 +80,11 @@ def test_polca_itself_moves_when_the_rows_are_reversed():
 def test_live_polca():
     twin = mixreg.registry.r_twins["poLCA"]
     with RSession(twin.packages) as r:
-        found = comparison.check_twin(twin, r)
-    assert [each for each in found if not each.agrees] == []
-    assert max(each.difference for each in found if each.field == "posteriors") < 1e-5
-    relative = {each.case: each.difference for each in found if each.field == "loglik"}
-    for case in comparison.cases_of(twin):
-        fit = comparison.estimator_for(twin, case).fit(case.data, **case.fit_arguments)
-        assert relative[case.name] * -fit.loglik_ < 1e-8, case.name
+        for case in cases_of(twin):
+            found = judge(twin, case, r, strict=True)
+            ours, theirs = found.trials["r_compat"].values, found.r.trial.values
+            assert abs(ours["loglik"] - theirs["loglik"]) < 1e-8, case.name
+            assert np.abs(ours["posteriors"] - theirs["posteriors"]).max() < 1e-5, case.name
 
 
 # The log-likelihoods in poLCA's help pages, on the rows that they use.

@@ -57,7 +57,7 @@ def test_agreement(cli, words):
     [
         ("hclust USArrests --linkage centroid", "squared distances"),
         ("mclust diabetes -k 3 --models VVE", "VVE is run on"),
-        ("kmeans USArrests -k 5", "k-means++"),
+        ("latentclass gss82 -k 3", "R, started from this fit, stays there"),
     ],
 )
 def test_a_listed_difference_is_named_and_r_compat_still_agrees(cli, words, reason):

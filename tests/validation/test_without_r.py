@@ -4,12 +4,14 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import mixreg
 from mixreg import Field, InputError, registry
 from mixreg_validation import campaign
 from mixreg_validation.certifying import twins_for
-from mixreg_validation.comparison import differences
+from mixreg_validation.differences import differences, renumbered
 from mixreg_validation.script import literal
 
 
@@ -25,6 +27,8 @@ from mixreg_validation.script import literal
         ([1.0, 2.0], [1.0, np.inf], np.inf),
         ([1.0, 2.0], [1.0, 2.0, 3.0], np.inf),
         ([1.0], None, np.inf),
+        (None, [1.0], np.inf),
+        (None, None, 0.0),
         ("VEV", np.array(["VEV"], object), 0.0),
         ("VEV", np.array(["VVV"], object), np.inf),
         (np.ma.array([1.0, 5.0], mask=[False, True]), [1.0, 2.0], 0.0),
@@ -32,6 +36,41 @@ from mixreg_validation.script import literal
 )
 def test_the_difference_is_relative_and_hides_nothing(ours, theirs, expected):
     assert differences(Field("x"), ours, theirs).largest == pytest.approx(expected)
+
+
+@given(st.permutations(range(4)), st.integers(0, 1), st.booleans())
+def test_renumbering_undoes_any_order_of_the_clusters(order, first, by_posteriors):
+    generator = np.random.default_rng(0)
+    labels = np.append(np.arange(40) % 4, -1)
+    ours = {
+        "labels": labels,
+        "posteriors": 0.6 * np.eye(4)[labels] + 0.1,
+        "centres": generator.normal(size=(4, 4)),
+        "loadings": generator.normal(size=(4, 4)),
+        "spreads": generator.normal(size=4),
+    }
+    theirs = ours | {
+        "labels": np.where(labels < 0, -1, np.argsort(order)[labels] + first * (not by_posteriors)),
+        "posteriors": ours["posteriors"][:, order],
+        "centres": ours["centres"][order],
+        "loadings": ours["loadings"][:, order],
+    }
+    fields = [
+        Field("posteriors", relabel=by_posteriors),
+        Field("labels", relabel=True),
+        Field("centres"),
+        Field("loadings", cluster_axis=1),
+        Field("spreads", cluster_axis=None),
+    ]
+    for name, value in renumbered(fields, ours, theirs).items():
+        assert differences(Field(name), ours[name], value).largest == 0, name
+
+
+@pytest.mark.parametrize("labels", [[1, 1, 2, 2, 2, 2], [1, 2, 3, 1, 2, 3], [3, 3, 1, 1, 2, -1]])
+def test_renumbering_makes_no_other_partition_equal(labels):
+    field, ours = Field("labels", relabel=True), {"labels": np.array([0, 0, 1, 1, 2, 2])}
+    theirs = renumbered([field], ours, {"labels": np.array(labels)})
+    assert differences(field, ours["labels"], theirs["labels"]).largest > 0
 
 
 @pytest.mark.parametrize("words", [["--twin", "dist"], ["kmeans", "iris"], ["--campaign", "1"]])

@@ -10,9 +10,10 @@ import pandas as pd
 from mixreg import Case, RTwin, registry
 from mixreg.arrays import Floats
 from mixreg.references import resolve
-from mixreg_validation.comparison import estimator_for
+from mixreg_validation.findings import Verdict
 from mixreg_validation.session import RSession, RTooSlow
-from mixreg_validation.verdicts import Verdict, judge
+from mixreg_validation.trial import estimator_for
+from mixreg_validation.verdicts import judge
 
 TIME_LIMIT = 10.0
 """Seconds for one call to R. Most take well under one, but mclust's inner loops can crawl."""
@@ -44,12 +45,12 @@ def run(twin: RTwin, n_cases: int, seed: int, r: RSession) -> Iterator[Result]:
         except Exception as error:
             yield Result(case, Verdict.MISMATCH, [f"{type(error).__name__}: {error}"])
         else:
-            verdict = judgement.verdict
-            yield Result(case, verdict, judgement.reasons(verdict), judgement.r.refusal is not None)
+            verdict, refused = judgement.verdict, judgement.r.trial.refusal is not None
+            yield Result(case, verdict, judgement.reasons(verdict), refused)
 
 
-def random_case(twin: RTwin, seed: int, number: int) -> Case:
-    """The case depends on these three alone, and not on which other twins are run."""
+def random_case(twin: RTwin, seed: int, number: int, ties: str | None = None) -> Case:
+    """The case depends on these alone, and not on which other twins are run."""
     generator = np.random.default_rng([seed, zlib.crc32(twin.name.encode()), number])
     method = registry.methods[twin.method]
     n_groups, d = int(generator.integers(2, 5)), int(generator.integers(1, 7))
@@ -60,7 +61,8 @@ def random_case(twin: RTwin, seed: int, number: int) -> Case:
     mixing = np.eye(d) + generator.normal(0, 0.3, (n_groups, d, d))
     noise = generator.normal(size=(len(groups), d))
     values = centres[groups] + np.einsum("ijk,ik->ij", mixing[groups], noise)
-    ties, units = generator.choice(_TIES), generator.choice(_UNITS)
+    drawn, units = generator.choice(_TIES), generator.choice(_UNITS)
+    ties = ties or drawn
     values = _in_units(_with_ties(values, ties, generator), units, generator)
     table = pd.DataFrame(values, columns=[f"x{j + 1}" for j in range(d)])
     labels = pd.Series([f"class {g + 1}" for g in groups])

@@ -17,9 +17,10 @@ import pandas as pd
 from mixreg import Case
 from mixreg.cli.results import json_ready
 from mixreg.inputs import as_frame
-from mixreg_validation.comparison import r_body
+from mixreg_validation.findings import Verdict, worst
 from mixreg_validation.script import r_script
-from mixreg_validation.verdicts import Judgement, Verdict, worst
+from mixreg_validation.trial import r_body
+from mixreg_validation.verdicts import Judgement
 from mixreg_validation.wire import encode
 
 FORMAT = 1
@@ -27,6 +28,7 @@ FILES = ("certificate.html", "certificate.json", "certificate.R")
 _MEANINGS = {
     Verdict.AGREES: "Every field is within its tolerance of R's.",
     Verdict.LISTED: "The fit differs from R's only for documented reasons, given below.",
+    Verdict.BETTER: "The fit is at a better optimum than R found by itself, and R confirms it.",
     Verdict.ROUNDING: "Some values differ, and rounding decides those in R itself.",
     Verdict.MISMATCH: "The fit differs from R's for no known reason. Do not rely on either yet.",
 }
@@ -131,7 +133,7 @@ def _twin_section(judgement: Judgement) -> dict[str, Any]:
         "description": twin.description,
         "verdict": judgement.verdict,
         "reasons": judgement.reasons(),
-        "r_seconds": judgement.r.seconds,
+        "r_seconds": judgement.r.trial.seconds,
         "r_code": r_body(twin).strip(),
         "fits": fits,
     }

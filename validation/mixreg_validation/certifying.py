@@ -4,16 +4,18 @@ import platform
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from mixreg import Case, InputError, MixregError, PluginError, RRandom, RTwin, registry
+from mixreg import Case, InputError, MixregError, PluginError, RTwin, registry
 from mixreg.references import resolve
 from mixreg.storage.methods import NUMERICAL_LIBRARIES, version_of
 from mixreg_validation.certificate import Certificate
-from mixreg_validation.comparison import sessions_for
+from mixreg_validation.session import RSession
+from mixreg_validation.trial import SEED
 from mixreg_validation.verdicts import judge
 
 
@@ -33,7 +35,7 @@ def certify(
     """
     arguments = fit_arguments if y is None else {"y": y, **fit_arguments}
     case = Case("the data", X, estimator.get_params(deep=False), arguments)
-    if isinstance(case.options.get("random_state"), RRandom):
+    if not isinstance(case.options.get("random_state"), Real | None):
         raise InputError("R must start from the same seed: give random_state a whole number.")
     fit = clone(estimator).fit(X, **arguments)
     return certify_fit(fit, case, twins, time_limit)
@@ -48,11 +50,12 @@ def certify_fit(
         with suppress(InputError), warnings.catch_warnings(action="ignore"):
             fit = clone(fit).set_params(r_compat=True).fit(case.data, **case.fit_arguments)
     twins = twins_for(fit, names)
-    judgements = []
-    with sessions_for(twins, time_limit) as sessions:
-        for twin in twins:
+    judgements, in_r = [], []
+    for twin in twins:
+        with RSession(twin.packages, time_limit) as r:
+            in_r += r.versions
             try:
-                judgements.append(judge(twin, case, sessions[twin.packages]))
+                judgements.append(judge(twin, case, r))
             except MixregError:
                 raise
             except Exception as error:
@@ -60,13 +63,21 @@ def certify_fit(
                     f"The R twin {twin.name} of {registry.r_twins.provider(twin.name)} failed "
                     f"({type(error).__name__}: {error})."
                 ) from error
-        in_r = [each for r in sessions.values() for each in r.versions]
     providers = [registry.methods.provider(twins[0].method)]
     providers += [registry.r_twins.provider(twin.name) for twin in twins]
     names = ["mixreg", *providers, *NUMERICAL_LIBRARIES]
     here = [f"{name} {version_of(name) or '(not installed)'}" for name in names]
     versions = dict.fromkeys([*here, f"Python {platform.python_version()}", *in_r])
-    return Certificate(twins[0].method, case, judgements, list(versions))
+    notes = {
+        f"The fit has no seed, so both sides used random_state={SEED}.": (
+            case.options.get("random_state", SEED) is None
+        ),
+        "Both sides were started from the partition that the fit as asked for had found.": any(
+            twin.start for twin in twins
+        ),
+    }
+    applying = [note for note, applies in notes.items() if applies]
+    return Certificate(twins[0].method, case, judgements, list(versions), applying)
 
 
 def twins_for(fit: Any, names: Sequence[str] = ()) -> list[RTwin]:

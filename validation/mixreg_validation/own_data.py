@@ -13,7 +13,7 @@ from mixreg.references import resolve
 from mixreg.settings import positive_number
 from mixreg_validation.certificate import FILES
 from mixreg_validation.certifying import certify_fit
-from mixreg_validation.verdicts import Verdict
+from mixreg_validation.findings import Verdict
 
 
 def run(words: Sequence[str]) -> int:
@@ -28,7 +28,7 @@ def run(words: Sequence[str]) -> int:
     labels = {"y": data.labels} if method.kind == "classifier" else {}
     case = Case(data.name, fitted.X, fitted.fit.get_params(deep=False), labels | data.arguments)
     certificate = certify_fit(fitted.fit, case, options.twin, options.time_limit)
-    certificate = replace(certificate, notes=data.notes)
+    certificate = replace(certificate, notes=[*data.notes, *certificate.notes])
     try:
         if options.out is not None:
             write_files(options, certificate.writers())

@@ -1,23 +1,23 @@
 """Finds out whether rounding decides a result in R itself, by running R on nudged data.
 
 That R is unsteady excuses nothing by itself, for a wrong method must fail on tied data too. So the
-table is also tried with its ties broken. There the two sides must agree, or else R must still move
-as far as they differ, in every entry that differs.
+table is also tried with its ties broken. There the two sides must agree, or else our result must
+be one of R's own. And chance is not rounding: each run of R that is relied on must repeat.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from mixreg import Case, Field, RTwin
+from mixreg import Case, Field
+from mixreg.arrays import Floats
 from mixreg.assessment.estimators import input_tag
-from mixreg.inputs import as_frame
-from mixreg_validation.comparison import Differences
-from mixreg_validation.session import RSession
-from mixreg_validation.trial import OUTCOME, Trial, in_r
+from mixreg_validation.differences import differences
+from mixreg_validation.findings import Finding, Scale, Verdict, Weighing
+from mixreg_validation.trial import REPEATS, RCall, in_python
 
 NUDGE = 1e-13
 """The relative change to the data under which R is asked to agree with itself."""
@@ -30,64 +30,86 @@ _MOVES = f"R moves as far when the data change by {NUDGE:g}, with or without tie
 _TIED = (
     f"R changes when the data change by {NUDGE:g}, and after a change of {TIE_BREAK:g} both agree"
 )
+_UNREPEATABLE = (
+    "R does not agree with itself on unchanged data, so no difference can be put down to rounding. "
+    "The twin's R code must keep the seed that it is given, and use no other source of chance"
+)
 
-Unexplained = Mapping[Field, Differences]
-"""The fields that differ from R's, with the entries that have another explanation exempt."""
 
+class Experiment:
+    """Reruns of R around one table."""
 
-class Reruns:
-    """R's results on nudged copies of one table, made when they are first needed."""
+    def __init__(self, case: Case, theirs: RCall) -> None:
+        self._case, self._theirs = case, theirs
+        self._made: dict[tuple[RCall, int], RCall] = {}
 
-    def __init__(
-        self, twin: RTwin, case: Case, estimator: Any, arguments: Mapping[str, Any], r: RSession
-    ) -> None:
-        self._twin, self._case, self._estimator = twin, case, estimator
-        self._arguments, self._r = arguments, r
-        self._made: dict[tuple[float, int], tuple[Reruns, Trial]] = {}
+    def settled(self, scale: Scale, found: Weighing) -> list[Finding]:
+        """The findings, with rounding blamed for the mismatches if it is shown to be the cause."""
+        if not any(each.verdict in (Verdict.ROUNDING, Verdict.MISMATCH) for each in found.findings):
+            return found.findings
+        if self._theirs.repeats:
+            if not (evidence := self._evidence(scale, found)):
+                return found.findings
+            if all(call.repeats for call in self._made.values()):
+                return found.explained(Verdict.ROUNDING, evidence).findings
+        failure = Finding("R repeats", REPEATS, 0, np.inf, 0.0, Verdict.MISMATCH, _UNREPEATABLE)
+        return [*found.findings, failure]
 
-    def evidence(
-        self, found: Unexplained, theirs: Trial, refit: Callable[[Case, Trial], Unexplained]
-    ) -> str | None:
-        """Why rounding accounts for ``found``, if it does. ``refit`` compares on another table."""
+    def _evidence(self, scale: Scale, found: Weighing) -> str | None:
         # Codes of categories have no last bit to change.
-        if not found or input_tag(self._estimator, "categorical"):
+        if not found.unexplained or input_tag(scale.estimator, "categorical"):
             return None
-        if not any(somewhere for somewhere, _ in self._movements(found, theirs)):
+        if not any(_moves_as_far(found, rerun) for rerun in self._reruns(scale, found)):
             return None
-        untied, theirs = self._rerun(TIE_BREAK, MOST_RERUNS)
-        if not (found := refit(untied._case, theirs)):
+        untied = self._nudged(scale, self._theirs, TIE_BREAK, MOST_RERUNS)
+        case = replace(self._case, data=untied.arguments["data"])
+        found = scale.weigh(in_python(scale.twin, case, scale.estimator), untied)
+        if not found.unexplained:
             return _TIED
-        covered = any(everywhere for _, everywhere in untied._movements(found, theirs))
-        return _MOVES if covered else None
+        return _MOVES if _is_among(chain([found], self._reruns(scale, found))) else None
 
-    def _movements(self, found: Unexplained, theirs: Trial) -> Iterator[tuple[bool, bool]]:
-        """After each rerun: has R moved as far as we differ in some field, and in every entry?"""
-        moved = {field: np.zeros_like(each.sizes) for field, each in found.items()}
+    def _reruns(self, scale: Scale, found: Weighing) -> Iterator[Weighing]:
         for seed in range(MOST_RERUNS):
-            _, rerun = self._rerun(NUDGE, seed)
-            somewhere, everywhere = rerun.values[OUTCOME.name] != theirs.values[OUTCOME.name], True
-            for field, apart in found.items():
-                sizes = rerun.against(theirs, field).sizes
-                if sizes.shape == apart.sizes.shape:
-                    moved[field] = np.maximum(moved[field], sizes)
-                somewhere |= SAME_ORDER * sizes.max(initial=0.0) >= min(1.0, apart.largest)
-                allowed = np.maximum(field.tolerance, SAME_ORDER * moved[field])
-                everywhere &= bool(((apart.sizes <= allowed) | apart.exempt).all())
-            yield somewhere, everywhere
+            yield scale.compare(found.ours, self._nudged(scale, found.theirs, NUDGE, seed))
 
-    def _rerun(self, size: float, seed: int) -> tuple["Reruns", Trial]:
-        if (size, seed) not in self._made:
-            data = self._nudged(as_frame(self._case.data), size, seed)
-            case, arguments = replace(self._case, data=data), {**self._arguments, "data": data}
-            reruns = Reruns(self._twin, case, self._estimator, arguments, self._r)
-            self._made[size, seed] = reruns, in_r(self._twin, arguments, self._r)
-        return self._made[size, seed]
+    def _nudged(self, scale: Scale, call: RCall, size: float, seed: int) -> RCall:
+        if (call, seed) not in self._made:
+            table: pd.DataFrame = call.arguments["data"].copy()
+            noise = np.random.default_rng(seed).uniform(-size, size, table.shape)
+            if input_tag(scale.estimator, "pairwise"):
+                noise = (noise + noise.T) / 2
+            for name, changes in zip(table.columns, noise.T, strict=True):
+                if table[name].dtype.kind in "iuf":
+                    table[name] = table[name] * (1 + changes)
+            self._made[call, seed] = call.again(data=table)
+        return self._made[call, seed]
 
-    def _nudged(self, table: pd.DataFrame, size: float, seed: int) -> pd.DataFrame:
-        noise = np.random.default_rng(seed).uniform(-size, size, table.shape)
-        factors = 1 + ((noise + noise.T) / 2 if input_tag(self._estimator, "pairwise") else noise)
-        nudged = table.copy()
-        for (name, column), factor in zip(table.items(), factors.T, strict=True):
-            if column.dtype.kind in "iuf":
-                nudged[name] = column * factor
-        return nudged
+
+def _moves_as_far(found: Weighing, rerun: Weighing) -> bool:
+    """Whether R has moved as far as we differ from it, in some field."""
+    before, after = found.r_values, rerun.r_values
+    return before["outcome"] != after["outcome"] or any(
+        SAME_ORDER * differences(field, after.get(field.name), before.get(field.name)).largest
+        >= min(1.0, apart.largest)
+        for field, apart in found.unexplained.items()
+    )
+
+
+def _is_among(weighings: Iterator[Weighing]) -> bool:
+    """Whether some of R's results have our very labels and counts, and vary as far in the rest."""
+    first: Weighing | None = None
+    moved: dict[Field, Floats] = {}
+    for each in weighings:
+        if any(np.asarray(each.ours.values[f.name]).dtype.kind != "f" for f in each.unexplained):
+            continue
+        first = first or each
+        within = True
+        for field, apart in first.unexplained.items():
+            values = (side.r_values.get(field.name) for side in (each, first))
+            if (sizes := differences(field, *values).sizes).shape == apart.sizes.shape:
+                moved[field] = np.maximum(moved.get(field, 0.0), sizes)
+            allowed = np.maximum(field.tolerance, SAME_ORDER * moved.get(field, 0.0))
+            within &= bool(((apart.sizes <= allowed) | apart.exempt).all())
+        if within or not each.unexplained:
+            return True
+    return False

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mixreg_validation.comparison import r_body
+from mixreg_validation.trial import r_body
 from mixreg_validation.verdicts import Judgement
 from mixreg_validation.wire import encode
 
 _HEAD = """\
-# Repeats R's side of a mixreg validation. Run it with Rscript: it needs no Python.
+# Repeats R's side of a mixreg validation. Run it with Rscript --vanilla: it needs no Python.
 # It holds the data, in hexadecimal where that is needed to keep every bit.
 """
 _TAIL = """
@@ -53,8 +53,8 @@ def _section(judgement: Judgement) -> str:
         "",
         *(f"library({_string(name)}, character.only = TRUE)" for name in twin.packages),
         f"in_r <- function(data, options) {{\n{r_body(twin).strip()}\n}}\n",
-        f"options <- {literal(judgement.r_arguments['options'])}",
-        f"data <- {literal(judgement.r_arguments['data'])}",
+        f"options <- {literal(judgement.r.arguments['options'])}",
+        f"data <- {literal(judgement.r.arguments['data'])}",
         f"mixreg <- {literal(values)}",
     ]
     return "\n".join(lines) + "\n" + _TAIL

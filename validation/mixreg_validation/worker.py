@@ -18,7 +18,11 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     from rpy2 import rinterface as r
+    from rpy2.rinterface_lib import embedded
 
+    # A saved workspace or a profile could change R's generator, options or functions.
+    os.environ.pop("R_DEFAULT_PACKAGES", None)
+    embedded.set_initoptions(("mixreg", "--quiet", "--vanilla"))
     r.initr()
     vectors = {
         "double": (r.FloatSexpVector, r.NA_Real),
