@@ -70,12 +70,16 @@ def mixreg_methods() -> list[Method]:
             "LatentClass",
             "mixreg_lca.latent_class:LatentClass",
             k_parameter="n_classes",
+            several_k="search",
+            compared=False,
             description="Latent class analysis of categorical items",
         ),
         Method(
             "LatentTransition",
             "mixreg_lca.latent_transition:LatentTransition",
             k_parameter="n_classes",
+            several_k="search",
+            compared=False,
             description="Moves between latent classes over two or more waves",
         ),
     ]

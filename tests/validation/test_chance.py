@@ -145,9 +145,7 @@ def test_clusters_are_compared_up_to_their_numbering(register, three_groups, fau
     ],
     ids=["honest", "boasts", "in turn", "R ignores the fit"],
 )
-def test_a_better_optimum_has_its_verdict_if_r_confirms_it(
-    register, iris, code, fault, verdict
-):
+def test_a_better_optimum_has_its_verdict_if_r_confirms_it(register, iris, code, fault, verdict):
     register(Means, code, RANKED)
     found = certify(Means(fault=fault, random_state=POOR_START), iris)
     assert found.verdict == verdict

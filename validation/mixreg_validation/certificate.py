@@ -17,6 +17,7 @@ import pandas as pd
 from mixreg import Case
 from mixreg.cli.results import json_ready
 from mixreg.inputs import as_frame
+from mixreg.words import printable
 from mixreg_validation.findings import Verdict, worst
 from mixreg_validation.script import r_script
 from mixreg_validation.trial import r_body
@@ -114,7 +115,7 @@ class Certificate:
             blocks.append("\n".join(fill(line, 100, subsequent_indent="  ") for line in lines))
         blocks.append(fill(f"Versions: {', '.join(self.versions)}", 100, subsequent_indent="  "))
         blocks.append("\n".join(f"Note: {note}" for note in self.notes))
-        return "\n\n".join(block for block in blocks if block)
+        return printable("\n\n".join(block for block in blocks if block))
 
 
 def _twin_section(judgement: Judgement) -> dict[str, Any]:
