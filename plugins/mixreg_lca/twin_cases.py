@@ -72,8 +72,9 @@ def differences(fit: LatentClass) -> dict[str, tuple[str, ...] | None]:
     if fit.r_compat:
         return {}
     reasons = {
-        "rows with gaps are used, where poLCA drops them": fit.data_.isna().any(axis=None)
-        and fit.gaps is None,
+        "rows with gaps are used, and poLCA cannot be started from such a fit": (
+            fit.gaps != "drop" and fit.data_.isna().any(axis=None)
+        ),
         "only observed answers count, where poLCA counts unused codes": any(
             _largest_code(column.dropna()) > column.nunique() for _, column in fit.data_.items()
         ),

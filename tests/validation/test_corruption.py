@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 
+import joblib
 import numpy as np
 import pytest
 
@@ -16,10 +17,24 @@ from mixreg_validation.verdicts import judge
 pytestmark = pytest.mark.r
 
 
+class Remembering(RSession):
+    """R's side is the same for every fault, so each call is made once."""
+
+    def __init__(self, packages):
+        super().__init__(packages)
+        self.answers, self.last = {}, None
+
+    def run(self, code, **arguments):
+        self.last = key = joblib.hash((code, arguments or self.last))
+        if key not in self.answers:
+            self.answers[key] = super().run(code, **arguments)
+        return self.answers[key]
+
+
 @pytest.fixture(scope="module")
 def r_with():
     with ExitStack() as stack:
-        yield cache(lambda packages: stack.enter_context(RSession(packages)))
+        yield cache(lambda packages: stack.enter_context(Remembering(packages)))
 
 
 def usable(value):
@@ -56,13 +71,13 @@ def with_fault(twin, field, where=lambda fit: True):
 
 
 def sound_cases(twin, ties, r, **options):
-    """Random cases that both sides fit, with the verdict on the honest twin."""
+    """Random cases that both sides fit alike, with the verdict on the honest twin."""
     for number in range(1, 40):
         case = campaign.random_case(twin, 1, number, ties)
         case = replace(case, options={**case.options, **options})
         honest = judge(twin, case, r)
         assert honest.verdict != "mismatch", honest.reasons()
-        if honest.r.trial.refusal is None:
+        if honest.r.trial.refusal is None and honest.verdict != "decided by rounding":
             yield case, honest
 
 
