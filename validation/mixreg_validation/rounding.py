@@ -22,7 +22,7 @@ from mixreg_validation.trial import REPEATS, RCall, in_python
 NUDGE = 1e-13
 """The relative change to the data under which R is asked to agree with itself."""
 TIE_BREAK = 1e-6
-"""A relative change that puts tied values, and the squares of their gaps, beyond rounding's reach."""
+"""A relative change that puts tied values, and the squares of their gaps, beyond rounding."""
 MOST_RERUNS = 12
 SAME_ORDER = 10
 """R's own movement accounts for a difference up to this many times as large."""
