@@ -18,9 +18,10 @@ from mixreg.inputs import (
     LARGEST_VALUE,
     as_frame,
     has_column_names,
+    is_float_array,
     numeric_values,
-    plain_values,
     sample_weights,
+    values_and_ranges,
 )
 from mixreg.missing_codes import codes_in, codes_in_frame, refuse_codes
 from mixreg.references import Reference, resolve
@@ -202,18 +203,18 @@ class Estimator(BaseEstimator):
         decide which columns vary, and z-scores follow the weights.
         """
         frame = refuse_distances(as_frame(X))
-        values = plain_values(X, frame.shape[1])
-        if values is None:
-            values = numeric_values(frame, allow_gaps=allow_gaps)
+        values, ranges = values_and_ranges(X if is_float_array(X) else frame, allow_gaps)
         if len(values) < min_rows:
             raise InputError(
                 f"{type(self).__name__} needs at least {min_rows} rows, "
                 f"and the table has {len(values)} (n_samples = {len(values)})."
             )
         if not self._takes_codes():
-            refuse_codes(codes_in(values), frame.columns)
+            refuse_codes(codes_in(values, ranges), frame.columns)
         weights = None if sample_weight is None else sample_weights(sample_weight, len(values))
-        varies = _varying(values if weights is None else values[weights > 0], frame.columns)
+        if weights is not None and not weights.all():
+            ranges = values_and_ranges(values[weights > 0], allow_gaps)[1]
+        varies = _varying(ranges, frame.columns)
         used = np.arange(len(varies)) if keep_constant and not standardize else varies.nonzero()[0]
         if not len(used):
             raise InputError(ALL_CONSTANT)
@@ -228,14 +229,16 @@ class Estimator(BaseEstimator):
     def read_new(self, X: Any, *, allow_gaps: bool = False) -> Floats:
         """For ``predict``: the values of new rows, prepared as the training rows were."""
         check_is_fitted(self)
-        values = None if self.constant_columns_ else plain_values(X, self.n_features_in_)
-        if values is None:
-            values = numeric_values(self.match_columns(X), allow_gaps=allow_gaps)
-        if not self._takes_codes() and codes_in(values):
+        is_ready = is_float_array(X) and X.shape[1] == self.n_features_in_ == len(
+            self.used_columns_
+        )
+        values, ranges = values_and_ranges(X if is_ready else self.match_columns(X), allow_gaps)
+        if not self._takes_codes() and codes_in(values, ranges):
             # A few new rows show little of a column's range, so the training rows join them.
             has_rows = isinstance(self.data_, pd.DataFrame)
             known = numeric_values(self.data_, allow_gaps=True) if has_rows else values[:0]
-            refuse_codes(codes_in(np.concatenate([known, values])), self.data_.columns)
+            both = values_and_ranges(np.concatenate([known, values]), allow_gaps=True)
+            refuse_codes(codes_in(*both), self.data_.columns)
         return self.to_model_units(values)
 
     def _takes_codes(self) -> bool:
@@ -355,17 +358,12 @@ def _counting(first: int, last: int) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.RangeIndex(first, last + 1))
 
 
-def _varying(values: Floats, names: pd.Index) -> Bools:
-    """Which columns have more than one value. Two rows settle that for most."""
-    varies: Bools = np.abs(values[0] - values[-1]) >= 1 / LARGEST_VALUE
-    if not varies.all():
-        varies |= np.fmax.reduce(values[:64]) - np.fmin.reduce(values[:64]) >= 1 / LARGEST_VALUE
-    for j in (~varies).nonzero()[0].tolist():
-        extent = np.fmax.reduce(values[:, j]) - np.fmin.reduce(values[:, j])
-        if 0 < extent < 1 / LARGEST_VALUE:
-            raise InputError(
-                f"Column {names[j]!r} varies by less than "
-                f"{1 / LARGEST_VALUE:g}, too little to square. Rescale it, or take logarithms."
-            )
-        varies[j] = extent > 0
-    return varies
+def _varying(ranges: Floats, names: pd.Index) -> Bools:
+    """Which columns have more than one value."""
+    extents = ranges[1] - ranges[0]
+    if (tiny := (extents > 0) & (extents < 1 / LARGEST_VALUE)).any():
+        raise InputError(
+            f"Column {names[int(tiny.argmax())]!r} varies by less than "
+            f"{1 / LARGEST_VALUE:g}, too little to square. Rescale it, or take logarithms."
+        )
+    return np.asarray(extents > 0)

@@ -1,5 +1,6 @@
 """The door for in-memory tables: whatever comes in leaves as a frame or a checked float array."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ from sklearn.utils import check_array
 
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
+from mixreg.ranges import column_ranges
 from mixreg.row_names import is_unnamed
 
 LARGEST_VALUE = 1e150  # Sums of squares must not overflow.
-_PIECE = 4096
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
@@ -46,13 +47,12 @@ def as_frame(table: Any) -> pd.DataFrame:
         try:
             array = (
                 table
-                if _is_float_table(table)
+                if is_float_array(table)
                 else check_array(table, dtype=None, ensure_all_finite=False)
             )
         except ValueError as error:
             raise InputError(f"The data must be a table of rows and columns. {error}") from None
-        names = [f"V{j + 1}" for j in range(array.shape[1])]
-        frame = pd.DataFrame(array, columns=names, copy=False)
+        frame = pd.DataFrame(array, columns=_default_names(array.shape[1]).view(), copy=False)
     if frame.empty:
         rows, columns = frame.shape
         raise InputError(f"The table is empty: {rows} rows and {columns} columns.")
@@ -64,25 +64,27 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 def numeric_values(frame: pd.DataFrame, *, allow_gaps: bool = False) -> Floats:
     """The frame's numbers, row-major and writable as kernels expect. Never write to them."""
-    if not all(map(_holds_numbers, set(frame.dtypes.tolist()))):
-        frame = frame.copy(deep=False)
-        for name, dtype in frame.dtypes.items():
-            if not _holds_numbers(dtype):
-                frame[name] = _numbers_among_objects(frame[name])
-    values = np.ascontiguousarray(frame.to_numpy(np.float64, na_value=np.nan))
-    if not _sum_of_squares(values) < LARGEST_VALUE**2:
-        _refuse_unusable_cells(frame, values, allow_gaps)
-    return _writable_view(values)
+    return values_and_ranges(frame, allow_gaps)[0]
 
 
-def plain_values(table: Any, n_columns: int) -> Floats | None:
-    """A float array of that width with nothing to object to, as it is; None for anything else.
+def values_and_ranges(table: Any, allow_gaps: bool) -> tuple[Floats, Floats]:
+    """`numeric_values` of a frame or float array, and each column's least and largest: 2 x d."""
+    values = _writable_view(
+        np.ascontiguousarray(table if is_float_array(table) else _floats(table))
+    )
+    ranges, has_gaps = column_ranges(values)
+    too_large = (
+        ranges[0].min(initial=0) <= -LARGEST_VALUE or ranges[1].max(initial=0) >= LARGEST_VALUE
+    )
+    if too_large or (has_gaps and not allow_gaps):
+        _refuse_unusable_cells(as_frame(table), values, allow_gaps)
+    return values, ranges
 
-    Making a frame of a wide array costs more than predicting from it.
-    """
-    if not (_is_float_table(table) and table.flags.c_contiguous and table.shape[1] == n_columns):
-        return None
-    return _writable_view(table) if _sum_of_squares(table) < LARGEST_VALUE**2 else None
+
+def is_float_array(table: Any) -> bool:
+    """Whether it is ready as it is. A frame of wide rows costs more than predicting them."""
+    is_array = type(table) is np.ndarray and table.dtype == np.float64
+    return is_array and table.ndim == 2 and table.size > 0
 
 
 def sample_weights(weights: Any, n_rows: int) -> Floats:
@@ -110,19 +112,18 @@ def describe_row(index: pd.Index, position: int) -> str:
     return f"row {position + 1}" + ("" if is_unnamed(index) else f" ({index[position]})")
 
 
-def _is_float_table(table: Any) -> bool:
-    is_array = type(table) is np.ndarray and table.dtype == np.float64
-    return is_array and table.ndim == 2 and table.size > 0
+@lru_cache(maxsize=8)
+def _default_names(count: int) -> pd.Index:
+    return pd.Index([f"V{j + 1}" for j in range(count)])
 
 
-def _sum_of_squares(values: Floats) -> float:
-    """One quick pass that shows any gap or huge value. Short pieces keep BLAS on one thread."""
-    if values.size <= _PIECE:
-        return float(np.vdot(values, values))
-    flat, whole = values.reshape(-1), values.size - values.size % _PIECE
-    pieces, rest = flat[:whole].reshape(-1, _PIECE), flat[whole:]
-    with np.errstate(all="ignore"):
-        return float(np.vecdot(pieces, pieces).sum() + rest @ rest)
+def _floats(frame: pd.DataFrame) -> Floats:
+    if not all(map(_holds_numbers, set(frame.dtypes.tolist()))):
+        frame = frame.copy(deep=False)
+        for name, dtype in frame.dtypes.items():
+            if not _holds_numbers(dtype):
+                frame[name] = _numbers_among_objects(frame[name])
+    return frame.to_numpy(np.float64, na_value=np.nan)
 
 
 def _holds_numbers(dtype: Any) -> bool:

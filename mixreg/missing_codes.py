@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg.arrays import Floats
+from mixreg.arrays import Bools, Floats
 from mixreg.errors import InputError
 
 R_INTEGER_NA = -(2.0**31)
 # 9 and 9.9 are too often real, and so is 99.9 among percentages.
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(1, 11) for part in range(4)]
-_CODES = frozenset([R_INTEGER_NA, *(-code for code in _NINES), *(c for c in _NINES if c >= 99)])
+_CODES = np.sort([R_INTEGER_NA, *(-code for code in _NINES), *(c for c in _NINES if c >= 99)])
 _FAR = 5
 """A code is this many ranges above the rest of its column, or one range below it."""
 _SWITCH = "MIXREG_KEEP_MISSING_CODES"  # In the environment, so that it reaches worker processes.
-_STRIP = 64
 
 
 def keep_missing_codes(keep: bool = True) -> ExitStack:
@@ -41,30 +40,24 @@ def keep_missing_codes(keep: bool = True) -> ExitStack:
     return block
 
 
-def codes_in(values: Floats) -> dict[int, list[float]]:
-    """The codes in each column of an array that has any."""
-    if os.environ.get(_SWITCH):
-        return {}
-    # NumPy reduces long rows many times faster than short ones.
-    whole = len(values) - len(values) % _STRIP
-    parts = [values[whole:]]
-    if whole:
-        strips = values[:whole].reshape(-1, _STRIP * values.shape[1])
-        parts += [end.reduce(strips).reshape(_STRIP, -1) for end in (np.fmin, np.fmax)]
-    ends = np.concatenate(parts)
-    pairs = zip(np.fmin.reduce(ends).tolist(), np.fmax.reduce(ends).tolist(), strict=True)
-    suspects = [j for j, pair in enumerate(pairs) if not _CODES.isdisjoint(pair)]
-    return _codes(suspects, lambda j: values[:, j])
+def codes_in(values: Floats, ranges: Floats) -> dict[int, list[float]]:
+    """The codes in each column that has any. Only one whose range ends at a code can."""
+    suspects = np.flatnonzero(_are_codes(ranges).any(axis=0))
+    return _codes(suspects.tolist(), lambda j: values[:, j])
 
 
 def codes_in_frame(frame: pd.DataFrame) -> dict[Any, list[float]]:
-    """The codes in each numeric column that has any."""
-    if os.environ.get(_SWITCH):
-        return {}
+    """The same by name, for a table whose columns need not be numbers."""
+    if all(kind.kind in "iu" for kind in set(frame.dtypes.tolist())):
+        answers = frame.to_numpy()  # The usual table of answers takes one quick look.
+        if answers.dtype != object and answers.size and -9 < answers.min() <= answers.max() < 99:
+            return {}
     numbers = frame.select_dtypes(["integer", np.floating])
-    ends = zip(numbers.columns, numbers.min().tolist(), numbers.max().tolist(), strict=True)
-    suspects = [name for name, *pair in ends if not _CODES.isdisjoint(pair)]
-    return _codes(suspects, lambda name: numbers[name].to_numpy(np.float64, na_value=np.nan))
+    ranges = np.array(
+        [end.to_numpy(float, na_value=np.nan) for end in (numbers.min(), numbers.max())]
+    )
+    suspects = numbers.columns[np.flatnonzero(_are_codes(ranges).any(axis=0))]
+    return _codes(list(suspects), lambda name: numbers[name].to_numpy(float, na_value=np.nan))
 
 
 def refuse_codes(found: dict[Any, list[float]], names: Any = None) -> None:
@@ -79,13 +72,19 @@ def refuse_codes(found: dict[Any, list[float]], names: Any = None) -> None:
         )
 
 
+def _are_codes(values: Floats) -> Bools:
+    return np.asarray(_CODES.take(_CODES.searchsorted(values), mode="clip") == values)
+
+
 def _codes(suspects: list[Any], column_of: Callable[[Any], Floats]) -> dict[Any, list[float]]:
     """A code counts if it is far out in two cells of the table; then also where it is nearer."""
+    if not suspects or os.environ.get(_SWITCH):
+        return {}
     outside: dict[Any, list[float]] = {}
     far_cells = Counter({R_INTEGER_NA: 2})
     for key in suspects:
         values, counts = np.unique(column_of(key), return_counts=True)
-        is_code = np.isin(values, list(_CODES))
+        is_code = _are_codes(values)
         rest = values[~is_code & np.isfinite(values)]
         for code, count in zip(values[is_code].tolist(), counts[is_code].tolist(), strict=True):
             if (ranges := _ranges_outside(code, rest)) > 1:

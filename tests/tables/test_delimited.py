@@ -66,7 +66,9 @@ def test_a_skipped_line_is_mentioned(how, capsys):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("name", ["Guë Fülô-Luçdüsô", "Århus", "São Paulo", "°C", "µg/m³", "€5", "½", "ÄÖÜ"])
+@pytest.mark.parametrize(
+    "name", ["Guë Fülô-Luçdüsô", "Århus", "São Paulo", "°C", "µg/m³", "€5", "½", "ÄÖÜ"]
+)
 def test_encodings(name, encoding):
     assert read(f"town;x\n{name};1,5\nAbc;2\n".encode(encoding))["town"][0] == name
 
