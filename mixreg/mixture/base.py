@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mixreg import Schema
+from mixreg import InputError, Schema
 from mixreg.arrays import Floats
 from mixreg.base import Clusterer
 from mixreg.mixture import resampling
@@ -89,6 +89,13 @@ class BaseMixture(Clusterer):
     def _refittable(self) -> tuple[resampling.Fit, pd.Index]:
         """The chosen model on the training rows, and a label for each of its `reported`."""
         raise NotImplementedError
+
+    def _require_simple_sample(self) -> None:
+        if self.sampling_weights_:
+            raise InputError(
+                "The bootstrap test assumes a simple random sample, so it cannot be used with "
+                "sampling_weights. If the weights count rows, set sampling_weights=False."
+            )
 
     def _stream(self, random_state: Seed) -> RRandom:
         return random_stream(self.random_state if random_state is None else random_state)

@@ -235,13 +235,6 @@ class ClassMixture(BaseMixture):
         if self.bootstrap:
             self._require_simple_sample()
 
-    def _require_simple_sample(self) -> None:
-        if self.sampling_weights_:
-            raise InputError(
-                "The bootstrap test assumes a simple random sample, so it cannot be used with "
-                "sampling_weights. Leave out one of the two."
-            )
-
     def _search(
         self, rows: Any, places: Ints, settings: Settings
     ) -> tuple[Candidate, information.Uncertainty | None]:

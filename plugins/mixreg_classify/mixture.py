@@ -56,7 +56,8 @@ class MixtureClassifier(PosteriorClassifier):
 
     def _group_sizes(self) -> Floats:
         """A class of many rows may have a component of one."""
-        return np.round(self.mixture().proportions[:-1] * len(self.data_))
+        sizes = self.priors_ * len(self.data_) if self.learns_from_unlabelled else self.class_sizes_
+        return np.round(self.weights_ * sizes[self.component_classes_])
 
     def mixture(self) -> Mixture:
         """The parameters as `mixreg_gmm.em` takes them."""

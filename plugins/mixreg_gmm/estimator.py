@@ -317,6 +317,7 @@ class Mclust(FittedMixture, BaseMixture):
             Each test's statistic, p-value and replicates.
         """
         check_is_fitted(self)
+        self._require_simple_sample()
         effort = self._effort(n_replicates, random_state)
         return refitting.bootstrap_test(
             self, choices.named(model or self.model_name_), level, effort

@@ -3,10 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mixreg_families.blocks import Normal
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
-from mixreg import InputError, Mclust
+from mixreg import InputError, Mclust, Mixture
+from mixreg.mixture.product import Product, Table
+from mixreg_gmm.covariance.models import R_MODELS
+from mixreg_gmm.em import Control, mixture_of
+from mixreg_gmm.kernels.strips import Strips
+from mixreg_gmm.model import Gaussians
 
 
 def errors_of(fit, parameter):
@@ -19,6 +27,40 @@ def two_groups(n, d=2, apart=3.0):
     spreads = np.where(groups[:, None], np.linspace(1.5, 0.6, d), np.linspace(0.7, 1.2, d))
     turn = np.linalg.qr(rng.normal(size=(d, d)))[0]
     return (rng.normal(size=(n, d)) * spreads) @ turn + apart * groups[:, None]
+
+
+@given(seed=st.integers(0, 10**6), n=st.integers(40, 300), g=st.integers(1, 4), gaps=st.booleans())
+def test_the_fused_pass_takes_the_steps_of_the_general_model(seed, n, g, gaps):
+    rng = np.random.default_rng(seed)
+    X, w = rng.normal(size=(n, 3)), rng.uniform(0.5, 2, n)
+    X[rng.random(X.shape) < 0.1 * gaps] = np.nan
+    shares, means = rng.dirichlet(np.full(g, 9)), rng.normal(0, 0.5, (g, 3))
+    variances, block = rng.uniform(0.5, 2, (g, 3)), Normal({j: [0.0, 1.0] for j in range(3)})
+    rows = Table(w, np.empty((n, 0)), (block.prepare(pd.DataFrame(X), True),), ~np.isnan(X))
+    general, point = Product(rows, g, [block]), np.append(np.hstack([means, variances]), shares)
+    fused = Gaussians(Strips(X, w), R_MODELS["VVI"], g, Control())
+
+    loglik, stats = general.e_step(point)
+    found, moments = fused.e_step(mixture_of(shares, means, variances))
+    assert found == pytest.approx(loglik, rel=1e-12)
+    expected, step = general.m_step(stats, point), fused.m_step(moments)
+    assert_allclose(step.proportions[:g], expected[-g:], rtol=1e-10)
+    if not gaps:  # The one fills gaps in, and the other skips them; only their maxima agree.
+        both = np.hstack([step.means, step.covariances[:, :, 0]])
+        assert_allclose(both.ravel(), expected[:-g], atol=1e-10)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_diagonal_fit_has_the_general_models_estimates_and_errors(weighted):
+    X, start = pd.DataFrame(two_groups(400), columns=["a", "b"]), np.arange(400) % 3 == 0
+    X.loc[::9, "a"] = np.nan
+    w = np.random.default_rng(0).uniform(0.5, 2, 400) if weighted else None
+    fits = Mclust(2, "VVI", init=start, tol=1e-14), Mixture(2, families="normal", init=start)
+    ours, general = (
+        fit.fit(X, sample_weight=w).estimates_.set_index(["class", "variable", "parameter"])
+        for fit in fits
+    )
+    assert_allclose(ours, general.loc[ours.index], rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.parametrize("standardize", [False, True])
@@ -99,6 +141,12 @@ def test_columns_can_be_named():
     by_name = Mclust(2).fit(table.join(extras), sample_weight="w", covariates=["age"])
     assert str(by_name.summary()) == str(by_value.summary())
     assert_array_equal(by_name.predict(table.join(extras)), by_value.labels_)
+
+
+def test_a_code_for_gaps_in_an_outcome_is_refused():
+    score = np.where(np.arange(200) % 20, np.random.default_rng(0).normal(size=200), -999)
+    with pytest.raises(InputError, match="-999"):
+        Mclust(2).fit(two_groups(200), outcomes=score)
 
 
 def test_posteriors_and_entropy():

@@ -149,7 +149,7 @@ def test_a_class_declares_every_attribute_that_it_sets(method):
         (mixreg.ModalClust(4, "EII"), True),
         (mixreg.MeanShift(4.0), True),
         (mixreg.LDA(), True),
-        (mixreg.MclustDA(model_type="EDDA", models="EII"), True),
+        (mixreg.MclustDA(model_type="EDDA", models="EII", priors="equal"), True),
         (mixreg.HClust(4), False),
         (mixreg.Diana(4), False),
         (mixreg.DBSCAN(2.0, min_samples=1), False),

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats
-from mixreg.inference import ThreeStep, criteria_row, criteria_table
+from mixreg.inference import ThreeStep, criteria_row, criteria_table, variables
 from mixreg.mixture import layout, resampling
 from mixreg_gmm.analyses.errors import Linearised
 from mixreg_gmm.em import mixture_of
@@ -78,11 +78,6 @@ def bootstrap_test(
     fit: "Mclust", covariance: CovarianceModel, level: float, effort: resampling.Effort
 ) -> pd.DataFrame:
     """In each replicate, both models run EM from their fitted parameters, as in R."""
-    if fit.sampling_weights_:
-        raise InputError(
-            "The bootstrap test assumes a simple random sample, so it cannot take sampling "
-            "weights. If the weights count rows, set sampling_weights=False."
-        )
     counts = range(1, max(2, *fit.best_by_count_) + 1)
     init = fit.init if isinstance(fit.init, str) else "SVD"
     nested = clone(fit).set_params(n_components=counts, models=covariance.name, init=init)
@@ -122,11 +117,12 @@ def asked_for(fit: "Mclust", covariates: Any, outcomes: Any) -> tuple[dict[str, 
     if fit.n_components_ < 2:
         return tables, ["With one cluster, three-step analysis has nothing to do."]
     analysis = fit.three_step()
-    for table, relate, title in (
-        (covariates, analysis.covariates, COVARIATES),
-        (outcomes, analysis.outcomes, OUTCOMES),
+    for role, table, relate, title in (
+        ("covariates", covariates, analysis.covariates, COVARIATES),
+        ("outcomes", outcomes, analysis.outcomes, OUTCOMES),
     ):
         if table is not None:
+            fit._refuse_codes(table := variables.beside(table, fit.data_.index, role))
             result = relate(table)
             tables |= {title: result.estimates, f"{title}: Wald tests": result.tests}
             notes += result.notes
