@@ -15,8 +15,9 @@ import rattler
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTHON = "3.12"
-# Python brings its own C runtime, and crashes in Wine 8's wbemprox. The rest would open windows.
-LIBRARIES = "ucrtbase=n,b;wbemprox=;winedbg.exe=;mscoree=;mshtml="
+# Python brings its own C runtime, and crashes in Wine 8's wbemprox. Wine's drivers would double
+# the time that imports take, and the rest would open windows.
+LIBRARIES = "ucrtbase=n,b;wbemprox=;winedevice.exe=;winedbg.exe=;mscoree=;mshtml="
 
 
 async def fetch_python(prefix: Path) -> None:
