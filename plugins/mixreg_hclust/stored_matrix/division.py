@@ -6,6 +6,7 @@ in doubt, the sums of the candidates are taken again in R's order.
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 from numba import uint64
@@ -23,6 +24,8 @@ _EPSILON = 2.0**-52
 _START, _N_ADDED, _N_MOVED, _MOVER, _N_TIED = range(5)
 """The fields of ``progress``: where the cluster that is being split starts, how many of its members
 have had their distances added up, how many have moved and which is next, and the tied splits."""
+_State: TypeAlias = tuple[Floats, Ints, Ints, Ints, Floats, Ints, Floats]
+"""The distances and their offsets, the originals, the order, the banner, progress and the sums."""
 
 
 def divide(distances: Floats, n: int) -> tuple[Ints, Floats, int]:
@@ -39,7 +42,7 @@ def divide(distances: Floats, n: int) -> tuple[Ints, Floats, int]:
     with progress_bar("Splitting", n) as report:
         while progress[_START] < n:
             stop_if_cancelled()
-            diameter = _split_some(*state, diameter, _PAIRS_AT_ONCE)
+            diameter = _split_some(state, diameter, _PAIRS_AT_ONCE)
             report(progress[_START])
     return order, banner[:-1], int(progress[_N_TIED])
 
@@ -63,22 +66,13 @@ def _find_originals(
 
 
 @kernel()
-def _split_some(
-    distances: Floats,
-    offsets: Ints,
-    originals: Ints,
-    order: Ints,
-    banner: Floats,
-    progress: Ints,
-    sums: Floats,
-    diameter: float,
-    work: int,
-) -> float:
+def _split_some(state: _State, diameter: float, work: int) -> float:
     """Go on splitting the leftmost cluster for about ``work`` pairs, and return its diameter.
 
     Open gaps are negative. ``sums`` has each member's distances to all, its distances to the
     splinter group, and 1 if it is in that group.
     """
+    distances, offsets, _, order, banner, progress, sums = state
     gains, last_seen = np.empty(len(order)), np.zeros(len(order), np.int64)
     while progress[_START] < len(order) and work > 0:
         start = end = progress[_START]
@@ -107,18 +101,7 @@ def _split_some(
             progress[_MOVER] = _first_largest(totals)
         while progress[_MOVER] >= 0 and work > 0:
             progress[_N_MOVED] += 1
-            progress[_MOVER], work = _move(
-                distances,
-                offsets,
-                originals,
-                members,
-                sums,
-                progress,
-                diameter,
-                gains[:m],
-                last_seen,
-                work,
-            )
+            progress[_MOVER], work = _move(state, members, diameter, gains[:m], last_seen, work)
         if progress[_MOVER] < 0:
             progress[_N_TIED] += _began_with_a_tie(distances, offsets, members, totals)
             banner[start + _separate(members, in_splinter) - 1] = diameter
@@ -157,18 +140,10 @@ def _began_with_a_tie(distances: Floats, offsets: Ints, members: Ints, totals: F
 
 @kernel()
 def _move(
-    distances: Floats,
-    offsets: Ints,
-    originals: Ints,
-    members: Ints,
-    sums: Floats,
-    progress: Ints,
-    diameter: float,
-    gains: Floats,
-    last_seen: Ints,
-    work: int,
+    state: _State, members: Ints, diameter: float, gains: Floats, last_seen: Ints, work: int
 ) -> tuple[int, int]:
     """Put the mover in the splinter group. Return the next (−1 if none) and the ``work`` left."""
+    distances, offsets, originals, _, _, progress, sums = state
     totals, to_splinter, in_splinter = sums[0], sums[1], sums[2]
     m, n_moved, mover = len(members), progress[_N_MOVED], progress[_MOVER]
     in_splinter[mover], n_others = 1, m - n_moved - 1

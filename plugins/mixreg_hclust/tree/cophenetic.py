@@ -20,7 +20,7 @@ class Cophenetic:
 
     def __init__(self, order: Ints, closers: Ints, heights: Floats, names: pd.Index) -> None:
         self.names = names
-        self._tree = order.argsort(), heights[closers], _later_gaps(closers)
+        self._tree = order.argsort(), closers, heights
 
     def fill(self, first: int, last: int, out: Floats) -> None:
         _fill(*self._tree, first, last, out)
@@ -61,37 +61,19 @@ def _moments(x: Floats, y: Floats) -> tuple[float, float, float, float, float]:
 
 
 @kernel()
-def _later_gaps(closers: Ints) -> Ints:
-    """For each gap, the nearest that a later merge closes: to its left, and to its right."""
-    n_gaps = len(closers)
-    later = np.empty((2, n_gaps), np.int64)
-    for side in range(2):
-        step = 2 * side - 1
-        for gap in range(n_gaps - 1, -1, -1) if side else range(0, n_gaps, 1):
-            other = gap + step
-            while 0 <= other < n_gaps and closers[other] < closers[gap]:
-                other = later[side, other]
-            later[side, gap] = other
-    return later
-
-
-@kernel()
 def _fill(
-    positions: Ints, gap_heights: Floats, later_gaps: Ints, first: int, last: int, out: Floats
+    positions: Ints, closers: Ints, heights: Floats, first: int, last: int, out: Floats
 ) -> None:
     """Two objects meet at the latest merge that closes a gap between their positions."""
-    n = len(positions)
-    by_position = np.empty(n)
-    place = 0
+    n, place = len(positions), 0
+    meets_at = np.empty(n, np.int64)
     for i in range(first, last):
-        for side in range(2):
-            gap = positions[i] - 1 + side
-            while 0 <= gap < n - 1:
-                beyond, height = later_gaps[side, gap], gap_heights[gap]
-                for position in range(min(gap, beyond), max(gap, beyond)):
-                    by_position[uint64(position + 1)] = height
-                gap = beyond
+        to_left = to_right = 0
+        for gap in range(positions[i] - 1, -1, -1):
+            meets_at[uint64(gap)] = to_left = max(to_left, closers[uint64(gap)])
+        for gap in range(positions[i], n - 1):
+            meets_at[uint64(gap + 1)] = to_right = max(to_right, closers[uint64(gap)])
         later, target = positions[i + 1 :], out[place:]
         for j in range(len(later)):
-            target[j] = by_position[uint64(later[j])]
+            target[j] = heights[uint64(meets_at[uint64(later[j])])]
         place += len(later)

@@ -4,6 +4,8 @@ In ``progress``, `CLOCK` counts all visits, and `QUIET` and `QUIET_QUICK` those 
 stage since the last transfer.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
@@ -23,6 +25,7 @@ from mixreg_kmeans.classic.steps import (
     STAGE,
     STOPPED,
     Scratch,
+    Start,
     least,
     measure,
     next_span,
@@ -32,23 +35,19 @@ from mixreg_kmeans.classic.steps import (
 )
 
 _MOST_QUICK_SWEEPS = 50
+_State: TypeAlias = tuple[Ints, Ints, Floats, Floats, Ints, Ints]
+"""Each row's cluster and its rival; each cluster's centre, size and last change; ``progress``."""
 
 
 @kernel()
 def hartigan_wong_step(
-    values: Floats,
-    centres: Floats,
-    homes: Ints,
-    withinss: Floats,
-    progress: Ints,
-    scratch: Scratch,
-    max_iter: int,
-    r_compat: bool,
-    span: int,
+    values: Floats, start: Start, scratch: Scratch, max_iter: int, r_compat: bool, span: int
 ) -> int:
     """A step in the sense of `mixreg_kmeans.classic.steps`."""
+    centres, homes, withinss, progress = start
     sizes, columns, rivals, times = scratch
     changed_at, live_until = times[0], times[1]
+    state = homes, rivals, centres, sizes, changed_at, progress
     n, k, stage = len(values), len(centres), progress[STAGE]
     first, last = next_span(progress, _MOST_QUICK_SWEEPS * n - 1 if stage == QUICK else n, span)
     if first == 0 and stage != QUICK:
@@ -61,28 +60,14 @@ def hartigan_wong_step(
             for c in range(k):
                 changed_at[c], live_until[c], withinss[c] = -n, n, np.inf
     elif stage == PASSING:
-        _optimal_pass(
-            values,
-            homes,
-            rivals,
-            centres,
-            sizes,
-            changed_at,
-            progress,
-            first,
-            last,
-            columns,
-            live_until,
-        )
+        _optimal_pass(values, state, columns, live_until, first, last)
         if progress[QUIET] == n:
             progress[STAGE] = CONVERGED
         elif last == n:
             progress[STAGE] = QUICK
             progress[QUICK_BEGAN], progress[QUIET_QUICK] = progress[CLOCK], 0
     else:
-        last = _quick_stage(
-            values, homes, rivals, centres, sizes, changed_at, progress, first, last
-        )
+        last = _quick_stage(values, state, first, last)
         finished = progress[QUIET_QUICK] == n
         if finished or progress[PLACE] == 0:
             for c in range(k):
@@ -144,22 +129,13 @@ def _transfer(values: Floats, i: int, old: int, new: int, centres: Floats, sizes
 
 @kernel()
 def _optimal_pass(
-    values: Floats,
-    homes: Ints,
-    rivals: Ints,
-    centres: Floats,
-    sizes: Floats,
-    changed_at: Ints,
-    progress: Ints,
-    first: int,
-    last: int,
-    columns: Floats,
-    live_until: Ints,
+    values: Floats, state: _State, columns: Floats, live_until: Ints, first: int, last: int
 ) -> None:
     """Offer rows ``first`` to ``last`` to every live cluster: one that changed lately.
 
     ``live_until`` counts the visits of optimal passes only.
     """
+    homes, rivals, centres, sizes, changed_at, progress = state
     (n, d), k = values.shape, len(sizes)
     visits_before = (progress[N_ITER] - 1) * n
     distances, growth = np.empty(columns.shape[1]), np.empty(k)
@@ -194,21 +170,12 @@ def _optimal_pass(
 
 
 @kernel()
-def _quick_stage(
-    values: Floats,
-    homes: Ints,
-    rivals: Ints,
-    centres: Floats,
-    sizes: Floats,
-    changed_at: Ints,
-    progress: Ints,
-    first: int,
-    last: int,
-) -> int:
+def _quick_stage(values: Floats, state: _State, first: int, last: int) -> int:
     """Visits ``first`` to ``last`` of a cycle through the rows, offering each to its rival.
 
     Returns how far it got: it ends when a whole cycle has moved nothing.
     """
+    homes, rivals, centres, sizes, changed_at, progress = state
     (n, d), k = values.shape, len(sizes)
     clock, quiet, visit = progress[CLOCK], progress[QUIET_QUICK], first
     growth, shrinkage = np.empty(k), np.empty(k)

@@ -36,7 +36,9 @@ STEPS = {
 }
 _ROW, _TABLE, _INDICES = float64[::1], float64[:, ::1], int64[::1]
 _SCRATCH = types.Tuple([_ROW, _TABLE, _INDICES, int64[:, ::1]])
-_STEP = int64(_TABLE, _TABLE, _INDICES, _ROW, _INDICES, _SCRATCH, int64, boolean, int64)
+_STEP = int64(
+    _TABLE, types.Tuple([_TABLE, _INDICES, _ROW, _INDICES]), _SCRATCH, int64, boolean, int64
+)
 
 
 def best_of(
@@ -88,7 +90,7 @@ def _advance(
     for s in range(len(centres)):
         own = centres[s], labels[s], withinss[s], progress[s]
         while progress[s, STAGE] < CONVERGED and span > 0:
-            span -= step(values, *own, scratch, max_iter, r_compat, span)
+            span -= step(values, own, scratch, max_iter, r_compat, span)
         if progress[s, STAGE] < CONVERGED or progress[s, STAGE] == EMPTIED:
             break
     return int(progress[s, STAGE])

@@ -19,23 +19,18 @@ N_FIELDS = 8
 ASSIGNING, PASSING, QUICK, CONVERGED, STOPPED, EMPTIED = range(6)
 """The stages. The last three end a start."""
 
+Start: TypeAlias = tuple[Floats, Ints, Floats, Ints]
+"""One start's centres, labels, sums of squares and ``progress``."""
 Scratch: TypeAlias = tuple[Floats, Floats, Ints, Ints]
 """The sizes, ``columns``, a second cluster for each row, and two clock times for each cluster."""
 
 
 @kernel()
 def lloyd_step(
-    values: Floats,
-    centres: Floats,
-    labels: Ints,
-    withinss: Floats,
-    progress: Ints,
-    scratch: Scratch,
-    max_iter: int,
-    r_compat: bool,
-    span: int,
+    values: Floats, start: Start, scratch: Scratch, max_iter: int, r_compat: bool, span: int
 ) -> int:
     """Assign every row, then move every centre. A cluster that empties stays empty."""
+    centres, labels, withinss, progress = start
     sizes, _, nearest, _ = scratch
     first, last = next_span(progress, len(values), span)
     assign(values[first:last], centres, True, nearest[first:last])
@@ -53,17 +48,10 @@ def lloyd_step(
 
 @kernel()
 def macqueen_step(
-    values: Floats,
-    centres: Floats,
-    labels: Ints,
-    withinss: Floats,
-    progress: Ints,
-    scratch: Scratch,
-    max_iter: int,
-    r_compat: bool,
-    span: int,
+    values: Floats, start: Start, scratch: Scratch, max_iter: int, r_compat: bool, span: int
 ) -> int:
     """Move each row to its nearest centre, and the two centres with it, at once."""
+    centres, labels, withinss, progress = start
     sizes, columns, _, _ = scratch
     first, last = next_span(progress, len(values), span)
     if progress[STAGE] == ASSIGNING:

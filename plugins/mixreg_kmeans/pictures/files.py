@@ -53,7 +53,7 @@ def upright_8_bit(image: Image.Image) -> Image.Image:
     if image.mode == "F" or image.mode.startswith("I"):
         image = _deep_grey_in_8_bits(image)
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    image = image.convert(mode + "A" * image.has_transparency_data)
+    image = image.convert(f"{mode}A" if image.has_transparency_data else mode)
     image.info = {"icc_profile": profile} if profile else {}
     return image
 
