@@ -15,7 +15,7 @@ from mixreg import Mclust
 from mixreg.parallel import one_blas_thread
 from mixreg_gmm.em import e_step
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.twin_cases import measurements
+from mixreg_gmm.r.cases import measurements
 from mixreg_validation.session import RSession
 
 SEARCH_IN_R = """set.seed(1); fit <- Mclust(x, G = g, modelNames = models, verbose = FALSE)

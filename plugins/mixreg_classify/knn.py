@@ -35,8 +35,8 @@ class KNN(ReducingClassifier):
 
     schema = Schema(parameters="n_neighbors_", rows="rows_")
     plots: ClassVar = {
-        "classes": "mixreg_classify.plots:classes",
-        "regions": "mixreg_classify.plots:regions",
+        "classes": "mixreg_classify.plots.classes:classes",
+        "regions": "mixreg_classify.plots.classes:regions",
     }
 
     def __init__(

@@ -23,7 +23,7 @@ from mixreg_gmm.em import e_step, full_covariances, m_step, r_refuses_step, widt
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians
 from mixreg_gmm.problem import Problem
-from mixreg_gmm.state import Mixture, Moments
+from mixreg_gmm.state import Moments, Parameters
 
 _LEAST_GAIN = 1e-5
 _LEAST_VARIANCE = 1e-13  # In z-scores.
@@ -43,7 +43,7 @@ class Choice:
     """The winning model, and the BIC of every model."""
 
     model_name: str
-    mixture: Mixture
+    mixture: Parameters
     loglik: float
     n_parameters: int
     bic_table: pd.DataFrame
@@ -81,7 +81,7 @@ def choose_model(
         most, first = 0 if settled else control.max_iter - 1, steps.m_step(moments)
         return em(steps, first, most, lambda old, new: new.loglik - old.loglik <= _LEAST_GAIN)[1]
 
-    def fit_from(model: CovarianceModel, start: Start) -> tuple[Mixture, float]:
+    def fit_from(model: CovarianceModel, start: Start) -> tuple[Parameters, float]:
         moments, exact = (
             first_moments(start, width_of(model, d)),
             model if problem.as_in_r else model.exact or model,
@@ -99,7 +99,7 @@ def choose_model(
             e_step(problem.rows, end.point).scores[0]
         )
 
-    def cell(place: tuple[int, int]) -> Cell[Mixture]:
+    def cell(place: tuple[int, int]) -> Cell[Parameters]:
         (g, m), runs = place, []
         for start in starts[g][m] if starts[g] else by_labels:
             with suppress(NoFit):
@@ -114,7 +114,7 @@ def choose_model(
         # In R the later model wins a tie.
         return Cell(g, models[m].name, mixture, (-criteria["BIC"], g, -m), criteria)
 
-    search, places = Search[Mixture](), list(product(starts, range(len(models))))
+    search, places = Search[Parameters](), list(product(starts, range(len(models))))
     threads = 1 if problem.values.size <= _WORTH_THREADS else control.n_jobs
     search.keep(map_threads(cell, places, threads, "Fitting mixtures"))
     if (best := search.winner) is None or best.fit is None:
@@ -134,7 +134,9 @@ def choose_model(
     return Choice(best.name, best.fit, loglik, size, table, differences)
 
 
-def _has_collapsed(problem: Problem, model: CovarianceModel, mixture: Mixture, first: int) -> bool:
+def _has_collapsed(
+    problem: Problem, model: CovarianceModel, mixture: Parameters, first: int
+) -> bool:
     """Whether a component from ``first`` on, which has no labelled row, is singular."""
     covariances = full_covariances(mixture)[first:]
     spreads = np.nanstd(problem.values, axis=0)

@@ -76,10 +76,10 @@ class LDA(Transformer, Discriminant):
         parameters="whitener_ grand_mean_", results="scaling_ singular_values_ trace_shares_"
     )
     plots: ClassVar = {
-        "coordinates": "mixreg_classify.plots:coordinates",
-        "function": "mixreg_classify.plots:function_scores",
-        "weights": "mixreg_classify.plots:function_weights",
-        "regions": "mixreg_classify.plots:regions",
+        "coordinates": "mixreg_classify.plots.classes:coordinates",
+        "function": "mixreg_classify.plots.classes:function_scores",
+        "weights": "mixreg_classify.plots.classes:function_weights",
+        "regions": "mixreg_classify.plots.classes:regions",
     }
 
     def __init__(

@@ -47,8 +47,8 @@ class Mahalanobis(MembershipClassifier, ReducingClassifier):
 
     schema = Schema(parameters="covariance_ distribution_ whiteners_ laws_", results="means_")
     plots: ClassVar = {
-        "distances": "mixreg_classify.membership_plots:distances",
-        "regions": "mixreg_classify.plots:regions",
+        "distances": "mixreg_classify.plots.membership:distances",
+        "regions": "mixreg_classify.plots.classes:regions",
     }
 
     def __init__(

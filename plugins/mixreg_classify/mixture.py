@@ -14,7 +14,7 @@ from mixreg_classify.posterior import PosteriorClassifier
 from mixreg_gmm.em import Control, full_covariances, mixture_of
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.problem import Problem
-from mixreg_gmm.state import Mixture
+from mixreg_gmm.state import Parameters
 
 
 class MixtureClassifier(PosteriorClassifier):
@@ -44,9 +44,9 @@ class MixtureClassifier(PosteriorClassifier):
         "bic_ bic_table_",
     )
     plots: ClassVar = {
-        "classes": "mixreg_classify.plots:classes",
-        "bic": "mixreg_classify.mixture_plots:bic",
-        "regions": "mixreg_classify.plots:regions",
+        "classes": "mixreg_classify.plots.classes:classes",
+        "bic": "mixreg_classify.plots.mixtures:bic",
+        "regions": "mixreg_classify.plots.classes:regions",
     }
     leave_one_out_up_to: ClassVar[int] = 20
 
@@ -59,7 +59,7 @@ class MixtureClassifier(PosteriorClassifier):
         sizes = self.priors_ * len(self.data_) if self.learns_from_unlabelled else self.class_sizes_
         return np.round(self.weights_ * sizes[self.component_classes_])
 
-    def mixture(self) -> Mixture:
+    def mixture(self) -> Parameters:
         """The parameters as `mixreg_gmm.em` takes them."""
         check_is_fitted(self)
         return self._mixture(self.priors_)
@@ -90,7 +90,7 @@ class MixtureClassifier(PosteriorClassifier):
         rows, control = Strips(values), Control(n_jobs=self.n_jobs)
         return Problem(rows, control, names=self.variables_, r_compat=self.r_compat, prior=prior)
 
-    def _store_components(self, mixtures: list[Mixture], classes: Ints) -> None:
+    def _store_components(self, mixtures: list[Parameters], classes: Ints) -> None:
         """Join the components of ``mixtures``, whose classes are ``classes``."""
         self.component_classes_ = classes
         shares = np.concatenate([mixture.proportions[:-1] for mixture in mixtures])
@@ -110,7 +110,7 @@ class MixtureClassifier(PosteriorClassifier):
         self._store_criteria(chosen.loglik, chosen.n_parameters)
         self.bic_table_, self.differences_ = chosen.bic_table, chosen.differences
 
-    def _mixture(self, priors: Floats) -> Mixture:
+    def _mixture(self, priors: Floats) -> Parameters:
         proportions = self.weights_ * priors[self.component_classes_]
         return mixture_of(proportions, self.means_, self.covariances_)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import mixreg
 from mixreg import Method, RTwin
-from mixreg_classify.twins import TWINS
+from mixreg_classify.r.twins import TWINS
 
 
 def _classifier(name: str, module: str, description: str, **abilities: Any) -> Method:

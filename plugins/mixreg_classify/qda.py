@@ -48,8 +48,8 @@ class QDA(Discriminant):
 
     schema = Schema(results="whiteners_ log_determinants_")
     plots: ClassVar = {
-        "classes": "mixreg_classify.plots:classes",
-        "regions": "mixreg_classify.plots:regions",
+        "classes": "mixreg_classify.plots.classes:classes",
+        "regions": "mixreg_classify.plots.classes:regions",
     }
 
     def __init__(

@@ -72,10 +72,10 @@ class SIMCA(MembershipClassifier):
         parameters="rule_ calibration_ tests_", results="n_components_ models_ component_errors_"
     )
     plots: ClassVar = {
-        "coomans": "mixreg_classify.membership_plots:distances",
-        "acceptance": "mixreg_classify.membership_plots:acceptance",
-        "components": "mixreg_classify.membership_plots:components",
-        "power": "mixreg_classify.membership_plots:power",
+        "coomans": "mixreg_classify.plots.membership:distances",
+        "acceptance": "mixreg_classify.plots.membership:acceptance",
+        "components": "mixreg_classify.plots.membership:components",
+        "power": "mixreg_classify.plots.membership:power",
     }
     leave_one_out_up_to: ClassVar[int] = 40
 

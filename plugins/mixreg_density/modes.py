@@ -7,7 +7,7 @@ import numpy as np
 from mixreg.arrays import Floats, Ints
 from mixreg_gmm.em import full_covariances
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.state import Mixture
+from mixreg_gmm.state import Parameters
 
 _MOST_STEPS = 5000
 _FEW_ROWS = 20
@@ -17,7 +17,7 @@ _SAME_MODE = 1e-4  # A squared distance, in standard deviations.
 class Landscape:
     """A mixture's density as hills. Each component belongs to the hill that its mean is on."""
 
-    def __init__(self, mixture: Mixture) -> None:
+    def __init__(self, mixture: Parameters) -> None:
         self._mixture = mixture
         self._precisions = np.linalg.inv(full_covariances(mixture))
         # Working about the centre keeps the sums accurate far from the origin.

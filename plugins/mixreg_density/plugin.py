@@ -1,7 +1,7 @@
 """What the density plugin registers."""
 
 from mixreg import Field, Method, RTwin, hookimpl
-from mixreg_gmm.twins import MCLUST_CALL
+from mixreg_gmm.r.twins import MCLUST_CALL
 
 _DENSITY_IN_R = """
 class(fit) <- c("densityMclust", "Mclust")
@@ -75,9 +75,9 @@ def mixreg_r_twins() -> list[RTwin]:
             packages=("mclust",),
             cases="mixreg_density.twin_cases:cases",
             extract="mixreg_density.twin_cases:fields",
-            r_options="mixreg_gmm.twin_settings:r_options",
-            differences="mixreg_gmm.twin_settings:differences",
-            vary="mixreg_gmm.twin_settings:vary_search",
+            r_options="mixreg_gmm.r.settings:r_options",
+            differences="mixreg_gmm.r.settings:differences",
+            vary="mixreg_gmm.r.settings:vary_search",
             description="mclust::densityMclust, hdrlevels and cdfMclust",
         )
     ]

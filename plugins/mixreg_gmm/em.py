@@ -18,9 +18,9 @@ from mixreg_gmm.kernels.batch import Batch, Settings, member
 from mixreg_gmm.kernels.loop import LOGLIK, STATUS, Rules, factorise
 from mixreg_gmm.kernels.strips import NONE_KNOWN, Strips
 from mixreg_gmm.kernels.sweep import sweep_kernel
-from mixreg_gmm.state import Block, Memory, Mixture, Moments, Step
+from mixreg_gmm.state import Memory, Moments, Parameters, RowBlock, Step
 
-_NO_ROWS = Block(np.empty((0, 0, WIDTH)), np.empty((0, WIDTH)), NONE_KNOWN)
+_NO_ROWS = RowBlock(np.empty((0, 0, WIDTH)), np.empty((0, WIDTH)), NONE_KNOWN)
 _NEVER_AHEAD = ("VEE", "EVE", "VVE", "VEV")
 _REASONS = {
     state.SINGULAR: "a covariance matrix became singular",
@@ -68,7 +68,7 @@ class Fit:
     """From a search: the log-likelihood that each of the cell's starts reached, or NaN."""
 
     @cached_property
-    def mixture(self) -> Mixture:
+    def mixture(self) -> Parameters:
         return member(self.runs.mixtures, self.place)
 
     @cached_property
@@ -101,12 +101,12 @@ def width_of(model: CovarianceModel, d: int) -> int:
     return d if model.structure == "full" else 1
 
 
-def m_step(model: CovarianceModel, moments: Moments, control: Control) -> Mixture:
+def m_step(model: CovarianceModel, moments: Moments, control: Control) -> Parameters:
     """mclust's stand-alone M-step: it starts cold, and fails only on a plain singularity."""
     return fitted(run_each([model], None, moments, control)[0]).mixture
 
 
-def e_step(rows: Strips, mixture: Mixture, n_jobs: int | None = 1) -> Moments:
+def e_step(rows: Strips, mixture: Parameters, n_jobs: int | None = 1) -> Moments:
     """The moments under ``mixture``; ``scores[0]`` is its log-likelihood."""
     moments = state.new_moments(*mixture.whiteners.shape)
     rows.sweep(mixture, moments, n_jobs)
@@ -142,8 +142,8 @@ def r_refuses_step(model: CovarianceModel, sizes: Floats | Ints, control: Contro
 
 
 def refit_each(
-    model: CovarianceModel, start: Mixture, control: Control, tables: Floats, weights: Floats
-) -> tuple[Floats, Mixture]:
+    model: CovarianceModel, start: Parameters, control: Control, tables: Floats, weights: Floats
+) -> tuple[Floats, Parameters]:
     """EM from ``start`` on each of B x n x d ``tables``, with B x n ``weights``; either B may be 1.
 
     Returns the log-likelihoods, NaN where there is no fit, and the stacked parameters.
@@ -154,7 +154,7 @@ def refit_each(
     if model.compiled and count > 1:
         padding = (0, -n % WIDTH)
         strips = to_strips(np.pad(tables, ((0, 0), padding, (0, 0)), "edge").reshape(-1, d))
-        blocks = Block(
+        blocks = RowBlock(
             strips.reshape(len(tables), -1, d, WIDTH),
             np.pad(weights, ((0, 0), padding)).reshape(len(weights), -1, WIDTH),
             NONE_KNOWN,
@@ -169,7 +169,7 @@ def refit_each(
     return np.where(failed, np.nan, runs.progress[:, LOGLIK]), runs.mixtures
 
 
-def refit(model: CovarianceModel, rows: Strips, mixture: Mixture, control: Control) -> Fit:
+def refit(model: CovarianceModel, rows: Strips, mixture: Parameters, control: Control) -> Fit:
     """EM from the posteriors that ``mixture`` gives these rows."""
     return fitted(_finished(Batch.from_mixture(mixture, 1), [model], rows, control)[0])
 
@@ -183,7 +183,7 @@ def continue_em(model: CovarianceModel, rows: Strips, fit: Fit, control: Control
 
 def mixture_of(
     proportions: Floats, means: Floats, covariances: Floats, noise_volume: float = math.inf
-) -> Mixture:
+) -> Parameters:
     """A mixture from G proportions, G x d means, and G x d x d covariances or G x d variances.
 
     With a noise component, the proportions end with its share.
@@ -197,7 +197,7 @@ def mixture_of(
     return mixture
 
 
-def full_covariances(mixture: Mixture) -> Floats:
+def full_covariances(mixture: Parameters) -> Floats:
     """G x d x d, also for a diagonal model."""
     _, d, width = mixture.covariances.shape
     return mixture.covariances if width == d else diagonal_matrices(mixture.covariances[:, :, 0])
@@ -212,7 +212,7 @@ def diagonal_matrices(variances: Floats) -> Floats:
     return matrices
 
 
-def projected_covariances(mixture: Mixture, directions: Floats) -> Floats:
+def projected_covariances(mixture: Parameters, directions: Floats) -> Floats:
     """Vᵀ Γₖ V for d x m ``directions`` V, without a diagonal model's d x d matrices."""
     matrices = mixture.covariances
     return directions.T @ (
@@ -247,7 +247,7 @@ def _finished(
     settings = _settings(models[0], runs, control, alone=rows is None)
     block = _NO_ROWS if rows is None else rows.only_block()
     if block is not None and all(model.compiled for model in models):
-        blocks = Block(block.strips[None], block.weights[None], block.known)
+        blocks = RowBlock(block.strips[None], block.weights[None], block.known)
         sweep = sweep_kernel(False) if rows is None else rows.kernel
         runs.finish_compiled(models, blocks, sweep, settings, control.max_iter)
     else:

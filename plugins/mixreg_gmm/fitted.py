@@ -20,7 +20,7 @@ from mixreg_gmm.analyses.directions import Kernels, direction_names
 from mixreg_gmm.em import diagonal_matrices, mixture_of
 from mixreg_gmm.kernels.strips import Evaluation, Strips
 from mixreg_gmm.model import sample
-from mixreg_gmm.state import Mixture
+from mixreg_gmm.state import Parameters
 
 _MOST_COLUMNS_IN_PAIRS = 6
 
@@ -69,7 +69,7 @@ class FittedMixture(ChunkedClusterer):
     def distance_based(self) -> bool:
         return False
 
-    def mixture(self) -> Mixture:
+    def mixture(self) -> Parameters:
         """The parameters as `mixreg_gmm.em` takes them."""
         check_is_fitted(self)
         covariances = self.covariances_ if self.structure_ == "full" else self.variances_

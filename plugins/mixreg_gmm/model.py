@@ -9,7 +9,7 @@ from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats, Ints
 from mixreg_gmm import em
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.state import Mixture, Moments
+from mixreg_gmm.state import Moments, Parameters
 
 Tables = tuple[Floats, Floats]
 """B x n x d values and B x n weights. Either B may be 1."""
@@ -19,7 +19,7 @@ _WORK_PER_BATCH = 10**6  # Multiplications in one pass over all of its tables.
 
 @dataclass(frozen=True)
 class Gaussians:
-    """It has the `Steps` of `mixreg.mixture.em`, and is `Refittable`. A point is a `Mixture`."""
+    """The `Steps` of `mixreg.mixture.em`, and `Refittable`. Its points are `Parameters`."""
 
     rows: Strips
     covariance: CovarianceModel
@@ -28,7 +28,7 @@ class Gaussians:
     centre: Floats | float = 0.0
     scale: Floats | float = 1.0
     """With ``centre``, what takes the reported estimates to the data's units."""
-    published: Mixture | None = None
+    published: Parameters | None = None
     """What is reported for the fit itself, if not its point: R's can be a step ahead."""
 
     @property
@@ -41,11 +41,11 @@ class Gaussians:
         size = self.n_classes * d * em.width_of(self.covariance, d)
         return 1 + min(127, int(_WORK_PER_BATCH / ((self.rows.n_observed + 30 * d) * size)))
 
-    def e_step(self, point: Mixture) -> tuple[float, Moments]:
+    def e_step(self, point: Parameters) -> tuple[float, Moments]:
         moments = em.e_step(self.rows, point, self.control.n_jobs)
         return float(moments.scores[0]), moments
 
-    def m_step(self, stats: Moments, previous: Mixture | None = None) -> Mixture:
+    def m_step(self, stats: Moments, previous: Parameters | None = None) -> Parameters:
         return em.m_step(self.covariance, stats, self.control)
 
     def labels(self, names: list[str]) -> pd.MultiIndex:
@@ -59,11 +59,11 @@ class Gaussians:
         labels = [(what, k, which) for part in parts for k in numbers for what, which in part]
         return pd.MultiIndex.from_tuples(labels, names=["parameter", "cluster", "variables"])
 
-    def reported(self, point: Mixture) -> Floats:
+    def reported(self, point: Parameters) -> Floats:
         """The proportions, means and covariances."""
         return self._flat(self.published or point)
 
-    def _flat(self, point: Mixture) -> Floats:
+    def _flat(self, point: Parameters) -> Floats:
         """For a stack of points, a row for each."""
         (first, second), scale = self._pairs(), np.broadcast_to(self.scale, self.rows.n_columns)
         covariances = point.covariances[..., first, second % point.covariances.shape[-1]]
@@ -74,7 +74,7 @@ class Gaussians:
         flat = [each.reshape(*means.shape[:-2], -1) for each in (means, covariances)]
         return np.concatenate([point.proportions[..., :-1], *flat], axis=-1)
 
-    def simulate(self, point: Mixture, generator: np.random.Generator, count: int) -> Tables:
+    def simulate(self, point: Parameters, generator: np.random.Generator, count: int) -> Tables:
         rows, n = self.rows, round(self.rows.n_observed)
         values, _ = sample(point, count * n, generator)
         if rows.has_gaps:
@@ -86,7 +86,9 @@ class Gaussians:
     def reweighted(self, weights: Floats) -> Tables:
         return self.rows.values[None], weights
 
-    def refit(self, starts: list[Mixture], tables: Tables, max_iter: int) -> tuple[Floats, Floats]:
+    def refit(
+        self, starts: list[Parameters], tables: Tables, max_iter: int
+    ) -> tuple[Floats, Floats]:
         logliks, points = em.refit_each(self.covariance, starts[0], self.control, *tables)
         return logliks, self._flat(points)
 
@@ -95,7 +97,7 @@ class Gaussians:
         return np.triu_indices(d) if self.covariance.structure == "full" else np.diag_indices(d)
 
 
-def sample(mixture: Mixture, n: int, generator: np.random.Generator) -> tuple[Floats, Ints]:
+def sample(mixture: Parameters, n: int, generator: np.random.Generator) -> tuple[Floats, Ints]:
     """n rows, and their components."""
     g, d, width = mixture.covariances.shape
     if mixture.proportions[g]:

@@ -2,7 +2,7 @@
 
 from mixreg import CovarianceModel, Method, RTwin, hookimpl
 from mixreg_gmm.covariance.models import R_MODELS
-from mixreg_gmm.twins import TWINS
+from mixreg_gmm.r.twins import TWINS
 
 
 @hookimpl

@@ -17,7 +17,7 @@ from mixreg_gmm.em import Control, Fit, continue_em, mixture_of, refit, run_each
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.safeguards.scale import Scale, patience
 from mixreg_gmm.starts.noise import box_volume
-from mixreg_gmm.state import Mixture, Moments
+from mixreg_gmm.state import Moments, Parameters
 
 _LEAST_SIZE = 0.01  # In rows. Only a prior lets a component live on so little.
 
@@ -91,7 +91,7 @@ class Problem:
         return Strips(values).evaluate(self._one_normal).expected
 
     @cached_property
-    def _one_normal(self) -> Mixture:
+    def _one_normal(self) -> Parameters:
         means, variances = np.nanmean(self.values, axis=0), np.nanvar(self.values, axis=0)
         variances = np.maximum(variances, np.square(1e-8 * means) + 1e-200)
         control = Control(unit=self.control.unit, n_jobs=self.control.n_jobs)

@@ -20,7 +20,7 @@ from mixreg_gmm.em import Control, Fit, e_step, m_step, mixture_of, width_of
 from mixreg_gmm.kernels.batch import Batch
 from mixreg_gmm.problem import Problem, Refused
 from mixreg_gmm.starts.starter import Start, Starter
-from mixreg_gmm.state import Mixture
+from mixreg_gmm.state import Parameters
 
 Task = tuple[int, list[CovarianceModel]]
 """A number of components, and models of one width."""
@@ -88,7 +88,7 @@ class Grid(Search[Fit]):
         values = np.array(self.table(criterion, self.counts, self.names))
         return pd.DataFrame(values, pd.Index(self.counts, name="G"), self.names, copy=False)
 
-    def published(self, g: int) -> Mixture:
+    def published(self, g: int) -> Parameters:
         """The parameters to report. R's can be an M-step ahead of its labels."""
         fit = self.fits[g]
         if self.problem.as_in_r and fit.r_steps_ahead:

@@ -21,7 +21,7 @@ OK, UNFINISHED, SINGULAR, EMPTY, NEEDS_E_STEP = range(5)
 UNDER_WAY = (UNFINISHED, NEEDS_E_STEP)
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """Rows in the layout of `mixreg.lanes.to_strips`. Padding has weight 0."""
 
     strips: Floats
@@ -31,8 +31,8 @@ class Block(NamedTuple):
     """The component that each row is held in, or -1 if it is free. Empty if all are free."""
 
 
-class Mixture(NamedTuple):
-    """Parameters, with what the E-step needs of them."""
+class Parameters(NamedTuple):
+    """A mixture, with what the E-step needs of them."""
 
     proportions: Floats
     means: Floats
@@ -81,10 +81,10 @@ class Step(NamedTuple):
     """The passes after which a crawling inner iteration may change its method; 0 means never."""
 
 
-def new_mixture(g: int, d: int, width: int, *count: int) -> Mixture:
+def new_mixture(g: int, d: int, width: int, *count: int) -> Parameters:
     """Zeros, or a stack of ``count`` such."""
     vector, table, stack = (*count, g + 1), (*count, g, d), (*count, g, d, width)
-    return Mixture(*map(np.zeros, (vector, table, stack, stack, vector)))
+    return Parameters(*map(np.zeros, (vector, table, stack, stack, vector)))
 
 
 def new_moments(g: int, d: int, width: int, *count: int) -> Moments:
@@ -104,8 +104,8 @@ def new_memory(g: int, d: int, width: int, count: int) -> Memory:
 
 
 VECTOR, MATRIX, STACK = types.float64[::1], types.float64[:, ::1], types.float64[:, :, ::1]
-BLOCK = types.NamedTuple((STACK, MATRIX, MATRIX), Block)
-MIXTURE = types.NamedTuple((VECTOR, MATRIX, STACK, STACK, VECTOR), Mixture)
+BLOCK = types.NamedTuple((STACK, MATRIX, MATRIX), RowBlock)
+MIXTURE = types.NamedTuple((VECTOR, MATRIX, STACK, STACK, VECTOR), Parameters)
 MOMENTS = types.NamedTuple((MATRIX, VECTOR, MATRIX, STACK, VECTOR), Moments)
 MEMORY = types.NamedTuple((STACK, MATRIX, VECTOR, VECTOR), Memory)
 STEP = types.NamedTuple((types.int64, types.float64, types.int64), Step)

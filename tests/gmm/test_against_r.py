@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mixreg import Mclust
-from mixreg_gmm.twin_cases import decided_by_rounding, measurements, simulated
+from mixreg_gmm.r.cases import decided_by_rounding, measurements, simulated
 
 BUNDLED = ["iris", "faithful", "diabetes", "banknote", "thyroid", "acidity", "crabs", "wine"]
 SIMULATED = {"wide": (12, 15, 3, 1), "long": (2300, 3, 3, 2), "line": (2500, 1, 3, 3)}

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mixreg import InputError, Mclust
-from mixreg_gmm.twin_cases import measurements
+from mixreg_gmm.r.cases import measurements
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics import adjusted_rand_score
 
 from mixreg import Mclust
-from mixreg_gmm.twin_cases import decided_by_rounding, measurements, with_outliers
+from mixreg_gmm.r.cases import decided_by_rounding, measurements, with_outliers
 
 ORDINARY = ["iris", "faithful", "diabetes", "banknote", "thyroid", "crabs"]
 

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mixreg
 from mixreg import CovarianceModel, InputError, Mclust, registry
-from mixreg_gmm.twin_cases import measurements, simulated
+from mixreg_gmm.r.cases import measurements, simulated
 
 ROW_ORDER = {"check_sample_weight_equivalence_on_dense_data": "the numbering follows row order"}
 

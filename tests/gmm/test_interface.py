@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mixreg_families.blocks import Normal
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
 from mixreg import InputError, Mclust, Mixture
 from mixreg.mixture.product import Product, Table
+from mixreg_families.blocks import Normal
 from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_gmm.em import Control, mixture_of
 from mixreg_gmm.kernels.strips import Strips

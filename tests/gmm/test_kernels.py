@@ -15,7 +15,7 @@ from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_gmm.covariance.polar import IDENTITY, SPARE, polar
 from mixreg_gmm.em import Control, e_step, mixture_of, run_each
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.twin_cases import simulated
+from mixreg_gmm.r.cases import simulated
 
 seeds = st.integers(1, 10**6)
 

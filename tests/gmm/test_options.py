@@ -15,7 +15,7 @@ from mixreg.mixture.em import NoFit
 from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_gmm.em import Control, continue_em, run_each, width_of
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.twin_cases import measurements, simulated
+from mixreg_gmm.r.cases import measurements, simulated
 
 MODELS = [name for name in R_MODELS if len(name) == 3]
 

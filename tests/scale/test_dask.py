@@ -21,7 +21,7 @@ from sklearn.metrics import adjusted_rand_score
 import mixreg
 from mixreg import InputError, KMeans, Mclust
 from mixreg.chunked.table import sample_positions
-from mixreg_gmm.twin_cases import simulated
+from mixreg_gmm.r.cases import simulated
 
 MEMORY_LIMIT = 700e6
 CHUNK_ROWS, N_CHUNKS, COLUMNS = 200_000, 50, 18

@@ -10,7 +10,7 @@ from mixreg import InputError
 from mixreg.arrays import Floats
 from mixreg_gmm.em import projected_covariances
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.state import TAU, Mixture
+from mixreg_gmm.state import TAU, Parameters
 
 if TYPE_CHECKING:
     from mixreg_gmm.fitted import FittedMixture
@@ -32,7 +32,7 @@ class Reduction:
 class Kernels:
     """The problem M v = l S v, in coordinates where the data's covariance S is the identity."""
 
-    def __init__(self, mixture: Mixture, values: Floats, weights: Floats | None) -> None:
+    def __init__(self, mixture: Parameters, values: Floats, weights: Floats | None) -> None:
         n = len(values)
         shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
         self.centre = shares @ values

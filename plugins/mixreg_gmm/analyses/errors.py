@@ -20,7 +20,7 @@ from mixreg.parallel import stop_if_cancelled
 from mixreg_gmm.em import full_covariances, mixture_of
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians
-from mixreg_gmm.state import Mixture
+from mixreg_gmm.state import Parameters
 
 _MOST_COORDINATES = 1500
 _MOST_SCORES = 10**8
@@ -30,7 +30,7 @@ _STEP = 3e-3  # Well above the tolerance of the M-steps that iterate.
 class Linearised:
     """EM near a maximum. Raises `NoFit` if a step fails there, or if there is no maximum."""
 
-    def __init__(self, model: Gaussians, point: Mixture) -> None:
+    def __init__(self, model: Gaussians, point: Parameters) -> None:
         self.model, self.point = model, point
         g, d, width = point.covariances.shape
         self._used = np.zeros((g + 1, d + 1, d + 1), bool)
@@ -46,7 +46,7 @@ class Linearised:
         self.covariance = np.linalg.pinv(np.eye(len(sizes)) - of_em) @ of_m_step / sizes
 
     @classmethod
-    def of(cls, model: Gaussians, point: Mixture, n_scored: int) -> "Linearised | None":
+    def of(cls, model: Gaussians, point: Parameters, n_scored: int) -> "Linearised | None":
         """None if it fails, or if it or the `scores` of ``n_scored`` rows would be too large."""
         size = len(model.reported(point))
         with suppress(NoFit):
@@ -88,7 +88,7 @@ class Linearised:
             columns.append((function(step) - function(-step)) / (2 * size))
         return np.transpose(columns)
 
-    def _slopes(self, function: Callable[[Mixture], Floats], size: float = _STEP) -> Floats:
+    def _slopes(self, function: Callable[[Parameters], Floats], size: float = _STEP) -> Floats:
         return self._differences(lambda step: function(self._moved(step)), size)
 
     def _parts(self, step: Floats, of_scores: bool = False) -> tuple[Floats, Floats, Floats]:
@@ -102,12 +102,12 @@ class Linearised:
             matrices = matrices.diagonal(0, 1, 2)[:, :, None]
         return table[:, 0, 0], (self._roots @ table[:-1, 1:, :1])[:, :, 0], matrices
 
-    def _moved(self, step: Floats) -> Mixture:
+    def _moved(self, step: Floats) -> Parameters:
         (logs, means, covariances), point = self._parts(step), self.point
         proportions, volume = point.proportions * np.exp(logs), self.model.control.noise_volume
         return mixture_of(proportions, point.means + means, point.covariances + covariances, volume)
 
-    def _tilted(self, step: Floats) -> Mixture:
+    def _tilted(self, step: Floats) -> Parameters:
         """The M-step, after each component's mean scores have changed by ``step``."""
         old = self._moments
         sizes, sums, products = self._parts(step * old.sizes[self.owners], of_scores=True)
@@ -117,7 +117,7 @@ class Linearised:
             )
         )
 
-    def _coordinates(self, mixture: Mixture) -> Floats:
+    def _coordinates(self, mixture: Parameters) -> Floats:
         table, whiteners = np.zeros(self._used.shape), self._whiteners
         table[:, 0, 0] = np.log(np.maximum(mixture.proportions, 1e-300))
         table[:-1, 1:, :1] = whiteners @ (mixture.means - self.point.means)[:, :, None]

@@ -14,7 +14,7 @@ from mixreg_gmm.analyses.errors import Linearised
 from mixreg_gmm.em import mixture_of
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians
-from mixreg_gmm.state import Mixture
+from mixreg_gmm.state import Parameters
 from mixreg_gmm.training import rebuilt
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ COVARIATES = "Covariates: log-odds against cluster 1 (ML)"
 OUTCOMES = "Outcomes by cluster (BCH)"
 
 
-def best_with(fit: "Mclust", g: int) -> Mixture:
+def best_with(fit: "Mclust", g: int) -> Parameters:
     """The best fit with g components, with the parameters that its labels come from."""
     best = fit.best_by_count_[g]
     parameters = best["proportions"], best["means"], best["covariances"]

@@ -21,9 +21,9 @@ from mixreg_gmm import state
 from mixreg_gmm.kernels.loop import N_ITER, STATUS, Prior, Rules, advance, iterate
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.kernels.sweep import Sweep
-from mixreg_gmm.state import Block, Memory, Mixture, Moments, Step
+from mixreg_gmm.state import Memory, Moments, Parameters, RowBlock, Step
 
-Arrays = TypeVar("Arrays", Mixture, Moments, Memory)
+Arrays = TypeVar("Arrays", Parameters, Moments, Memory)
 Settings = tuple[Step, Rules, Prior]
 
 _WORK_PER_CALL = 5e8  # Multiplications, after which Ctrl-C gets its chance.
@@ -33,7 +33,7 @@ _WORK_PER_CALL = 5e8  # Multiplications, after which Ctrl-C gets its chance.
 class Batch:
     """Every array has a first axis for the run."""
 
-    mixtures: Mixture
+    mixtures: Parameters
     moments: Moments
     memories: Memory
     progress: Floats
@@ -49,7 +49,7 @@ class Batch:
         return cls(mixtures, _stacked(start, count), state.new_memory(g, d, width, count), progress)
 
     @classmethod
-    def from_mixture(cls, start: Mixture, count: int) -> Self:
+    def from_mixture(cls, start: Parameters, count: int) -> Self:
         """Runs that begin with an E-step."""
         shape = (*start.whiteners.shape, count)
         moments, memories = state.new_moments(*shape), state.new_memory(*shape)
@@ -78,7 +78,7 @@ class Batch:
     def finish_compiled(
         self,
         models: Sequence[CovarianceModel],
-        blocks: Block,
+        blocks: RowBlock,
         sweep: Sweep,
         settings: Settings,
         max_iter: int,
@@ -106,7 +106,7 @@ class Batch:
     ) -> None:
         """The same loop for one run, with a plain M-step or with rows in several blocks."""
 
-        def sweep(rows: Strips, mixture: Mixture, moments: Moments, _: Floats) -> None:
+        def sweep(rows: Strips, mixture: Parameters, moments: Moments, _: Floats) -> None:
             rows.sweep(mixture, moments, n_jobs)
 
         m_step = _step_pointer(model.m_step) if model.compiled else _plain_step(model)

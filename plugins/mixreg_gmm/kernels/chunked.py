@@ -9,7 +9,7 @@ from mixreg.arrays import Floats, Ints
 from mixreg.chunked.table import Chunks, Passes
 from mixreg_gmm.em import e_step
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.state import Mixture, Moments
+from mixreg_gmm.state import Moments, Parameters
 
 
 class ChunkedStrips(Strips):
@@ -35,25 +35,25 @@ class ChunkedStrips(Strips):
     def take(self, positions: Ints) -> Floats:
         return self._chunks.to_model_units(self._chunks.take(positions))
 
-    def sweep(self, mixture: Mixture, moments: Moments, n_jobs: int | None = 1) -> None:
+    def sweep(self, mixture: Parameters, moments: Moments, n_jobs: int | None = 1) -> None:
         parts = self._passes.run(partial(_moments, mixture))
         moments.centres[:] = mixture.means
         for total, terms in zip(moments[1:], list(zip(*parts, strict=True))[1:], strict=True):
             total[:] = np.sum(terms, axis=0)
 
-    def classify(self, mixture: Mixture, n_jobs: int | None = 1) -> tuple[Ints, Floats]:
+    def classify(self, mixture: Parameters, n_jobs: int | None = 1) -> tuple[Ints, Floats]:
         labels, uncertainty = zip(*self._passes.run(partial(_classes, mixture)), strict=True)
         return np.concatenate(labels), np.concatenate(uncertainty)
 
 
-def _moments(mixture: Mixture, rows: Strips) -> Moments:
+def _moments(mixture: Parameters, rows: Strips) -> Moments:
     return e_step(rows, _writable(mixture))
 
 
-def _classes(mixture: Mixture, rows: Strips) -> tuple[Ints, Floats]:
+def _classes(mixture: Parameters, rows: Strips) -> tuple[Ints, Floats]:
     return rows.classify(_writable(mixture))
 
 
-def _writable(mixture: Mixture) -> Mixture:
+def _writable(mixture: Parameters) -> Parameters:
     """Arrays can arrive read-only, which the kernels' signatures do not take."""
-    return Mixture(*map(np.array, mixture))
+    return Parameters(*map(np.array, mixture))

@@ -15,7 +15,7 @@ from mixreg import lanes
 from mixreg.arrays import Floats, Ints
 from mixreg.compiled import kernel
 from mixreg.lanes import WIDTH, fma, load, store
-from mixreg_gmm.state import Mixture
+from mixreg_gmm.state import Parameters
 
 _HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -37,7 +37,7 @@ class Gaps(NamedTuple):
 
 
 @kernel()
-def new_gaps(mixture: Mixture) -> Gaps:
+def new_gaps(mixture: Parameters) -> Gaps:
     """The workspace, with P = whitenerᵀ whitener."""
     whiteners = mixture.whiteners
     g, d, width = whiteners.shape

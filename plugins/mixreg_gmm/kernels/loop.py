@@ -17,10 +17,10 @@ from mixreg_gmm.state import (
     SINGULAR,
     UNDER_WAY,
     UNFINISHED,
-    Block,
     Memory,
-    Mixture,
     Moments,
+    Parameters,
+    RowBlock,
     Step,
 )
 
@@ -65,8 +65,8 @@ def advance(
     sweep: Callable[..., None],
     an_m_step: Callable[..., int],
     plan: Ints,
-    blocks: Block,
-    mixtures: Mixture,
+    blocks: RowBlock,
+    mixtures: Parameters,
     moments: Moments,
     memories: Memory,
     progress: Floats,
@@ -90,8 +90,8 @@ def advance(
         status, n_iter, loglik = iterate(
             sweep,
             pointer_at(plan[0, r % plan.shape[1]], an_m_step),
-            Block(strips[r % len(strips)], weights[r % len(weights)], known),
-            Mixture(proportions[r], means[r], covariances[r], whiteners[r], log_heights[r]),
+            RowBlock(strips[r % len(strips)], weights[r % len(weights)], known),
+            Parameters(proportions[r], means[r], covariances[r], whiteners[r], log_heights[r]),
             Moments(centres[r], sizes[r], sums[r], products[r], scores[r]),
             Memory(axes[r], shapes[r], volumes[r], counters[r]),
             Step(plan[1, r % plan.shape[1]], step.tiny, step.patience),
@@ -110,7 +110,7 @@ def iterate(
     sweep: Callable[..., None],
     m_step: Callable[..., int],
     block: Any,
-    mixture: Mixture,
+    mixture: Parameters,
     moments: Moments,
     memory: Memory,
     step: Step,
@@ -148,7 +148,12 @@ def iterate(
 
 @callable_small_kernel
 def fit_means(
-    moments: Moments, rules: Rules, prior: Prior, mixture: Mixture, scatter: Floats, sizes: Floats
+    moments: Moments,
+    rules: Rules,
+    prior: Prior,
+    mixture: Parameters,
+    scatter: Floats,
+    sizes: Floats,
 ) -> int:
     """The proportions and means, and the ``scatter`` and ``sizes`` that the covariances need."""
     g, d, width = scatter.shape
@@ -181,7 +186,7 @@ def fit_means(
 
 
 @callable_small_kernel
-def factorise(mixture: Mixture, unit: float, log_noise_density: float) -> int:
+def factorise(mixture: Parameters, unit: float, log_noise_density: float) -> int:
     """Multiply the covariances by ``unit``, and derive what the E-step needs.
 
     A covariance that only rounding keeps from being singular is refused: it would win any search.

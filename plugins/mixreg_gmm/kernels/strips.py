@@ -9,7 +9,7 @@ from mixreg.arrays import Floats, Ints
 from mixreg.lanes import WIDTH, to_strips
 from mixreg.parallel import map_threads
 from mixreg_gmm.kernels.sweep import Sweep, sweep_kernel
-from mixreg_gmm.state import Block, Mixture, Moments, new_mixture, new_moments
+from mixreg_gmm.state import Moments, Parameters, RowBlock, new_mixture, new_moments
 
 _BLOCK_ROWS = 2**14
 _MOST_BLOCK_PRODUCTS = 2**25  # Rows × d², so that Ctrl-C need not wait for a pass.
@@ -90,11 +90,11 @@ class Strips:
         self._kept = []  # Freed first.
         self._kept = [self._lay_out(place) for place in self._places]
 
-    def only_block(self) -> Block | None:
+    def only_block(self) -> RowBlock | None:
         """The rows as the compiled loop takes them, if they make one block."""
         return self._block(0) if len(self._places) == 1 else None
 
-    def sweep(self, mixture: Mixture, moments: Moments, n_jobs: int | None = 1) -> None:
+    def sweep(self, mixture: Parameters, moments: Moments, n_jobs: int | None = 1) -> None:
         """An E-step: fill ``moments`` from the posteriors under ``mixture``."""
         if (block := self.only_block()) is not None:
             self.kernel(block, mixture, moments, NO_RESULTS)
@@ -124,7 +124,7 @@ class Strips:
         held.sweep(blind, moments)
         return moments
 
-    def evaluate(self, mixture: Mixture, n_jobs: int | None = 1) -> Evaluation:
+    def evaluate(self, mixture: Parameters, n_jobs: int | None = 1) -> Evaluation:
         """Posteriors, densities and expected values."""
         g, n = len(mixture.means), len(self)
         expected = np.empty_like(self.values) if self.has_gaps else self.values
@@ -140,7 +140,7 @@ class Strips:
         map_threads(evaluate_block, range(len(self._places)), n_jobs)
         return whole
 
-    def classify(self, mixture: Mixture, n_jobs: int | None = 1) -> tuple[Ints, Floats]:
+    def classify(self, mixture: Parameters, n_jobs: int | None = 1) -> tuple[Ints, Floats]:
         """Each row's most probable component (-1 for noise), and the chance that it is wrong."""
         g = len(mixture.means)
         labels, uncertainty = np.empty(len(self), np.int64), np.empty(len(self))
@@ -156,7 +156,7 @@ class Strips:
         map_threads(classify_block, range(len(self._places)), n_jobs)
         return labels, uncertainty
 
-    def _results(self, index: int, mixture: Mixture) -> Floats:
+    def _results(self, index: int, mixture: Parameters) -> Floats:
         """The kernel's results for one block, with a column for each row."""
         block, (g, d, _) = self._block(index), mixture.whiteners.shape
         results = np.zeros((len(block.strips), g + 2 + d * self.has_gaps, WIDTH))
@@ -172,12 +172,12 @@ class Strips:
             return place
         return start + np.lexsort(np.packbits(np.isnan(self.values[place]), axis=1).T)
 
-    def _lay_out(self, place: slice | Ints) -> Block:
+    def _lay_out(self, place: slice | Ints) -> RowBlock:
         values = self.values[place]
         weights = np.ones(len(values) % WIDTH) if self.weights is None else self.weights[place]
-        return Block(to_strips(values, padding=values[-1]), _lay_out_column(weights), NONE_KNOWN)
+        return RowBlock(to_strips(values, padding=values[-1]), _lay_out_column(weights), NONE_KNOWN)
 
-    def _block(self, index: int) -> Block:
+    def _block(self, index: int) -> RowBlock:
         place = self._places[index]
         block = self._kept[index] if self._kept else self._lay_out(place)
         if self._known is None:

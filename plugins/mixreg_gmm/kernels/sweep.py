@@ -14,9 +14,9 @@ from mixreg.arrays import Floats
 from mixreg.compiled import kernel
 from mixreg.lanes import PARTS, WIDTH, add_products, fma, load, store
 from mixreg_gmm.kernels.gaps import add_conditional_covariances, fill_gaps, find_gaps, new_gaps
-from mixreg_gmm.state import SWEEP, Block, Mixture, Moments
+from mixreg_gmm.state import SWEEP, Moments, Parameters, RowBlock
 
-Sweep = Callable[[Block, Mixture, Moments, Floats], None]
+Sweep = Callable[[RowBlock, Parameters, Moments, Floats], None]
 
 _NEVER = -1e300  # The log of an impossible event; finite, so that differences are never NaN.
 _BITS = 1 / math.log(2)  # In a natural logarithm of 1.
@@ -28,7 +28,7 @@ _STRIPS_PER_LOG = 32  # Each total is between 1 and G + 1, so their product cann
 def sweep_kernel(with_gaps: bool) -> Sweep:
     """The kernel, without the code for gaps if there are none."""
 
-    def sweep(block: Block, mixture: Mixture, moments: Moments, results: Floats) -> None:
+    def sweep(block: RowBlock, mixture: Parameters, moments: Moments, results: Floats) -> None:
         """Fill ``moments``. If ``results`` is not empty, fill it instead: for each strip, G + 1
         posteriors, the log density and, with gaps, the d expected values."""
         strips, weights, known = block

@@ -22,7 +22,7 @@ from mixreg_gmm.analyses.directions import Kernels
 from mixreg_gmm.em import mixture_of, projected_covariances
 from mixreg_gmm.fitted import FittedMixture
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.state import Mixture
+from mixreg_gmm.state import Parameters
 
 FEW_COLUMNS = 4
 
@@ -36,7 +36,7 @@ class Components:
     covariances: Floats
 
     @classmethod
-    def of(cls, fit: FittedMixture, columns: list[int], mixture: Mixture | None = None) -> Self:
+    def of(cls, fit: FittedMixture, columns: list[int], mixture: Parameters | None = None) -> Self:
         """Those of ``mixture``, or of the fit, for some columns alone and in the data's units."""
         mixture = mixture or fit.mixture()
         axes = np.zeros((mixture.means.shape[1], len(columns)))

@@ -14,7 +14,7 @@ from mixreg.row_names import shown_names
 from mixreg_gmm.covariance.models import R_MODELS, SINGLE_NORMALS
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.state import EPSILON, TAU, Mixture
+from mixreg_gmm.state import EPSILON, TAU, Parameters
 
 _NO_LIMIT = 2**31 - 1
 _ONLY_NOISE = "This fit has noise and no component, so there is no mixture to convert."
@@ -116,7 +116,9 @@ def from_r(source: RObject) -> Mclust:
     fit.uncertainty_ = numbers(source["uncertainty"], n)
     fit.set_labels(numbers(source["classification"], n).astype(np.int64) - 1, g)
     winner = {"model": model.name, "loglik": fit.loglik_, "n_parameters": fit.n_parameters_}
-    fit.best_by_count_ = {g: winner | dict(zip(Mixture._fields[:3], fit.mixture(), strict=False))}
+    fit.best_by_count_ = {
+        g: winner | dict(zip(Parameters._fields[:3], fit.mixture(), strict=False))
+    }
     return fit
 
 

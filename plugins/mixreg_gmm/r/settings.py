@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from mixreg import Case, InputError
+from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_gmm.estimator import Mclust
-from mixreg_gmm.models import R_MODELS
-from mixreg_gmm.noise import starting_rows
+from mixreg_gmm.starts.noise import starting_rows
 
 SOUND_WITH_EQUAL_PROPORTIONS = ["EII", "VII", "EEI", "VEI", "EVI", "EEE", "EEV", "VEV", "VVV"]
 """R's VVI, VEE, EVE, VVE and EVV are wrong with equal proportions, and may never finish."""

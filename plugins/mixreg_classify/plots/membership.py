@@ -17,7 +17,12 @@ from mixreg.plots.style import cluster_colour, literal, rows_to_draw
 from mixreg.settings import one_or_several
 from mixreg_classify import simca_limits
 from mixreg_classify.per_class import class_position
-from mixreg_classify.plots import along_columns, histograms, pair_of_classes, training_sample
+from mixreg_classify.plots.classes import (
+    along_columns,
+    histograms,
+    pair_of_classes,
+    training_sample,
+)
 
 _LIMIT: Any = {"color": "black", "linestyle": "--", "linewidth": 0.9}
 

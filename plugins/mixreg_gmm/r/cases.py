@@ -8,7 +8,7 @@ import pandas as pd
 from mixreg import Case, InputError, RRandom, datasets
 from mixreg.arrays import Bools, Floats
 from mixreg_gmm.estimator import Mclust
-from mixreg_gmm.twin_settings import SOUND_WITH_EQUAL_PROPORTIONS
+from mixreg_gmm.r.settings import SOUND_WITH_EQUAL_PROPORTIONS
 
 
 def measurements(name: str) -> pd.DataFrame:

@@ -9,9 +9,9 @@ import pandas as pd
 from mixreg import Case, InputError
 from mixreg_classify.discriminant import Discriminant
 from mixreg_classify.per_class import class_position
-from mixreg_gmm.models import R_MODELS
+from mixreg_gmm.covariance.models import R_MODELS
+from mixreg_gmm.r.settings import some_models
 from mixreg_gmm.state import TAU
-from mixreg_gmm.twin_settings import some_models
 
 _WORDS = ("method", "covariance", "distribution", "limits")
 

@@ -142,7 +142,7 @@ _MIXTURE_FIELDS = (
 
 
 def _twin(name: str, code: str, fields: tuple[Field, ...], package: str, peer: str) -> RTwin:
-    settings, objects = "mixreg_classify.twin_settings", "mixreg_classify.r_objects"
+    settings, objects = "mixreg_classify.r.settings", "mixreg_classify.r.objects"
     family = "mixture_" if package == "mclust" else {"SIMCA": "simca_", "KNN": "knn_"}.get(name, "")
     converters: dict[str, Any] = {
         "r_class": "lda",
@@ -155,8 +155,8 @@ def _twin(name: str, code: str, fields: tuple[Field, ...], package: str, peer: s
         _CLASSES + code,
         fields,
         packages=(package,),
-        cases=f"mixreg_classify.twin_cases:{name.lower()}_cases",
-        extract=f"mixreg_classify.twin_cases:{name.lower()}_fields",
+        cases=f"mixreg_classify.r.cases:{name.lower()}_cases",
+        extract=f"mixreg_classify.r.cases:{name.lower()}_fields",
         description=peer,
         r_options=f"{settings}:r_options",
         differences=f"{settings}:{family}differences",

@@ -1,0 +1,1 @@
+"""The twins of R's classifiers, and the conversion of their objects."""

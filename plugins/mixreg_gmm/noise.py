@@ -1,3 +1,0 @@
-"""For the twins."""
-
-from mixreg_gmm.starts.noise import starting_rows as starting_rows
