@@ -103,7 +103,7 @@ def from_r(source: RObject) -> Mclust:
     gaps = zip(*np.nonzero(np.isnan(table.value)), strict=True)
     fit.failures_ = {(counts[i], fit.bic_table_.columns[j]): "no fit in R" for i, j in gaps}
     fit.n_iter_, fit.converged_, fit.differences_ = 0, True, []
-    fit.analyses_, fit.analysis_notes_ = {}, []
+    fit.analyses_, fit.analysis_notes_, fit.sampling_weights_ = {}, [], False
     fit.start_moments_, fit.smallest_start_groups_, fit.ridged_ = (), {}, False
     fit.maxima_ = pd.DataFrame({"loglik": [fit.loglik_], "starts": [1]})
     proportions = numbers(parameters["pro"], g + bool(fit.noise))
