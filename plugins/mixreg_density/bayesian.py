@@ -27,17 +27,30 @@ _REACH_OF_START = 10  # In standard deviations: rows further out would take up i
 _FAR = 20  # In widths of the middle 80% of a column, beyond that middle.
 
 
-class _FromPartition(BayesianGaussianMixture):  # type: ignore[misc]
-    """Starts from given groups, with the other components empty. scikit-learn fills them all."""
+def _warm_start(inner: Any, scores: Floats, labels: Ints) -> None:
+    """Set ``inner`` to the posterior of given groups, with its other components empty.
 
-    def fit_from(self, scores: Floats, labels: Ints) -> Self:
-        # The stick-breaking prior expects the largest group first.
-        self.start_ = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
-        self.sizes_ = np.bincount(self.fit_predict(scores))
-        return self
-
-    def _initialize_parameters(self, X: Floats, *_: Any, **__: Any) -> None:
-        self._initialize(X, np.eye(self.n_components)[self.start_])
+    scikit-learn's own starts fill them all. This is the normal-Wishart update, for a prior with
+    mean 0, precision 1, d degrees of freedom and the identity as its scale.
+    """
+    d, counts = scores.shape[1], np.bincount(labels, minlength=inner.n_components)
+    order = np.argsort(-counts, kind="stable")  # Stick-breaking expects the largest group first.
+    groups, sizes = [scores[labels == k] for k in order], counts[order].astype(float)
+    sums = np.array([rows.sum(axis=0) for rows in groups])
+    means, degrees = sums / (1 + sizes[:, None]), d + sizes
+    scales = np.array([r.T @ r + (1 + inner.reg_covar * len(r)) * np.eye(d) for r in groups])
+    scales -= sums[:, :, None] * means[:, None]
+    if inner.covariance_type == "tied":
+        scales, degrees = scales.mean(axis=0), degrees.mean()
+    covariances = scales / np.asarray(degrees)[..., None, None]
+    if inner.covariance_type == "diag":
+        inner.precisions_cholesky_ = covariances.diagonal(axis1=1, axis2=2) ** -0.5
+    else:
+        inner.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(covariances)).mT
+    later = sizes.sum() - sizes.cumsum()
+    inner.weight_concentration_ = 1 + sizes, inner.weight_concentration_prior + later
+    inner.mean_precision_, inner.means_, inner.degrees_of_freedom_ = 1 + sizes, means, degrees
+    inner.converged_, inner.lower_bound_ = False, -np.inf
 
 
 class BayesianMixture(FittedMixture):
@@ -51,7 +64,7 @@ class BayesianMixture(FittedMixture):
     n_components : int, default=10
         The most components.
     covariance_type : {"full", "tied", "diag"}, default="full"
-        Whether the covariances are full, tied or diag.
+        The components' covariances: full, tied or diag.
     concentration : float, optional
         The prior's taste for more components; by default 1 / n_components.
     n_init : int, default=1
@@ -60,7 +73,7 @@ class BayesianMixture(FittedMixture):
         The most iterations from one start.
     standardize : bool, default=False
         Report the parameters as z-scores.
-    random_state : int, default=1
+    random_state : int, RandomState or RRandom, default=1
         The seed.
     """
 
@@ -95,17 +108,19 @@ class BayesianMixture(FittedMixture):
         require_memory(64 * most * d**2, "This mixture", "Use fewer columns.")
         scores, centre, scale = _robust_scores(values)
         given = self.concentration
-        inner = _FromPartition(
+        inner = BayesianGaussianMixture(
             n_components=most,
             covariance_type=kind,
             weight_concentration_prior=(
-                None if given is None else positive_number("concentration", given)
+                1 / most if given is None else positive_number("concentration", given)
             ),
             mean_prior=np.zeros(d),
             covariance_prior=np.ones(d) if kind == "diag" else np.eye(d),
             max_iter=whole_number("max_iter", self.max_iter),
-        ).fit_from(scores, self._start(scores, most))
-        sizes = inner.sizes_
+            warm_start=True,
+        )
+        _warm_start(inner, scores, self._start(scores, most))
+        sizes = np.bincount(inner.fit_predict(scores))
         enough = min(_LEAST_SHARE * n, _ENOUGH_ROWS, sizes.max())
         kept = np.argsort(-sizes, kind="stable")[: (sizes >= enough).sum()]
         covariances = (
@@ -126,7 +141,9 @@ class BayesianMixture(FittedMixture):
     def _start(self, scores: Floats, most: int) -> Ints:
         """The partition that BIC chooses. From k-means, spare components often fail to empty."""
         n, d = scores.shape
-        models = ["E", "V"] if d == 1 else ["EII", "EEI", *["EEE", "VVV"] * (n > d)]
+        models = ["E", "V"] if d == 1 else ["EII", "EEI"]
+        if n > d > 1:
+            models += ["EEE", "VVV"]
         search = Mclust(
             range(1, most + 1), models, n_init=self.n_init, random_state=self.random_state
         )
@@ -135,7 +152,7 @@ class BayesianMixture(FittedMixture):
     def summary(self) -> Summary:
         summary, k = super().summary(), self.n_components_
         summary.title = "Bayesian Gaussian mixture"
-        summary.headline = f"Of at most {self.n_components} components, the data use {k}."
+        summary.headline = f"Of at most {self.n_components:.0f} components, the data use {k}."
         summary.facts["Iterations"] = self.n_iter_
         component_tables(self, summary)
         if k == self.n_components:
@@ -143,7 +160,7 @@ class BayesianMixture(FittedMixture):
         if not self.converged_:
             summary.notes.append("The fit had not converged; raise max_iter.")
         summary.methods = (
-            f"A Dirichlet-process mixture of at most {self.n_components} Gaussians with "
+            f"A Dirichlet-process mixture of at most {self.n_components:.0f} Gaussians with "
             f"{self.covariance_type} covariances was fitted to the standardised variables by "
             "variational inference (Blei and Jordan 2006), in scikit-learn "
             "(Pedregosa et al. 2011), "

@@ -35,6 +35,8 @@ def test_output_to_a_full_disk_is_a_message():
         "fit kmeans faithful --n-init",
         "fit mclust faithful --n-init",
         "fit mclust faithful --bootstrap",
+        "fit latentclass carcinoma --n-init",
+        "fit mixture faithful --n-init",
         "compare faithful --n-resamples",
     ],
 )
