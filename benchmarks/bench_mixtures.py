@@ -12,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 
 from benchmarks.harness import Row, best_time, best_time_in_r, wanted
 from mixreg import Mclust
-from mixreg.parallel import one_blas_thread
+from mixreg.compute.parallel import one_blas_thread
 from mixreg_gmm.em import e_step
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.r.cases import measurements

@@ -31,7 +31,7 @@ _LAZY = {
     "Summary": "mixreg.summary:Summary",
     "datasets": "mixreg.datasets",
     "read_table": "mixreg.tables:read_table",
-    "keep_missing_codes": "mixreg.missing_codes:keep_missing_codes",
+    "keep_missing_codes": "mixreg.data.missing_codes:keep_missing_codes",
     "Classifier": "mixreg.classification.classifier:Classifier",
     "cross_validate": "mixreg.classification.validation:cross_validate",
     "validate_on_test": "mixreg.classification.validation:validate_on_test",
@@ -72,8 +72,8 @@ if TYPE_CHECKING:
     from mixreg.classification.result import Validation as Validation
     from mixreg.classification.validation import cross_validate as cross_validate
     from mixreg.classification.validation import validate_on_test as validate_on_test
+    from mixreg.data.missing_codes import keep_missing_codes as keep_missing_codes
     from mixreg.kit.contract import check_plugin as check_plugin
-    from mixreg.missing_codes import keep_missing_codes as keep_missing_codes
     from mixreg.r_bridge import from_r as from_r
     from mixreg.r_objects import RObject as RObject
     from mixreg.report.page import write_report as write_report

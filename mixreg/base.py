@@ -11,10 +11,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.descriptions.schema import Schema
-from mixreg.distances.matrices import refuse_distances
-from mixreg.errors import InputError
-from mixreg.inputs import (
+from mixreg.compute.rmath import centre_and_scale
+from mixreg.data.inputs import (
     LARGEST_VALUE,
     as_frame,
     has_column_names,
@@ -23,12 +21,14 @@ from mixreg.inputs import (
     sample_weights,
     values_and_ranges,
 )
-from mixreg.missing_codes import codes_in, codes_in_frame, refuse_codes
+from mixreg.data.missing_codes import codes_in, codes_in_frame, refuse_codes
+from mixreg.data.units import dominant_column
+from mixreg.descriptions.schema import Schema
+from mixreg.distances.matrices import refuse_distances
+from mixreg.errors import InputError
 from mixreg.references import Reference, resolve
-from mixreg.rmath import centre_and_scale
 from mixreg.settings import choice
 from mixreg.summary import Summary
-from mixreg.units import dominant_column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,8 +15,8 @@ from rdata.missing import R_FLOAT_NA
 from rdata.parser import CharFlags
 from rdata.parser import RObjectType as Type
 
+from mixreg.data.row_names import is_unnamed
 from mixreg.files import written_whole
-from mixreg.row_names import is_unnamed
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,11 +22,11 @@ from mixreg.assessment.indices import (
     within_squares,
 )
 from mixreg.base import Estimator
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.compute.progress import progress_bar
+from mixreg.data.sampling import sample_rows
 from mixreg.errors import InputError
-from mixreg.parallel import one_blas_thread
-from mixreg.progress import progress_bar
 from mixreg.rrandom import Seed, random_stream
-from mixreg.sampling import sample_rows
 from mixreg.settings import positive_number, repeats, whole_number, whole_numbers
 from mixreg.summary import Summarised, Summary
 

@@ -25,17 +25,17 @@ from mixreg.assessment.indices import (
 from mixreg.assessment.recommendation import Choice, finalists, recommend
 from mixreg.assessment.resampling import best_jaccard, bootstrap_samples
 from mixreg.base import ALL_CONSTANT, STANDARDISED, constant_note
+from mixreg.compute.parallel import map_threads, one_blas_thread
+from mixreg.data.inputs import as_frame, describe_row, numeric_values
+from mixreg.data.missing_codes import codes_in_frame, refuse_codes
+from mixreg.data.sampling import sample_rows
+from mixreg.data.units import dominant_column
 from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, describe_row, numeric_values
-from mixreg.missing_codes import codes_in_frame, refuse_codes
-from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.references import resolve
 from mixreg.rrandom import Seed, random_stream
-from mixreg.sampling import sample_rows
 from mixreg.settings import whole_number, whole_numbers
 from mixreg.summary import Summarised, Summary
-from mixreg.units import dominant_column
 from mixreg.words import listed
 
 if TYPE_CHECKING:

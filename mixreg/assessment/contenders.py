@@ -19,8 +19,8 @@ from mixreg.assessment.estimators import (
     with_k,
 )
 from mixreg.assessment.structure import valley_depth
+from mixreg.compute.parallel import map_threads
 from mixreg.errors import InputError
-from mixreg.parallel import map_threads
 from mixreg.references import resolve
 from mixreg.settings import one_or_several
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from mixreg.arrays import Floats, Ints
 from mixreg.assessment.indices import within_squares
-from mixreg.compiled import kernel
-from mixreg.parallel import map_threads
+from mixreg.compute.compiled import kernel
+from mixreg.compute.parallel import map_threads
 
 _TERMS_AT_ONCE = 2**24
 

@@ -10,10 +10,10 @@ import pandas as pd
 from mixreg import registry
 from mixreg.arrays import Floats, Ints
 from mixreg.base import cluster_numbers
+from mixreg.compute.rmath import centre_and_scale
+from mixreg.data.inputs import as_frame, numeric_values
 from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, numeric_values
-from mixreg.rmath import centre_and_scale
 
 
 def settings_of(estimator: Any) -> dict[str, Any]:

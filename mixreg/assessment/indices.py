@@ -12,11 +12,11 @@ import pandas as pd
 from scipy.sparse import csc_array
 
 from mixreg.arrays import Floats, Ints
+from mixreg.compute.parallel import stop_if_cancelled
+from mixreg.data.inputs import as_frame, numeric_values
+from mixreg.data.sampling import sample_rows
 from mixreg.distances.matrices import refuse_distances, slack
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, numeric_values
-from mixreg.parallel import stop_if_cancelled
-from mixreg.sampling import sample_rows
 from mixreg.settings import whole_number
 from mixreg.summary import Summarised, Summary
 

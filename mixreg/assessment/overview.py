@@ -19,9 +19,9 @@ from mixreg.assessment.estimators import (
 )
 from mixreg.assessment.profiles import Profiles, profiles
 from mixreg.base import Estimator
-from mixreg.inputs import numeric_values
+from mixreg.data.inputs import numeric_values
+from mixreg.data.sampling import sample_rows
 from mixreg.references import resolve
-from mixreg.sampling import sample_rows
 from mixreg.settings import choice
 from mixreg.summary import Summarised, Summary
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mixreg.arrays import Floats, Ints
 from mixreg.assessment.indices import contingency, membership, one_per_row
-from mixreg.inputs import as_frame, sample_weights
+from mixreg.data.inputs import as_frame, sample_weights
 from mixreg.summary import Summarised, Summary
 
 MOST_LEVELS = 30

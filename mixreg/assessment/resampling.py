@@ -17,9 +17,9 @@ from mixreg.assessment.estimators import (
     takes_distances,
 )
 from mixreg.assessment.indices import contingency
+from mixreg.compute.parallel import map_threads
+from mixreg.data.inputs import as_frame
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame
-from mixreg.parallel import map_threads
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import repeats
 from mixreg.summary import Summary

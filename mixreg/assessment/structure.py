@@ -12,7 +12,7 @@ from mixreg.arrays import Floats, Ints
 from mixreg.assessment.clouds import Cloud
 from mixreg.assessment.estimators import Partitioner
 from mixreg.assessment.indices import within_squares
-from mixreg.parallel import map_threads
+from mixreg.compute.parallel import map_threads
 
 N_REFERENCES = 12
 CONVINCING = 3.0

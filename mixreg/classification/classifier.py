@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg.arrays import Floats, Ints
 from mixreg.base import ClassifierMixin, Estimator
 from mixreg.classification.labels import class_names, encode_labels, level_order
+from mixreg.data.inputs import as_frame
 from mixreg.descriptions.schema import Schema
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame
 from mixreg.summary import Summary
 
 

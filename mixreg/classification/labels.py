@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
 from mixreg.arrays import Ints
+from mixreg.data.inputs import describe_row
+from mixreg.data.spelling import require_one_spelling
 from mixreg.errors import InputError
-from mixreg.inputs import describe_row
-from mixreg.spelling import require_one_spelling
 
 MOST_CLASSES = 5000
 

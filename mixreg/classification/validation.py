@@ -15,9 +15,9 @@ from mixreg.classification.classifier import Classifier, basic_predictions
 from mixreg.classification.folds import assign_folds, fold_count, folds_of_splitter
 from mixreg.classification.labels import class_names, encode_groups, encode_labels, is_categorical
 from mixreg.classification.result import Validation
+from mixreg.compute.parallel import map_threads, one_blas_thread
+from mixreg.data.inputs import as_frame
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame
-from mixreg.parallel import map_threads, one_blas_thread
 from mixreg.rrandom import Seed
 from mixreg.settings import is_whole
 

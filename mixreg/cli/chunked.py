@@ -13,12 +13,12 @@ import pandas as pd
 
 from mixreg import Method
 from mixreg.assessment.estimators import settings_of
-from mixreg.chunked.clusterer import ChunkedClusterer
+from mixreg.chunked import ChunkedClusterer
 from mixreg.cli.data import prepare
 from mixreg.cli.runs import Run
 from mixreg.cli.units import in_fair_units
+from mixreg.data.missing_codes import keep_missing_codes
 from mixreg.errors import InputError
-from mixreg.missing_codes import keep_missing_codes
 from mixreg.report.outcome import outcome_of
 from mixreg.tables import Source
 

@@ -15,11 +15,11 @@ from mixreg import datasets
 from mixreg.arrays import Ints
 from mixreg.base import Estimator
 from mixreg.cli.options import parse_value
+from mixreg.data.inputs import describe_row
+from mixreg.data.missing_codes import keep_missing_codes
+from mixreg.data.row_names import is_unnamed
 from mixreg.errors import InputError, MixregError
-from mixreg.inputs import describe_row
-from mixreg.missing_codes import keep_missing_codes
 from mixreg.notices import notice
-from mixreg.row_names import is_unnamed
 from mixreg.tables import Format, Source, read_source
 from mixreg.tables.columns import EXCLUDED, as_categories, choose_columns, find_columns
 

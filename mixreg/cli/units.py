@@ -9,7 +9,7 @@ from mixreg.assessment.estimators import copy_of, settings_of, takes_distances
 from mixreg.base import Estimator
 from mixreg.cli.data import Prepared
 from mixreg.cli.options import given_settings
-from mixreg.units import dominant_column
+from mixreg.data.units import dominant_column
 
 _A_DISTANCE = re.compile(r"(\w+_)?(height|eps|epsilon|bandwidth|radius|threshold)")
 

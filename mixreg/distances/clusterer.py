@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Metric, Schema, registry
 from mixreg.arrays import Floats
 from mixreg.base import Clusterer
+from mixreg.data.inputs import numeric_values
 from mixreg.distances.condensed import Distances, square
 from mixreg.distances.precomputed import given_distances, table_of_observations
 from mixreg.distances.table import TableDistances
-from mixreg.inputs import numeric_values
 from mixreg.references import resolve
 
 PRECOMPUTED = "precomputed"

@@ -1,6 +1,6 @@
 """Compiles a plugin's plain function, so that one cached kernel can call it through a pointer.
 
-These are Numba's own function values, not `mixreg.compiled.Pointer`: an error that a plugin's
+These are Numba's own function values, not `compiled.Pointer`: an error that a plugin's
 function raises must stop the fit, and through a `Pointer` it would give a wrong tree.
 """
 
@@ -17,8 +17,9 @@ import numba
 import numpy as np
 from numba import NumbaError, float64, int64, void
 
-from mixreg import PluginError, lanes
-from mixreg.compiled import kernel
+from mixreg import PluginError
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
 
 ROW, TABLE, STRIPS = float64[::1], float64[:, ::1], float64[:, :, ::1]
 INDICES, INDEX_TABLE = int64[::1], int64[:, ::1]
@@ -40,7 +41,7 @@ def compiled(function: Callable[..., Any], signature: Any, like: Callable[..., A
 
 
 def uncached(*signature: Any) -> Any:
-    """`mixreg.compiled.kernel`, without the cache."""
+    """`mixreg.compute.compiled.kernel`, without the cache."""
     return numba.njit(*signature, nogil=True, error_model="numpy")
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
-from mixreg.inputs import LARGEST_VALUE, describe_row
-from mixreg.lanes import WIDTH
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import map_threads
+from mixreg.data.inputs import LARGEST_VALUE, describe_row
 from mixreg.limits import require_memory
-from mixreg.parallel import map_threads
 
 LARGEST_DISTANCE = LARGEST_VALUE * 1e3
 _TERMS_AT_ONCE = 2**24

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats
+from mixreg.data.inputs import describe_row
 from mixreg.errors import InputError
-from mixreg.inputs import describe_row
 
 _ROUNDING = 1e-5  # A long sum in float32 is off by up to about a tenth of this.
 _BAND = 256

@@ -6,7 +6,7 @@ A column counts for a pair if its term is not NaN. Sums over c of p columns are 
 import math
 
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 
 
 @kernel(inline="always")

@@ -10,9 +10,9 @@ import pandas as pd
 
 from mixreg import InputError
 from mixreg.arrays import Floats
+from mixreg.data.inputs import as_frame, has_column_names, numeric_values
 from mixreg.distances.condensed import describe_pair, first_unusable, pairs_before
 from mixreg.distances.matrices import fault_of, refuse_distances, slack
-from mixreg.inputs import as_frame, has_column_names, numeric_values
 
 _BAND = 256
 

@@ -9,7 +9,7 @@ from pandas.api.types import infer_dtype
 
 from mixreg import InputError
 from mixreg.arrays import Floats
-from mixreg.inputs import describe_row, numeric_values
+from mixreg.data.inputs import describe_row, numeric_values
 from mixreg.settings import positive_number
 
 

@@ -1,16 +1,16 @@
 """The metrics from one row to 32 rows at once, for rows without gaps.
 
 ``sweep(x, strips, first, last, out)`` writes the distance from ``x`` to row r at ``out[r]``, for
-the rows in ``strips[first:last]`` (see `mixreg.lanes.to_strips`). All but `correlation` round
+the rows in ``strips[first:last]`` (see `lanes.to_strips`). All but `correlation` round
 exactly as their namesakes in `metrics` do.
 """
 
 import math
 
-from mixreg import lanes
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
-from mixreg.lanes import Lanes
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import Lanes
 
 
 @kernel(inline="always")

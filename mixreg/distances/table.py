@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from numba import int64
 
-from mixreg import InputError, Metric, lanes
+from mixreg import InputError, Metric
 from mixreg.arrays import Floats, Ints
+from mixreg.compute import lanes
+from mixreg.compute.lanes import WIDTH
 from mixreg.distances.compiling import DISTANCE, INDICES, ROW, STRIPS, SWEEP, TABLE, driver, pointer
 from mixreg.distances.condensed import describe_pair, first_unusable, pairs_before
-from mixreg.lanes import WIDTH
 from mixreg.references import resolve
 
 

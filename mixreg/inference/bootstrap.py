@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mixreg.arrays import Floats
+from mixreg.compute.spreading import map_tasks
 from mixreg.errors import InputError
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import repeats
-from mixreg.spreading import map_tasks
 
 MOST_ATTEMPTS = 50
 

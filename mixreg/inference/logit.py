@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Bools, Floats
+from mixreg.data.variables import category_codes, find_categories, holds_numbers, measurements
 from mixreg.errors import InputError
-from mixreg.inference.variables import category_codes, find_categories, holds_numbers, measurements
 from mixreg.inference.wald import interval_table, standard_errors, two_sided_p, wald_test
 
 Levels: TypeAlias = dict[Any, list[Any] | None]

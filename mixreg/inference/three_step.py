@@ -14,12 +14,13 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Bools, Floats
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.data import variables
 from mixreg.errors import InputError
-from mixreg.inference import logit, variables
+from mixreg.inference import logit
 from mixreg.inference.wald import interval_table, standard_errors, wald_test
 from mixreg.limits import require_memory
 from mixreg.mixture.em import Iterate, em
-from mixreg.parallel import one_blas_thread
 from mixreg.settings import choice
 
 METHODS = ("BCH", "ML")

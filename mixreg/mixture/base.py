@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Schema
 from mixreg.arrays import Floats
 from mixreg.base import Clusterer
+from mixreg.compute.parallel import one_blas_thread
 from mixreg.mixture import resampling
-from mixreg.parallel import one_blas_thread
 from mixreg.rrandom import RRandom, Seed, random_stream
 from mixreg.settings import choice, repeats
 

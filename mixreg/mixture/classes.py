@@ -11,10 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import Schema
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.data import variables
+from mixreg.data.inputs import as_frame, describe_row
 from mixreg.errors import InputError
-from mixreg.inference import ThreeStep, logit, variables
+from mixreg.inference import ThreeStep, logit
 from mixreg.inference.three_step import METHODS
-from mixreg.inputs import as_frame, describe_row
 from mixreg.limits import require_memory
 from mixreg.mixture import information, resampling, roles
 from mixreg.mixture.base import BaseMixture
@@ -22,7 +24,6 @@ from mixreg.mixture.choosing import Candidate, Choice, Settings
 from mixreg.mixture.layout import intervals
 from mixreg.mixture.starts import tally_maxima
 from mixreg.mixture.weights import counted
-from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import (

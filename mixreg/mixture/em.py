@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from mixreg.arrays import Floats
+from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.errors import InputError
-from mixreg.parallel import stop_if_cancelled
 
 if TYPE_CHECKING:
     from mixreg.mixture.layout import Layout

@@ -8,9 +8,9 @@ import pandas as pd
 
 from mixreg import Family, registry
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.data.inputs import describe_row
+from mixreg.data.variables import measurements
 from mixreg.errors import InputError, PluginError
-from mixreg.inference.variables import measurements
-from mixreg.inputs import describe_row
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.product import Block
 from mixreg.references import resolve

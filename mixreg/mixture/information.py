@@ -7,10 +7,10 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
+from mixreg.compute.parallel import interruptible
 from mixreg.limits import require_memory
 from mixreg.mixture.layout import BOUNDARY, REAL
-from mixreg.parallel import interruptible
 
 if TYPE_CHECKING:
     from mixreg.mixture.model import Model

@@ -10,12 +10,12 @@ import pandas as pd
 from scipy import special
 
 from mixreg.arrays import Floats
+from mixreg.compute.progress import progress_bar
+from mixreg.compute.spreading import map_tasks
 from mixreg.errors import InputError
 from mixreg.inference.bootstrap import LikelihoodRatioTest, bootstrap_lrt
 from mixreg.limits import require_memory
-from mixreg.progress import progress_bar
 from mixreg.rrandom import RRandom
-from mixreg.spreading import map_tasks
 
 KINDS = ("nonparametric", "weighted", "parametric", "jackknife")
 MOST_JACKKNIFE_ROWS = 20_000

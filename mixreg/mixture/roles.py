@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats
+from mixreg.data import variables
+from mixreg.data.inputs import as_frame, sample_weights
 from mixreg.errors import InputError
-from mixreg.inference import variables
-from mixreg.inputs import as_frame, sample_weights
 
 
 def split_off(X: Any, **extras: Any) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats, Ints
+from mixreg.compute.parallel import stop_if_cancelled, thread_count
+from mixreg.compute.spreading import map_tasks
 from mixreg.mixture.em import NoFit
-from mixreg.parallel import stop_if_cancelled, thread_count
-from mixreg.spreading import map_tasks
 
 if TYPE_CHECKING:
     from mixreg.mixture.model import Model

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats
+from mixreg.data.variables import MOST_CATEGORIES
 from mixreg.errors import InputError
-from mixreg.inference.variables import MOST_CATEGORIES
 
 _MANY_ROWS, _LARGE_COUNT = 30, 10
 

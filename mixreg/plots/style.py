@@ -11,7 +11,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from mixreg.arrays import Ints
-from mixreg.sampling import sample_rows
+from mixreg.data.sampling import sample_rows
 
 MAX_POINTS = 5000
 NOISE_COLOUR = "#999999"

@@ -14,13 +14,13 @@ from markupsafe import Markup
 import mixreg
 from mixreg import registry
 from mixreg.assessment.estimators import fitted_table
+from mixreg.data.row_names import shown_names
 from mixreg.errors import InputError
 from mixreg.files import written_whole
 from mixreg.notices import notice
 from mixreg.plots.style import cluster_colour
 from mixreg.report.figures import figure_markup
 from mixreg.report.outcome import Outcome, outcome_of
-from mixreg.row_names import shown_names
 from mixreg.summary import shown
 
 MOST_MEMBERS = 500

@@ -12,7 +12,7 @@ import pandas as pd
 
 from mixreg.abilities import method_of
 from mixreg.base import Estimator
-from mixreg.row_names import is_unnamed
+from mixreg.data.row_names import is_unnamed
 from mixreg.storage.left_out import LeftOut
 from mixreg.storage.numbering import NUMBERED_ROWS, numbered_rows
 from mixreg.storage.state import declares, schema_of, stored

@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from mixreg.compute.rmath import centre_and_scale
+from mixreg.data.inputs import as_frame, has_column_names, numeric_values
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, has_column_names, numeric_values
-from mixreg.rmath import centre_and_scale
 
 TAKE_NEW_ROWS = (
     *("predict", "predict_proba", "predictions", "decision_function"),

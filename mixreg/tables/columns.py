@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from mixreg.data.row_names import is_unnamed
 from mixreg.distances.matrices import is_distance_matrix
 from mixreg.errors import InputError
-from mixreg.row_names import is_unnamed
 from mixreg.tables.roles import holds_numbers, is_nested, names_rows, paperwork, unsuitable
 from mixreg.tables.source import Source, as_text, mistyped_cell
 from mixreg.words import listed

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from mixreg.missing_codes import codes_in_frame
+from mixreg.data.missing_codes import codes_in_frame
 from mixreg.tables.numerals import value_of
 from mixreg.tables.source import Source, as_text
 from mixreg.words import listed

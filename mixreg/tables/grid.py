@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.parallel import map_threads
+from mixreg.compute.parallel import map_threads
 
 Text: TypeAlias = Any
 """A `pyarrow.ChunkedArray` of strings."""

@@ -10,8 +10,8 @@ from rdata.conversion import DEFAULT_CLASS_MAP, convert
 from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType, parse_data
 from scipy.spatial.distance import squareform
 
+from mixreg.data.inputs import as_frame
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame
 from mixreg.tables.header import column_names
 from mixreg.tables.source import Format, Source, chosen_part
 from mixreg.tables.typed_files import plain_frame

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_list_like
 
+from mixreg.data.inputs import describe_row
 from mixreg.errors import InputError
-from mixreg.inputs import describe_row
 from mixreg.settings import whole_number
 
 _SCALE_WORDS = re.compile(

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from mixreg.inputs import as_frame
+from mixreg.data.inputs import as_frame
 from mixreg.tables.source import Format, Source
 
 _STATA_UNITS = {

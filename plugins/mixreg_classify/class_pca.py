@@ -6,7 +6,7 @@ import numpy as np
 
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.folds import assign_folds, fold_count
-from mixreg.parallel import stop_if_cancelled
+from mixreg.compute.parallel import stop_if_cancelled
 from mixreg_classify.components import principal_axes
 from mixreg_classify.covariances import is_rounding
 

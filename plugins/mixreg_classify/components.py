@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from mixreg.arrays import Floats
-from mixreg.parallel import interruptible, map_threads, one_blas_thread
+from mixreg.compute.parallel import interruptible, map_threads, one_blas_thread
 
 _SAFE_RATIO = 1e-6  # An eigenvalue of a product matrix is wrong by about 1e-16 of the largest.
 _NEGLIGIBLE = 1e-20

@@ -8,9 +8,9 @@ from scipy.linalg import lapack
 
 from mixreg import InputError
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
+from mixreg.compute.parallel import interruptible
 from mixreg.limits import require_memory
-from mixreg.parallel import interruptible
 
 REMEDY = "Use fewer variables: pca=N (--pca N) or stepwise=True (--stepwise)."
 _OWN_TOLERANCE = 1e-7  # R's, for the rank of a QR factorisation.

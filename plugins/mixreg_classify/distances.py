@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
-from mixreg.lanes import WIDTH
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import map_threads
 from mixreg.limits import require_memory
-from mixreg.parallel import map_threads
 
 IN_PARTS = "Take fewer rows at a time."
 _PRODUCTS_AT_ONCE = 2**26

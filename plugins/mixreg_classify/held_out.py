@@ -7,7 +7,7 @@ the row multiplies the scatter matrix's determinant by t = 1 − w D_g / ν.
 import math
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 
 _LEAST_SHRINKAGE = 1e-10
 

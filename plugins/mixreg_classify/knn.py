@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import class_columns
-from mixreg.inputs import as_frame
+from mixreg.data.inputs import as_frame
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import whole_number
 from mixreg_classify import citations

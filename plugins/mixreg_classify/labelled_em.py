@@ -13,10 +13,10 @@ import pandas as pd
 
 from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats, Ints
+from mixreg.compute.parallel import map_threads
 from mixreg.limits import require_memory
 from mixreg.mixture.em import NoFit, em
 from mixreg.mixture.search import Cell, Search
-from mixreg.parallel import map_threads
 from mixreg_classify.covariances import REMEDY
 from mixreg_gmm.describe import LONE_ROW
 from mixreg_gmm.em import e_step, full_covariances, m_step, r_refuses_step, width_of

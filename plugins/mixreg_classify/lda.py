@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats
-from mixreg.inputs import as_frame, numeric_values
-from mixreg.parallel import one_blas_thread
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.data.inputs import as_frame, numeric_values
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number, whole_number
 from mixreg.transformer import Transformer

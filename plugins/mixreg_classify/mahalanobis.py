@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
-from mixreg.parallel import one_blas_thread
+from mixreg.compute.parallel import one_blas_thread
 from mixreg.settings import choice
 from mixreg_classify import citations, laws
 from mixreg_classify.covariances import REMEDY, Classes

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import Classifier, class_columns
-from mixreg.inputs import as_frame
+from mixreg.data.inputs import as_frame
 from mixreg.settings import positive_number
 from mixreg_classify.per_class import for_each_class
 

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
-from mixreg.lanes import WIDTH
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import map_threads, thread_count
 from mixreg.limits import require_memory
-from mixreg.parallel import map_threads, thread_count
 from mixreg_classify.distances import IN_PARTS
 from mixreg_classify.screening import clear_neighbours
 

@@ -8,7 +8,7 @@ import pandas as pd
 from mixreg import Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import class_columns
-from mixreg.inputs import as_frame
+from mixreg.data.inputs import as_frame
 from mixreg_classify.reduction import ReducingClassifier
 
 

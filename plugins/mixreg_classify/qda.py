@@ -6,7 +6,7 @@ import numpy as np
 
 from mixreg import Schema, Summary
 from mixreg.arrays import Floats, Ints
-from mixreg.parallel import one_blas_thread
+from mixreg.compute.parallel import one_blas_thread
 from mixreg.rrandom import Seed
 from mixreg_classify import citations
 from mixreg_classify.discriminant import Discriminant

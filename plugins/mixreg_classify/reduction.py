@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.classification.classifier import Classifier
-from mixreg.inputs import describe_row
-from mixreg.parallel import one_blas_thread
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.data.inputs import describe_row
 from mixreg.settings import whole_number
 from mixreg_classify import stepwise
 from mixreg_classify.components import principal_axes, project

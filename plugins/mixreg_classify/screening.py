@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.compiled import kernel
-from mixreg.parallel import map_threads, one_blas_thread, thread_count
+from mixreg.compute.compiled import kernel
+from mixreg.compute.parallel import map_threads, one_blas_thread, thread_count
 
 _TREE_UP_TO_COLUMNS = 8
 _PRODUCTS_FROM_COLUMNS = 100

@@ -13,8 +13,8 @@ from mixreg.base import STANDARDISED
 from mixreg.classification.classifier import class_columns
 from mixreg.classification.labels import encode_groups
 from mixreg.classification.result import Validation
-from mixreg.inputs import as_frame
-from mixreg.parallel import map_threads, one_blas_thread
+from mixreg.compute.parallel import map_threads, one_blas_thread
+from mixreg.data.inputs import as_frame
 from mixreg.settings import choice, whole_number
 from mixreg_classify import citations, class_pca, simca_limits
 from mixreg_classify.class_pca import ClassPCA

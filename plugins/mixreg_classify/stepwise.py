@@ -5,7 +5,7 @@ from scipy import special
 
 from mixreg import InputError
 from mixreg.arrays import Floats
-from mixreg.parallel import stop_if_cancelled
+from mixreg.compute.parallel import stop_if_cancelled
 from mixreg_classify.covariances import Classes, is_rounding
 
 TO_ENTER = 0.05

@@ -7,9 +7,9 @@ from sklearn.mixture import BayesianGaussianMixture
 
 from mixreg import InputError, Summary
 from mixreg.arrays import Floats, Ints
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.compute.rmath import centre_and_scale
 from mixreg.limits import require_memory
-from mixreg.parallel import one_blas_thread
-from mixreg.rmath import centre_and_scale
 from mixreg.rrandom import Seed
 from mixreg.settings import choice, positive_number, whole_number
 from mixreg_density.regions import SCIKIT_LEARN

@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.neighbors import KDTree, NearestNeighbors
 
 from mixreg.arrays import Floats, Ints
+from mixreg.compute.parallel import map_threads
 from mixreg.limits import require_memory
-from mixreg.parallel import map_threads
 from mixreg_density.subprocesses import safe_in_a_pool
 
 _WIDEST_FOR_TREE = 15  # As in scikit-learn.

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Bools, Floats
-from mixreg.inputs import is_chunked
+from mixreg.data.inputs import is_chunked
 from mixreg.references import Reference
 from mixreg.words import counted
 from mixreg_gmm.estimator import Mclust

@@ -8,8 +8,8 @@ import pandas as pd
 
 from mixreg import Clusterer, InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
+from mixreg.compute.parallel import one_blas_thread
 from mixreg.limits import require_memory
-from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mixreg import Clusterer
-from mixreg.inputs import numeric_values
+from mixreg.data.inputs import numeric_values
 from mixreg.plots.scatter import chosen_columns, cluster_legend, pair_panels, scatter_clusters
 from mixreg.plots.style import cluster_colour, literal, rows_to_draw
 from mixreg.settings import one_or_several

@@ -9,7 +9,7 @@ from sklearn import cluster
 
 from mixreg import Clusterer, InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
-from mixreg.parallel import map_threads, thread_count
+from mixreg.compute.parallel import map_threads, thread_count
 from mixreg.references import Reference
 from mixreg.settings import positive_number, whole_number
 from mixreg.words import counted

@@ -15,7 +15,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from mixreg import MixregError
-from mixreg.parallel import awaited
+from mixreg.compute.parallel import awaited
 
 _CHILD = """import pickle, sys
 estimator, arguments = pickle.load(sys.stdin.buffer)

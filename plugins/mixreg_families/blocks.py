@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import special
 
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.inference import variables
-from mixreg.inputs import numeric_values
+from mixreg.data import variables
+from mixreg.data.inputs import numeric_values
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.families import require_in_range
 from mixreg.mixture.layout import LEAST, POSITIVE, REAL

@@ -9,8 +9,8 @@ import pandas as pd
 
 from mixreg import InputError, Schema, Summary, registry
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.data import variables
 from mixreg.distances.matrices import refuse_distances
-from mixreg.inference import variables
 from mixreg.mixture import summaries
 from mixreg.mixture.choosing import Settings, from_random_starts
 from mixreg.mixture.classes import ClassMixture

@@ -9,7 +9,7 @@ import numpy as np
 
 from mixreg import CovarianceModel
 from mixreg.arrays import Floats, Ints
-from mixreg.lanes import WIDTH, to_strips
+from mixreg.compute.lanes import WIDTH, to_strips
 from mixreg.limits import require_memory
 from mixreg.mixture.em import NoFit
 from mixreg_gmm import state

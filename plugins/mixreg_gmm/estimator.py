@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import CovarianceModel, InputError, Schema, Summary, registry
 from mixreg.arrays import Bools, Floats
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.data.inputs import as_frame, is_chunked, sample_weights
 from mixreg.inference import ThreeStep
-from mixreg.inputs import as_frame, is_chunked, sample_weights
 from mixreg.mixture import resampling, roles
 from mixreg.mixture.base import BaseMixture
 from mixreg.mixture.weights import counted
-from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import repeats

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Schema
 from mixreg.arrays import Floats, Ints
-from mixreg.chunked.clusterer import ChunkedClusterer
-from mixreg.inputs import as_frame, is_chunked, numeric_values
-from mixreg.parallel import one_blas_thread
+from mixreg.chunked import ChunkedClusterer
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.data.inputs import as_frame, is_chunked, numeric_values
 from mixreg.references import Reference
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import whole_number

@@ -10,11 +10,11 @@ import pandas as pd
 
 from mixreg import CovarianceModel, RRandom
 from mixreg.arrays import Ints
+from mixreg.compute.parallel import thread_count
+from mixreg.compute.spreading import map_tasks
 from mixreg.limits import require_memory
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.search import Cell, Search
-from mixreg.parallel import thread_count
-from mixreg.spreading import map_tasks
 from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_gmm.em import Control, Fit, e_step, m_step, mixture_of, width_of
 from mixreg_gmm.kernels.batch import Batch

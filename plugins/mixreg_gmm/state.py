@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 
 from mixreg.arrays import Floats
-from mixreg.lanes import padded
+from mixreg.compute.lanes import padded
 
 EPSILON = 2.0**-52
 TAU = 2.0**-26
@@ -22,7 +22,7 @@ UNDER_WAY = (UNFINISHED, NEEDS_E_STEP)
 
 
 class RowBlock(NamedTuple):
-    """Rows in the layout of `mixreg.lanes.to_strips`. Padding has weight 0."""
+    """Rows in the layout of `mixreg.compute.lanes.to_strips`. Padding has weight 0."""
 
     strips: Floats
     weights: Floats

@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Schema
 from mixreg.arrays import Floats
 from mixreg.base import cluster_numbers
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import thread_count
+from mixreg.data.row_names import shown_names
 from mixreg.distances.clusterer import PRECOMPUTED, DistanceClusterer
 from mixreg.distances.condensed import Distances, condensed, matrix_bytes
-from mixreg.lanes import WIDTH
 from mixreg.limits import require_memory
-from mixreg.parallel import thread_count
 from mixreg.references import Reference
-from mixreg.row_names import shown_names
 from mixreg_hclust.tree import coding, cuts
 from mixreg_hclust.tree.cophenetic import Cophenetic, correlation
 from mixreg_hclust.tree.schedule import schedule

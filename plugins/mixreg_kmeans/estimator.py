@@ -11,9 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mixreg import Schema
 from mixreg.arrays import Floats, Ints
-from mixreg.chunked.clusterer import ChunkedClusterer
+from mixreg.chunked import ChunkedClusterer
+from mixreg.data.inputs import is_chunked, sample_weights
 from mixreg.errors import InputError
-from mixreg.inputs import is_chunked, sample_weights
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.summary import Summary

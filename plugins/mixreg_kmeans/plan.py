@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from mixreg.arrays import Floats
-from mixreg.parallel import thread_count
+from mixreg.compute.parallel import thread_count
 from mixreg.rrandom import RRandom, random_stream
 from mixreg.settings import choice, repeats, whole_number
 from mixreg_kmeans.classic.runner import STEPS

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mixreg.arrays import Floats, Ints
+from mixreg.data.inputs import numeric_values
 from mixreg.errors import InputError
-from mixreg.inputs import numeric_values
 from mixreg.plots.scatter import (
     chosen_columns,
     cluster_legend,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mixreg.arrays import Floats, Ints
-from mixreg.rmath import column_sums
+from mixreg.compute.rmath import column_sums
 
 STEPS_PER_CALL = 2**26
 """Arithmetic steps in one kernel call, which Ctrl-C cannot interrupt."""

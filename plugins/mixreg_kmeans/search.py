@@ -9,11 +9,11 @@ from typing import TypeVar
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.chunked.table import Chunks, Passes
+from mixreg.compute.parallel import map_threads
+from mixreg.compute.spreading import map_tasks
+from mixreg.data.chunks import Chunks, Passes
 from mixreg.errors import InputError
 from mixreg.limits import require_memory
-from mixreg.parallel import map_threads
-from mixreg.spreading import map_tasks
 from mixreg_kmeans.classic.runner import best_of
 from mixreg_kmeans.default.lloyd_hartigan import lloyd_hartigan
 from mixreg_kmeans.default.passes import (

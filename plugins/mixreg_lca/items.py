@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Bools
+from mixreg.data import variables
 from mixreg.errors import InputError
-from mixreg.inference import variables
 from mixreg_lca.patterns import Answers
 
 

@@ -9,10 +9,10 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.inference import variables
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.data import variables
 from mixreg.mixture.choosing import Candidate, Settings
 from mixreg.mixture.information import Uncertainty
-from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import choice

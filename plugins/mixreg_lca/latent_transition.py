@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import Schema
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.base import Clusterer
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.data.inputs import as_frame, describe_row, has_column_names
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, describe_row, has_column_names
 from mixreg.limits import require_memory
 from mixreg.mixture import roles
 from mixreg.mixture.choosing import Settings
 from mixreg.mixture.layout import intervals
-from mixreg.parallel import one_blas_thread
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.storage.left_out import LeftOut

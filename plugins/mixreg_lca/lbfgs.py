@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import Pointer, kernel, pointer_type
+from mixreg.compute import lanes
+from mixreg.compute.compiled import Pointer, kernel, pointer_type
 from mixreg.mixture.layout import LEAST
 from mixreg.mixture.starts import GAIN, LOGLIK, STEPS, Runs
 from mixreg_lca.patterns import Packed

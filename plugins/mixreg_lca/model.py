@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 from mixreg.limits import require_memory
 from mixreg.mixture import information
 from mixreg.mixture.em import NoFit

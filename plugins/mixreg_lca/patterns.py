@@ -11,9 +11,9 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.distinct import distinct_rows
+from mixreg.compute import lanes
+from mixreg.data.distinct import distinct_rows
 from mixreg.mixture.model import Rows
 
 Answers: TypeAlias = NDArray[np.int8]

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
 from mixreg_lca.patterns import Packed
 
 BLOCK = 8 * lanes.WIDTH

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Ints
+from mixreg.data import variables
+from mixreg.data.inputs import describe_row
 from mixreg.errors import InputError
-from mixreg.inference import variables
-from mixreg.inputs import describe_row
 from mixreg.settings import is_whole, one_or_several, whole_number
 
 Layout: TypeAlias = dict[Any, dict[Any, Any]]

@@ -6,7 +6,7 @@ import pytest
 MODULE = """
 import sys
 from numba import float64
-from mixreg.compiled import Pointer, kernel, pointer_type
+from mixreg.compute.compiled import Pointer, kernel, pointer_type
 
 SIGNATURE = float64(float64)
 
@@ -36,7 +36,7 @@ FILES = {
     "callee.py": """
 import constants
 from constants import A
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 
 DERIVED = 2 * A
 
@@ -47,7 +47,7 @@ def inner():
     "caller.py": """
 from callee import inner
 from constants import C
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 
 @kernel()
 def outer():

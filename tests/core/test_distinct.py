@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from mixreg import distinct
+from mixreg.data import distinct
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.uint8])

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mixreg.data.inputs import as_frame, numeric_values
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, numeric_values
 
 # Small whole numbers are exact in every type below.
 PLAIN = np.random.default_rng(0).integers(0, 100, (30, 3)).astype(np.float64)

@@ -1,7 +1,7 @@
 import numpy as np
 
-from mixreg import lanes
-from mixreg.compiled import kernel
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
 
 
 @kernel()

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from mixreg import progress
-from mixreg.parallel import (
+from mixreg.compute import progress
+from mixreg.compute.parallel import (
     interruptible,
     map_threads,
     one_blas_thread,

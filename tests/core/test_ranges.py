@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mixreg.ranges import column_ranges
+from mixreg.data.ranges import column_ranges
 
 
 @given(st.integers(2, 150), st.integers(1, 80), st.booleans())

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mixreg.rmath import column_sums
+from mixreg.compute.rmath import column_sums
 
 
 def to_64_bits(x):

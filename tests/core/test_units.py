@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 
 import mixreg
-from mixreg.units import dominant_column
+from mixreg.data.units import dominant_column
 
 TRUTH = np.arange(200) % 2
 DRAW = np.random.default_rng(5)

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from mixreg.row_names import shown_names
-from mixreg.sampling import sample_rows
+from mixreg.data.row_names import shown_names
+from mixreg.data.sampling import sample_rows
 from mixreg.words import counted, joined, listed
 
 

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, ortho_group
 
-from mixreg.compiled import kernel
-from mixreg.lanes import padded
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import padded
 from mixreg.mixture.em import NoFit
 from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_gmm.covariance.polar import IDENTITY, SPARE, polar

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 
 import mixreg
 import mixreg_kmeans
-from mixreg.parallel import thread_count
+from mixreg.compute.parallel import thread_count
 
 KMEANS = """
 import mixreg

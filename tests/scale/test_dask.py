@@ -20,7 +20,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import mixreg
 from mixreg import InputError, KMeans, Mclust
-from mixreg.chunked.table import sample_positions
+from mixreg.data.chunks import sample_positions
 from mixreg_gmm.r.cases import simulated
 
 MEMORY_LIMIT = 700e6

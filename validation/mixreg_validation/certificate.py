@@ -16,7 +16,7 @@ import pandas as pd
 
 from mixreg import Case
 from mixreg.cli.results import json_ready
-from mixreg.inputs import as_frame
+from mixreg.data.inputs import as_frame
 from mixreg.words import printable
 from mixreg_validation.findings import Verdict, worst
 from mixreg_validation.script import r_script

@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from mixreg import RTwin, registry
-from mixreg.inputs import as_frame
-from mixreg.progress import progress_bar
+from mixreg.compute.progress import progress_bar
+from mixreg.data.inputs import as_frame
 from mixreg.settings import whole_number
 from mixreg_validation import campaign, installs
 from mixreg_validation.findings import Finding, Verdict

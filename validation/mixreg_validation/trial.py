@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.base import clone
 
 from mixreg import Case, Estimator, Field, InputError, RTwin, registry
-from mixreg.inputs import as_frame
+from mixreg.data.inputs import as_frame
 from mixreg.references import resolve
 from mixreg_validation.differences import differences
 from mixreg_validation.installs import RError

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mixreg.arrays import Floats, Ints
-from mixreg.inputs import as_frame
+from mixreg.data.inputs import as_frame
 from mixreg.plots.scatter import cluster_legend, pair_panels, scatter_clusters
 from mixreg.plots.style import cluster_colour, literal, rows_to_draw
 from mixreg.settings import one_or_several

@@ -5,7 +5,7 @@ import pandas as pd
 
 from mixreg import Summary
 from mixreg.classification.labels import class_names
-from mixreg.inputs import numeric_values
+from mixreg.data.inputs import numeric_values
 from mixreg.r_bridge import adopt_columns, leave_out_rows, numbers
 from mixreg.r_objects import Call, RObject, named, row_names, strings
 from mixreg.storage.left_out import LeftOut

@@ -15,8 +15,8 @@ from contextlib import suppress
 import numpy as np
 
 from mixreg.arrays import Floats
+from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.mixture.em import NoFit
-from mixreg.parallel import stop_if_cancelled
 from mixreg_gmm.em import full_covariances, mixture_of
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians

@@ -8,7 +8,8 @@ from sklearn.base import clone
 
 from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats
-from mixreg.inference import ThreeStep, criteria_row, criteria_table, variables
+from mixreg.data import variables
+from mixreg.inference import ThreeStep, criteria_row, criteria_table
 from mixreg.mixture import layout, resampling
 from mixreg_gmm.analyses.errors import Linearised
 from mixreg_gmm.em import mixture_of

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 from mixreg_gmm.covariance.models import (
     ALL_EQUAL,
     EQUAL_SHAPE,

@@ -12,9 +12,9 @@ plane rotations bring V up to date.
 
 import math
 
-from mixreg import lanes
 from mixreg.arrays import Floats
-from mixreg.lanes import SHORT, fma, full_short, if_less, load_short, store
+from mixreg.compute import lanes
+from mixreg.compute.lanes import SHORT, fma, full_short, if_less, load_short, store
 from mixreg_gmm.kernels.matrices import (
     MOST_SWEEPS,
     NULL,

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
-from mixreg.lanes import SHORT, fma, full_short, load_short, store
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import SHORT, fma, full_short, load_short, store
 from mixreg_gmm.covariance.models import ALL_FREE, EQUAL_VOLUME
 from mixreg_gmm.covariance.polar import IDENTITY, SPARE, polar
 from mixreg_gmm.covariance.volumes import both_vary, equal_volume

@@ -14,8 +14,8 @@ import numpy as np
 
 from mixreg import CovarianceModel, PluginError
 from mixreg.arrays import Floats
-from mixreg.compiled import Pointer
-from mixreg.parallel import stop_if_cancelled
+from mixreg.compute.compiled import Pointer
+from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.references import Reference, resolve
 from mixreg_gmm import state
 from mixreg_gmm.kernels.loop import N_ITER, STATUS, Prior, Rules, advance, iterate

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.chunked.table import Chunks, Passes
+from mixreg.data.chunks import Chunks, Passes
 from mixreg_gmm.em import e_step
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.state import Moments, Parameters

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
-from mixreg.lanes import WIDTH, fma, load, store
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH, fma, load, store
 from mixreg_gmm.state import Parameters
 
 _HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)

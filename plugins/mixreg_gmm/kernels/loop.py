@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel, pointer_at
+from mixreg.compute.compiled import kernel, pointer_at
 from mixreg_gmm.kernels.matrices import callable_small_kernel, whiten
 from mixreg_gmm.state import (
     EMPTY,

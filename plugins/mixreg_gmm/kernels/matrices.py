@@ -1,15 +1,15 @@
 """Linear algebra on small matrices, where a call to LAPACK costs more than the arithmetic.
 
-Rows that are worked on in lanes are padded with zeros, to the length `mixreg.lanes.padded`.
+Rows that are worked on in lanes are padded with zeros, to the length `mixreg.compute.lanes.padded`.
 """
 
 import math
 from typing import Any
 
-from mixreg import lanes
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
-from mixreg.lanes import SHORT, fma, full_short, load_short, store
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import SHORT, fma, full_short, load_short, store
 from mixreg_gmm.state import EPSILON
 
 # These allocate nothing, so they need no reference counts; sums may be reordered, to vectorise.

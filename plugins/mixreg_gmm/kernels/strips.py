@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.lanes import WIDTH, to_strips
-from mixreg.parallel import map_threads
+from mixreg.compute.lanes import WIDTH, to_strips
+from mixreg.compute.parallel import map_threads
 from mixreg_gmm.kernels.sweep import Sweep, sweep_kernel
 from mixreg_gmm.state import Moments, Parameters, RowBlock, new_mixture, new_moments
 

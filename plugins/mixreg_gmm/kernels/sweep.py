@@ -9,10 +9,10 @@ from functools import cache
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
-from mixreg.lanes import PARTS, WIDTH, add_products, fma, load, store
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import PARTS, WIDTH, add_products, fma, load, store
 from mixreg_gmm.kernels.gaps import add_conditional_covariances, fill_gaps, find_gaps, new_gaps
 from mixreg_gmm.state import SWEEP, Moments, Parameters, RowBlock
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mixreg.arrays import Floats, Ints
-from mixreg.inputs import numeric_values
+from mixreg.data.inputs import numeric_values
 from mixreg.plots.scatter import (
     MAX_COLUMNS,
     chosen_columns,

@@ -7,10 +7,10 @@ import pandas as pd
 
 from mixreg import InputError
 from mixreg.arrays import Floats
+from mixreg.data.row_names import shown_names
 from mixreg.notices import notice
 from mixreg.r_bridge import adopt_columns, data_call, numbers, scaling_attributes
 from mixreg.r_objects import Call, RObject, named, row_names, strings
-from mixreg.row_names import shown_names
 from mixreg_gmm.covariance.models import R_MODELS, SINGLE_NORMALS
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.kernels.strips import Strips

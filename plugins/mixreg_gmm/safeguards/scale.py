@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from mixreg.arrays import Bools, Floats
-from mixreg.chunked.table import sample_positions
-from mixreg.parallel import map_threads
+from mixreg.compute.parallel import map_threads
+from mixreg.data.chunks import sample_positions
 
 _FAR, _ABSURD = 200, 10_000  # In robust standard deviations beyond the quartiles.
 _CELLS_AT_ONCE = 2**15

@@ -19,12 +19,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
-from mixreg.lanes import WIDTH, fma, load, store
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH, fma, load, store
+from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.limits import require_memory
-from mixreg.parallel import stop_if_cancelled
 from mixreg_gmm.kernels.matrices import ROUNDING
 from mixreg_gmm.state import EPSILON
 

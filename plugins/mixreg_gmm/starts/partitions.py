@@ -4,9 +4,9 @@ import numpy as np
 
 from mixreg import RRandom, registry
 from mixreg.arrays import Floats, Ints
-from mixreg.parallel import interruptible
+from mixreg.compute.parallel import interruptible
+from mixreg.compute.rmath import centre_and_scale
 from mixreg.references import resolve
-from mixreg.rmath import centre_and_scale
 
 
 def hierarchical(values: Floats, counts: list[int], use: str, ward: bool) -> dict[int, Ints]:

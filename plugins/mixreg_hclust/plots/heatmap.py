@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from pandas.api.types import is_numeric_dtype
 
 from mixreg.arrays import Floats
+from mixreg.data.row_names import shown_names
 from mixreg.distances.clusterer import PRECOMPUTED
 from mixreg.errors import InputError
 from mixreg.plots.style import cluster_colour
-from mixreg.row_names import shown_names
 from mixreg_hclust.hierarchy import Hierarchy
 from mixreg_hclust.plots.dendrogram import branch_edges, chosen_cut, draw_links, short, title
 

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import stop_if_cancelled
+from mixreg.compute.progress import progress_bar
 from mixreg.distances.table import TableDistances
-from mixreg.lanes import WIDTH
-from mixreg.parallel import stop_if_cancelled
-from mixreg.progress import progress_bar
 from mixreg_hclust.stored_data.means import (
     Clusters,
     Slots,

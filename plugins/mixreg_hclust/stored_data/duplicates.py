@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mixreg.arrays import Floats
+from mixreg.data.distinct import distinct_rows
 from mixreg.distances.table import TableDistances
-from mixreg.distinct import distinct_rows
 from mixreg_hclust.tree.coding import Merges
 
 

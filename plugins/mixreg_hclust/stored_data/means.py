@@ -12,11 +12,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
 from mixreg.distances.table import TableDistances
-from mixreg.lanes import WIDTH
 from mixreg_hclust.stored_data.duplicates import copies_first
 from mixreg_hclust.tree.coding import TIE, Merges
 

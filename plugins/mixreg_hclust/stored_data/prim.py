@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
+from mixreg.compute import lanes
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import stop_if_cancelled
+from mixreg.compute.progress import progress_bar
 from mixreg.distances.compiling import INDICES, ROW, STRIPS, SWEEP, driver
 from mixreg.distances.table import TableDistances
-from mixreg.lanes import WIDTH
-from mixreg.parallel import stop_if_cancelled
-from mixreg.progress import progress_bar
 from mixreg_hclust.stored_data.duplicates import copies_first
 from mixreg_hclust.stored_data.single_ties import merges_in_r_order
 from mixreg_hclust.tree.coding import Merges

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.distances.compiling import INDEX_TABLE, INDICES, ROW, STRIPS, SWEEP, TABLE, driver
 from mixreg.distances.table import TableDistances
-from mixreg.lanes import WIDTH
-from mixreg.parallel import stop_if_cancelled
 from mixreg_hclust.tree.coding import TIE, Merges
 
 _TERMS_AT_ONCE = 2**27

@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from mixreg import Linkage, PluginError, lanes
+from mixreg import Linkage, PluginError
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import map_threads, stop_if_cancelled
+from mixreg.compute.progress import progress_bar
 from mixreg.distances.compiling import INDEX_TABLE, ROW, TABLE, driver
 from mixreg.distances.condensed import row_offsets
-from mixreg.lanes import WIDTH
-from mixreg.parallel import map_threads, stop_if_cancelled
-from mixreg.progress import progress_bar
 from mixreg_hclust.stored_matrix.lance_williams import UPDATES, row_update
 from mixreg_hclust.tree.coding import TIE, Merges
 

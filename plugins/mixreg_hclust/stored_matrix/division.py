@@ -12,10 +12,10 @@ import numpy as np
 from numba import uint64
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
+from mixreg.compute.parallel import stop_if_cancelled
+from mixreg.compute.progress import progress_bar
 from mixreg.distances.condensed import row_offsets
-from mixreg.parallel import stop_if_cancelled
-from mixreg.progress import progress_bar
 from mixreg_hclust.stored_matrix.triangles import cell
 from mixreg_hclust.tree.coding import TIE
 

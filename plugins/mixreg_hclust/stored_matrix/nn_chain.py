@@ -12,15 +12,16 @@ from typing import Any
 import numpy as np
 from numba import boolean, int64, none, uint64
 
-from mixreg import Linkage, lanes
+from mixreg import Linkage
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import stop_if_cancelled
+from mixreg.compute.progress import progress_bar
 from mixreg.distances.compiling import INDICES, ROW, STRIPS, SWEEP, TABLE, driver
 from mixreg.distances.condensed import are_usable
 from mixreg.distances.table import TableDistances
-from mixreg.lanes import WIDTH
-from mixreg.parallel import stop_if_cancelled
-from mixreg.progress import progress_bar
 from mixreg_hclust.stored_matrix.agglomeration import first_smallest
 from mixreg_hclust.stored_matrix.lance_williams import UPDATES, row_update
 from mixreg_hclust.stored_matrix.triangles import Triangle, cell

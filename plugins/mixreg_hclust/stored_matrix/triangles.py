@@ -6,10 +6,10 @@ import numpy as np
 from numba import uint64
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
+from mixreg.compute.parallel import map_threads
 from mixreg.distances.condensed import row_offsets
 from mixreg.distances.precomputed import GivenDistances
-from mixreg.parallel import map_threads
 
 _BAND = 512
 _TILE = 8

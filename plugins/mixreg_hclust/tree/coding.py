@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 
 TIE = 1e-12
 """Distances whose relative difference is below this differ by rounding alone."""

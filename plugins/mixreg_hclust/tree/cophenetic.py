@@ -5,7 +5,7 @@ import pandas as pd
 from numba import uint64
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 from mixreg.distances.condensed import Distances, map_blocks
 from mixreg_hclust.tree.coding import TIE
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 from mixreg_kmeans.classic.steps import (
     ASSIGNING,
     CLOCK,

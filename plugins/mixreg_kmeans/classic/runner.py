@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numba import boolean, float64, int64, types
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import Pointer, kernel
+from mixreg.compute import lanes
+from mixreg.compute.compiled import Pointer, kernel
+from mixreg.compute.parallel import stop_if_cancelled
+from mixreg.compute.rmath import column_sums
 from mixreg.errors import InputError
-from mixreg.parallel import stop_if_cancelled
-from mixreg.rmath import column_sums
 from mixreg_kmeans.classic.hartigan_wong import hartigan_wong_step
 from mixreg_kmeans.classic.steps import (
     CONVERGED,

@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
 from mixreg_kmeans.default.kernels import assign
 
 STAGE, PLACE, N_ITER, N_MOVES, CLOCK, QUIET, QUIET_QUICK, QUICK_BEGAN = range(8)

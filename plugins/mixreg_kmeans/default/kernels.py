@@ -1,14 +1,14 @@
-"""Passes over rows laid out in strips (`mixreg.lanes.to_strips`), 32 rows at a time.
+"""Passes over rows laid out in strips (`mixreg.compute.lanes.to_strips`), 32 rows at a time.
 
 ``weights`` has one line for each strip, and 0 for the padding of the last.
 """
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
-from mixreg.lanes import WIDTH, Lanes
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH, Lanes
 
 COLUMNS_IN_CACHE = 64
 _GRADES = 256

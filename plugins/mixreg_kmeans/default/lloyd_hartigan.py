@@ -11,9 +11,9 @@ from typing import TypeAlias
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
+from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.errors import InputError
-from mixreg.parallel import stop_if_cancelled
 from mixreg_kmeans.default.kernels import pass_over_strips
 from mixreg_kmeans.default.passes import LloydPass, WeightedRows
 from mixreg_kmeans.runs import STEPS_PER_CALL, Run, span_length

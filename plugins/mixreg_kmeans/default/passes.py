@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats, Ints
-from mixreg.inputs import LARGEST_VALUE
-from mixreg.parallel import map_threads
+from mixreg.compute import lanes
+from mixreg.compute.parallel import map_threads
+from mixreg.data.inputs import LARGEST_VALUE
 from mixreg_kmeans.default import kernels
 
 _STEPS_PER_BLOCK = 2**24

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg.chunked.table import Chunks
-from mixreg.lanes import WIDTH
+from mixreg.compute.lanes import WIDTH
+from mixreg.data.chunks import Chunks
 from mixreg_kmeans.default.passes import WeightedRows
 from mixreg_kmeans.starts.kernels import try_candidates
 

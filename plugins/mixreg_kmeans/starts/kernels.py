@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
-from mixreg.lanes import WIDTH
-from mixreg.parallel import map_threads
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
+from mixreg.compute.parallel import map_threads
 from mixreg_kmeans.default.kernels import COLUMNS_IN_CACHE, all_distances, distances
 from mixreg_kmeans.default.passes import WeightedRows, row_blocks
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mixreg.arrays import Floats
-from mixreg.distinct import distinct_rows
+from mixreg.compute.lanes import WIDTH
+from mixreg.data.distinct import distinct_rows
 from mixreg.errors import InputError
-from mixreg.lanes import WIDTH
 from mixreg_kmeans.default.passes import WeightedRows
 from mixreg_kmeans.starts.kernels import choose_and_draw, try_candidates
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer
-from mixreg.chunked.table import Chunks, sample_positions
+from mixreg.data.chunks import Chunks, sample_positions
 from mixreg.errors import InputError
 from mixreg.limits import require_memory
 from mixreg.summary import Summary

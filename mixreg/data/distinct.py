@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixreg.arrays import Ints
-from mixreg.compiled import kernel
-from mixreg.parallel import stop_if_cancelled
+from mixreg.compute.compiled import kernel
+from mixreg.compute.parallel import stop_if_cancelled
 
 _CELLS_AT_ONCE = 2**20
 

@@ -25,7 +25,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model
 
 from mixreg.arrays import Floats
-from mixreg.compiled import declare, item_address
+from mixreg.compute.compiled import declare, item_address
 
 WIDTH = 32
 """Eight 256-bit registers: enough independent work to keep a core's multipliers busy."""

@@ -9,9 +9,9 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_nu
 from sklearn.utils import check_array
 
 from mixreg.arrays import Floats
+from mixreg.data.ranges import column_ranges
+from mixreg.data.row_names import is_unnamed
 from mixreg.errors import InputError
-from mixreg.ranges import column_ranges
-from mixreg.row_names import is_unnamed
 
 LARGEST_VALUE = 1e150  # Sums of squares must not overflow.
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}

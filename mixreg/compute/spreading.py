@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import joblib
 
-from mixreg.parallel import map_threads
-from mixreg.progress import progress_bar
+from mixreg.compute.parallel import map_threads
+from mixreg.compute.progress import progress_bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -16,8 +16,8 @@ from typing import Any, TypeVar, cast
 import joblib
 from threadpoolctl import ThreadpoolController
 
+from mixreg.compute.progress import progress_bar
 from mixreg.errors import InputError
-from mixreg.progress import progress_bar
 from mixreg.settings import is_whole
 
 Item = TypeVar("Item")

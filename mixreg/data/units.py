@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats
-from mixreg.sampling import sample_rows
+from mixreg.data.sampling import sample_rows
 
 _MOST_ROWS = 20_000
 _SHARE = 0.9

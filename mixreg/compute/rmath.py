@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
+from mixreg.compute.compiled import kernel
 
 _EXPONENT_BITS = 0x7FF << 52
 

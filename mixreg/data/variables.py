@@ -8,9 +8,9 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.data.inputs import as_frame, describe_row, numeric_values
+from mixreg.data.spelling import require_one_spelling
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, describe_row, numeric_values
-from mixreg.spelling import require_one_spelling
 
 MOST_CATEGORIES = 60
 FEW_VALUES = 12

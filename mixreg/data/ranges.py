@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mixreg import lanes
 from mixreg.arrays import Floats
-from mixreg.compiled import kernel
-from mixreg.lanes import WIDTH
+from mixreg.compute import lanes
+from mixreg.compute.compiled import kernel
+from mixreg.compute.lanes import WIDTH
 
 
 def column_ranges(values: Floats) -> tuple[Floats, bool]:

@@ -9,9 +9,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
+from mixreg.data.inputs import as_frame, numeric_values
+from mixreg.data.sampling import sample_rows
 from mixreg.errors import InputError
-from mixreg.inputs import as_frame, numeric_values
-from mixreg.sampling import sample_rows
 
 Prepared = TypeVar("Prepared")
 Result = TypeVar("Result")

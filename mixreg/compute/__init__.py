@@ -1,0 +1,1 @@
+"""Kernels, vector lanes, threads, and arithmetic that rounds as R's does."""

@@ -1,0 +1,1 @@
+"""Tables in memory or in chunks: their checks, categories and codes for gaps."""
