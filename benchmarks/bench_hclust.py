@@ -14,7 +14,7 @@ from benchmarks.samples import size
 from mixreg.arrays import Floats
 from mixreg_hclust.diana import Diana
 from mixreg_hclust.hclust import HClust
-from mixreg_hclust.twin_cases import likert
+from mixreg_hclust.r.cases import likert
 from mixreg_validation.session import RSession
 
 

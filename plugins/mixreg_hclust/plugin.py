@@ -2,7 +2,7 @@
 
 from mixreg import Linkage, Method, RTwin, hookimpl
 from mixreg_hclust.linkages import LINKAGES
-from mixreg_hclust.twins import TWINS
+from mixreg_hclust.r.twins import TWINS
 
 
 @hookimpl

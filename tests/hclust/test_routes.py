@@ -23,11 +23,11 @@ from mixreg.distances.table import TableDistances
 from mixreg.references import resolve
 from mixreg_hclust import routes
 from mixreg_hclust.linkages import LINKAGES
+from mixreg_hclust.r.cases import likert
 from mixreg_hclust.stored_data.centroid import centroid
 from mixreg_hclust.stored_matrix import agglomeration, division
 from mixreg_hclust.stored_matrix.nn_chain import nn_chain
 from mixreg_hclust.stored_matrix.triangles import Triangle
-from mixreg_hclust.twin_cases import likert
 
 SEEDS = st.integers(0, 2**32)
 

@@ -73,7 +73,7 @@ def test_units_that_r_refuses_are_a_listed_difference(iris):
 
 
 def test_a_default_that_departs_from_r_without_a_listed_reason_is_a_mismatch(monkeypatch, iris):
-    monkeypatch.setattr("mixreg_hclust.twin_cases.differences", lambda fit: {})
+    monkeypatch.setattr("mixreg_hclust.r.cases.differences", lambda fit: {})
     found = certify(mixreg.HClust(linkage="centroid"), iris)
     assert by_mode(found.to_dict()) == {"r_compat": "agrees", "default": "mismatch"}
 

@@ -40,12 +40,12 @@ _TREE_FIELDS = (
     Field("cophenetic_correlation", 1e-10, floor=1),
 )
 _OF_TREES: dict[str, Any] = {
-    "cases": "mixreg_hclust.twin_cases:tree_cases",
-    "extract": "mixreg_hclust.twin_cases:tree_fields",
-    "r_options": "mixreg_hclust.twin_cases:r_options",
-    "vary": "mixreg_hclust.twin_cases:vary_tree",
+    "cases": "mixreg_hclust.r.cases:tree_cases",
+    "extract": "mixreg_hclust.r.cases:tree_fields",
+    "r_options": "mixreg_hclust.r.cases:r_options",
+    "vary": "mixreg_hclust.r.cases:vary_tree",
     "r_class": "hclust",
-    "to_r": "mixreg_hclust.r_objects:to_r",
+    "to_r": "mixreg_hclust.r.objects:to_r",
 }
 
 TWINS = [
@@ -56,8 +56,8 @@ TWINS = [
             f"{_DISTANCES}{_HCLUST}\nmore <- list(){_TREE}",
             _TREE_FIELDS,
             options={"linkage": linkage.name},
-            from_r="mixreg_hclust.r_objects:from_r",
-            differences="mixreg_hclust.twin_cases:differences",
+            from_r="mixreg_hclust.r.objects:from_r",
+            differences="mixreg_hclust.r.cases:differences",
             **_OF_TREES,
             description=f'stats::hclust(method = "{linkage.name}")',
         )
@@ -79,11 +79,11 @@ TWINS = [
             _DISTANCES + "list(distances = as.vector(d))",
             (Field("distances", tolerance, floor=1),),
             packages=packages,
-            cases=f"mixreg_hclust.twin_cases:{name.replace('-', '_')}_cases",
-            extract="mixreg_hclust.twin_cases:distance_fields",
+            cases=f"mixreg_hclust.r.cases:{name.replace('-', '_')}_cases",
+            extract="mixreg_hclust.r.cases:distance_fields",
             description=description,
             for_user_data=False,
-            vary=f"mixreg_hclust.twin_cases:vary_{name.replace('-', '_')}",
+            vary=f"mixreg_hclust.r.cases:vary_{name.replace('-', '_')}",
         )
         for name, tolerance, packages, description in (
             ("dist", 0.0, (), "stats::dist"),
