@@ -26,6 +26,7 @@ from mixreg.references import resolve as _resolve
 
 _LAZY = {
     "Clusterer": "mixreg.base:Clusterer",
+    "DistanceClusterer": "mixreg.distances.clusterer:DistanceClusterer",
     "Estimator": "mixreg.base:Estimator",
     "RRandom": "mixreg.rrandom:RRandom",
     "Summary": "mixreg.summary:Summary",
@@ -73,6 +74,7 @@ if TYPE_CHECKING:
     from mixreg.classification.validation import cross_validate as cross_validate
     from mixreg.classification.validation import validate_on_test as validate_on_test
     from mixreg.data.missing_codes import keep_missing_codes as keep_missing_codes
+    from mixreg.distances.clusterer import DistanceClusterer as DistanceClusterer
     from mixreg.kit.contract import check_plugin as check_plugin
     from mixreg.r_bridge import from_r as from_r
     from mixreg.r_objects import RObject as RObject
