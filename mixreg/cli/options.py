@@ -24,7 +24,7 @@ def add_estimator_options(parser: argparse.ArgumentParser, method: Method, estim
             flags.append("--seed")
         text = helps.get(name, "")
         settings: dict[str, Any] = {"type": parse_value, "metavar": "VALUE"}
-        if isinstance(parameter.default, bool):
+        if isinstance(parameter.default, bool) or parameter.annotation == bool | None:
             settings = {"action": argparse.BooleanOptionalAction}
         elif parameter.default is not None and parameter.default is not parameter.empty:
             text += f" (default: {parameter.default})"

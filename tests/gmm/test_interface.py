@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
 from mixreg import InputError, Mclust, Mixture
+from mixreg.cli.fit import parse
 from mixreg.mixture.product import Product, Table
 from mixreg_families.blocks import Normal
 from mixreg_gmm.covariance.models import R_MODELS
@@ -116,6 +117,13 @@ def test_errors_under_constraints_match_the_parametric_bootstrap(model):
     assert_allclose(fit.estimates_["se"], fit.resample("parametric", 400).table()["se"], rtol=0.2)
 
 
+def test_a_saddle_has_no_errors():
+    """Two components that start alike stay alike, astride two groups."""
+    X = np.repeat(two_groups(100, apart=6), 2, axis=0)
+    fit = Mclust(2, "VVV", init=np.arange(200) % 2).fit(X)
+    assert fit.estimates_["se"].isna().all()
+
+
 def test_sampling_weights_give_the_sandwich_whatever_their_scale(iris):
     w = np.random.default_rng(0).uniform(0.2, 3, 150)
     fit = Mclust(1, "VVV").fit(iris, sample_weight=1000 * w)
@@ -153,3 +161,10 @@ def test_posteriors_and_entropy():
     fit = Mclust(2, "VVV").fit(X := two_groups(200, apart=2))
     assert_allclose(fit.posteriors_, z := fit.predict_proba(X))
     assert fit.entropy_ == pytest.approx(1 + (z * np.log(z)).sum() / (200 * np.log(2)))
+
+
+@pytest.mark.parametrize("method", ["mclust", "latentclass"])
+def test_sampling_weights_are_a_flag_on_the_command_line(method):
+    flags = {"--sampling-weights": True, "--no-sampling-weights": False}
+    for flag, expected in flags.items():
+        assert parse([method, "iris", flag])[1].sampling_weights is expected

@@ -28,7 +28,7 @@ _STEP = 3e-3  # Well above the tolerance of the M-steps that iterate.
 
 
 class Linearised:
-    """EM near a maximum. Raises `NoFit` if a step fails there, or if there is no maximum."""
+    """EM near a maximum. Raises `NoFit` if a step fails there."""
 
     def __init__(self, model: Gaussians, point: Parameters) -> None:
         self.model, self.point = model, point
@@ -60,15 +60,15 @@ class Linearised:
         return self._slopes(lambda near: rows.evaluate(near, n_jobs).log_density, 1e-5)
 
     def errors(self, sandwich: bool) -> Floats:
-        """Those of the reported estimates; NaN where the likelihood does not curve down."""
+        """Those of the reported estimates; NaN if the likelihood does not curve down."""
         slopes = self._slopes(self.model.reported)
-        moves = slopes @ self.covariance
+        moves, rounding = slopes @ self.covariance, 1e-12 * self.model.reported(self.point) ** 2
+        at_maximum = ((moves * slopes).sum(axis=1) >= -rounding).all()
         if sandwich:
             scores = self.scores(self.model.rows) * self.model.weights[:, None]
             slopes = moves @ (scores.T @ scores)
         variances = (moves * slopes).sum(axis=1)
-        rounding = 1e-12 * np.square(self.model.reported(self.point))
-        return np.sqrt(np.where(variances < -rounding, np.nan, np.maximum(variances, 0)))
+        return np.sqrt(np.where(at_maximum, np.maximum(variances, 0), np.nan))
 
     def first_step(self, rows: Strips, posteriors: Floats) -> Callable[[Floats], Floats]:
         """`mixreg.inference.ThreeStep`'s ``first_step``."""
