@@ -123,7 +123,7 @@ class FittedMixture(ChunkedClusterer):
     @one_blas_thread()
     def projection(self) -> pd.DataFrame:
         """The rows on the plane that separates the components best."""
-        kernels = Kernels.of(self)
+        kernels = Kernels.of(self, to_draw=True)
         plane = kernels.plane()
         names = direction_names(plane.shape[1])
         return pd.DataFrame(kernels.centred @ plane, self.data_.index, names)

@@ -32,7 +32,9 @@ class Reduction:
 class Kernels:
     """The problem M v = l S v, in coordinates where the data's covariance S is the identity."""
 
-    def __init__(self, mixture: Parameters, values: Floats, weights: Floats | None) -> None:
+    def __init__(
+        self, mixture: Parameters, values: Floats, weights: Floats | None, rank: int
+    ) -> None:
         n = len(values)
         shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
         self.centre = shares @ values
@@ -46,7 +48,7 @@ class Kernels:
         else:
             axes, roots, _ = np.linalg.svd(rows.T, full_matrices=False)
             variances = roots**2
-        kept = variances > TAU * variances.max()
+        kept = (variances > TAU * variances.max()) & (variances >= np.sort(variances)[-rank:][0])
         self.basis = axes[:, kept] / np.sqrt(variances[kept]) / spread[:, None]
         self.variances = variances[kept]
 
@@ -56,12 +58,17 @@ class Kernels:
         self.of_means, self._mixture = between @ between, mixture
 
     @classmethod
-    def of(cls, fit: "FittedMixture") -> "Kernels":
-        """For the training rows, with their gaps filled."""
+    def of(cls, fit: "FittedMixture", to_draw: bool = False) -> "Kernels":
+        """For the training rows, with their gaps filled.
+
+        Among nearly as many directions as rows, some part any groups perfectly. So a plane
+        ``to_draw`` comes from the leading principal components, one for every ten rows.
+        """
         values, mixture = fit.training_values(), fit.mixture()
         if np.isnan(values.min()):
             values = Strips(values).evaluate(mixture, fit.n_jobs).expected
-        return cls(mixture, values, fit.sample_weight_)
+        rank = max(2, len(values) // 10) if to_draw else values.shape[1]
+        return cls(mixture, values, fit.sample_weight_, rank)
 
     def of_covariances(self) -> Floats:
         """M₂, the kernel of the covariances' departures from their mean."""

@@ -139,7 +139,7 @@ def draw_density(fit: FittedMixture, figure: Figure, columns: Any = None) -> Non
 
 def draw_projection(fit: FittedMixture, figure: Figure) -> None:
     """The rows and components on the plane that separates the components best."""
-    kernels = Kernels.of(fit)
+    kernels = Kernels.of(fit, to_draw=True)
     plane, mixture = kernels.plane(), fit.mixture()
     covariances = projected_covariances(mixture, plane)
     means = (mixture.means - kernels.centre) @ plane
