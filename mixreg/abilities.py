@@ -20,7 +20,7 @@ def describe(estimator: Any) -> Method:
     found = list(_methods_with(type(estimator).__mro__))
     if not found:
         kind: Any = "classifier" if hasattr(estimator, "classes_") else "clusterer"
-        names = (name for name in ("n_components", "n_clusters") if hasattr(estimator, name))
+        names = (name for name in ("n_clusters", "n_components") if hasattr(estimator, name))
         name = type(estimator).__name__
         return Method(name, type(estimator), kind=kind, k_parameter=next(names, None))
     # The nearest class that says anything has the last word.

@@ -1,4 +1,4 @@
-"""The methods that `compare` tries. The registry and each estimator's settings say how."""
+"""The methods that `compare` tries. Their descriptions say how."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mixreg import registry
+from mixreg.abilities import describe
 from mixreg.arrays import Ints
 from mixreg.assessment.estimators import (
     Partitioner,
     copy_of,
     fitted_numbers,
     input_tag,
-    settings_of,
     with_k,
 )
 from mixreg.assessment.structure import valley_depth
@@ -23,10 +23,8 @@ from mixreg.compute.parallel import map_threads
 from mixreg.errors import InputError
 from mixreg.references import resolve
 from mixreg.settings import one_or_several
+from mixreg.words import joined
 
-USUAL_METHODS = ("HClust", "KMeans", "Mclust")
-LINKAGES = ("ward.D2", "complete", "average", "single")
-SLOW_MODELS = ("EVE", "VVE")
 WIDE_COLUMNS = 10
 MOST_FOUND = 50
 
@@ -58,7 +56,7 @@ class Contender:
             if not self.takes_k:
                 self._fit_own_k(data, most)
                 return
-            searches = "models" in settings_of(self.template)
+            searches = describe(self.template).covariance_models
             self.estimators = (
                 self._best_models(data, ks)
                 if searches
@@ -111,11 +109,11 @@ class Contender:
         search = with_k(self.template, [1, *ks])
         # With no more rows than columns, the search keeps to the diagonal models by itself.
         if WIDE_COLUMNS < data.shape[1] < len(data):
-            models = [m.name for m in registry.covariance_models if len(m.name) > 1]
-            search = copy_of(search, models=[name for name in models if name not in SLOW_MODELS])
+            models = [model for model in registry.covariance_models if model.columns != "one"]
+            search = copy_of(search, models=[model.name for model in models if not model.slow])
             self.notes.append(
                 f"With more than {WIDE_COLUMNS} columns, the slow mixture models "
-                f"{' and '.join(SLOW_MODELS)} are left out."
+                f"{joined(model.name for model in models if model.slow)} are left out."
             )
         table = search.fit(data).bic_table_.dropna(how="all")
         self.bic = table.max(axis=1).to_dict()
@@ -124,10 +122,9 @@ class Contender:
 
 
 def contenders(methods: Any, **settings: Any) -> Iterator[Contender]:
-    """The ``methods`` that are named; by default the usual three, and any that plugins add."""
+    """The ``methods`` that are named; by default all that are `Method.compared`."""
     if methods is None:
-        usual = (*USUAL_METHODS, *_from_plugins(registry.methods))
-        chosen = [method for method in registry.methods if method.name in usual]
+        chosen = [method for method in registry.methods if method.compared]
     else:
         chosen = [registry.methods[name] for name in one_or_several("methods", methods)]
     for method in dict.fromkeys(chosen):
@@ -142,8 +139,8 @@ def contenders(methods: Any, **settings: Any) -> Iterator[Contender]:
         if estimator is None or input_tag(estimator, "categorical"):
             if methods is not None:
                 raise InputError(f"{method.name} does not cluster numeric data.")
-        elif "linkage" in settings_of(estimator) and hasattr(estimator, "cut"):
-            for linkage in (*LINKAGES, *_from_plugins(registry.linkages)):
+        elif linkages := describe(estimator).linkages:
+            for linkage in (*linkages, *_from_plugins(registry.linkages)):
                 yield Contender(f"{method.name} {linkage}", copy_of(estimator, linkage=linkage))
         else:
             yield Contender(method.name, estimator, method.k_parameter is not None)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg import registry
+from mixreg.abilities import describe
 from mixreg.arrays import Floats, Ints
-from mixreg.base import cluster_numbers
+from mixreg.base import Estimator, cluster_numbers
 from mixreg.compute.rmath import centre_and_scale
 from mixreg.data.inputs import as_frame, numeric_values
 from mixreg.distances.matrices import refuse_distances
@@ -41,24 +41,28 @@ def takes_distances(estimator: Any) -> bool:
     return getattr(estimator, "metric", None) == "precomputed" or input_tag(estimator, "pairwise")
 
 
+def is_tree(estimator: Any) -> bool:
+    """Whether one fit can be cut into any number of clusters."""
+    return describe(estimator).several_k == "cut"
+
+
 def groups_columns(estimator: Any) -> bool:
     """Whether the estimator clusters the variables, in place of the rows."""
-    return getattr(estimator, "variables", False) is True
+    return is_tree(estimator) and settings_of(estimator).get("variables") is True
 
 
 def own_distances(fit: Any) -> Callable[[Ints], Floats] | None:
     """A tree's dissimilarities among some rows, unless they are the plain Euclidean ones."""
-    if getattr(fit, "metric_", None) == "euclidean" and not fit.data_.isna().any(axis=None):
+    if "dissimilarities" not in describe(fit).offers:
         return None
-    return getattr(fit, "dissimilarities", None)
+    plain = fit.metric_ == "euclidean" and not fit.data_.isna().any(axis=None)
+    return None if plain else fit.dissimilarities
 
 
 def k_parameter(estimator: Any) -> str | None:
     """The setting that holds the number of clusters."""
-    name, settings = type(estimator).__name__, settings_of(estimator)
-    # In a method that is registered without a k, n_components is only a bound on the clusters.
-    usual = registry.methods[name].k_parameter if name in registry.methods else "n_components"
-    return next((k for k in (usual, "n_clusters") if k in settings), None)
+    names = describe(estimator).k_parameter, "n_clusters"
+    return next((name for name in names if name in settings_of(estimator)), None)
 
 
 def with_k(estimator: Any, k: int | list[int]) -> Any:
@@ -70,9 +74,11 @@ def with_k(estimator: Any, k: int | list[int]) -> Any:
 
 def as_chosen(fit: Any) -> Any:
     """An unfitted copy that keeps the number of clusters and the model that a search chose."""
-    chosen = {"models": fit.model_name_} if hasattr(fit, "model_name_") else {}
-    if (name := k_parameter(fit)) and hasattr(fit, f"{name}_"):
-        chosen[name] = getattr(fit, f"{name}_")
+    method, chosen = describe(fit), {}
+    if method.covariance_models:
+        chosen["models"] = fit.model_name_
+    if (name := k_parameter(fit)) and f"{name}_" in vars(fit):
+        chosen[name] = vars(fit)[f"{name}_"]
     return copy_of(fit, **chosen)
 
 
@@ -89,8 +95,8 @@ def clusters_of(fit: Any, data: pd.DataFrame) -> pd.Series:
     """The cluster of each row of the table that was fitted: from 1, 0 for noise, or missing."""
     if groups_columns(fit):
         raise InputError("These clusters are groups of columns, and only rows can be assessed.")
-    if isinstance(getattr(fit, "clusters_", None), pd.Series):
-        return on_rows(fit.clusters_, data.index)  # type: ignore[no-any-return]
+    if isinstance(fit, Estimator) and isinstance(vars(fit).get("clusters_"), pd.Series):
+        return on_rows(vars(fit)["clusters_"], data.index)  # type: ignore[no-any-return]
     if not hasattr(fit, "labels_") and not hasattr(fit, "predict"):
         raise InputError(
             f"{type(fit).__name__} has no labels_ or predict. Is it a fitted clusterer?"
@@ -129,7 +135,7 @@ class Partitioner:
     def __init__(self, estimator: Any, data: Any) -> None:
         self._estimator, self._data = estimator, data
         self.tree = self._labels_for = None
-        if hasattr(estimator, "cut"):
+        if is_tree(estimator):
             self.tree = copy_of(estimator, **{k_parameter(estimator) or "": 2}).fit(data)
         elif "labeller" in vars(type(estimator)):  # A subclass may fit in another way.
             self._labels_for = estimator.labeller(data)
@@ -153,4 +159,4 @@ def standardized(values: Floats) -> Floats:
 def model_values(estimator: Any, X: Any) -> Floats:
     """The numbers of ``X`` in the units in which ``estimator`` clusters them."""
     values = numeric_values(refuse_distances(as_frame(X)))
-    return standardized(values) if getattr(estimator, "standardize", False) else values
+    return standardized(values) if settings_of(estimator).get("standardize") else values

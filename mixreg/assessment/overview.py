@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mixreg.abilities import describe
 from mixreg.arrays import Floats, Ints
 from mixreg.assessment import citations, indices
 from mixreg.assessment.estimators import (
@@ -144,7 +145,8 @@ def assess_clusters(
         scale = fit.scale_ if scale is None else scale[fit.used_columns_]
         if data.shape[1] > len(fit.used_columns_):
             data = data.iloc[:, fit.used_columns_]
-    result = Assessment(data, clusters, scale, getattr(fit, "projection", None))
+    projection = fit.projection if "projection" in describe(fit).offers else None
+    result = Assessment(data, clusters, scale, projection)
     if labels is not None:
         result.cross_table = indices.cross_table(labels, clusters, noise=0)
         if n_left := len(data) - result.cross_table.n_rows:

@@ -9,7 +9,7 @@ import pandas as pd
 from mixreg import InputError, Method
 from mixreg.assessment import citations
 from mixreg.assessment.choosing_k import GAP_ROWS, elbow, gap_statistic
-from mixreg.assessment.estimators import k_parameter, settings_of
+from mixreg.assessment.estimators import is_tree, k_parameter, settings_of
 from mixreg.assessment.resampling import stability, stability_summary
 from mixreg.cli.classifiers import validate
 from mixreg.cli.data import Prepared
@@ -48,7 +48,7 @@ def assessed(
         if fitted.elbow is not None:
             _add_elbow(outcome, fitted.elbow)
             _say_how_k_was_chosen(outcome.summary, fitted.elbow)
-        elif hasattr(fitted.fit, "cut") and (ks := _ks_given(fitted)):
+        elif is_tree(fitted.fit) and (ks := _ks_given(fitted)):
             with suppress(InputError):  # Text, gaps and distances have no sums of squares.
                 _add_elbow(outcome, elbow(fitted.fit, fitted.X, ks))
         if options.gap is not None:

@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from mixreg import Method, registry
+from mixreg.abilities import describe
 from mixreg.assessment.choosing_k import best_k, elbow
-from mixreg.assessment.estimators import input_tag, takes_distances, with_k
+from mixreg.assessment.estimators import input_tag, settings_of, takes_distances, with_k
 from mixreg.cli import classifiers
 from mixreg.cli.assessing import add_assessment_options, assessed
 from mixreg.cli.chunked import add_scheduler_option, perform_on_folder, scheduler
@@ -166,6 +167,5 @@ def _k_to_choose_from(method: Method, estimator: Any) -> list[int]:
     """The range given to -k, unless the estimator takes a range: a search, or a tree's cuts."""
     if method.kind != "clusterer" or method.k_parameter is None:
         return []
-    k = getattr(estimator, method.k_parameter, None)
-    searches = inspect.signature(type(estimator)).parameters[method.k_parameter].default is None
-    return k if isinstance(k, list) and not (searches or hasattr(estimator, "cut")) else []
+    k = settings_of(estimator).get(method.k_parameter)
+    return k if isinstance(k, list) and describe(estimator).several_k is None else []

@@ -16,7 +16,7 @@ from mixreg import registry
 from mixreg.arrays import Floats
 from mixreg.assessment.estimators import input_tag
 from mixreg.base import Estimator, cluster_numbers
-from mixreg.classification.classifier import basic_predictions
+from mixreg.classification.classifier import Classifier, basic_predictions
 from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, refusals_explained
 from mixreg.cli.options import column_keywords
 from mixreg.cli.results import CLUSTERS, MODEL, check_destination, json_ready, write_files
@@ -120,7 +120,7 @@ def _results(model: Any, kind: str, X: pd.DataFrame) -> pd.DataFrame:
     """The class or cluster first, then what the model says of its certainty."""
     fit = estimator_of(model)
     if kind == "classifier":
-        found = model.predictions(X) if hasattr(fit, "predictions") else basic_predictions(model, X)
+        found = model.predictions(X) if isinstance(fit, Classifier) else basic_predictions(model, X)
         return pd.DataFrame(found)
     labels = np.asarray(model.predict(X), np.int64)
     known = getattr(getattr(fit, "clusters_", None), "cat", None)
@@ -130,8 +130,9 @@ def _results(model: Any, kind: str, X: pd.DataFrame) -> pd.DataFrame:
         shares = np.asarray(model.predict_proba(X))
         columns["uncertainty"] = 1 - shares.max(axis=1)
         # A last column beyond the clusters is that of noise, which is cluster 0.
-        noisy = getattr(fit, "noise_weight_", None) is not None and shares.shape[1] == count + 1
-        numbers = [*range(1, shares.shape[1] + 1 - noisy), *[0] * noisy]
+        numbers = list(range(1, shares.shape[1] + 1))
+        if vars(fit).get("noise_weight_") is not None and shares.shape[1] == count + 1:
+            numbers[-1] = 0
         columns |= {f"probability_{n}": share for n, share in zip(numbers, shares.T, strict=True)}
     if hasattr(fit, "score_samples") and kind == "density":
         columns["log_density"] = _log_density(model, X)

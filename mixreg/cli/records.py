@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mixreg import registry
+from mixreg.abilities import describe
 from mixreg.cli.data import Prepared, is_folder_of_rows
 from mixreg.cli.results import json_ready
 from mixreg.storage import fingerprints
@@ -88,10 +89,10 @@ def file_digest(path: str | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def models_searched(fit: Any) -> list[str] | None:
+def models_searched(model: Any) -> list[str] | None:
     """The covariance models of a search by BIC."""
-    columns = getattr(getattr(fit, "bic_table_", None), "columns", None)
-    return None if columns is None else list(map(str, columns))
+    fit = estimator_of(model)
+    return list(map(str, fit.bic_table_.columns)) if describe(fit).covariance_models else None
 
 
 def plugin_models() -> list[str]:

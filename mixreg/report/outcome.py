@@ -16,7 +16,8 @@ from mixreg.assessment.estimators import (
     settings_of,
 )
 from mixreg.assessment.overview import Assessment, assess_clusters
-from mixreg.base import STANDARDISED
+from mixreg.base import STANDARDISED, Estimator
+from mixreg.classification.classifier import Classifier
 from mixreg.references import resolve
 from mixreg.storage.z_scored import ZScored, estimator_of
 from mixreg.summary import Summary
@@ -95,9 +96,10 @@ def outcome_of(
         summary.notes.append(STANDARDISED)
         summary.methods = f"The variables were standardised to z-scores. {summary.methods}"
     if kind == "classifier":
-        sizes: Any = getattr(fit, "class_sizes_", None)
-        sizes = pd.Series(labels).value_counts().sort_index() if sizes is None else sizes
-        values["sizes"] = list(sizes)
+        if isinstance(fit, Classifier):
+            values["sizes"] = list(fit.class_sizes_)
+        else:
+            values["sizes"] = list(pd.Series(labels).value_counts().sort_index())
     elif groups_columns(fit):
         outcome.of_columns = True
         values["sizes"] = outcome.rows["cluster"].value_counts(sort=False).tolist()
@@ -106,7 +108,7 @@ def outcome_of(
         scale = model.scale.to_numpy() if on_z_scores else None
         assessment = assess_clusters(fit, data, outcome.rows["cluster"], labels, weights, scale)
         assessed = assessment.summary()
-        if input_tag(fit, "categorical") and hasattr(fit, "summary"):
+        if input_tag(fit, "categorical") and isinstance(fit, Estimator):
             assessed.tables.pop("Shares of each cluster", None)  # The model has better estimates.
         summary.extend(assessed)
         values.update({**assessment.scalars(), **scalars})
@@ -115,7 +117,7 @@ def outcome_of(
 
 
 def _own_rows(fit: Any, data: pd.DataFrame) -> pd.DataFrame:
-    if not hasattr(fit, "row_results"):
+    if not isinstance(fit, Estimator):
         return pd.DataFrame(index=data.index)
     rows: pd.DataFrame = fit.row_results()
     return rows if groups_columns(fit) else on_rows(rows, data.index)
@@ -123,8 +125,9 @@ def _own_rows(fit: Any, data: pd.DataFrame) -> pd.DataFrame:
 
 def _own_summary(fit: Any, data: pd.DataFrame, scalars: dict[str, Any]) -> Summary:
     name = type(fit).__name__
-    summary = fit.summary() if callable(getattr(fit, "summary", None)) else None
-    if not isinstance(summary, Summary):
+    if isinstance(fit, Estimator):
+        summary = fit.summary()
+    else:
         facts = {"Rows": len(data), "Columns": data.shape[1], **scalars}
         summary = Summary(name, facts={k: v for k, v in facts.items() if k != "n_features_in"})
     if not summary.methods:
@@ -137,7 +140,7 @@ def _add_clusters(outcome: Outcome, fit: Any, fitted: pd.DataFrame) -> None:
     clusters, summary = clusters_of(fit, fitted), outcome.summary
     outcome.rows["cluster"] = clusters.array
     outcome.rows = outcome.rows[["cluster", *outcome.rows.columns.drop("cluster")]]
-    if not hasattr(fit, "row_results") and hasattr(fit, "predict_proba"):
+    if not isinstance(fit, Estimator) and hasattr(fit, "predict_proba"):
         outcome.rows["uncertainty"] = 1 - np.max(np.asarray(fit.predict_proba(fitted)), axis=1)
     sizes = clusters.value_counts(sort=False).rename("rows")
     real = sizes.drop(0, errors="ignore")
@@ -152,17 +155,21 @@ def _add_clusters(outcome: Outcome, fit: Any, fitted: pd.DataFrame) -> None:
         summary.headline = f"{summary.title} found {found}{noise}."
 
 
+def plot_kinds(fit: Any) -> list[str]:
+    """The plots that the fit draws itself."""
+    return fit.plot_kinds() if isinstance(fit, Estimator) else []
+
+
 def _own_plots(fit: Any) -> list[Plot]:
-    kinds = fit.plot_kinds() if hasattr(fit, "plot_kinds") else []
     return [
         Plot(_TITLES.get(kind, kind.replace("_", " ").capitalize()), partial(fit.plot, kind))
-        for kind in kinds
+        for kind in plot_kinds(fit)
     ]
 
 
 def _assessment_plots(fit: Any, assessment: Assessment) -> list[Plot]:
     """Those that the estimator does not draw in its own way."""
-    own = set(fit.plot_kinds() if hasattr(fit, "plot_kinds") else ())
+    own = set(plot_kinds(fit))
     drawn = {kind.removesuffix("s") for kind in own} | own
     scattered = own & {"clusters", "classification"} and assessment.data.shape[1] <= 2
     if scattered or "projection" in own:

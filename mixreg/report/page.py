@@ -12,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 import mixreg
-from mixreg import registry
+from mixreg.abilities import describe
 from mixreg.assessment.estimators import fitted_table
 from mixreg.data.row_names import shown_names
 from mixreg.errors import InputError
@@ -40,11 +40,8 @@ def write_report(
     """Write the report of a fitted estimator. ``X`` and ``labels`` are as for `mixreg.assess`."""
     if Path(path).expanduser().exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or pass overwrite=True.")
-    name = type(fit).__name__
-    kind = "classifier" if hasattr(fit, "classes_") else "clusterer"
-    kind = registry.methods[name].kind if name in registry.methods else kind
     with written_whole(path) as draft:
-        write_page(draft, outcome_of(fit, fitted_table(fit, X), kind, labels=labels))
+        write_page(draft, outcome_of(fit, fitted_table(fit, X), describe(fit).kind, labels=labels))
 
 
 def write_page(path: Path, outcome: Outcome) -> None:
