@@ -13,7 +13,7 @@ def run(words: Sequence[str]) -> int:
         description="Check that an installed plugin keeps its contract. The status is 1 if not.",
     )
     add = parser.add_argument
-    add("name", metavar="NAME", help="a plugin, or one method, linkage, metric or covariance model")
+    add("name", metavar="NAME", help="a plugin, or one of its parts, such as a method or a family")
     add(
         "--with-r",
         action=argparse.BooleanOptionalAction,

@@ -28,6 +28,8 @@ class Family:
         ``accepts(y)`` says of each value whether it is in the family's range.
     scores : callable, optional
         ``scores(y, **parameters)`` gives a dict of the log density's derivatives.
+    flexmix : str, optional
+        R code for the flexmix driver of the same distribution, which ``mixreg validate`` needs.
     block : str or class, optional
         In place of those functions, a `mixreg.mixture.product.Block` for all the family's columns.
     description : str
@@ -41,6 +43,7 @@ class Family:
     sample: Callable[..., Any] | None = None
     accepts: Callable[..., Any] | None = None
     scores: Callable[..., Any] | None = None
+    flexmix: str | None = None
     block: Reference | None = None
     description: str = ""
 

@@ -1,18 +1,24 @@
 """`check_plugin`: finds what a plugin registers, and checks each part."""
 
 import re
-from collections.abc import Collection, Iterator
+import tempfile
+from collections.abc import Callable, Collection, Iterator
 from contextlib import redirect_stdout
 from functools import partial
 from io import StringIO
+from pathlib import Path
 from typing import Any
 
-from mixreg import CovarianceModel, Linkage, Method, Metric, RTwin, registry
+import pandas as pd
+
+from mixreg import Command, CovarianceModel, Family, Linkage, Method, Metric, RTwin, registry
 from mixreg.errors import InputError, MixregError, PluginError
 from mixreg.kit.covariance_checks import covariance_checks
 from mixreg.kit.estimator_checks import method_checks
+from mixreg.kit.family_checks import family_checks
 from mixreg.kit.findings import Check, Finding, NotChecked, findings_of, require
 from mixreg.kit.pairwise_checks import linkage_checks, metric_checks
+from mixreg.kit.scaffold import KINDS
 from mixreg.references import resolve
 
 
@@ -21,9 +27,19 @@ def check_plugin(
 ) -> list[Finding]:
     """Check a plugin's contract, and raise `PluginError` with every breach.
 
-    name : a plugin's distribution, or one method, linkage, metric or covariance model.
-    r : whether to run its R twins. By default they run if R is there, and are skipped if not.
-    expected_failures : the names of scikit-learn's checks that do not suit the method.
+    Parameters
+    ----------
+    name : str
+        A plugin's distribution, or one method, family, linkage, metric or covariance model.
+    r : bool, optional
+        Whether to compare with R. By default that is done if R is there, and skipped if not.
+    expected_failures : collection of str
+        The names of scikit-learn's checks that do not suit the method.
+
+    Returns
+    -------
+    list of Finding
+        Each has ``subject``, ``check``, ``status`` and ``detail``.
     """
     __tracebackhide__ = True  # pytest then points at the caller.
     found = list(findings(name, r, expected_failures))
@@ -38,7 +54,7 @@ def findings(name: str, r: bool | None, expected_failures: Collection[str]) -> I
     parts = _parts(name)
     if not faults and not parts:
         raise InputError(
-            f"No installed plugin, method, linkage, metric or covariance model is called {name!r}. "
+            f"No installed plugin, and no method or other part of one, is called {name!r}. "
             "Install it first (pip install -e FOLDER); `mixreg plugins` lists what is there."
         )
     for fault in faults:
@@ -53,7 +69,7 @@ def _parts(name: str) -> list[tuple[registry.Catalogue[Any], Any]]:
     everything = [(catalogue, entry) for catalogue in registry.CATALOGUES for entry in catalogue]
     if whole := [(c, e) for c, e in everything if _is_called(c.provider(e.name), name)]:
         return whole
-    kinds = (registry.methods, registry.covariance_models, registry.linkages, registry.metrics)
+    kinds = dict.fromkeys(KINDS.values())
     named: list[tuple[registry.Catalogue[Any], Any]] = [(c, c[name]) for c in kinds if name in c]
     for catalogue, entry in list(named):
         named += [
@@ -81,19 +97,30 @@ def _checks(entry: Any, r: bool | None, expected_failures: Collection[str]) -> l
             return metric_checks(entry)
         case CovarianceModel():
             return covariance_checks(entry)
+        case Family():
+            checks, table = family_checks(entry)
+            in_r = ("it agrees with flexmix", partial(_agrees_with_flexmix, entry, table, r))
+            return [*checks, in_r] if entry.flexmix else checks
         case RTwin():
-            return [("it agrees with R", partial(_agrees_with_r, entry, r))]
-    code = getattr(entry, "run", None)
-    return [("its code can be imported", partial(resolve, code))] if code else []
+            return [("it agrees with R", partial(_validate, ["--twin", entry.name], r))]
+        case Command():
+            return [("its code can be imported", partial(resolve, entry.run))]
+    return []
 
 
-def _agrees_with_r(twin: RTwin, r: bool | None) -> None:
+def _agrees_with_flexmix(family: Family, table: Callable[[], pd.DataFrame], r: bool | None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        table().to_csv(path := Path(folder, "trial.csv"), index=False)
+        _validate(["mixture", str(path), "-k", "2", "--families", family.name], r)
+
+
+def _validate(words: list[str], r: bool | None) -> None:
     """The core knows R only as the command that the validation package registers."""
     if r is False:
         raise NotChecked("R was not asked for.")
     with redirect_stdout(StringIO()) as output:
         try:
-            status = resolve(registry.commands["validate"].run)(["--twin", twin.name])
+            status = resolve(registry.commands["validate"].run)(words)
         except MixregError as error:  # Errors of the twin itself are mismatches, and not raised.
             if r:
                 raise

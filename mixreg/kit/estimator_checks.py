@@ -3,8 +3,9 @@
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import redirect_stderr
+from dataclasses import replace
 from functools import partial
 from io import StringIO
 from pathlib import Path
@@ -15,11 +16,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.estimator_checks import check_estimator
 
-from mixreg import InputError, Method
+from mixreg import Estimator, InputError, Method
+from mixreg.abilities import describe
 from mixreg.assessment.estimators import copy_of, input_tag, settings_of
 from mixreg.kit.findings import Check, require
-from mixreg.kit.trials import ROW_NAME, Trial, trial_for
-from mixreg.references import resolve
+from mixreg.kit.trials import ROW_NAME, Trial, estimator_of, trial_for
 from mixreg.report.outcome import outcome_of
 from mixreg.storage.model_file import read_model, write_model
 from mixreg.storage.rows import apparent_rows
@@ -34,26 +35,28 @@ def method_checks(method: Method, expected_failures: Collection[str]) -> list[Ch
     ]
 
 
-def fit_checks(method: Method, settings: dict[str, Any]) -> list[Check]:
-    """For fits of ``method`` with these settings."""
+def fit_checks(
+    method: Method, settings: dict[str, Any], table: Callable[[], pd.DataFrame] | None = None
+) -> list[Check]:
+    """For fits of ``method`` with these settings, to the usual table or the one given."""
     checks = {
         "the same seed gives the same result": repeats,
         "the input is left as it was": leaves_input,
         "saving and loading change nothing": survives_saving,
         "a model file leaks no rows": keeps_rows_private,
-        "the summary and plots can be made": partial(can_be_reported, kind=method.kind),
+        "the summary and plots can be made": can_be_reported,
     }
 
     def on_trial(check: Any) -> None:
-        check(trial_for(method, settings))
+        trial = trial_for(method, settings)
+        check(trial if table is None else replace(trial, X=table()))
 
     return [(name, partial(on_trial, check)) for name, check in checks.items()]
 
 
 def follows_protocol(method: Method, expected_failures: Collection[str]) -> None:
     # The checks' tables are tiny, and the number of clusters is theirs to set.
-    k = {method.k_parameter: 2} if method.k_parameter and method.kind != "classifier" else {}
-    estimator = copy_of(resolve(method.estimator)(**k), random_state=1)
+    estimator = estimator_of(method, 2)
     excused = set(expected_failures)
     if method.kind != "classifier":  # It assumes that numbering is free of the order of the rows.
         excused.add("check_sample_weight_equivalence_on_dense_data")
@@ -95,7 +98,7 @@ def survives_saving(trial: Trial) -> None:
         loaded, header, _ = _round_trip(fit, trial, rows)
         kept = {name: each for name, each in before.items() if f"{name}_" not in header["left_out"]}
         _require_same(kept, _behaviour(loaded, trial), f"after saving with rows={rows}")
-        if hasattr(fit, "summary"):
+        if isinstance(fit, Estimator):
             require(str(loaded.summary()), "The loaded model has no summary.")
 
 
@@ -111,12 +114,12 @@ def keeps_rows_private(trial: Trial) -> None:
         require(not found, f"Add {', '.join(found)} to the rows of the class's schema.")
 
 
-def can_be_reported(trial: Trial, kind: str) -> None:
+def can_be_reported(trial: Trial) -> None:
     from matplotlib.figure import Figure
 
     fit = trial.fitted()
-    str(outcome_of(fit, trial.X, kind, labels=trial.y).summary)
-    for plot in fit.plot_kinds() if hasattr(fit, "plot_kinds") else ():
+    str(outcome_of(fit, trial.X, describe(fit).kind, labels=trial.y).summary)
+    for plot in fit.plot_kinds() if isinstance(fit, Estimator) else ():
         fit.plot(plot, figure=Figure())
 
 
@@ -140,7 +143,7 @@ def _behaviour(fit: Any, trial: Trial) -> dict[str, Any]:
         and (np.isscalar(value) or isinstance(value, np.ndarray | pd.DataFrame))
     }
     found |= {name: getattr(fit, name)(trial.X) for name in TAKE_NEW_ROWS if hasattr(fit, name)}
-    if hasattr(fit, "cut"):
+    if describe(fit).several_k == "cut":
         found["cut"] = fit.cut(k=4)
     return {name: repr(np.asarray(value).tolist()) for name, value in found.items()}
 

@@ -15,6 +15,7 @@ KINDS: dict[str, registry.Catalogue[Any]] = {
     "linkage": registry.linkages,
     "metric": registry.metrics,
     "covariance": registry.covariance_models,
+    "family": registry.families,
     "clusterer": registry.methods,
     "classifier": registry.methods,
 }

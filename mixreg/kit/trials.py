@@ -31,10 +31,15 @@ class Trial:
         return fit
 
 
+def estimator_of(method: Method, k: int, settings: Mapping[str, Any] | None = None) -> Any:
+    """Seeded, and looking for ``k`` clusters if it looks for any."""
+    count = {method.k_parameter: k} if method.k_parameter and method.kind != "classifier" else {}
+    return copy_of(resolve(method.estimator)(**{**count, **(settings or {})}), random_state=1)
+
+
 def trial_for(method: Method, settings: Mapping[str, Any] | None = None) -> Trial:
     """Three groups of named rows, as numbers or as the answers of two waves of a survey."""
-    k = {method.k_parameter: N_GROUPS} if method.k_parameter and method.kind != "classifier" else {}
-    estimator = copy_of(resolve(method.estimator)(**{**k, **(settings or {})}), random_state=1)
+    estimator = estimator_of(method, N_GROUPS, settings)
     X, groups = grouped_rows()
     if input_tag(estimator, "categorical"):
         X = X.gt(X.median()).map({False: "no", True: "yes"}.get)

@@ -21,6 +21,7 @@ FITS = {
     "flexible": "hclust USArrests -k 4 --standardize --linkage flexible",
     "VCS": "mclust faithful -k 2-3 --standardize --models VCS",
     "KMedoids": "kmedoids USArrests -k 4 --standardize",
+    "waiting": "mixture thyroid --columns TSH --families waiting",
 }
 
 
@@ -49,7 +50,8 @@ def run(tmp_path_factory):
 
 def test_they_are_listed_and_keep_the_contract(run):
     listing = [line.split()[:2] for line in run(MIXREG, "plugins").splitlines()]
-    for name, provider in zip(FITS, ("flexible", "exchangeable", "kmedoids"), strict=True):
+    providers = "flexible", "exchangeable", "kmedoids", "waiting"
+    for name, provider in zip(FITS, providers, strict=True):
         assert [name, f"mixreg-{provider}"] in listing
         assert "0 failed, 0 skipped" in run(MIXREG, "check-plugin", provider, "--with-r")
 
@@ -79,4 +81,4 @@ def test_new_plugins_install_and_pass_their_own_tests(tmp_path):
     for kind in KINDS:
         write_package(f"my-{kind}", kind, tmp_path / kind)
     run = shell(tmp_path, [tmp_path / kind for kind in KINDS])
-    assert "5 passed" in run(sys.executable, "-m", "pytest", "--import-mode=importlib", *KINDS)
+    assert "6 passed" in run(sys.executable, "-m", "pytest", "--import-mode=importlib", *KINDS)

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.base import clone
 
 from mixreg import Case, InputError, MixregError, PluginError, RTwin, registry
+from mixreg.abilities import method_of
 from mixreg.references import resolve
 from mixreg.storage.methods import NUMERICAL_LIBRARIES, version_of
 from mixreg_validation.certificate import Certificate
@@ -30,8 +31,25 @@ def certify(
 ) -> Certificate:
     """Fit copies of ``estimator`` here, and its twins in real R, and compare them.
 
-    ``twins`` names those to use in place of the ones that suit the settings. ``time_limit`` is
-    in seconds, for each call to R.
+    Parameters
+    ----------
+    estimator : estimator
+        A registered method with an R twin. Only its settings are used.
+    X : DataFrame or array-like of shape (n_rows, n_columns)
+        The table.
+    y : array-like of shape (n_rows,), optional
+        A classifier's labels.
+    twins : sequence of str
+        The twins to use in place of those that suit the settings.
+    time_limit : float, optional
+        Seconds for each call to R.
+    **fit_arguments
+        Further arguments of ``fit``.
+
+    Returns
+    -------
+    Certificate
+        It has a ``verdict``, prints as text, and gives HTML, JSON and an R script.
     """
     arguments = fit_arguments if y is None else {"y": y, **fit_arguments}
     case = Case("the data", X, estimator.get_params(deep=False), arguments)
@@ -68,26 +86,18 @@ def certify_fit(
     names = ["mixreg", *providers, *NUMERICAL_LIBRARIES]
     here = [f"{name} {version_of(name) or '(not installed)'}" for name in names]
     versions = dict.fromkeys([*here, f"Python {platform.python_version()}", *in_r])
-    notes = {
-        f"The fit has no seed, so both sides used random_state={SEED}.": (
-            case.options.get("random_state", SEED) is None
-        ),
-        "Both sides were started from the partition that the fit as asked for had found.": any(
-            twin.start for twin in twins
-        ),
-    }
-    applying = [note for note, applies in notes.items() if applies]
-    return Certificate(twins[0].method, case, judgements, list(versions), applying)
+    notes = []
+    if case.options.get("random_state", SEED) is None:
+        notes.append(f"The fit has no seed, so both sides used random_state={SEED}.")
+    if any(twin.start for twin in twins):
+        notes.append("Both sides were started from one partition, which the R script holds.")
+    return Certificate(twins[0].method, case, judgements, list(versions), notes)
 
 
 def twins_for(fit: Any, names: Sequence[str] = ()) -> list[RTwin]:
     """The named twins, or else all that suit the fit's settings."""
-    own = [
-        twin
-        for twin in registry.r_twins
-        if twin.method in registry.methods
-        and _class_name(registry.methods[twin.method].estimator) == type(fit).__name__
-    ]
+    method = method_of(fit)
+    own = [twin for twin in registry.r_twins if method and twin.method == method.name]
     if not own:
         known = ", ".join(dict.fromkeys(twin.method for twin in registry.r_twins))
         raise InputError(f"{type(fit).__name__} has no R twin. These methods have one: {known}.")
@@ -113,11 +123,6 @@ def twins_for(fit: Any, names: Sequence[str] = ()) -> list[RTwin]:
         listing = f"Its twins are {', '.join(twin.name for twin in own if twin.for_user_data)}."
         raise InputError(f"No R twin suits this fit. {' '.join(objections) or listing}")
     return suited
-
-
-def _class_name(reference: Any) -> str:
-    """Without importing the class, so that another method's broken plugin does no harm."""
-    return reference.rpartition(":")[2] if isinstance(reference, str) else str(reference.__name__)
 
 
 def _has_settings(fit: Any, options: Mapping[str, Any]) -> bool:

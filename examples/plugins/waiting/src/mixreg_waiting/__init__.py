@@ -1,0 +1,1 @@
+"""The waiting family plugin for mixreg."""

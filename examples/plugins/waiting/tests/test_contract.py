@@ -1,0 +1,5 @@
+import mixreg
+
+
+def test_contract():
+    mixreg.check_plugin("mixreg-waiting")
