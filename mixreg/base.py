@@ -85,9 +85,12 @@ class Estimator(BaseEstimator):
 
     Attributes
     ----------
-    data_ : the columns that were used, in their original units, on the input's index.
-    constant_columns_ : the names of the columns that were left out for having one value.
-    center_, scale_ : what ``standardize=True`` subtracts and divides by; otherwise None.
+    data_ : DataFrame
+        The columns that were used, in their original units, on the input's index.
+    constant_columns_ : list of str
+        The names of the columns that were left out for having one value.
+    center_, scale_ : ndarray of shape (n_columns,) or None
+        What ``standardize=True`` subtracts and divides by.
     """
 
     schema: ClassVar[Schema] = Schema(
@@ -305,8 +308,10 @@ class Clusterer(ClusterMixin, Estimator):
 
     Attributes
     ----------
-    labels_ : the cluster of each row, from 0, with -1 for noise, as scikit-learn needs.
-    clusters_ : the same as a categorical Series that counts from 1, with 0 for noise, as R does.
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each row, from 0, with -1 for noise, as scikit-learn needs.
+    clusters_ : categorical Series
+        The same, counted from 1, with 0 for noise, as R does.
     """
 
     schema = Schema(results="labels_ clusters_", rows="uncertainty_")

@@ -201,7 +201,7 @@ def refusals_explained(estimator: Any = None) -> Iterator[None]:
             # Other estimators refuse bad input with Python's own errors.
             message = f"{type(estimator).__name__}: {message}"
         # scikit-learn's checks demand this word of any refusal of gaps.
-        remedy = " --drop-incomplete leaves such rows out." * ("NaN" in message)
+        remedy = " --drop-incomplete leaves such rows out." if "NaN" in message else ""
         raise InputError(message + remedy) from error
 
 

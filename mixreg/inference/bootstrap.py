@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixreg.arrays import Floats
-from mixreg.compute.spreading import map_tasks
+from mixreg.compute.dask_tasks import map_tasks
 from mixreg.errors import InputError
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import repeats

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import special
 
 from mixreg.arrays import Floats
+from mixreg.compute.dask_tasks import map_tasks
 from mixreg.compute.progress import progress_bar
-from mixreg.compute.spreading import map_tasks
 from mixreg.errors import InputError
 from mixreg.inference.bootstrap import LikelihoodRatioTest, bootstrap_lrt
 from mixreg.limits import require_memory

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats, Ints
+from mixreg.compute.dask_tasks import map_tasks
 from mixreg.compute.parallel import stop_if_cancelled, thread_count
-from mixreg.compute.spreading import map_tasks
 from mixreg.mixture.em import NoFit
 
 if TYPE_CHECKING:

@@ -17,7 +17,6 @@ from mixreg.storage.left_out import LeftOut
 from mixreg.storage.numbering import NUMBERED_ROWS, numbered_rows
 from mixreg.storage.state import declares, schema_of, stored
 from mixreg.storage.z_scored import TAKE_NEW_ROWS
-from mixreg.summary import Summary
 
 CLUSTER_NUMBERS = ("labels_", "clusters_")
 _TABLES = (np.ndarray, pd.DataFrame, pd.Series, pd.Index, pd.Categorical)
@@ -62,8 +61,8 @@ def without_rows(fit: Any, table: pd.DataFrame | None = None) -> Stripped:
             if harmless({**made, name: value}):
                 made[name] = value
     stripped = _changed(whole, made)
-    if hasattr(type(fit), "saved_summary") and isinstance(summary := whole.summary(), Summary):
-        stripped.saved_summary = summary
+    if isinstance(fit, Estimator):
+        stripped.saved_summary = summary = whole.summary()
         for title, means in summary.tables.items() if _keeps_no_centres(fit) else ():
             if means.index.name == "cluster" and means.columns.isin(fit.data_.columns).all():
                 alone = np.flatnonzero(fit._group_sizes() == 1) + 1
@@ -145,7 +144,7 @@ def _forms(fit: Any, table: pd.DataFrame | None) -> list[Any]:
     if table is None or not all(dtype.kind in "fiu" for dtype in table.dtypes):
         return []
     values = table.to_numpy(np.float64, na_value=np.nan)
-    scaled = hasattr(fit, "to_model_units") and getattr(fit, "scale_", None) is not None
+    scaled = isinstance(fit, Estimator) and getattr(fit, "scale_", None) is not None
     return [values, fit.to_model_units(values)] if scaled else [values]
 
 

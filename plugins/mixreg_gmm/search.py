@@ -10,8 +10,8 @@ import pandas as pd
 
 from mixreg import CovarianceModel, RRandom
 from mixreg.arrays import Ints
+from mixreg.compute.dask_tasks import map_tasks
 from mixreg.compute.parallel import thread_count
-from mixreg.compute.spreading import map_tasks
 from mixreg.limits import require_memory
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.search import Cell, Search

@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
+from mixreg.compute.dask_tasks import map_tasks
 from mixreg.compute.parallel import map_threads
-from mixreg.compute.spreading import map_tasks
 from mixreg.data.chunks import Chunks, Passes
 from mixreg.errors import InputError
 from mixreg.limits import require_memory

@@ -22,7 +22,9 @@ _GRID = 200
 def training_sample(fit: Any, figure: Figure) -> tuple[pd.DataFrame, Ints]:
     """The training rows to draw, and their classes from 1 (0 for no label). Adds the legend."""
     rows = rows_to_draw(figure, len(fit.data_))
-    names = ["no label"] * int(fit.class_codes_.min() < 0) + fit.class_index().tolist()
+    names = fit.class_index().tolist()
+    if fit.class_codes_.min() < 0:
+        names.insert(0, "no label")
     cluster_legend(figure, range(len(fit.classes_) + 1)[-len(names) :], names, "Class")
     return fit.training_table().iloc[rows], fit.class_codes_[rows] + 1
 
