@@ -1,0 +1,281 @@
+"""What a `ClassMixture` asks of a subclass, and what it can do once it has parameters."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from mixreg.arrays import Bools, Floats, Ints
+from mixreg.compute.parallel import one_blas_thread
+from mixreg.data import variables
+from mixreg.data.inputs import as_frame, describe_row
+from mixreg.errors import InputError
+from mixreg.inference import ThreeStep, logit
+from mixreg.limits import require_memory
+from mixreg.mixture import resampling
+from mixreg.mixture.base import BaseMixture
+from mixreg.mixture.choosing import Choice, Settings
+from mixreg.mixture.layout import intervals
+from mixreg.mixture.starts import tally_maxima
+from mixreg.rrandom import Seed
+from mixreg.settings import (
+    whole_number,
+)
+
+LABELS = ["class", "variable", "parameter"]
+
+
+class FittedClasses(BaseMixture):
+    """Prediction, sampling, the table of estimates, and the analyses that go back to the rows."""
+
+    notes_: list[str]
+    n_incomplete_: int
+    loglik_: float
+    criteria_: pd.DataFrame
+    start_logliks_: Floats
+    row_weights_: Floats
+    posteriors_: Floats
+    parameter_errors_: Floats
+    parameters_: Floats
+    design_: Floats | None = None
+    covariate_levels_: logit.Levels | None = None
+    coefficients_: pd.DataFrame | None = None
+    covariate_tests_: pd.DataFrame | None = None
+    outcomes_: pd.DataFrame | None = None
+    outcome_tests_: pd.DataFrame | None = None
+
+    # What a subclass supplies
+
+    def _settings(self) -> Settings:
+        """As a rule, `_checked` with the defaults."""
+        raise NotImplementedError
+
+    def _read(self, X: Any, offered: pd.DataFrame, used: Bools) -> tuple[Any, Bools]:
+        """Learn the columns from the ``used`` rows. Returns `_rows`, and those that are to be
+        fitted, and sets `n_incomplete_`."""
+        raise NotImplementedError
+
+    def _rows(self, frame: pd.DataFrame, strict: bool) -> Any:
+        """The `Rows` of the fitted columns, with weights of 1 and no covariates."""
+        raise NotImplementedError
+
+    def _blank(self, n: int) -> Any:
+        """`Rows` without gaps, whose values do not matter."""
+        raise NotImplementedError
+
+    def _model(self, rows: Any, n_classes: int) -> Any:
+        """The `Model`. For `fit` as it is here, a `ClassModel`."""
+        raise NotImplementedError
+
+    def _labels(self) -> list[tuple[int, Any, str]]:
+        """The class, variable and parameter of each entry of `_plain_point`."""
+        raise NotImplementedError
+
+    def _sample(self, model: Any, generator: np.random.Generator) -> tuple[pd.DataFrame, Ints]:
+        """A table and its classes from `_plain_point`, with as many rows as ``model``."""
+        raise NotImplementedError
+
+    # New rows
+
+    def predict_proba(self, X: Any, covariates: Any = None) -> Floats:
+        """Each row's class probabilities.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            New rows, which may have gaps.
+        covariates : DataFrame or array-like, optional
+            Those of a one-step model, if they are not in ``X``. A row that lacks one is
+            classified from its values and the classes' shares.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components_)
+        """
+        return self._classify_new(X, covariates)[1]
+
+    def predict(self, X: Any, covariates: Any = None) -> Ints:
+        """Each row's most probable class under `predict_proba`, counted from 0."""
+        return np.asarray(self.predict_proba(X, covariates).argmax(axis=1))
+
+    def score_samples(self, X: Any, covariates: Any = None) -> Floats:
+        """The log-likelihood of each row's values. The arguments are those of `predict_proba`."""
+        return self._classify_new(X, covariates)[0]
+
+    def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[pd.DataFrame, Ints]:
+        """Random rows from the fitted mixture.
+
+        Parameters
+        ----------
+        n_samples : int
+            The number of rows.
+        random_state : int, optional
+            The seed; by default the fit's.
+
+        Returns
+        -------
+        table : DataFrame
+            The fitted columns.
+        classes : ndarray of shape (n_samples,)
+            Each row's class, from 0.
+        """
+        check_is_fitted(self)
+        n = whole_number("n_samples", n_samples)
+        require_memory(16 * n * len(self.parameters_), "The sample", "Lower n_samples.")
+        model = self._model(self._blank(n), self.n_components_)
+        return self._sample(model, self._stream(random_state).generator())
+
+    def _columns_of(self, X: Any) -> pd.DataFrame:
+        frame = self.match_columns(X)
+        if frame.shape[1] > len(self.used_columns_):
+            frame = frame.iloc[:, self.used_columns_]
+        return frame.set_axis(self.data_.columns, axis=1)
+
+    def _classify_new(self, X: Any, covariates: Any) -> tuple[Floats, Floats]:
+        frame, design = self._columns_of(X), None
+        if self.covariate_levels_ is not None:
+            names = list(self.covariate_levels_)
+            table = as_frame(X)
+            if covariates is not None:
+                table = variables.beside(covariates, frame.index, "covariates")
+                unnamed = not isinstance(covariates, pd.DataFrame | pd.Series | Mapping)
+                if unnamed and table.shape[1] == len(names):
+                    table = table.set_axis(names, axis=1)
+            if missing := [name for name in names if name not in table.columns]:
+                raise InputError(
+                    f"The model has the covariate {missing[0]!r}. Give it as a column of the "
+                    "table or in covariates, with gaps where it is unknown."
+                )
+            design = logit.design_matrix(table[names], self.covariate_levels_)
+        return self._classify(self._rows(frame, strict=True), design, frame.index)
+
+    def _classify(self, rows: Any, design: Floats | None, index: pd.Index) -> tuple[Floats, Floats]:
+        """Each row's log-likelihood and posteriors."""
+        known = rows if design is None else rows.with_design(np.nan_to_num(design))
+        _, logliks, posteriors = self._model(known, self.n_components_).evaluate(self.parameters_)
+        if design is not None and len(lacking := np.flatnonzero(np.isnan(design).any(axis=1))):
+            plain = self._model(rows.take(lacking), self.n_components_)
+            _, logliks[lacking], posteriors[:, lacking] = plain.evaluate(self._plain_point())
+        if not np.isfinite(logliks.sum()):
+            row = describe_row(index, int(np.isfinite(logliks).argmin()))
+            raise InputError(f"No class can give the values of {row}. Correct or empty its cells.")
+        return logliks, np.ascontiguousarray(posteriors.T)
+
+    def _plain_point(self) -> Floats:
+        """The parameters of the model without covariates."""
+        if self.covariate_levels_ is None:
+            return self.parameters_
+        first = len(self.parameter_errors_) - self.n_components_
+        return np.append(self.parameters_[:first], self.weights_)
+
+    # Results and analyses
+
+    @property
+    def estimates_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        sets = self._model(self._blank(1), self.n_components_).layout.sets
+        index, point = self._label_index(), self._plain_point()
+        table = intervals(point, self.parameter_errors_, index[: len(point)], sets)
+        if self.covariate_levels_ is not None and self.coefficients_ is not None:
+            table = pd.concat([table, self.coefficients_[[*table]].set_axis(index[len(point) :])])
+        return table.reset_index()
+
+    @property
+    def maxima_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        return tally_maxima(self.start_logliks_)
+
+    @one_blas_thread()
+    def bootstrap_test(
+        self, n_replicates: int = 999, *, level: float = 0.05, random_state: Seed = None
+    ) -> pd.DataFrame:
+        """The bootstrap likelihood-ratio test of 1 class against 2, 2 against 3, and so on.
+
+        Parameters
+        ----------
+        n_replicates : int
+            The simulated tables for each test.
+        level : float
+            Stop at the first p-value above this, or after the most classes that the fit tried.
+        random_state : int, optional
+            The seed; by default the fit's.
+
+        Returns
+        -------
+        DataFrame
+            For each test, the statistic, the p-value and the replicates.
+        """
+        check_is_fitted(self)
+        self._require_simple_sample()
+        settings = replace(
+            self._settings(), n_replicates=n_replicates, stream=self._stream(random_state)
+        )
+        model: Any = self._refittable()[0].model
+        search = Choice(partial(self._model, model.rows), settings)
+        fits = search.fits(range(1, max(2, *self.criteria_.index) + 1))
+        return resampling.sequential_test(fits, level, settings)
+
+    @one_blas_thread()
+    def three_step(self) -> ThreeStep:
+        """The rows, classified by their own values, ready for covariates and outcomes.
+
+        Returns
+        -------
+        ThreeStep
+            It has ``covariates(table)`` and ``outcomes(table)``.
+        """
+        check_is_fitted(self)
+        every, index = self._training_rows()
+        rows, places = every.distinct()
+        model, point = self._model(rows, self.n_components_), self._plain_point()
+        outputs = model.evaluate(point)[2]
+        influence = model.first_step(point, outputs)
+        return ThreeStep(
+            outputs[: self.n_components_].T[places],
+            self.row_weights_,
+            index=index,
+            sampling_weights=self.sampling_weights_,
+            first_step=lambda c: influence(np.array([np.bincount(places, k) for k in c.T]))[places],
+        )
+
+    def row_results(self) -> pd.DataFrame:
+        results = super().row_results()
+        results[[f"probability_{number}" for number in self._class_numbers()]] = self.posteriors_
+        return results
+
+    def plot_kinds(self) -> list[str]:
+        return [kind for kind in self.plots if kind != "criteria" or len(self.criteria_) > 1]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.allow_nan = True
+        return tags
+
+    def _class_numbers(self) -> pd.Index:
+        return pd.RangeIndex(1, self.n_components_ + 1, name="class")
+
+    def _label_index(self) -> pd.Index:
+        labels = self._labels()
+        if self.covariate_levels_ is not None and self.coefficients_ is not None:
+            labels += [(k, term, "log-odds") for k, term in self.coefficients_.index]
+        return pd.MultiIndex.from_tuples(labels, names=LABELS)
+
+    def _share_labels(self) -> list[tuple[int, Any, str]]:
+        return [(k, "", "share") for k in self._class_numbers()]
+
+    def _training_rows(self) -> tuple[Any, pd.Index]:
+        """Every unit of the training table, with its weight and no covariates; and their names."""
+        rows = self._rows(self.data_, strict=False)
+        return replace(rows, weights=self.row_weights_), self.data_.index
+
+    def _refittable(self) -> tuple[resampling.Fit, pd.Index]:
+        rows = self._training_rows()[0]
+        rows = rows if self.design_ is None else rows.with_design(self.design_)
+        rows = rows.take(np.flatnonzero(self.row_weights_))
+        rows = rows if self.sampling_weights_ else rows.distinct()[0]
+        model, point = self._model(rows, self.n_components_).whitened(self.parameters_)
+        return resampling.Fit(model, point, self.loglik_), self._label_index()
