@@ -30,16 +30,11 @@ def check_plugin(
     Parameters
     ----------
     name : str
-        A plugin's distribution, or one method, family, linkage, metric or covariance model.
+        A plugin's distribution, or one of the parts that it registers.
     r : bool, optional
-        Whether to compare with R. By default that is done if R is there, and skipped if not.
-    expected_failures : collection of str
+        Whether to run its R twins. By default they run if R is there, and are skipped if not.
+    expected_failures : collection of str, optional
         The names of scikit-learn's checks that do not suit the method.
-
-    Returns
-    -------
-    list of Finding
-        Each has ``subject``, ``check``, ``status`` and ``detail``.
     """
     __tracebackhide__ = True  # pytest then points at the caller.
     found = list(findings(name, r, expected_failures))

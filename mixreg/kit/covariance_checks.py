@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from mixreg import CovarianceModel, registry
+from mixreg import CovarianceModel
 from mixreg.arrays import Floats
 from mixreg.kit.estimator_checks import fit_checks
 from mixreg.kit.findings import Check, NotChecked, require
-from mixreg.kit.trials import N_ROWS, trial_for
+from mixreg.kit.trials import N_ROWS, mixture_method, trial_for
 from mixreg.references import resolve
 
 _SLACK = 1e-7  # Relative. An M-step that iterates stops a little short.
@@ -25,7 +25,7 @@ def covariance_checks(model: CovarianceModel) -> list[Check]:
         ("the count of parameters", partial(counts_parameters, model)),
     ]
     if model.columns != "one":
-        checks += fit_checks(registry.methods["Mclust"], {"models": model.name})
+        checks += fit_checks(mixture_method(), {"models": model.name})
     return checks
 
 
@@ -58,9 +58,7 @@ def maximises(model: CovarianceModel) -> None:
 
 def climbs(model: CovarianceModel) -> None:
     start = np.arange(N_ROWS) * 3 // N_ROWS  # It mixes the groups, so EM has far to go.
-    trial = trial_for(
-        registry.methods["Mclust"], {"models": model.name, "init": start, "tol": 1e-14}
-    )
+    trial = trial_for(mixture_method(), {"models": model.name, "init": start, "tol": 1e-14})
     trial.X = trial.X.iloc[:, :1] if model.columns == "one" else trial.X
     logliks = np.array([trial.fitted(max_iter=count + 1).loglik_ for count in range(_EM_STEPS)])
     falls = logliks[:-1] - logliks[1:]
@@ -93,8 +91,8 @@ def _problems(model: CovarianceModel) -> Iterator[tuple[Floats, Floats]]:
     if model.compiled:
         raise NotChecked("The M-step is a kernel, which only EM can call.")
     random = np.random.default_rng(0)
-    several = [(1, 3), (2, 2), (3, 4), (4, 3)] * (model.columns != "one")
-    for g, d in several + [(1, 1), (3, 1)] * (model.columns != "several"):
+    one, several = [(1, 1), (3, 1)], [(1, 3), (2, 2), (3, 4), (4, 3)]
+    for g, d in {"one": one, "several": several, "any": several + one}[model.columns]:
         sizes = 20 + 15 * np.arange(g, dtype=np.float64)
         scales = np.arange(1, d + 1) * random.uniform(0.7, 1.4, (g, 1, d))
         rows = random.normal(size=(g, 20, d)) * scales + random.normal(size=(g, 20, 1))

@@ -6,30 +6,30 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from mixreg import Linkage, Metric, registry
+from mixreg import Linkage, Metric
 from mixreg.arrays import Floats
 from mixreg.kit.estimator_checks import fit_checks
 from mixreg.kit.findings import Check, NotChecked, require
-from mixreg.kit.trials import trial_for
+from mixreg.kit.trials import tree_method, trial_for
 from mixreg.references import resolve
 
 _N_ROWS = 30
 
 
 def linkage_checks(linkage: Linkage) -> list[Check]:
-    return [
+    checks: list[Check] = [
         ("the two parts of a merge can swap places", partial(is_symmetric, linkage)),
         ("compiled, it gives the tree that plain Python gives", partial(compiles, linkage)),
-        *[("the order of merges does not matter", partial(takes_any_order, linkage))]
-        * linkage.any_order,
-        *fit_checks(registry.methods["HClust"], {"linkage": linkage.name}),
     ]
+    if linkage.any_order:
+        checks.append(("the order of merges does not matter", partial(takes_any_order, linkage)))
+    return checks + fit_checks(tree_method(), {"linkage": linkage.name})
 
 
 def metric_checks(metric: Metric) -> list[Check]:
     return [
         ("it is symmetric, not negative, and 0 for equal rows", partial(is_dissimilarity, metric)),
-        *fit_checks(registry.methods["HClust"], {"metric": metric.name}),
+        *fit_checks(tree_method(), {"metric": metric.name}),
     ]
 
 
@@ -55,7 +55,7 @@ def takes_any_order(linkage: Linkage) -> None:
 
 
 def compiles(linkage: Linkage) -> None:
-    trial = trial_for(registry.methods["HClust"], {"linkage": linkage.name})
+    trial = trial_for(tree_method(), {"linkage": linkage.name})
     trial.X = trial.X.iloc[:_N_ROWS]
     power = 1 if linkage.squares == "never" else 2
     expected = _plain_heights(linkage, squareform(pdist(trial.X)) ** power) ** (1 / power)
@@ -65,7 +65,7 @@ def compiles(linkage: Linkage) -> None:
 def is_dissimilarity(metric: Metric) -> None:
     if metric.prepare is not None:
         raise NotChecked("Its rows come from prepare, so only its fits are checked.")
-    trial = trial_for(registry.methods["HClust"], {"metric": metric.name})
+    trial = trial_for(tree_method(), {"metric": metric.name})
     distance, rows = resolve(metric.distance), np.array(trial.X.iloc[:_N_ROWS], order="C")
     square = np.array([[distance(x, y) for y in rows] for x in rows])
     require((square >= 0).all(), "Some distances are negative or NaN.")

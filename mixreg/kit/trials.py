@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg import Method, RRandom
+from mixreg import Method, RRandom, registry
 from mixreg.assessment.estimators import copy_of, input_tag
 from mixreg.references import resolve
 
@@ -35,6 +35,16 @@ def estimator_of(method: Method, k: int, settings: Mapping[str, Any] | None = No
     """Seeded, and looking for ``k`` clusters if it looks for any."""
     count = {method.k_parameter: k} if method.k_parameter and method.kind != "classifier" else {}
     return copy_of(resolve(method.estimator)(**{**count, **(settings or {})}), random_state=1)
+
+
+def tree_method() -> Method:
+    """The method that tries a linkage or a metric."""
+    return next(method for method in registry.methods if method.linkages)
+
+
+def mixture_method() -> Method:
+    """The method that tries a covariance model."""
+    return next(m for m in registry.methods if m.covariance_models and m.kind == "clusterer")
 
 
 def trial_for(method: Method, settings: Mapping[str, Any] | None = None) -> Trial:

@@ -155,7 +155,7 @@ def _add_clusters(outcome: Outcome, fit: Any, fitted: pd.DataFrame) -> None:
         summary.headline = f"{summary.title} found {found}{noise}."
 
 
-def plot_kinds(fit: Any) -> list[str]:
+def _plot_kinds(fit: Any) -> list[str]:
     """The plots that the fit draws itself."""
     return fit.plot_kinds() if isinstance(fit, Estimator) else []
 
@@ -163,13 +163,13 @@ def plot_kinds(fit: Any) -> list[str]:
 def _own_plots(fit: Any) -> list[Plot]:
     return [
         Plot(_TITLES.get(kind, kind.replace("_", " ").capitalize()), partial(fit.plot, kind))
-        for kind in plot_kinds(fit)
+        for kind in _plot_kinds(fit)
     ]
 
 
 def _assessment_plots(fit: Any, assessment: Assessment) -> list[Plot]:
     """Those that the estimator does not draw in its own way."""
-    own = set(plot_kinds(fit))
+    own = set(_plot_kinds(fit))
     drawn = {kind.removesuffix("s") for kind in own} | own
     scattered = own & {"clusters", "classification"} and assessment.data.shape[1] <= 2
     if scattered or "projection" in own:

@@ -13,7 +13,7 @@ TREES = {
     path: ast.parse(path.read_text("utf-8"))
     for top in ("mixreg", "plugins", "validation")
     for path in (ROOT / top).rglob("*.py")
-    if path != ROOT / "mixreg" / "compiled.py"
+    if path != ROOT / "mixreg" / "compute" / "compiled.py"
 }
 # Public in spite of the underscore: a named tuple's methods, and Jupyter's protocol.
 PRIVATE = re.compile(r"_(?!_|$|(replace|asdict|fields|make|repr_\w+_)$)")
