@@ -29,7 +29,7 @@ class Linear(Block):
         raise NotImplementedError
 
     def add_log_density(self, params: Floats, data: Floats, out: Floats) -> None:
-        out += self.coefficients(params) @ data.T
+        out += self.coefficients(params) @ data.astype(np.float64, copy=False).T
 
     def accumulate(self, params: Floats, data: Floats, z: Floats) -> Floats:
         return z @ data

@@ -129,6 +129,7 @@ class Mixture(ClassMixture):
         summaries.add_shares(self, summary)
         own = self.estimates_.iloc[: len(self.parameter_errors_) - self.n_components_]
         own = own.astype({"variable": str}).set_index(["variable", "parameter", "class"])
+        own.update(own[own.index.get_level_values("parameter").str.startswith("P(")].round(4))
         for title, part in (("Estimates", "estimate"), ("Standard errors", "se")):
             table = own[part].unstack(sort=False).loc[[*dict.fromkeys(map(str, self.families_))]]
             summary.tables[title] = summaries.short(table)

@@ -66,6 +66,13 @@ class ChainModel(PackedModel):
         square = self.n_classes, self.n_classes
         return shares, np.broadcast_to(matrices.reshape(-1, *square), (self.n_waves - 1, *square))
 
+    def reported(self, point: Floats) -> Floats:
+        """NaN for a wave's own probabilities of an item that it did not ask."""
+        if not self.equal_items:
+            unasked = (self.rows.answers.max(axis=2) < 0)[:, None, self.rows.owners]
+            np.copyto(self.profiles(point := point.copy()), np.nan, where=unasked)
+        return point
+
     def prevalences(self, point: Floats) -> Floats:
         """Waves x classes of shares."""
         shares, matrices = self.chain(point)

@@ -311,12 +311,9 @@ class LatentTransition(CategoricalMixture):
         self.weight_errors_, self.transition_errors_ = map(np.array, model.chain(errors))
         waves = pd.Index(self.waves_, name="wave")
         self.prevalences_ = pd.DataFrame(model.prevalences(point), waves, classes)
-        index, unasked = classes, np.zeros((1, 1, 1), bool)
-        if not self.equal_items:
-            index = pd.MultiIndex.from_product([waves, classes])
-            unasked = (model.rows.answers.max(axis=2) < 0)[:, None, model.rows.owners]
-        np.copyto(model.profiles(errors), np.nan, where=unasked)
-        self._keep_items(np.where(unasked, np.nan, model.profiles(point)), index)
+        self.parameter_errors_ = model.reported(errors)
+        index = classes if self.equal_items else pd.MultiIndex.from_product([waves, classes])
+        self._keep_items(model.profiles(model.reported(point)), index)
 
     def _settings(self) -> Settings:
         return self._checked("n_classes", self.n_classes, 100)
