@@ -1,7 +1,8 @@
 """Everything that can be said about one clustering without fitting it again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,12 +19,14 @@ from mixreg.assessment.estimators import (
     own_distances,
     takes_distances,
 )
+from mixreg.assessment.posteriors import Certainty, model_means, uncertainty_of
 from mixreg.assessment.profiles import Profiles, profiles
 from mixreg.base import Estimator
 from mixreg.data.inputs import numeric_values
 from mixreg.data.sampling import sample_rows
 from mixreg.references import resolve
 from mixreg.settings import choice
+from mixreg.storage.z_scored import ZScored
 from mixreg.summary import Summarised, Summary
 
 if TYPE_CHECKING:
@@ -36,6 +39,10 @@ _STRENGTHS = (
     (0.25, "weakly separated: they touch or overlap"),
     (-np.inf, "hardly separated by distance"),
 )
+_ASSIGNED = {
+    "Cluster means": "Means of the assigned rows",
+    "Cluster standard deviations": "Standard deviations of the assigned rows",
+}
 _PLOTS = {
     "boxes": "mixreg.plots.profiles:draw_boxes",
     "profile": "mixreg.plots.profiles:draw_profile",
@@ -54,6 +61,12 @@ class Assessment(Summarised):
     """What the fit divided the columns by."""
     projection: Callable[[], pd.DataFrame] | None = None
     """The fit's own way to place the rows in two dimensions."""
+    distances: Callable[[Ints], Floats] | None = None
+    """The fit's own dissimilarities among some rows, unless they are the Euclidean ones."""
+    model_means: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    """A mixture's means of some columns, with intervals."""
+    certainty: Certainty | None = None
+    """A mixture's mean posteriors, by which its separation is judged."""
     profiles: Profiles | None = None
     silhouettes: pd.DataFrame | None = None
     """The cluster and silhouette width of each row that was measured."""
@@ -76,7 +89,11 @@ class Assessment(Summarised):
 
     def summary(self) -> Summary:
         summary = Summary("Assessment", notes=list(self.notes))
-        if self.silhouettes is not None and self.silhouette is not None:
+        if self.certainty is not None:
+            summary.headline = f"The clusters are {self.certainty}."
+            summary.facts["Expected share misplaced"] = self.certainty.error
+            summary.methods = "Separation was judged by the posterior probabilities."
+        elif self.silhouettes is not None and self.silhouette is not None:
             summary.headline = f"The clusters are {strength(self.silhouette)}."
             summary.facts["Mean silhouette"] = self.silhouette
             by_cluster = self.silhouettes.groupby("cluster")["silhouette"]
@@ -85,10 +102,12 @@ class Assessment(Summarised):
             )
             summary.methods = "Separation was measured by silhouette widths (Rousseeuw 1987)."
             summary.references.append(citations.SILHOUETTE)
-        if self.calinski_harabasz is not None:
+        if self.calinski_harabasz is not None and self.certainty is None:
             summary.facts["Calinski-Harabasz"] = self.calinski_harabasz
         if self.profiles:
             summary.extend(self.profiles.summary())
+        if self.model_means is not None:  # They differ from the model's own.
+            summary.tables = {_ASSIGNED.get(name, name): t for name, t in summary.tables.items()}
         if self.cross_table:
             summary.extend(self.cross_table.summary())
             summary.methods += (
@@ -101,16 +120,18 @@ class Assessment(Summarised):
     def plot_kinds(self) -> list[str]:
         """The plots that suit this clustering, the default first."""
         n_numeric = len(self.profiles.means) if self.profiles else 0
-        suits = [n_numeric > 0, n_numeric > 1, n_numeric > 1, self.silhouettes is not None]
+        has_map = n_numeric > 1 or self.distances is not None
+        suits = [n_numeric > 0, n_numeric > 1, has_map, self.silhouettes is not None]
         return [kind for kind, suitable in zip(_PLOTS, suits, strict=True) if suitable]
 
     def plot(
-        self, kind: str = "boxes", *, figure: "Figure | None" = None, **options: Any
+        self, kind: str | None = None, *, figure: "Figure | None" = None, **options: Any
     ) -> "Figure":
         """Draw one of `plot_kinds` on a new pyplot figure, or on ``figure``, and return it."""
         from mixreg.plots.style import drawing_on
 
-        draw = resolve(_PLOTS[choice("kind", kind, self.plot_kinds())])
+        kinds = self.plot_kinds()
+        draw = resolve(_PLOTS[choice("kind", kind or next(iter(kinds), None), kinds)])
         with drawing_on(figure) as figure:
             draw(self, figure, **options)
         return figure
@@ -137,16 +158,18 @@ def assess_clusters(
     clusters: pd.Series,
     labels: Any,
     weights: Any,
-    scale: Floats | None = None,
+    z_scored: ZScored | None = None,
 ) -> Assessment:
-    """`assess`, for a fit that saw ``data`` divided by ``scale``, if that is given."""
+    """`assess`, also for a fit that saw the z-scores of ``data``."""
+    fitted = data if z_scored is None else z_scored.z_scores(data)
+    scale = None if z_scored is None else z_scored.scale.to_numpy()
     if isinstance(fit, Estimator) and hasattr(fit, "used_columns_") and not takes_distances(fit):
         weights = getattr(fit, "sample_weight_", None) if weights is None else weights
         scale = fit.scale_ if scale is None else scale[fit.used_columns_]
         if data.shape[1] > len(fit.used_columns_):
             data = data.iloc[:, fit.used_columns_]
     projection = fit.projection if "projection" in describe(fit).offers else None
-    result = Assessment(data, clusters, scale, projection)
+    result = Assessment(data, clusters, scale, projection, _distances(fit, data))
     if labels is not None:
         result.cross_table = indices.cross_table(labels, clusters, noise=0)
         if n_left := len(data) - result.cross_table.n_rows:
@@ -160,13 +183,20 @@ def assess_clusters(
         result.notes.append("The profiles use the weights; other assessments count each row once.")
     numbers = numbers_of(clusters)
     if np.count_nonzero(np.bincount(numbers)[1:]) > 1:
-        _measure_separation(fit, result, numbers)
+        notes = list(_measure_separation(fit, result, numbers))
+        if (uncertainty := uncertainty_of(fit, fitted)) is not None:
+            result.model_means = partial(model_means, fit, fitted)
+            # With as many columns as rows, posteriors are 0 or 1 even in pure noise.
+            if len(data) > data.shape[1]:
+                result.certainty = Certainty.of(uncertainty, numbers)
+        result.notes += notes if result.certainty is None else []
     return result
 
 
-def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> None:
+def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> Iterator[str]:
+    """Fill in the indices, and yield what is to be said of the silhouettes."""
     data, usable = result.data, numbers > 0
-    values, distances = _coordinates(result), _distances(fit, data)
+    values, distances = _coordinates(result), result.distances
     if values is not None:
         complete = usable & ~np.isnan(values).any(axis=1)
         if 1 < np.count_nonzero(np.bincount(numbers[complete])) < complete.sum():
@@ -181,18 +211,16 @@ def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> None:
     elif values is not None:
         widths = indices.silhouette_widths(values[rows], numbers[rows])
         if getattr(fit, "metric_", getattr(fit, "metric", "euclidean")) != "euclidean":
-            result.notes.append("The silhouettes use Euclidean distances.")
+            yield ("The silhouettes use Euclidean distances.")
     else:
         return
     result.silhouettes = pd.DataFrame(
         {"cluster": numbers[rows], "silhouette": widths}, data.index[rows]
     )
     if len(rows) < usable.sum():
-        result.notes.append(
-            f"Silhouettes are those of a random {len(rows):,} of {usable.sum():,} rows."
-        )
+        yield (f"Silhouettes are those of a random {len(rows):,} of {usable.sum():,} rows.")
     if not usable.all():
-        result.notes.append(f"Noise and rows with gaps have no silhouette: {(~usable).sum():,}.")
+        yield (f"Noise and rows with gaps have no silhouette: {(~usable).sum():,}.")
 
 
 def _coordinates(result: Assessment) -> Floats | None:

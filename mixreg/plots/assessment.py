@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mixreg.arrays import Floats, Ints
 from mixreg.assessment.estimators import numbers_of, on_rows
 from mixreg.plots.scatter import cluster_legend, scatter_clusters
 from mixreg.plots.style import cluster_colour, cluster_marker, literal, rows_to_draw
@@ -15,19 +16,17 @@ if TYPE_CHECKING:
     from mixreg.assessment.overview import Assessment
 
 _INK = "#333333"
+_MOST_BY_DISTANCES = 1000
 
 
 def draw_map(result: "Assessment", figure: Figure) -> None:
-    """The rows on two variables, the fit's own projection, or two principal components."""
-    assert result.profiles is not None
-    rows = rows_to_draw(figure, len(result.data))
-    points = result.data[result.profiles.means.index].iloc[rows].astype(float)
-    if points.shape[1] > 2 and result.projection is not None:
-        points = on_rows(result.projection(), result.data.index).iloc[rows]
-    elif points.shape[1] > 2:
-        if result.scale is not None and len(result.scale) == points.shape[1]:
-            points = points.div(result.scale.tolist())
-        points = _principal_components(points)
+    """The rows by the fit's own dissimilarities or projection, two variables, or two components."""
+    if result.distances is not None:
+        rows = rows_to_draw(figure, len(result.data), _MOST_BY_DISTANCES)
+        points = _principal_coordinates(result.distances(rows))
+    else:
+        rows = rows_to_draw(figure, len(result.data))
+        points = _plane(result, rows)
     numbers = numbers_of(result.clusters.iloc[rows])
     axes = figure.subplots()
     scatter_clusters(axes, points.to_numpy(), numbers, 26 if len(rows) < 200 else 12)
@@ -93,6 +92,28 @@ def draw_comparison(table: pd.DataFrame, figure: Figure) -> None:
         axes.set(xlabel="Number of clusters", ylabel=title)
         axes.locator_params(axis="x", integer=True)
     figure.legend(loc="outside right upper")
+
+
+def _plane(result: "Assessment", rows: Ints) -> pd.DataFrame:
+    assert result.profiles is not None
+    points = result.data[result.profiles.means.index].iloc[rows].astype(float)
+    if points.shape[1] == 2:
+        return points
+    if result.projection is not None:
+        return pd.DataFrame(on_rows(result.projection(), result.data.index).iloc[rows])
+    if result.scale is not None and len(result.scale) == points.shape[1]:
+        points = points.div(result.scale.tolist())
+    return _principal_components(points)
+
+
+def _principal_coordinates(distances: Floats) -> pd.DataFrame:
+    """Classical scaling (Gower 1966): the leading eigenvectors of the centred −D²/2."""
+    products = -(distances**2) / 2
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh(products)
+    scores = vectors[:, [-1, -2]] * np.sqrt(np.maximum(values[[-1, -2]], 0))
+    return pd.DataFrame(scores, columns=[f"Principal coordinate {j}" for j in (1, 2)])
 
 
 def _principal_components(table: pd.DataFrame) -> pd.DataFrame:

@@ -58,20 +58,28 @@ def draw_boxes(result: "Assessment", figure: Figure, columns: Any = None) -> Non
 
 
 def draw_profile(result: "Assessment", figure: Figure, columns: Any = None) -> None:
-    """A line for each cluster through its means, as z-scores."""
+    """A line for each cluster through its means as z-scores: a mixture's own, with intervals."""
     assert result.profiles is not None
     names, clusters = _shown(result, figure, columns, MOST_IN_PROFILE)
-    data = result.data[names]
-    scores = (result.profiles.means.loc[names].T - data.mean()) / data.std()
+    data, places = result.data[names], np.arange(len(names))
+    centre, spread = data.mean().to_numpy(), data.std().to_numpy()
+    model = None if result.model_means is None else result.model_means(data)
     figure.set_size_inches(7, max(3, 0.26 * len(names) + 1.2))
     axes = figure.subplots()
     axes.axvline(0, color="#999999", linewidth=0.8)
-    for number in clusters:
-        colour, marker = cluster_colour(number), cluster_marker(number)
-        axes.plot(scores.loc[number], range(len(names)), color=colour, marker=marker)
+    for rank, number in enumerate(clusters):
+        colour, heights = cluster_colour(number), places + 0.0
+        means: Any = result.profiles.means.loc[names, number].to_numpy()
+        if model is not None and number:
+            means, low, high = model.xs(number).to_numpy().T
+            heights += 0.4 * ((rank + 0.5) / len(clusters) - 0.5)  # So that intervals do not meet.
+            axes.hlines(heights, (low - centre) / spread, (high - centre) / spread, color=colour)
+        axes.plot((means - centre) / spread, heights, color=colour, marker=cluster_marker(number))
     axes.set_yticks(range(len(names)), [literal(name, 30) for name in names])
     axes.invert_yaxis()
-    axes.set_xlabel("Cluster mean, in standard deviations from the mean of all rows")
+    what = "Cluster mean" if model is None else "Model's mean"
+    what += " with 95% interval" if model is not None and model["lower"].notna().any() else ""
+    axes.set_xlabel(f"{what}, in standard deviations from the mean of all rows")
     cluster_legend(figure, clusters)
 
 

@@ -16,6 +16,7 @@ from mixreg.assessment.estimators import (
     settings_of,
 )
 from mixreg.assessment.overview import Assessment, assess_clusters
+from mixreg.assessment.posteriors import uncertainty_of
 from mixreg.base import STANDARDISED, Estimator
 from mixreg.classification.classifier import Classifier
 from mixreg.references import resolve
@@ -105,8 +106,8 @@ def outcome_of(
         values["sizes"] = outcome.rows["cluster"].value_counts(sort=False).tolist()
     elif kind == "clusterer":
         _add_clusters(outcome, fit, model.z_scores(data) if on_z_scores else data)
-        scale = model.scale.to_numpy() if on_z_scores else None
-        assessment = assess_clusters(fit, data, outcome.rows["cluster"], labels, weights, scale)
+        scaled = model if on_z_scores else None
+        assessment = assess_clusters(fit, data, outcome.rows["cluster"], labels, weights, scaled)
         assessed = assessment.summary()
         if input_tag(fit, "categorical") and isinstance(fit, Estimator):
             assessed.tables.pop("Shares of each cluster", None)  # The model has better estimates.
@@ -140,8 +141,8 @@ def _add_clusters(outcome: Outcome, fit: Any, fitted: pd.DataFrame) -> None:
     clusters, summary = clusters_of(fit, fitted), outcome.summary
     outcome.rows["cluster"] = clusters.array
     outcome.rows = outcome.rows[["cluster", *outcome.rows.columns.drop("cluster")]]
-    if not isinstance(fit, Estimator) and hasattr(fit, "predict_proba"):
-        outcome.rows["uncertainty"] = 1 - np.max(np.asarray(fit.predict_proba(fitted)), axis=1)
+    if "uncertainty" not in outcome.rows and (doubt := uncertainty_of(fit, fitted)) is not None:
+        outcome.rows["uncertainty"] = doubt
     sizes = clusters.value_counts(sort=False).rename("rows")
     real = sizes.drop(0, errors="ignore")
     outcome.values["sizes"] = real.tolist()
@@ -174,6 +175,8 @@ def _assessment_plots(fit: Any, assessment: Assessment) -> list[Plot]:
     scattered = own & {"clusters", "classification"} and assessment.data.shape[1] <= 2
     if scattered or "projection" in own:
         drawn.add("map")
+    if assessment.certainty is not None:
+        drawn.add("silhouette")
     return [
         Plot(title, partial(assessment.plot, kind), caption)
         for kind, (title, caption) in _ASSESSMENT_PLOTS.items()

@@ -1,6 +1,12 @@
 """What is said and drawn of a fit is true of the groups that made the data."""
 
 import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy.spatial.distance import pdist, squareform
+from scipy.stats import norm
+from sklearn.mixture import GaussianMixture
 
 import mixreg
 
@@ -17,3 +23,60 @@ def test_the_projection_of_wide_groups_shows_them():
         draw.normal(size=(40, 200)) + draw.normal(size=(3, 200))[truth]
     )
     assert mixreg.silhouette(fit.projection(), truth).mean() > 0.7
+
+
+def test_a_mixture_is_judged_by_its_posteriors_whatever_the_units():
+    draw, truth = np.random.default_rng(1), np.arange(400) % 2
+    table = pd.DataFrame({"bill": draw.normal(5 * truth), "mass": draw.normal(4000, 500, 400)})
+    for fit in (
+        mixreg.Mclust(2, models="EEI"),
+        GaussianMixture(2, means_init=[[0, 4000], [5, 4000]]),
+    ):
+        result = mixreg.assess(fit.fit(table), table)
+        assert result.silhouette < 0.1
+        assert result.summary().headline.startswith("The clusters are well separated")
+        assert "silhouette" not in str(result).lower()
+        assert result.certainty.error == pytest.approx(norm.cdf(-2.5), abs=0.005)
+
+
+def test_posteriors_do_not_vouch_for_clusters_in_wide_noise():
+    fit = mixreg.Mclust(3, models="EII").fit(np.random.default_rng(0).normal(size=(40, 200)))
+    assert "hardly separated" in mixreg.assess(fit).summary().headline
+
+
+@pytest.mark.parametrize("n", [4000, 24_000])
+def test_profiles_show_the_classes_gap_and_not_that_of_the_assigned_rows(n):
+    draw, truth = np.random.default_rng(2), np.arange(n) % 2
+    table = pd.DataFrame(draw.normal(size=(n, 6)) + 0.8 * truth[:, None])
+    result = mixreg.assess(mixreg.Mclust(2, models="EII", tol=1e-8).fit(table))
+    axes = result.plot("profile", figure=Figure()).axes[0]
+    first, second = (line.get_xdata() * table.std() for line in axes.lines[1:])
+    assert (first - second).abs().mean() == pytest.approx(0.8, abs=0.04)
+    assert result.profiles.means.diff(axis=1)[2].abs().mean() > 0.9
+    if n == 4000:
+        for line, intervals in zip(axes.lines[1:], axes.collections, strict=True):
+            low, high = np.array(intervals.get_segments())[:, :, 0].T
+            assert (low < line.get_xdata()).all()
+            # Wider than if the classes were known.
+            assert ((high - low) * table.std() > 2 * 1.96 / np.sqrt(n / 2)).all()
+
+
+def drawn(result):
+    return np.concatenate(
+        [dots.get_offsets() for dots in result.plot("map", figure=Figure()).axes[0].collections]
+    )
+
+
+def test_a_map_shows_the_groups_of_the_fits_own_metric():
+    draw, truth = np.random.default_rng(3), np.arange(60) // 30
+    shapes = np.array([[1, 2, 3, 4, 5], [5, 4, 3, 2, 1]])[truth] + draw.normal(0, 0.2, (60, 5))
+    table = shapes * draw.lognormal(0, 2, (60, 1))
+    points = drawn(mixreg.assess(mixreg.HClust(2, metric="correlation").fit(table)))
+    assert mixreg.silhouette(points, truth).mean() > 0.9
+
+
+def test_a_map_of_given_distances_in_a_plane_is_exact():
+    places = np.random.default_rng(4).normal(size=(20, 2))
+    square = squareform(pdist(places))
+    points = drawn(mixreg.assess(mixreg.HClust(2, metric="precomputed").fit(square), square))
+    np.testing.assert_allclose(np.sort(pdist(points)), np.sort(pdist(places)))
