@@ -13,10 +13,8 @@ from mixreg.inference.criteria import criteria_row
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.model import Model
 from mixreg.mixture.resampling import Effort, Fit, likelihood_ratio_test
-from mixreg.mixture.search import Cell, Search
+from mixreg.mixture.search import MOST_SEARCHED, Cell, Search
 from mixreg.mixture.starts import Maximum, maximise
-
-MOST_SEARCHED = 15
 
 
 def from_random_starts(model: Model[Any], settings: "Settings") -> Maximum:
@@ -85,6 +83,11 @@ class Choice(Search[Candidate]):
                 "that the model suits the columns."
             )
         self.notes += [f"Every start failed {failure}." for failure in failures]
+        self.notes += [
+            f"With {count} classes, one is the most probable class of no row, so it is no cluster."
+            for count, cell in self.winners.items()
+            if cell.rank[:2] == (False, True) and cell.criteria["BIC"] <= best.criteria["BIC"]
+        ]
         if not best.criteria["identified"]:
             self.notes.append(
                 f"The data cannot identify {best.n_classes} classes: other estimates fit equally "
@@ -136,7 +139,9 @@ class Choice(Search[Candidate]):
                 "Raise max_iter."
             )
         fit = Candidate(model, replace(best, loglik=loglik), outputs)
-        return Cell(count, "", fit, (not identified, criteria["BIC"]), criteria)
+        owners = np.unique([occasion.argmax(axis=0) for occasion in model.posteriors(outputs)])
+        rank = (not identified, len(owners) < count, criteria["BIC"])
+        return Cell(count, "", fit, rank, criteria)
 
     def _add_tests(self) -> None:
         for count, cell in self.winners.items():

@@ -12,6 +12,8 @@ from mixreg.inference.criteria import criteria_table
 
 PATIENCE = 2
 """An open search ends after this many numbers of classes in a row fail to improve on the best."""
+MOST_SEARCHED = 50
+"""It ends here in any case."""
 
 Fit = TypeVar("Fit")
 
@@ -52,9 +54,13 @@ class Search(Generic[Fit]):
         """Fit each of ``counts`` until the criterion stops improving. Says whether it did."""
         for count in counts:
             self.keep(fit(count))
-            if count >= (self.winner.n_classes if self.winner else 0) + PATIENCE:
+            if self.has_peaked(count):
                 return True
         return False
+
+    def has_peaked(self, most_tried: int) -> bool:
+        """Whether the criterion has stopped improving."""
+        return most_tried >= (self.winner.n_classes if self.winner else 0) + PATIENCE
 
     @property
     def winner(self) -> Cell[Fit] | None:

@@ -1,0 +1,15 @@
+"""The open search of any mixture, against a simulation's truth."""
+
+import numpy as np
+
+from mixreg import Mixture
+
+
+def test_a_class_that_owns_no_row_is_not_counted():
+    # Counts from rates of 2 and 4. Even at the truth, the rarer class is nobody's most probable.
+    r = np.random.default_rng(0)
+    counts = r.poisson(np.where(r.random(200_000) < 0.03, 2, 4))[:, None]
+    fit = Mixture([1, 2], families="poisson").fit(counts)
+    assert fit.criteria_["BIC"].idxmin() == 2
+    assert fit.n_components_ == 1
+    assert "most probable class of no row" in str(fit.summary())
