@@ -19,7 +19,16 @@ from mixreg.mixture.em import NoFit, em
 from mixreg.mixture.search import Cell, Search
 from mixreg_classify.covariances import REMEDY
 from mixreg_gmm.describe import LONE_ROW
-from mixreg_gmm.em import e_step, full_covariances, m_step, r_refuses_step, width_of
+from mixreg_gmm.em import (
+    Fit,
+    e_step,
+    fitted,
+    full_covariances,
+    m_step,
+    r_refuses_step,
+    run_each,
+    width_of,
+)
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians
 from mixreg_gmm.problem import Problem
@@ -70,10 +79,22 @@ def choose_model(
     complete = Strips(problem.filled) if problem.rows.has_gaps else problem.rows
     held, on_one_thread = problem.rows.holding(codes), replace(control, n_jobs=1)
     settled = codes.min() >= 0 and not held.has_gaps
+    is_small = problem.values.size <= _WORTH_THREADS
 
     @cache
     def first_moments(start: Start, width: int) -> Moments:
         return complete.partition_moments(start.codes, np.append(start.shares, 0), width)
+
+    @cache
+    def first_steps(start: Start, width: int) -> dict[str, Fit | NoFit]:
+        """A small table's M-steps go in one batch. A large one's are shared among the threads."""
+        alike = [
+            model
+            for model in models
+            if width_of(model, d) == width and (problem.as_in_r or not model.exact)
+        ]
+        fits = run_each(alike, None, first_moments(start, width), control)
+        return {model.name: fit for model, fit in zip(alike, fits, strict=True)}
 
     def climb(model: CovarianceModel, moments: Moments) -> Any:
         """mclust's EM for labelled data: cold M-steps, until the gain is small."""
@@ -82,12 +103,13 @@ def choose_model(
         return em(steps, first, most, lambda old, new: new.loglik - old.loglik <= _LEAST_GAIN)[1]
 
     def fit_from(model: CovarianceModel, start: Start) -> tuple[Parameters, float]:
-        moments, exact = (
-            first_moments(start, width_of(model, d)),
-            model if problem.as_in_r else model.exact or model,
-        )
+        moments = first_moments(start, width := width_of(model, d))
+        exact = model if problem.as_in_r else model.exact or model
         if settled and not score_labels and exact is model:
-            mixture = m_step(model, moments, control)
+            if is_small:
+                mixture = fitted(first_steps(start, width)[model.name]).mixture
+            else:
+                mixture = m_step(model, moments, control)
             return mixture, float(e_step(problem.rows, mixture).scores[0])
         end = climb(model, moments)
         with suppress(NoFit):
@@ -115,7 +137,7 @@ def choose_model(
         return Cell(g, models[m].name, mixture, (-criteria["BIC"], g, -m), criteria)
 
     search, places = Search[Parameters](), list(product(starts, range(len(models))))
-    threads = 1 if problem.values.size <= _WORTH_THREADS else control.n_jobs
+    threads = 1 if is_small else control.n_jobs
     search.keep(map_threads(cell, places, threads, "Fitting mixtures"))
     if (best := search.winner) is None or best.fit is None:
         raise InputError(f"No covariance model has a fit: each is singular. {REMEDY}")
