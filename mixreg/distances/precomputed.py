@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -32,11 +33,18 @@ class GivenDistances:
             out[:] = self.values[start : start + len(out)]
         else:
             np.concatenate([self.values[i, i + 1 :] for i in range(first, last)], out=out)
+        if first_unusable(out) is None:
+            return
+        out[(out < 0) & (out >= -self._slack)] = 0  # Rounding took these below 0.
         if (place := first_unusable(out)) is not None:
             raise InputError(
                 f"The distance between {describe_pair(self.names, start + place)} is "
                 f"{out[place]}. Distances must be finite and not negative: correct it."
             )
+
+    @cached_property
+    def _slack(self) -> float:
+        return slack(np.fmax.reduce(self.values, axis=None))
 
 
 def given_distances(X: Any) -> GivenDistances:
@@ -55,7 +63,7 @@ def given_distances(X: Any) -> GivenDistances:
         names = frame.columns
     elif not names.equals(frame.columns) and set(names) == set(frame.columns):
         frame = frame[names]
-    square = _rounded_up(_square_values(frame))
+    square = _square_values(frame)
     if _is_symmetric(square) and not square.diagonal().any():
         row_major = square if square.flags.c_contiguous else square.T
         return GivenDistances(row_major, names, is_symmetric=True)
@@ -98,17 +106,9 @@ def _read_condensed(X: Any) -> GivenDistances:
             f"A condensed vector has n(n − 1)/2 distances for n objects, and {len(values)} "
             "is no such number. Give every pair once, or the square matrix."
         )
-    return GivenDistances(_rounded_up(values), pd.RangeIndex(n))
+    return GivenDistances(values, pd.RangeIndex(n))
 
 
 def _filled_half(square: Floats) -> Floats:
     """A view whose upper triangle is the lower one, which R reads, unless that is blank."""
     return square if np.isnan(square[1:, 0]).all() else square.T
-
-
-def _rounded_up(values: Floats) -> Floats:
-    """With 0 for any distance that rounding took below it. Only then is there a copy."""
-    least = np.fmin.reduce(values, axis=None)
-    if least < 0 and least >= -slack(np.fmax.reduce(values, axis=None)):
-        return np.maximum(values, 0, order="C")
-    return values
