@@ -323,12 +323,19 @@ class Clusterer(ClusterMixin, Estimator):
         return True
 
     def set_labels(
-        self, labels: Ints, n_clusters: int | None = None, index: pd.Index | None = None
+        self,
+        labels: Ints,
+        n_clusters: int | None = None,
+        index: pd.Index | None = None,
+        empty: Bools | None = None,
     ) -> None:
-        """For ``fit``: set `labels_` and `clusters_`, on the index of `data_` by default."""
-        self.labels_ = labels
+        """For ``fit``: set `labels_` and `clusters_`, on the index of `data_` by default.
+
+        Rows that are ``empty`` of data get the label -1, and a gap for their cluster.
+        """
+        self.labels_ = labels if empty is None else np.where(empty, -1, labels)
         self.clusters_ = cluster_numbers(
-            labels, self.data_.index if index is None else index, n_clusters
+            labels, self.data_.index if index is None else index, n_clusters, empty
         )
 
     def _group_sizes(self) -> Ints | Floats:
@@ -347,14 +354,19 @@ class Clusterer(ClusterMixin, Estimator):
         summary = super().summary()
         sizes = self.clusters_.value_counts(sort=False).rename("rows")
         summary.tables["Clusters"] = sizes.to_frame()
+        if n_empty := int(self.clusters_.isna().sum()):
+            summary.notes.append(f"Rows with no data are in no cluster: {n_empty:,}.")
         return summary
 
 
-def cluster_numbers(labels: Ints, index: pd.Index, n_clusters: int | None = None) -> pd.Series:
+def cluster_numbers(
+    labels: Ints, index: pd.Index, n_clusters: int | None = None, empty: Bools | None = None
+) -> pd.Series:
     """Labels from 0 (noise -1) as the categorical Series that people see: from 1 (noise 0)."""
-    first = 0 if labels.min() < 0 else 1
+    first = 0 if (labels if empty is None else labels[~empty]).min(initial=0) < 0 else 1
+    codes = labels + (1 - first) if empty is None else np.where(empty, -1, labels + (1 - first))
     last = int(labels.max()) + 1 if n_clusters is None else n_clusters
-    numbers = pd.Categorical.from_codes(labels + (1 - first), dtype=_counting(first, last))
+    numbers = pd.Categorical.from_codes(codes, dtype=_counting(first, last))
     return pd.Series(numbers, index=index, name="cluster", copy=False)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
 from mixreg.base import Clusterer
 from mixreg.data.chunks import Chunks, sample_positions
 from mixreg.errors import InputError
@@ -71,11 +71,15 @@ class ChunkedClusterer(Clusterer):
         return view
 
     def set_labels(
-        self, labels: Ints, n_clusters: int | None = None, index: pd.Index | None = None
+        self,
+        labels: Ints,
+        n_clusters: int | None = None,
+        index: pd.Index | None = None,
+        empty: Bools | None = None,
     ) -> None:
         if index is None and len(labels) > len(self.data_):
             index = pd.RangeIndex(len(labels))
-        super().set_labels(labels, n_clusters, index)
+        super().set_labels(labels, n_clusters, index, empty)
 
     def summary(self) -> Summary:
         summary = super().summary()

@@ -51,7 +51,7 @@ def run(words: Sequence[str]) -> int:
         notice(note)
     kind = registry.methods[header["method"]].kind
     with refusals_explained(fit):
-        results = _results(model, kind, _with_other_columns(model, data, source))
+        results = _results(model, kind, _with_other_columns(model, data, source), data.X)
 
     write = partial(
         write_rows, names=data.names, used=data.rows, labels=data.labels, results=results
@@ -116,8 +116,9 @@ def _with_other_columns(model: Any, data: Prepared, source: Source) -> pd.DataFr
     return pd.concat([data.X, pd.DataFrame(others, data.X.index)], axis=1)
 
 
-def _results(model: Any, kind: str, X: pd.DataFrame) -> pd.DataFrame:
-    """The class or cluster first, then what the model says of its certainty."""
+def _results(model: Any, kind: str, X: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+    """The class or cluster first, then what the model says of its certainty. ``own`` holds
+    the columns of X that were fitted."""
     fit = estimator_of(model)
     if kind == "classifier":
         found = model.predictions(X) if isinstance(fit, Classifier) else basic_predictions(model, X)
@@ -125,10 +126,11 @@ def _results(model: Any, kind: str, X: pd.DataFrame) -> pd.DataFrame:
     labels = np.asarray(model.predict(X), np.int64)
     known = getattr(getattr(fit, "clusters_", None), "cat", None)
     count = max(int(labels.max()) + 1, 0 if known is None else int(known.categories.max()))
-    columns: dict[str, Any] = {"cluster": cluster_numbers(labels, X.index, count).array}
+    empty = (labels < 0) & own.isna().all(axis=1).to_numpy()
+    columns: dict[str, Any] = {"cluster": cluster_numbers(labels, X.index, count, empty).array}
     if hasattr(fit, "predict_proba"):
         shares = np.asarray(model.predict_proba(X))
-        columns["uncertainty"] = 1 - shares.max(axis=1)
+        columns["uncertainty"] = np.where(empty, np.nan, 1 - shares.max(axis=1))
         # A last column beyond the clusters is that of noise, which is cluster 0.
         numbers = list(range(1, shares.shape[1] + 1))
         if vars(fit).get("noise_weight_") is not None and shares.shape[1] == count + 1:

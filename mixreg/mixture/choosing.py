@@ -1,6 +1,7 @@
 """Fits a model with each number of classes, tabulates the criteria, and lets BIC choose."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -25,6 +26,20 @@ def from_random_starts(model: Model[Any], settings: "Settings") -> Maximum:
     return replace(best, point=model.in_order(best.point))
 
 
+def from_splits(model: Model[Any], splits: Floats, settings: "Settings") -> Maximum:
+    """Climb from points that have two equal classes. Those are stationary, so each is first moved
+    a little towards a random start. If that ends lower, such a point is the best that is known."""
+    generator, count = np.random.default_rng([settings.seed, model.n_classes, 1]), 3 * len(splits)
+    level = model.evaluate(splits[0])[0]
+    with suppress(NoFit):
+        starts = 0.9 * np.resize(splits, (count, splits.shape[1]))
+        starts += 0.1 * model.random_starts(generator, count)
+        best = maximise(model, starts, settings.max_iter, settings.tol, settings.n_jobs)
+        if best.loglik >= level:
+            return replace(best, point=model.in_order(best.point))
+    return Maximum(model.in_order(splits[0]), level, 0, True, np.array([level]))
+
+
 @dataclass(frozen=True)
 class Settings(Effort):
     """An estimator's checked settings. ``counts`` is None for an open search."""
@@ -33,6 +48,8 @@ class Settings(Effort):
     n_init: int
     tol: float
     climb: Callable[[Any, "Settings"], Maximum] = from_random_starts
+    never_falls: bool = True
+    """Whether a fit below that with fewer classes starts again from that one."""
 
     @cached_property
     def seed(self) -> int:
@@ -63,6 +80,7 @@ class Choice(Search[Candidate]):
         super().__init__()
         self.build, self.settings = build, settings
         self.notes: list[str] = []
+        self._fitted: dict[int, Cell[Candidate]] = {}
 
     def run(self) -> tuple[Candidate, dict[str, float]]:
         """The identified model with the lowest BIC, or the only one asked for; and its criteria."""
@@ -101,7 +119,7 @@ class Choice(Search[Candidate]):
         """For a bootstrap test: those of ``counts`` that are identified and have a fit."""
         for count in counts:
             if self.build(count).is_identified():
-                cell = self.winners.get(count) or self._cell(count, True)
+                cell = self._fitted.get(count) or self._cell(count, True)
                 if cell.fit is not None:
                     yield cell.fit.refittable()
 
@@ -114,9 +132,29 @@ class Choice(Search[Candidate]):
         self.notes.append(f"The search ended at {MOST_SEARCHED} classes; ask for more to go on.")
 
     def _cell(self, count: int, identified: bool) -> Cell[Candidate]:
-        model = self.build(count)
+        tried = {0, *self._fitted, *(k for k, _ in self.cells)}
+        if self.settings.never_falls and self.settings.n_replicates and count - 1 not in tried:
+            self._fit(self.build(count - 1), True)  # The test will need it.
+        return self._fit(self.build(count), identified)
+
+    def _no_lower(self, model: Model[Any], best: Maximum) -> Maximum:
+        """A model holds those with fewer classes, so a lower maximum than theirs is a local one."""
+        fewer = max((k for k in self._fitted if k < model.n_classes), default=0)
+        below = self._fitted[fewer].fit if fewer and self.settings.never_falls else None
+        if below is None or best.loglik >= below.maximum.loglik:
+            return best
+        splits = [below.maximum.point] * fewer
+        for count in range(fewer, model.n_classes):
+            splits = [self.build(count).grown(point, k) for k, point in enumerate(splits)]  # type: ignore[misc]
+            if splits[0] is None:
+                return best
+        found = from_splits(model, np.array(splits), self.settings)
+        return replace(found, logliks=np.append(found.logliks, best.logliks))
+
+    def _fit(self, model: Model[Any], identified: bool) -> Cell[Candidate]:
+        count = model.n_classes
         try:
-            best = self.settings.climb(model, self.settings)
+            best = self._no_lower(model, self.settings.climb(model, self.settings))
         except NoFit as failure:
             return Cell(count, failure=str(failure))
         loglik, logliks, outputs = model.evaluate(best.point)
@@ -141,7 +179,8 @@ class Choice(Search[Candidate]):
         fit = Candidate(model, replace(best, loglik=loglik), outputs)
         owners = np.unique([occasion.argmax(axis=0) for occasion in model.posteriors(outputs)])
         rank = (not identified, len(owners) < count, criteria["BIC"])
-        return Cell(count, "", fit, rank, criteria)
+        self._fitted[count] = Cell(count, "", fit, rank, criteria)
+        return self._fitted[count]
 
     def _add_tests(self) -> None:
         for count, cell in self.winners.items():

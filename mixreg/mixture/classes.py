@@ -104,7 +104,8 @@ class ClassMixture(FittedClasses):
             X, sample_weight=sample_weight, covariates=covariates, outcomes=outcomes
         )
         if self.categorical is not None:
-            extras = roles.as_categorical(extras, one_or_several("categorical", self.categorical))
+            names = one_or_several("categorical", self.categorical)
+            offered, extras = roles.as_categorical(offered, extras, names)
         in_model = extras.pop("covariates", None) if method == "one-step" else None
         for table in (in_model, extras.get("covariates"), extras.get("outcomes")):
             if table is not None:
@@ -139,8 +140,9 @@ class ClassMixture(FittedClasses):
             left_out = None if self.design_ is None else self.design_[others]
             index = offered.index[others]
             self.posteriors_[others] = self._classify(every.take(others), left_out, index)[1]
-        self.uncertainty_ = 1 - self.posteriors_.max(axis=1)
-        self.set_labels(self.posteriors_.argmax(axis=1), self.n_components_)
+        empty = every.empty & ~used
+        self.uncertainty_ = np.where(empty, np.nan, 1 - self.posteriors_.max(axis=1))
+        self.set_labels(self.posteriors_.argmax(axis=1), self.n_components_, empty=empty)
         self._relate(extras.get("covariates"), extras.get("outcomes"))
         return self
 
@@ -166,7 +168,7 @@ class ClassMixture(FittedClasses):
                 "most gaps."
             )
         if n_lost := int((used & ~fit_for_use).sum()):
-            self.notes_.append(f"Rows {which} were classified but not fitted: {n_lost:,}.")
+            self.notes_.append(f"Rows {which} were not fitted: {n_lost:,}.")
         return used & fit_for_use
 
     def _remember(self, X: Any, offered: pd.DataFrame, used: list[Any]) -> None:
@@ -210,10 +212,8 @@ class ClassMixture(FittedClasses):
             most = f"{information.MOST_PARAMETERS:,}"
             self.notes_.append(f"Standard errors are computed for at most {most} parameters.")
             return best, None
-        squares: Any = None
-        if self.sampling_weights_:
-            squares = np.bincount(places, self.row_weights_[self.row_weights_ > 0] ** 2)
-        found = information.uncertainty(model, maximum.point, best.outputs, squares)
+        survey = self._survey().used(places)
+        found = information.uncertainty(model, maximum.point, best.outputs, survey)
         self.parameter_errors_ = found.errors
         if n_free := int(np.isnan(found.errors).sum()):
             self.notes_.append(

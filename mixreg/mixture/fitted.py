@@ -15,6 +15,7 @@ from mixreg.data import variables
 from mixreg.data.inputs import as_frame, describe_row
 from mixreg.errors import InputError
 from mixreg.inference import ThreeStep, logit
+from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
 from mixreg.mixture import resampling
 from mixreg.mixture.base import BaseMixture
@@ -99,8 +100,9 @@ class FittedClasses(BaseMixture):
         return self._classify_new(X, covariates)[1]
 
     def predict(self, X: Any, covariates: Any = None) -> Ints:
-        """Each row's most probable class under `predict_proba`, counted from 0."""
-        return np.asarray(self.predict_proba(X, covariates).argmax(axis=1))
+        """Each row's most probable class under `predict_proba`, from 0; -1 if it has no value."""
+        _, posteriors, empty = self._classify_new(X, covariates)
+        return np.where(empty, -1, posteriors.argmax(axis=1))
 
     def score_samples(self, X: Any, covariates: Any = None) -> Floats:
         """The log-likelihood of each row's values. The arguments are those of `predict_proba`."""
@@ -135,7 +137,7 @@ class FittedClasses(BaseMixture):
             frame = frame.iloc[:, self.used_columns_]
         return frame.set_axis(self.data_.columns, axis=1)
 
-    def _classify_new(self, X: Any, covariates: Any) -> tuple[Floats, Floats]:
+    def _classify_new(self, X: Any, covariates: Any) -> tuple[Floats, Floats, Bools]:
         frame, design = self._columns_of(X), None
         if self.covariate_levels_ is not None:
             names = list(self.covariate_levels_)
@@ -151,7 +153,8 @@ class FittedClasses(BaseMixture):
                     "table or in covariates, with gaps where it is unknown."
                 )
             design = logit.design_matrix(table[names], self.covariate_levels_)
-        return self._classify(self._rows(frame, strict=True), design, frame.index)
+        rows = self._rows(frame, strict=True)
+        return *self._classify(rows, design, frame.index), rows.empty
 
     def _classify(self, rows: Any, design: Floats | None, index: pd.Index) -> tuple[Floats, Floats]:
         """Each row's log-likelihood and posteriors."""
@@ -233,7 +236,7 @@ class FittedClasses(BaseMixture):
         rows, places = every.distinct()
         model, point = self._model(rows, self.n_components_), self._plain_point()
         outputs = model.evaluate(point)[2]
-        influence = model.first_step(point, outputs)
+        influence = model.first_step(point, outputs, self.sampling_weights_)
         return ThreeStep(
             outputs[: self.n_components_].T[places],
             self.row_weights_,
@@ -254,6 +257,9 @@ class FittedClasses(BaseMixture):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.allow_nan = True
         return tags
+
+    def _survey(self) -> Survey:
+        return Survey(self.row_weights_, self.sampling_weights_)
 
     def _class_numbers(self) -> pd.Index:
         return pd.RangeIndex(1, self.n_components_ + 1, name="class")

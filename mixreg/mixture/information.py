@@ -9,6 +9,7 @@ from scipy.linalg import blas, lapack
 from mixreg.arrays import Floats, Ints
 from mixreg.compute.compiled import kernel
 from mixreg.compute.parallel import interruptible
+from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
 from mixreg.mixture.layout import BOUNDARY, REAL
 
@@ -35,13 +36,18 @@ class Uncertainty(NamedTuple):
 
 
 def uncertainty(
-    model: "Model[Any]", point: Floats, outputs: Floats, squared_weights: Floats | None = None
+    model: "Model[Any]",
+    point: Floats,
+    outputs: Floats,
+    survey: Survey | None = None,
+    observed: bool = False,
 ) -> Uncertainty:
-    """At a maximum. With each row's sum of squared sampling weights, it is the sandwich.
+    """At a maximum. With a ``survey`` that has sampling weights, it is the sandwich.
 
     An entry that can move without changing the likelihood has an error of NaN.
     """
-    if squared_weights is None and not model.observed_information:
+    survey = survey if survey is not None and survey.sampling else None
+    if survey is None and not (observed or model.observed_information):
         total = model.score_products(point, outputs, model.weights)
         covariance = _inverted(total)
         return Uncertainty(covariance, total, model.layout.errors(point, covariance))
@@ -55,11 +61,25 @@ def uncertainty(
     vectors, known = vectors * units[:, None], values > _FLAT
     covariance = vectors[:, known] / values[known] @ vectors[:, known].T
     drift = layout.errors(point, vectors[:, ~known] @ vectors[:, ~known].T)
-    if squared_weights is not None:
-        covariance = covariance @ model.score_products(point, outputs, squared_weights) @ covariance
+    if survey is not None:
+        covariance = covariance @ score_covariance(model, point, outputs, survey) @ covariance
     errors = layout.errors(point, covariance)
     errors[drift > 0.01 * errors + BOUNDARY * (layout.sets >= 0)] = np.nan
     return Uncertainty(covariance, total, errors)
+
+
+def score_covariance(model: "Model[Any]", point: Floats, outputs: Floats, survey: Survey) -> Floats:
+    """That of the total score: the middle of the sandwich."""
+    if survey.units is None:
+        return model.score_products(point, outputs, survey.squares)
+    return survey.covariance(all_scores(model, point, outputs))
+
+
+def all_scores(model: "Model[Any]", point: Floats, outputs: Floats) -> Floats:
+    """Rows x free parameters."""
+    size = model.layout.n_free * len(model.rows)
+    require_memory(48 * size, "Holding each row's scores", "Use fewer rows or classes.")
+    return model.scores(point, model.rows, outputs).T
 
 
 def products(
@@ -97,11 +117,13 @@ def differences(
     )
 
 
-def first_step(model: "Model[Any]", point: Floats, outputs: Floats) -> Callable[[Floats], Floats]:
+def first_step(
+    model: "Model[Any]", point: Floats, outputs: Floats, observed: bool
+) -> Callable[[Floats], Floats]:
     """For any model: each row's scores · covariance · the slope of Σ loadings·posteriors."""
     size = model.layout.n_free * (3 + 2 * model.n_classes) * len(model.rows)
     require_memory(8 * size, "Three-step analysis", "Use fewer rows or classes.")
-    covariance, total, _ = uncertainty(model, point, outputs)
+    covariance, total, _ = uncertainty(model, point, outputs, observed=observed)
     moves = covariance @ model.scores(point, model.rows, outputs)
     slopes = differences(
         model, lambda near: model.evaluate(near)[2][: model.n_classes].ravel(), point, total

@@ -90,6 +90,15 @@ class ClassModel(Model[Coded]):
         k = self.n_classes
         return np.zeros(k * self.n_terms) if self.n_terms else np.full(k, 1 / k)
 
+    def halved(self, membership: Floats, k: int) -> Floats:
+        """The membership's classes x parameters, with half of class k in a new last class."""
+        grown = np.vstack([membership, membership[k]])
+        if self.n_terms:  # The first term is constant.
+            grown[[k, -1], 0] -= np.log(2) / self.rows.design[0, 0]
+        else:
+            grown[[k, -1]] /= 2
+        return grown
+
     def coefficients(self, point: Floats) -> Floats:
         """(K − 1) x terms, against the first class."""
         every = self.split(point)[1]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
 from mixreg.limits import require_memory
 from mixreg.mixture import information
 from mixreg.mixture.em import Iterate, NoFit, Squarem, em
@@ -32,6 +32,11 @@ class Rows(ABC):
     @abstractmethod
     def take(self, rows: Ints | slice, weights: Floats | None = None) -> Self:
         """Some rows, with their own weights or the given ones."""
+
+    @property
+    def empty(self) -> Bools:
+        """The units that hold no value, and so are in no class."""
+        return np.zeros(len(self), bool)
 
     def with_design(self, design: Floats) -> Self:
         """The same rows with other covariates."""
@@ -131,6 +136,11 @@ class Model(ABC, Generic[Coded]):
         """The same fit, with its design in the form that climbing needs."""
         return self, point
 
+    def grown(self, point: Floats, k: int) -> Floats | None:
+        """The same distribution as a point with one more class: class k, cut into equal halves.
+        None if the model cannot say."""
+        return None
+
     # Maximising
 
     @property
@@ -214,9 +224,12 @@ class Model(ABC, Generic[Coded]):
         upper = information.products(self.scores, *arguments)
         return upper + np.triu(upper, 1).T
 
-    def first_step(self, point: Floats, outputs: Floats) -> Callable[[Floats], Floats]:
-        """`mixreg.inference.ThreeStep`'s ``first_step``, for loadings that are classes x rows."""
-        return information.first_step(self, point, outputs)
+    def first_step(
+        self, point: Floats, outputs: Floats, observed: bool = False
+    ) -> Callable[[Floats], Floats]:
+        """`mixreg.inference.ThreeStep`'s ``first_step``, for loadings that are classes x rows.
+        ``observed`` overrides `observed_information`."""
+        return information.first_step(self, point, outputs, observed)
 
 
 def draw(chances: Floats, rows: Ints, generator: np.random.Generator) -> np.ndarray:

@@ -102,6 +102,10 @@ class Table(Rows):
         data = tuple(each[rows] for each in self.data)
         return type(self)(weights, self.design[rows], data, self.observed[rows])
 
+    @property
+    def empty(self) -> Bools:
+        return np.asarray(~self.observed.any(axis=1))
+
     @cached_property
     def strips(self) -> list[tuple[slice, Self]]:
         """Fixed parts, short enough to stay in the processor's cache."""
@@ -192,6 +196,10 @@ class Product(ClassModel[Table]):
     def in_order(self, point: Floats) -> Floats:
         order = np.argsort(-self.shares(point), kind="stable")
         return np.concatenate([point[places[order]].ravel() for places in self.places])
+
+    def grown(self, point: Floats, k: int) -> Floats:
+        own = [point[places[[*range(self.n_classes), k]]] for places in self.places[:-1]]
+        return np.concatenate([*own, self.halved(self.split(point)[1], k)], axis=None)
 
     def scores(self, point: Floats, rows: Table, outputs: Floats) -> Floats:
         own = [

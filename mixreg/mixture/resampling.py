@@ -56,6 +56,8 @@ class Fit(NamedTuple):
     loglik: float
     more_starts: Callable[[np.random.Generator, int], Any] | None = None
     """Draws random starts for a replicate of the bootstrap test. Without it, there are none."""
+    as_in_r: bool = False
+    """Keep a replicate whose likelihood ends below the smaller model's, which it contains."""
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,10 @@ def likelihood_ratio_test(null: Fit, larger: Fit, effort: Effort) -> LikelihoodR
 
     def replicate(generator: np.random.Generator) -> tuple[Floats, Floats]:
         tables, logliks = null.model.simulate(null.point, generator, batch), []
-        for (model, point, _, more), n_random in ((null, 1), (larger, 19)):
+        for (model, point, _, more, _), n_random in ((null, 1), (larger, 19)):
             starts = np.vstack([point, more(generator, n_random)]) if more else [point]
             logliks.append(model.refit(starts, tables, max_iter)[0])
-        return logliks[0], np.maximum(*logliks) if larger.more_starts else logliks[1]
+        return logliks[0], logliks[1] if larger.as_in_r else np.maximum(*logliks)
 
     return bootstrap_lrt(
         null.loglik,

@@ -33,14 +33,15 @@ def split_off(X: Any, **extras: Any) -> tuple[pd.DataFrame, dict[str, pd.DataFra
     return (frame.drop(columns=taken) if taken else frame), tables
 
 
-def as_categorical(tables: dict[str, pd.DataFrame], names: list[Any]) -> dict[str, pd.DataFrame]:
-    """The extras, with the named columns as categories."""
-    if unknown := [name for name in names if not any(name in each for each in tables.values())]:
-        raise InputError(f"categorical names {unknown[0]!r}, which is no covariate or outcome.")
-    return {
-        role: table.astype({name: "category" for name in names if name in table})
-        for role, table in tables.items()
-    }
+def as_categorical(
+    frame: pd.DataFrame, tables: dict[str, pd.DataFrame], names: list[Any]
+) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """The columns to fit and the extras, with the named columns as categories."""
+    every = [frame, *tables.values()]
+    if unknown := [name for name in names if not any(name in each for each in every)]:
+        raise InputError(f"categorical names {unknown[0]!r}, which is no column in use.")
+    frame, *others = (each.astype({n: "category" for n in names if n in each}) for each in every)
+    return frame, dict(zip(tables, others, strict=True))
 
 
 def one_column(tables: dict[str, pd.DataFrame], role: str) -> pd.Series:

@@ -97,8 +97,9 @@ class ModalClust(Clusterer):
         self.component_labels_ = (tops[:, None] == order).argmax(axis=1)
         self.modes_ = self.mixture_.to_data_units(landscape.summits[order])
         posteriors = self.predict_proba(X)
-        self.uncertainty_ = np.maximum(1 - posteriors.max(axis=1), 0)
-        self.set_labels(posteriors.argmax(axis=1), self.n_clusters_)
+        empty = np.isnan(self.mixture_.uncertainty_)
+        self.uncertainty_ = np.where(empty, np.nan, np.maximum(1 - posteriors.max(axis=1), 0))
+        self.set_labels(posteriors.argmax(axis=1), self.n_clusters_, empty=empty)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -108,8 +109,9 @@ class ModalClust(Clusterer):
         return np.asarray(of_components @ np.eye(self.n_clusters_)[self.component_labels_])
 
     def predict(self, X: Any) -> Ints:
-        """The most probable cluster of each row, from 0."""
-        return np.asarray(self.predict_proba(X).argmax(axis=1))
+        """The most probable cluster of each row, from 0; -1 if it has no data."""
+        empty = self.match_columns(X).isna().all(axis=1)
+        return np.where(empty, -1, self.predict_proba(X).argmax(axis=1))
 
     def summary(self) -> Summary:
         summary, mixture, k = super().summary(), self.mixture_, self.n_clusters_

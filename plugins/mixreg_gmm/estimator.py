@@ -239,7 +239,7 @@ class Mclust(FittedMixture, BaseMixture):
         labels, self.uncertainty_ = rows.classify(
             grid.fits[self.n_components_].mixture, self.n_jobs
         )
-        self.set_labels(labels, self.n_components_)
+        self.set_labels(labels, self.n_components_, empty=np.isnan(self.uncertainty_))
         analyses = refitting.asked_for(self, given["covariates"], given["outcomes"])
         self.analyses_, self.analysis_notes_ = analyses
         return self

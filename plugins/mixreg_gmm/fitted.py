@@ -84,7 +84,7 @@ class FittedMixture(ChunkedClusterer):
         return self.to_model_units(numeric_values(self.data_, allow_gaps=True))
 
     def predict(self, X: Any) -> Any:
-        """The most probable component of each row, from 0, or -1 for noise; lazy for Dask."""
+        """Each row's most probable component, from 0; -1 for noise or no data. Lazy for Dask."""
         if is_chunked(X):
             return self.predict_chunks(X)
         return Strips(self.read_new(X, allow_gaps=True)).classify(self.mixture(), self.n_jobs)[0]

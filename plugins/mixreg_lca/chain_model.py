@@ -117,6 +117,13 @@ class ChainModel(PackedModel):
         initial = posteriors[0, 1:] - shares[1:, None]
         return np.vstack([initial, moves[:, :, 1:].reshape(-1, len(rows))])
 
+    def grown(self, point: Floats, k: int) -> Floats:
+        (shares, matrices), copies = self.chain(point), [*range(self.n_classes), k]
+        halves = np.where(np.equal(copies, k), 0.5, 1)
+        matrices = matrices[: self.shape[2], copies][:, :, copies] * halves
+        parts = self.profiles(point)[:, copies], shares[copies] * halves, matrices
+        return np.concatenate(parts, axis=None)
+
     def in_order(self, point: Floats) -> Floats:
         """Largest at the first wave first. Free classes are numbered as the last wave's nearest."""
         (shares, matrices), profiles = self.chain(point), self.profiles(point)

@@ -43,16 +43,22 @@ class PackedClasses(ClassModel[Patterns], PackedModel):
         order = np.argsort(-self.shares(point), kind="stable")
         return np.append(self.profiles(point)[0, order], self.split(point)[1][order])
 
+    def grown(self, point: Floats, k: int) -> Floats:
+        profiles = self.profiles(point)[0, [*range(self.n_classes), k]]
+        return np.append(profiles, self.halved(self.split(point)[1], k))
+
     def fit_statistics(self, point: Floats, logliks: Floats, outputs: Floats) -> dict[str, float]:
         if self.n_terms:
             plain = np.append(self.split(point)[0], outputs @ self.weights / self.weights.sum())
             logliks = self.on(self.rows.tallied).evaluate(plain)[1]
         return super().fit_statistics(point, logliks, outputs)
 
-    def first_step(self, point: Floats, outputs: Floats) -> Callable[[Floats], Floats]:
+    def first_step(
+        self, point: Floats, outputs: Floats, observed: bool = False
+    ) -> Callable[[Floats], Floats]:
         """From a sparse table of the answers, so that no scores are stored."""
         rows, free, profiles = self.rows, self.free, self.profiles(point)[0]
-        inverse = information.uncertainty(self, point, outputs).covariance
+        inverse = information.uncertainty(self, point, outputs, observed=observed).covariance
         answers, shares = rows.answers[0].T, self.shares(point)
         answered = answers >= 0
         categories = (answers + rows.edges[:-1].astype(np.int32))[answered]

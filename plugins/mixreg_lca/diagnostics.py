@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats
+from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
 from mixreg.mixture.information import CELLS_AT_ONCE
 from mixreg_lca.patterns import Patterns
@@ -63,11 +64,12 @@ def pattern_statistics(rows: Patterns, row_logliks: Floats) -> dict[str, float]:
 
 
 def pair_residuals(
-    rows: Patterns, profiles: Floats, posteriors: Floats, names: list[object]
+    rows: Patterns, profiles: Floats, posteriors: Floats, names: list[object], survey: Survey
 ) -> pd.DataFrame:
     """Pearson's X² of each pair of items' two-way table, the largest per degree of freedom first.
 
     ``rows`` has one wave, ``profiles`` is classes x categories and ``posteriors`` classes x rows.
+    Under sampling weights X² is divided by the pair's design effect (Rao and Scott 1981).
     """
     n_categories, firsts = profiles.shape[1], rows.edges[:-1]
     require_memory(48 * n_categories**2, "Comparing all pairs of items", "Use fewer items.")
@@ -87,8 +89,15 @@ def pair_residuals(
     expected = np.zeros(observed.shape)
     for size, profile in zip(sizes, profiles, strict=True):
         expected += size[np.ix_(rows.owners, rows.owners)] * np.outer(profile, profile)
-    terms = (observed - expected) ** 2 / np.maximum(expected, 1e-300)
-    pearson = np.add.reduceat(np.add.reduceat(terms, firsts), firsts, axis=1)
+
+    def by_pair(cells: Floats) -> Floats:
+        terms = cells / np.maximum(expected, 1e-300)
+        return np.asarray(np.add.reduceat(np.add.reduceat(terms, firsts), firsts, axis=1))
+
+    pearson = by_pair((observed - expected) ** 2)
+    if survey.sampling:
+        actual, simple = map(by_pair, _cell_variances(rows, profiles, posteriors, survey))
+        pearson *= np.divide(simple, actual, out=np.ones(actual.shape), where=actual > 0)
     free = np.add.reduceat(np.diag(observed) > 0, firsts, dtype=np.int64) - 1
     first, second = np.nonzero(np.triu(sizes.sum(axis=0) * np.outer(free, free) > 0, 1))
     items = pd.Index(names, tupleize_cols=False)
@@ -98,3 +107,20 @@ def pair_residuals(
     )
     table["residual"] = table["X2"] / table["df"]
     return table.sort_values("residual", ascending=False, kind="stable")
+
+
+def _cell_variances(
+    rows: Patterns, profiles: Floats, posteriors: Floats, survey: Survey
+) -> tuple[Floats, Floats]:
+    """For each two categories, the variance of their product about the classes' probabilities,
+    summed over the rows: under the design, and if the sample were a simple one."""
+    size = profiles.shape[1]
+    require_memory(48 * size * len(rows), "The pairs' design effects", "Use fewer items.")
+    given, answered = rows.indicators()[0], rows.answers[0, rows.owners] >= 0
+    actual, simple = np.zeros((2, size, size))
+    for cell, later in enumerate(rows.edges[rows.owners + 1][: rows.edges[-2]]):
+        own = posteriors * (given[cell] - profiles[:, cell, None]) * answered[cell]
+        terms = (own.sum(axis=0) * given[later:] - profiles[:, later:].T @ own) * answered[later:]
+        actual[cell, later:] = (survey.spread(terms.T) ** 2).sum(axis=0)
+        simple[cell, later:] = terms**2 @ rows.weights
+    return actual, simple

@@ -45,7 +45,7 @@ class LatentClass(CategoricalMixture):
     outcome_method : {"BCH", "ML"}
         The three-step correction for outcomes, BCH or ML.
     categorical : str or list of str, optional
-        The covariates and outcomes whose numbers are codes of categories.
+        The items, covariates and outcomes whose numbers are codes of categories.
     sampling_weights : bool, optional
         Whether the weights are a survey's, and not counts of rows. They are then scaled to a mean
         of 1, and standard errors allow for them. By default, weights with fractions are.
@@ -113,7 +113,8 @@ class LatentClass(CategoricalMixture):
         check_is_fitted(self)
         profiles = self._item_estimates.reshape(self.n_classes_, -1)
         rows = self._training_rows()[0]
-        return pair_residuals(rows, profiles, self.posteriors_.T, list(self.categories_))
+        names = list(self.categories_)
+        return pair_residuals(rows, profiles, self.posteriors_.T, names, self._survey())
 
     def summary(self) -> Summary:
         return summaries.of_classes(self, super().summary())
@@ -122,7 +123,9 @@ class LatentClass(CategoricalMixture):
         if not self.r_compat:
             return self._checked("n_classes", self.n_classes, 100)
         counts = 2 if self.n_classes is None else self.n_classes
-        return replace(self._checked("n_classes", counts, 1, 1000), climb=polca_maximum)
+        return replace(
+            self._checked("n_classes", counts, 1, 1000), climb=polca_maximum, never_falls=False
+        )
 
     def _read(self, X: Any, offered: pd.DataFrame, used: Bools) -> tuple[Patterns, Bools]:
         default = "drop" if self.r_compat else "use"
@@ -133,7 +136,7 @@ class LatentClass(CategoricalMixture):
         self._remember(X, offered, list(self.categories_))
         rows = self._rows(self.data_, strict=False)
         if not self.r_compat:
-            used = self._keeping(used, rows.answers[0].max(axis=0) >= 0, "with no answer")
+            used = self._keeping(used, ~rows.empty, "with no answer")
         self.n_incomplete_ = int((used & (rows.answers[0].min(axis=0) < 0)).sum())
         return rows, used
 

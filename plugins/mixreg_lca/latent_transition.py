@@ -153,9 +153,7 @@ class LatentTransition(CategoricalMixture):
             raise InputError(f"Nobody gave an answer at wave {empty}. Leave that wave out.")
         weights = _people_weights(row_weights, places, offered.index)
         if n_silent := int(((weights > 0) & ~answered.any(axis=0)).sum()):
-            self.notes_.append(
-                f"People with no answer were classified but not fitted: {n_silent:,}."
-            )
+            self.notes_.append(f"People with no answer were not fitted: {n_silent:,}.")
         self._keep_weights(weights * answered.any(axis=0), offered)
         used = np.flatnonzero(self.row_weights_)
         self.n_incomplete_ = int((answers.min(axis=(0, 1))[used] < 0).sum())
@@ -165,8 +163,10 @@ class LatentTransition(CategoricalMixture):
         self._keep_estimates(self._search(rows, merged, settings)[0].model)
         self.posteriors_, paths, self.path_probabilities_, _ = self._follow(answers)
         self.paths_ = self._path_table(paths, places)
-        self.set_labels(paths[places.people, places.waves], self.n_classes_)
-        self.uncertainty_ = 1 - self.posteriors_[places.people, places.waves, self.labels_]
+        labels = paths[places.people, places.waves]
+        self.set_labels(labels, self.n_classes_, empty=labels < 0)
+        chances = self.posteriors_[places.people, places.waves, labels]
+        self.uncertainty_ = np.where(labels < 0, np.nan, 1 - chances)
         return self
 
     def predict(self, X: Any, *, id: Any = None, wave: Any = None) -> Ints:  # type: ignore[override]
@@ -299,11 +299,13 @@ class LatentTransition(CategoricalMixture):
         model = self._model(rows, self.n_classes_)
         _, logliks, outputs = model.evaluate(self.parameters_)
         paths, chances = model.likeliest_paths(self.parameters_, outputs)
+        paths[rows.empty], chances[rows.empty] = -1, np.nan
         posteriors = model.posteriors(outputs).transpose(2, 0, 1)
         return posteriors[places], paths[places], chances[places], logliks[places]
 
     def _path_table(self, paths: Ints, places: _Places) -> pd.DataFrame:
-        return pd.DataFrame(paths + 1, places.names, pd.Index(self.waves_, name="wave"))
+        table = pd.DataFrame(paths + 1, places.names, pd.Index(self.waves_, name="wave"))
+        return table if paths.min() >= 0 else table.astype("Int64").mask(paths < 0)
 
     def _keep_estimates(self, model: ChainModel) -> None:
         point, errors, classes = self.parameters_, self.parameter_errors_, self._class_numbers()

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
 from mixreg.compute import lanes
 from mixreg.data.distinct import distinct_rows
 from mixreg.mixture.model import Rows
@@ -46,6 +46,10 @@ class Patterns(Rows):
         weights = self.weights[rows] if weights is None else weights
         answers = self.answers[..., rows] if isinstance(rows, slice) else self.answers.take(rows, 2)
         return type(self)(weights, self.design[rows], answers, self.sizes)
+
+    @property
+    def empty(self) -> Bools:
+        return np.asarray(self.answers.max(axis=(0, 1)) < 0)
 
     def distinct(self) -> tuple[Self, Ints]:
         cells = self.packed.cells[:, :, : len(self)]

@@ -138,9 +138,9 @@ def test_every_row_gets_a_result_and_the_input_is_untouched(cheating):
     fit = LatentClass(2).fit(cheating, covariates="GPA")
     assert cheating.equals(before)
     assert fit.row_results().index.equals(cheating.index)
-    assert fit.row_results().notna().all(axis=None)
+    assert fit.row_results().drop(index="s10").notna().all(axis=None)
     assert (fit.n_used_, fit.constant_columns_) == (314, ["same"])
-    assert "lack a covariate were classified but not fitted: 4" in str(fit.summary())
+    assert "lack a covariate were not fitted: 4" in str(fit.summary())
     joint = joint_by_hand(fit, cheating.head(1))  # The first row lacks its GPA.
     assert fit.posteriors_[0] == pytest.approx(joint[0] / joint.sum())
     assert fit.predict_proba(cheating.iloc[::-1, ::-1])[::-1] == pytest.approx(fit.posteriors_)

@@ -10,13 +10,14 @@ from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats
 from mixreg.data import variables
 from mixreg.inference import ThreeStep, criteria_row, criteria_table
+from mixreg.inference.survey import Survey
 from mixreg.mixture import layout, resampling
 from mixreg_gmm.analyses.errors import Linearised
 from mixreg_gmm.em import mixture_of
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians
 from mixreg_gmm.state import Parameters
-from mixreg_gmm.training import rebuilt
+from mixreg_gmm.training import rebuilt, usable_rows
 
 if TYPE_CHECKING:
     from mixreg_gmm.estimator import Mclust
@@ -85,21 +86,29 @@ def bootstrap_test(
     nested.set_params(bootstrap=0, sampling_weights=False)
     nested.fit(fit.data_, sample_weight=fit.sample_weight_)
     fits = (
-        resampling.Fit(model_of(fit, covariance, g), best_with(nested, g), best["loglik"])
+        resampling.Fit(
+            model_of(fit, covariance, g), best_with(nested, g), best["loglik"], as_in_r=fit.r_compat
+        )
         for g, best in nested.best_by_count_.items()
     )
     return resampling.sequential_test(fits, level, effort)
 
 
+def survey_of(fit: "Mclust") -> Survey:
+    """A row that was not fitted has no weight."""
+    values = fit.training_values()
+    weights, used = np.zeros(len(values)), usable_rows(fit, values)[1]
+    weights[used] = 1 if fit.sample_weight_ is None else fit.sample_weight_[used]
+    return Survey(weights, fit.sampling_weights_)
+
+
 def three_step(fit: "Mclust") -> ThreeStep:
-    """With `r_compat`, rows with gaps did not move the fit, so it is taken as known."""
+    """On the rows that were fitted."""
     rows, g = Strips(fit.training_values()), fit.n_components_
-    z, near = posteriors(fit, g, rows), None
-    if not (fit.r_compat and fit.n_incomplete_):
-        near = Linearised.of(model_of(fit), best_with(fit, g), len(rows))
+    z, near = posteriors(fit, g, rows), Linearised.of(model_of(fit), best_with(fit, g), len(rows))
     return ThreeStep(
         z,
-        fit.sample_weight_,
+        survey_of(fit).weights,
         index=fit.data_.index,
         sampling_weights=fit.sampling_weights_,
         first_step=None if near is None else near.first_step(rows, z),

@@ -154,6 +154,9 @@ class Strips:
             labels[self._places[index]], uncertainty[self._places[index]] = best, 1.0 - largest
 
         map_threads(classify_block, range(len(self._places)), n_jobs)
+        if self.has_gaps:  # A row with no data is in no component.
+            empty = np.isnan(self.values).all(axis=1)
+            labels[empty], uncertainty[empty] = -1, np.nan
         return labels, uncertainty
 
     def _results(self, index: int, mixture: Parameters) -> Floats:
