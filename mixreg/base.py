@@ -213,7 +213,7 @@ class Estimator(BaseEstimator):
                 f"and the table has {len(values)} (n_samples = {len(values)})."
             )
         if not self._takes_codes():
-            refuse_codes(codes_in(values, ranges), frame.columns)
+            refuse_codes(codes_in(values, ranges, frame.columns))
         weights = None if sample_weight is None else sample_weights(sample_weight, len(values))
         if weights is not None and not weights.all():
             ranges = values_and_ranges(values[weights > 0], allow_gaps)[1]
@@ -236,12 +236,12 @@ class Estimator(BaseEstimator):
             self.used_columns_
         )
         values, ranges = values_and_ranges(X if is_ready else self.match_columns(X), allow_gaps)
-        if not self._takes_codes() and codes_in(values, ranges):
+        if not self._takes_codes() and codes_in(values, ranges, self.data_.columns):
             # A few new rows show little of a column's range, so the training rows join them.
             has_rows = isinstance(self.data_, pd.DataFrame)
             known = numeric_values(self.data_, allow_gaps=True) if has_rows else values[:0]
             both = values_and_ranges(np.concatenate([known, values]), allow_gaps=True)
-            refuse_codes(codes_in(*both), self.data_.columns)
+            refuse_codes(codes_in(*both, self.data_.columns))
         return self.to_model_units(values)
 
     def _takes_codes(self) -> bool:

@@ -70,7 +70,7 @@ def assessed(
 def _add_validation(
     outcome: Outcome, fitted: "Fitted", data: Prepared, options: argparse.Namespace
 ) -> None:
-    validation = validate(fitted.fit, data.X, data.labels, data.table, options)
+    validation = validate(fitted.fit, data, options)
     checked, own = validation.summary(), outcome.summary
     outcome.summary = Summary(own.title, checked.headline, tables=checked.tables)
     checked.headline = ""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mixreg.cli.data import read_companion
+from mixreg.cli.data import Prepared, read_companion
 from mixreg.cli.options import parse_value
 from mixreg.errors import InputError
 
@@ -39,20 +39,19 @@ def reserved_columns(options: argparse.Namespace) -> list[str]:
     return [] if options.groups is None else [options.groups]
 
 
-def validate(
-    fit: Any, X: pd.DataFrame, y: pd.Series | None, table: pd.DataFrame, options: argparse.Namespace
-) -> "Validation":
-    """Validate as the options ask. ``X`` and ``y`` are the parts of ``table`` that were fitted."""
+def validate(fit: Any, data: Prepared, options: argparse.Namespace) -> "Validation":
+    """Validate as the options ask."""
     from mixreg.classification.labels import class_names
     from mixreg.classification.validation import cross_validate, validate_on_test
 
+    X, y, table = data.X, data.labels, data.table
     groups = None if options.groups is None else _column(table, options.groups, "The table")
     if options.test is None:
         seed, n_jobs = getattr(options, "random_state", 1), getattr(options, "n_jobs", None)
         return cross_validate(
             fit, X, y, groups=groups, folds=options.folds, random_state=seed, n_jobs=n_jobs
         )
-    test = read_companion(options.test, options)
+    test = read_companion(options.test, options, data.reading)
     if groups is not None:
         theirs = class_names(_column(test, options.groups, "The test set").unique())
         if shared := sorted({*class_names(groups.unique())} & {*theirs}):

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from mixreg.errors import InputError, MixregError
 from mixreg.notices import notice
 from mixreg.tables import Format, Source, read_source
 from mixreg.tables.columns import EXCLUDED, as_categories, choose_columns, find_columns
+from mixreg.tables.source import Precedent
 
 
 @dataclass
@@ -41,6 +42,8 @@ class Prepared:
     """The positions in the file of the rows in use."""
     unused: dict[str, str]
     notes: list[str]
+    reading: dict[str, Any]
+    """How the file was read, for other files of the same kind."""
 
     def without(self, positions: Ints) -> "Prepared":
         """The same, with some rows no longer in use."""
@@ -99,18 +102,17 @@ def is_folder_of_rows(name: str) -> bool:
     return Path(name).is_dir() and not datasets.is_bundled(name)
 
 
-def read_data(options: argparse.Namespace) -> Source:
-    """Read DATA."""
-    source = _read(
-        options.data, options, sheet=options.sheet, header=options.header, skip=options.skip
-    )
+def read_data(options: argparse.Namespace, like: dict[str, Any] | None = None) -> Source:
+    """Read DATA, as an earlier file was if ``like`` is the `Prepared.reading` of that one."""
+    place = {"sheet": options.sheet, "header": options.header, "skip": options.skip}
+    source = _read(options.data, options, like, **place)
     pa.default_memory_pool().release_unused()  # The cells' text, which the fit cannot reuse.
     return source
 
 
-def read_companion(path: str, options: argparse.Namespace) -> pd.DataFrame:
+def read_companion(path: str, options: argparse.Namespace, like: dict[str, Any]) -> pd.DataFrame:
     """Another file with DATA's columns, such as a test set, with codes and labels as in DATA."""
-    source = _read(path, options)
+    source = _read(path, options, like)
     for note in source.notes:
         notice(f"{source.name}: {note}")
     return _with_groups(
@@ -118,12 +120,15 @@ def read_companion(path: str, options: argparse.Namespace) -> pd.DataFrame:
     )
 
 
-def _read(path: str, options: argparse.Namespace, **place: Any) -> Source:
+def _read(
+    path: str, options: argparse.Namespace, like: dict[str, Any] | None, **place: Any
+) -> Source:
     codes = options.missing and [code for word in options.missing for code in word.split(",")]
     marks = {name: vars(options)[name] for name in ("separator", "decimal", "encoding")}
+    precedent = like and Precedent(**like["precedent"])
     # R takes -999 for a number.
-    with keep_missing_codes() if vars(options).get("r_compat") else nullcontext():
-        return read_source(path, Format(missing=codes, **marks, **place))
+    with keep_missing_codes() if (like or vars(options)).get("r_compat") else nullcontext():
+        return read_source(path, Format(missing=codes, like=precedent or None, **marks, **place))
 
 
 def _with_groups(source: Source, names: Iterable[str], labels: str | None) -> pd.DataFrame:
@@ -172,7 +177,10 @@ def prepare(
     # A long table's rows are known by their person and wave.
     keys = source.frame[[name for key in ("id", "wave") for name in named.get(key, ())]]
     naming = pd.concat([chosen.names, keys.reset_index(drop=True)], axis=1)
-    data = Prepared(source.name, X, known, arguments, table, naming, rows, chosen.unused, notes)
+    reading = {"precedent": asdict(source.precedent), "r_compat": vars(options).get("r_compat")}
+    data = Prepared(
+        source.name, X, known, arguments, table, naming, rows, chosen.unused, notes, reading
+    )
     return _without_gaps(data) if options.drop_incomplete else data
 
 

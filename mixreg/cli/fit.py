@@ -43,6 +43,7 @@ from mixreg.cli.runs import Run, add_saving_option, deliver
 from mixreg.cli.units import in_fair_units, recorded_settings
 from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
+from mixreg.notices import notice
 from mixreg.references import resolve
 from mixreg.storage.z_scored import ZScored
 from mixreg.tables import Source
@@ -80,7 +81,12 @@ def perform(method: Method, options: argparse.Namespace) -> Run:
     data = prepare_for(method, estimator, read_data(options), options)
     estimator = in_fair_units(method, estimator, data, options)
     settings = recorded_settings(estimator, options)
-    fitted = fit_to(method, estimator, data, options)
+    try:
+        fitted = fit_to(method, estimator, data, options)
+    except InputError:
+        for note in data.notes:  # They may say where the gaps came from.
+            notice(note)
+        raise
     with refusals_explained():
         outcome = assessed(method, fitted, data, options)
     return Run(data, outcome, settings, fitted.model)

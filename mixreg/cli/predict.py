@@ -45,7 +45,7 @@ def run(words: Sequence[str]) -> int:
             f"{header['method']} describes the rows that it was fitted to, and has no rule for "
             "new ones. Fit a classifier, such as knn, to its clusters."
         )
-    source = read_data(options)
+    source = read_data(options, header.get("reading"))
     data = _prepared(fit, header.get("columns"), source, options)
     for note in data.notes:
         notice(note)

@@ -98,7 +98,7 @@ def _save_model(run: Run, rows: bool, path: Path) -> None:
 
     try:
         if run.model is not None:
-            write_model(run.model, path, rows=rows, table=run.data.X)
+            write_model(run.model, path, rows=rows, table=run.data.X, reading=run.data.reading)
     except ModelFileError as error:
         path.unlink(missing_ok=True)
         notice(f"{MODEL} is not written. {error}")

@@ -13,7 +13,10 @@ _MOST_ROWS = 20_000
 _SHARE = 0.9
 _RATIO = 5
 _NUMBERED = re.compile(r"(\D*)(\d+(?:[.,]\d+)?)(\D*)")
-_AXIS = re.compile(r"(pca?|pco?a|comp|dim|emb|svd|mds|umap|t-?sne|pixel|px)[\w .]*", re.I)
+_AXIS = re.compile(
+    r"(pca?|pco?a|comp(onent)?|dim|emb(edding)?|svd|mds|umap|t-?sne|pixel|px)[\W_]*", re.I
+)
+_ITEM = re.compile(r"(q|v|var|item)[\W_]*", re.I)
 _LONG_SERIES = 64
 
 
@@ -45,10 +48,9 @@ class Dominant:
 def dominant_column(frame: pd.DataFrame) -> Dominant | None:
     """The widest of up to three columns that hold 90% of the variance, if it is five times as
     wide as the median of the others, and the columns may be in different units."""
-    numbers = frame.select_dtypes(["number", "bool"])
-    if numbers.shape[1] < max(2, frame.shape[1]):
+    if frame.shape[1] < 2 or any(dtype.kind not in "biuf" for dtype in frame.dtypes):
         return None
-    numbers = numbers.iloc[sample_rows(len(numbers), _MOST_ROWS)].astype(np.float64)
+    numbers = frame.iloc[sample_rows(len(frame), _MOST_ROWS)].astype(np.float64)
     with np.errstate(all="ignore"):
         spreads = numbers.std().to_numpy()
     order = np.argsort(-spreads)[: np.count_nonzero(spreads > 0)]
@@ -56,7 +58,11 @@ def dominant_column(frame: pd.DataFrame) -> Dominant | None:
         return None
     variances = np.cumsum((spreads[order] / spreads[order[0]]) ** 2)
     n_wide = int(variances.searchsorted(_SHARE * variances[-1])) + 1
-    if n_wide > min(3, len(order) - 1):
+    # More columns than that still decide, if a third of all are 20 times narrower than any of them.
+    drops = np.flatnonzero(spreads[order[:-1]] > 20 * spreads[order[1:]]) + 1
+    if n_wide > 3 and len(drops) and drops[0] <= 2 * len(order) / 3:
+        n_wide = int(drops[0])
+    elif n_wide > min(3, len(order) - 1):
         return None
     widest, typical = numbers.iloc[:, order[0]], float(np.median(spreads[order[n_wide:]]))
     ratio = spreads[order[0]] / typical
@@ -73,7 +79,8 @@ def _share_a_unit(numbers: pd.DataFrame, spreads: Floats) -> bool:
     if len(found) == numbers.shape[1] and len({each.group(1, 3) for each in found}) == 1:
         # V1, V2, ... may be anything, unless there are very many.
         is_placed = min(float(each[2].replace(",", ".")) for each in found) >= 100
-        if is_placed or len(found) >= _LONG_SERIES or _AXIS.fullmatch(found[0][1]):
+        is_placed &= not _ITEM.fullmatch(stem := found[0][1])
+        if is_placed or len(found) >= _LONG_SERIES or _AXIS.fullmatch(stem):
             return True
     if not ((np.diff(spreads) < 0).all() and (numbers.mean().abs() < spreads / 100).all()):
         return False

@@ -39,7 +39,7 @@ def fault_of(square: Floats, names: pd.Index) -> str:
 
 def is_distance_matrix(frame: pd.DataFrame) -> bool:
     """Whether a table is square and symmetric, with 0 on its diagonal and nothing negative."""
-    if not len(frame) == frame.shape[1] > 2 or frame.select_dtypes("number").shape != frame.shape:
+    if not len(frame) == frame.shape[1] > 2 or any(t.kind not in "iuf" for t in frame.dtypes):
         return False
     if set(frame.index) == set(frame.columns) and not frame.index.equals(frame.columns):
         frame = frame[frame.index]

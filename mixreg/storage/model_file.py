@@ -32,13 +32,16 @@ def save(fit: Any, path: str | PathLike[str], *, rows: bool = False) -> None:
         write_model(fit, draft, rows=rows)
 
 
-def write_model(model: Any, path: Path, *, rows: bool, table: pd.DataFrame | None = None) -> None:
-    """`save`, straight to ``path``. ``table`` is for estimators that keep no ``data_``."""
+def write_model(
+    model: Any, path: Path, *, rows: bool, table: pd.DataFrame | None = None, **more: Any
+) -> None:
+    """`save`, straight to ``path``, with ``more`` in its header. ``table`` is for estimators that
+    keep no ``data_``."""
     fit = estimator_of(model)
     identity = methods.identity(fit)
     if not any(name.endswith("_") for name in vars(fit)):
         raise ModelFileError(f"This {identity['method']} is not fitted. Call fit first.")
-    header = {**identity, "mixreg": methods.version_of(registry.BUILT_IN)}
+    header = {**identity, "mixreg": methods.version_of(registry.BUILT_IN), **more}
     header["columns"] = _column_names(fit, table)
     header |= {"training_rows": "all", "left_out": []}
     needed = []

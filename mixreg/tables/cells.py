@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from mixreg.arrays import Bools, Floats
 from mixreg.errors import InputError
 from mixreg.tables import numerals
-from mixreg.tables.grid import Grid, Text, is_among, is_filled, map_columns, matches, normalised
+from mixreg.tables.grid import Grid, Text, is_among, map_columns, matches, normalised
 from mixreg.tables.numerals import FLAG, TWO_WAYS, is_missing, is_number
 from mixreg.tables.source import Format, Source
 from mixreg.words import listed
@@ -23,26 +23,16 @@ _TEXT_TYPE = pd.Series(["text"]).dtype
 
 
 def typed_columns(body: Grid, names: Mapping[int, str], form: Format) -> Source:
-    """Numbers, truth values or text, for the columns whose positions have ``names``.
-
-    A mistyped cell stays text among its column's numbers.
-    """
-    columns = map_columns(
-        lambda j: _Column(names[j], body, j, form.missing), list(names), len(body)
-    )
+    """Numbers, truth values or text, for the columns whose positions have ``names``."""
+    columns = map_columns(lambda j: _Column(names[j], body, j, form), list(names), len(body))
     marks = _decimal_marks([each for each in columns if each.is_numeric], body, form.decimal)
     values = map_columns(lambda each: each.read(marks.get(each.name)), columns, len(body))
     source = Source(pd.DataFrame(dict(zip(names.values(), values, strict=True)), copy=False))
     for each in columns:
         codes = each.cells.filter(each.gaps).value_counts().to_pylist() if each.gaps.any() else ()
         source.gaps.update({(c["values"], each.name): c["counts"] for c in codes if c["values"]})
-    if flagged := [each for each in columns if each.flagged]:
-        source.notes.append(
-            f"Footnote marks after numbers, as in {flagged[0].flagged!r}, were left off in "
-            f"{listed(each.name for each in flagged)}."
-        )
-    if ticked := [each.name for each in columns if each.is_tick_box]:
-        source.notes.append(f"Blank means not ticked in {listed(ticked)}.")
+    if flagged := [f"{each.name} ({each.flagged!r})" for each in columns if each.flagged]:
+        source.notes.append(f"Footnote marks after numbers were left off in {listed(flagged, 4)}.")
     return source
 
 
@@ -68,8 +58,8 @@ def _are_distinct(cells: Text) -> bool:
 class _Column:
     """One column's cells, sorted into gaps and text, before the decimal mark is settled."""
 
-    def __init__(self, name: str, body: Grid, j: int, missing: Sequence[str] | None) -> None:
-        self.name, self.cells, self.missing = name, body.table[j], missing
+    def __init__(self, name: str, body: Grid, j: int, form: Format) -> None:
+        self.name, self.cells, self.missing = name, body.table[j], (missing := form.missing)
         self.stored = None if body.stored is None else body.stored[:, j]
         self.flagged: str | None = None
         self.plain: Floats | None = None
@@ -77,15 +67,10 @@ class _Column:
         self.plain_mark: str | None = None
         self._leave_out(numerals.MISSING_TEXT if missing is None else missing)
         first = self.text[:20].to_pylist()
-        self.is_numeric = not self._are_padded_codes(first) and (
-            self._read_plain(first) or self._read_dressed()
-        )
-        if (
-            not self.is_numeric
-            and missing is None
-            and self.gaps.any()
-            and _are_distinct(self.cells)
-        ):
+        are_codes = self._are_padded_codes(first)
+        self.is_numeric = not are_codes and (self._read_plain(first) or self._read_dressed())
+        may_be_names = not self.is_numeric and missing is None and self.gaps.any()
+        if may_be_names and _are_distinct(self.cells):
             self._leave_out(())  # Among names, NA is Namibia.
 
     def _leave_out(self, codes: Sequence[str]) -> None:
@@ -136,17 +121,6 @@ class _Column:
         return True
 
     @cached_property
-    def is_tick_box(self) -> bool:
-        """Whether it is blank or one mark: its own name, or among many rows any word or 1."""
-        if not self.gaps.any() or self.gaps.all() or "" in (self.missing or ()):
-            return False
-        mark = self.cells[int(self.gaps.argmin())].as_py()
-        many = len(self.cells) >= 10 and self.gaps.mean() >= 0.1
-        if not (mark == "1" and many if self.is_numeric else many or mark == self.name):
-            return False
-        return bool(is_among(self.cells, ["", mark]).all())
-
-    @cached_property
     def has_no_mark(self) -> bool:
         """True only if either mark gives `plain`."""
         return self.plain_mark == "." and not pc.any(pc.match_substring(self.text, ".")).as_py()
@@ -185,8 +159,6 @@ class _Column:
         """The values. Cells that are not numbers with this decimal mark stay text."""
         if mark is None:
             return self._words()
-        if self.is_tick_box:
-            return is_filled(self.cells).astype(np.int64)
         values = np.full(len(self.cells), np.nan)
         if self.stored is not None:
             values[~self.gaps] = self.stored[~self.gaps]
@@ -212,8 +184,6 @@ class _Column:
         if self.cells[int(gaps.argmin())].as_py().lower() in ("true", "false"):
             true, false = (is_among(pc.ascii_lower(self.cells), [w]) for w in ("true", "false"))
             if (true | false | gaps).all():
-                unknown = gaps.any() and not (self.is_tick_box and true.any())
-                return pd.Series(pd.arrays.BooleanArray(true, gaps) if unknown else true)
+                return pd.Series(pd.arrays.BooleanArray(true, gaps) if gaps.any() else true)
         column: pd.Series = normalised(self.cells, "NFC").to_pandas().astype(_TEXT_TYPE)
-        filling = "not ticked" if self.is_tick_box else np.nan
-        return column.mask(gaps, filling) if gaps.any() else column
+        return column.mask(gaps) if gaps.any() else column

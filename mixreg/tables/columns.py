@@ -36,10 +36,8 @@ class Selection:
         for name, reason in self.unused.items():
             by_reason.setdefault(reason, []).append(name)
         unused = "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
-        return [
-            f"Columns used: {listed(self.data.columns)}.",
-            *[f"Not used: {unused}."] * bool(unused),
-        ]
+        used = f"Columns used: {listed(self.data.columns)}."
+        return [used, f"Not used: {unused}."] if unused else [used]
 
 
 def find_columns(table: pd.DataFrame, words: Iterable[str]) -> list[str]:
@@ -78,19 +76,17 @@ def choose_columns(
     table = source.frame
     unused = {**({names: NAMES_ROWS} if names else {}), **(reserved or {})}
     if twice := [name for name in columns if name in unused]:
-        raise InputError(
-            f"Column {twice[0]!r} is in --columns and has another use ({unused[twice[0]]})."
-        )
+        raise InputError(f"{twice[0]!r} is in --columns and has another use ({unused[twice[0]]}).")
     chosen, numbers = set(columns), table.select_dtypes("number")
-    if not columns and is_distance_matrix(numbers):
-        chosen = set(numbers.columns) - set(unused)  # Its first column may well count 0, 1, 2.
-    metadata = paperwork(table.columns)
+    if not columns and is_distance_matrix(square := numbers.iloc[:, -len(table) :]):
+        # Its first column may well count 0, 1, 2, and numbers before it name the rows.
+        unused = dict.fromkeys(numbers.columns.drop(square.columns), NAMES_ROWS) | unused
+        chosen = set(square.columns) - set(unused)
+    metadata = paperwork(table)
     for position, (name, column) in enumerate(table.items()):
         if unused.get(str(name)) != EXCLUDED and is_nested(column):
             if name in unused or name in chosen:
-                raise InputError(
-                    f"Column {name!r} holds lists. Give each entry a column of its own."
-                )
+                raise InputError(f"Column {name!r} holds lists. Give each entry its own column.")
             unused[str(name)] = "lists"
         if name in unused or name in chosen:
             continue
@@ -117,7 +113,6 @@ def choose_columns(
     index = _made_unique(_row_names(naming, names))
     if not is_unnamed(table.index):
         heading = str(table.index.name or "name")
-        naming = naming.copy()
         naming.insert(0, heading + "_" * (heading in naming), table.index.to_flat_index())
     data = table[used].set_axis(index)
     for name, kind in zip(used, data.dtypes, strict=True):

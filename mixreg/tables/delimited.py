@@ -28,10 +28,8 @@ _HEAD = re.compile(rf"(?:.*\n){{,{HEAD_ROWS}}}")
 def read_delimited(data: bytes, form: Format) -> Source:
     """Read a table from separated text."""
     text, notes = _decoded(data, form.encoding)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if not text.endswith("\n"):
-        text += "\n"
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    text += "" if text.endswith("\n") else "\n"
     head = next(_HEAD.finditer(text))[0]
     separator = form.separator or _find_separator(head)
     width = Counter(_widths(head, separator)).most_common(1)[0][0]
@@ -116,12 +114,8 @@ def _split(text: str, separator: str, width: int) -> tuple[pa.Table, list[Any]]:
     block = min(len(data) + 1, 2**30)
     # Arrow numbers the rows only on one thread.
     reading = csv.ReadOptions(use_threads=False, block_size=block, column_names=names)
-    parsing = csv.ParseOptions(
-        delimiter=separator,
-        newlines_in_values=True,
-        ignore_empty_lines=False,
-        invalid_row_handler=set_aside,
-    )
+    parsing = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+    parsing.delimiter, parsing.invalid_row_handler = separator, set_aside
     types = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
     return csv.read_csv(pa.py_buffer(data), reading, parsing, types), others
 
@@ -167,8 +161,5 @@ def _first_lines(table: pa.Table, text: str, separator: str) -> Ints:
     lines = text.split("\n") if spans.max() > 1 else []
     for start, span in zip(starts[spans > 1], spans[spans > 1], strict=True):
         if not whole_row.fullmatch("\n".join(lines[start : start + span])):
-            raise InputError(
-                f"Line {start + 1} seems to have a quotation mark that never closes. "
-                "Close it, or remove it."
-            )
+            raise InputError(f"Line {start + 1} has a quotation mark that never closes. Close it.")
     return starts + 1

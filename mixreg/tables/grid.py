@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -55,10 +56,8 @@ class Grid:
     def has_text(self, start: int = 0) -> Bools:
         """Whether each row has any text from column ``start`` on. One column usually settles it."""
         found = np.zeros(len(self), bool)
-        for j in range(start, self.table.num_columns):
-            found |= is_filled(self.table[j])
-            if found.all():
-                break
+        for column in takewhile(lambda _: not found.all(), self.table.columns[start:]):
+            found |= is_filled(column)
         return found
 
 

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,12 +23,14 @@ HEAD_ROWS = 100
 _HEAD_COLUMNS = 200
 _MOST_LINES = 10
 _UNLIKELY = 1e-3
+"""A chance below which a row of new answers is probably no respondent's."""
+_ABOUT_DATA = re.compile(r".*[?:{].*|(\S+ ){3}.*|response|reply|answer|discrete|nominal|d", re.I)
 _REMARK = re.compile("# |```|sep=")
 
 
 def find_header(grid: Grid, form: Format) -> tuple[list[int], int]:
     """The rows that name the columns, the best first, and the first row of data."""
-    head = _Head(grid[:HEAD_ROWS], form.missing or ())
+    head = _Head(grid[:HEAD_ROWS], form)
     lines = head.lines.tolist()
     if form.header == 0:
         return [], 0
@@ -43,7 +46,8 @@ def find_header(grid: Grid, form: Format) -> tuple[list[int], int]:
 
     end = top + 1
     last = end if form.skip == [] else min(len(lines) - 1, top + _MOST_LINES)
-    while end < last and head.is_heading(end, numeric, is_second=end == top + 1):
+    known = [] if form.like is None else form.like.header
+    while end < last and (grid.row(end) in known or head.is_heading(end, numeric, end == top + 1)):
         end += 1
     if form.skip is None:
         head.refuse_annotations(range(end, last), numeric)
@@ -79,8 +83,8 @@ def column_names(headings: Sequence[str]) -> list[str]:
     names = [name or f"V{j}{'_' * (f'V{j}' in names)}" for j, name in enumerate(names, 1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
-            f"Two columns are named {repeated[0]!r}. Rename one of them, or give --header 0 if "
-            "the first line is data."
+            f"Two columns are named {repeated[0]!r}. Rename one of them. If the first line of a "
+            "text file or sheet is data, give --header 0."
         )
     return names
 
@@ -88,8 +92,8 @@ def column_names(headings: Sequence[str]) -> list[str]:
 class _Head:
     """The first rows, and which of their cells are filled, numbers and words."""
 
-    def __init__(self, grid: Grid, codes: Sequence[str]) -> None:
-        self.grid, self.lines = grid, grid.lines
+    def __init__(self, grid: Grid, form: Format) -> None:
+        self.grid, self.lines, self.form, codes = grid, grid.lines, form, form.missing or ()
         columns = grid.table.columns[:_HEAD_COLUMNS]
         self.cells = np.array([column.to_pylist() for column in columns], object).T
         self.filled: Bools = self.cells != ""
@@ -122,7 +126,10 @@ class _Head:
                 return not misplaced.any()
             return not self._numbers_are_names(top, numeric)
         share = recurs.sum() / max(1, recurs.sum() + len(novel))
-        if 1 / 4 < share <= 1 / 2:
+        in_order = len(recurs) > 3 and all(
+            a < b for a, b in pairwise(self.cells[top])
+        )  # A, B, C, D
+        if 1 / 4 < share <= 1 / 2 or (share > 1 / 2 and in_order):
             raise self._unclear(top)
         return bool(share > 1 / 2)
 
@@ -142,10 +149,22 @@ class _Head:
             typing_errors = all(cell[0].isdigit() and len(cell) < 10 for cell in misplaced)
             clear = len(misplaced) > 1 or misplaced[0][0] in "([" or math.prod(novel) < _UNLIKELY
             return clear and not typing_errors and recurs.sum() < len(misplaced) + len(novel)
+        if recurs.any() or self.form.like is not None:
+            return False
         if not numeric.any() and self.filled[row - 1].sum() < self.filled[row].sum() - 1:
-            return not recurs.any()  # The names, below those of their groups.
-        only_novel = numeric.any() and len(novel) == self.filled[row].sum()
-        return not recurs.any() and (only_novel or math.prod(novel) < _UNLIKELY)
+            return True  # The names, below those of their groups.
+        # New answers alone may be someone's, who refused or was unusual. A header also lacks the
+        # numbers or the identifier, or speaks of the data: it asks questions, or gives types.
+        lacks_id = not cells[0] and self.filled[row + 1 :, 0].all()
+        asks = np.mean([bool(_ABOUT_DATA.fullmatch(cell)) for cell in cells if cell]) >= 1 / 2
+        if novel and (asks or lacks_id or (numeric.any() and len(novel) == self.filled[row].sum())):
+            return True
+        if math.prod(novel) < _UNLIKELY and self.form.skip is None:
+            raise InputError(
+                f"Line {self.grid.quote(row)} holds none of the answers below it, so it may be "
+                f"part of the header. Give --skip {self.lines[row]} if so, or else --skip none."
+            )
+        return False
 
     def refuse_annotations(self, rows: range, numeric: Bools) -> None:
         """A row of words near the top describes the columns, and so may the rows above it."""
@@ -190,9 +209,8 @@ class _Head:
             return False
         if len(steps) == 1 and steps[0] != 1:
             return False
-        outside = (first < np.fmin.reduce(rest, initial=np.nan)) | (
-            first > np.fmax.reduce(rest, initial=np.nan)
-        )
+        outside = (first < rest).any(axis=0) != (first > rest).any(axis=0)
+        outside &= (first != rest).all(axis=0)
         rounder = (first % 1 == 0) & ((rest % 1 > 0).mean(axis=0) > 0.5)
         evenly = bool(np.ptp(steps) <= 0.1 * np.abs(steps).max())
         if evenly and (outside | rounder).mean() > 0.5:

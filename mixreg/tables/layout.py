@@ -1,6 +1,7 @@
 """Finds the table in a grid of cells, and leaves out the titles, totals and notes around it."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -22,9 +23,12 @@ _MOST_QUOTED = 6
 def table_from(whole: Grid, form: Format) -> Source:
     """The typed table. Each line that is left out, unless it is empty, gets a note."""
     filled = whole.has_text()
-    grid = whole[filled & ~np.isin(whole.lines, form.skip or ())]
-    if not len(grid):
+    if not filled.any():
         raise InputError("It is empty.")
+    if form.header != 0 and _holds_only_boxes(whole[(top := int(filled.argmax())) :]):
+        filled[top:] = True  # An empty row is someone who ticked nothing.
+        form = replace(form, header=int(whole.lines[top]), skip=form.skip or [])
+    grid = whole[filled & ~np.isin(whole.lines, form.skip or ())]
     naming, first = find_header(grid, form)
     if first == len(grid):
         raise InputError("It has column names, but no rows of data.")
@@ -42,16 +46,14 @@ def table_from(whole: Grid, form: Format) -> Source:
     if guessing:
         totals, kept = summary_rows(body, source.frame, in_use)
         if kept.any():
-            notes.append(
-                f"Line {body.quote(int(kept.argmax()))} does not add up the others, so it is read "
-                "as data. --skip leaves a line out."
-            )
+            line = body.quote(int(kept.argmax()))
+            notes.append(f"Line {line} does not add up the others, so it stays (see --skip).")
         if totals.any():
             body = body[~totals]
             source = typed_columns(body, names, form)
 
     if not naming:
-        notes.append("There is no line of column names, so they are V1, V2, and so on.")
+        notes.append("No line holds column names, so they are V1, V2, ... (--header overrules).")
     used = np.isin(whole.lines, np.r_[body.lines, grid.lines[naming[:1]]])
     if len(rows := np.flatnonzero(filled & ~used)):
         quoted = ", line ".join(map(whole.quote, rows[:_MOST_QUOTED]))
@@ -63,8 +65,15 @@ def table_from(whole: Grid, form: Format) -> Source:
     if naming and not headings[in_use[0]] and len(in_use) > 1:
         # A first column with no heading names the rows, as in files from R and pandas.
         source.frame = source.frame.set_index(source.frame.columns[0]).rename_axis(None)
-    source.notes[:0] = notes
+    source.notes[:0], source.precedent.header = notes, [grid.row(i) for i in naming]
     return source
+
+
+def _holds_only_boxes(grid: Grid) -> bool:
+    """Whether, below a line of names, each column is blank or holds one mark."""
+    values = (set(text.unique().to_pylist()) for text in grid.table[1:1000].columns)
+    marked = all("" in each and len(each) <= 2 for each in values)
+    return marked and len(grid) > 5 and grid.table.num_columns > 1 and all(grid.row(0))
 
 
 def _without_footnotes(body: Grid) -> Grid:
@@ -100,12 +109,9 @@ def _names_for_fields(names: list[str], n_names: int | None, body: Grid) -> list
     width = int(np.bincount(body.widths).argmax() if n_names is None else n_names)
     beyond = body.has_text(width)
     # R's write.table gives the row names no heading. Unquoted decimal commas look much the same.
-    if (
-        beyond.any()
-        and (body.widths == width + 1).all()
-        and pc.count_distinct(body.table[0]).as_py() == len(body)
-        and (body.separator != "," or not matches(body.table[width], r"\d+").all())
-    ):
+    one_more = beyond.any() and (body.widths == width + 1).all()
+    decimals = one_more and body.separator == "," and matches(body.table[width], r"\d+").all()
+    if one_more and not decimals and pc.count_distinct(body.table[0]).as_py() == len(body):
         return ["", *names[:-1]]
     needed = max(j + 1 for j in range(width) if names[j] or n_names is None)
     if (wrong := beyond | (body.widths < needed)).any():

@@ -11,7 +11,7 @@ from mixreg.arrays import Floats
 from mixreg.tables.grid import Text, matches, normalised
 
 MISSING_TEXT = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "#NULL!", ".", "?")
-FLAG = r"(?: [bcdefprsuz][bcdefprsuz]?[bcdefprsuz]?| ?\*+)"
+FLAG = r"(?: [bcdefprsuz]{1,3}| @[A-Z]| ?\*+)"
 """A footnote's mark after a number, as in official statistics: 1.9 p is a provisional 1.9."""
 # Among words, these may be answers. Among numbers they are not: a word for nothing, a placeholder
 # of punctuation, or a spreadsheet's error.

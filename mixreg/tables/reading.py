@@ -35,6 +35,7 @@ _BY_FIRST_BYTES = {
 }
 _BY_SUFFIX = {".dta": _LABELLED, ".parquet": _PARQUET, ".rds": _R, ".rdata": _R, ".rda": _R}
 _MEMORY_PER_BYTE = 8
+_TOO_LARGE = "Reading this file", "Use a part of it."
 
 
 def read_table(
@@ -89,15 +90,13 @@ def read_source(origin: Origin, form: Format) -> Source:
     path = Path(origin).expanduser()
     if not path.is_file() and datasets.is_bundled(str(origin)):
         bundled = Source(datasets.load(str(origin)), datasets.describe(str(origin)).name)
-        return with_gaps(bundled, form.missing)
+        return with_gaps(bundled, form)
     if not path.exists():
-        raise InputError(
-            f"There is no file {str(origin)!r}, and no bundled data set of that name "
-            f"({', '.join(datasets.names())})."
-        )
+        known = f"no bundled data set of that name ({', '.join(datasets.names())})"
+        raise InputError(f"There is no file {str(origin)!r}, and {known}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file.")
-    _require_room(path.stat().st_size)
+    require_memory(_MEMORY_PER_BYTE * path.stat().st_size, *_TOO_LARGE)
     return _read(path.name, path.read_bytes, form)
 
 
@@ -106,7 +105,7 @@ def _read(name: str, fetch: Callable[[], bytes | str], form: Format) -> Source:
         data = fetch()
         data = data.encode() if isinstance(data, str) else data
         if data.startswith(b"\x1f\x8b"):
-            _require_room(int.from_bytes(data[-4:], "little"))
+            require_memory(_MEMORY_PER_BYTE * int.from_bytes(data[-4:], "little"), *_TOO_LARGE)
             data = gzip.decompress(data)
         if not data:
             raise InputError("It is empty.")
@@ -121,8 +120,4 @@ def _read(name: str, fetch: Callable[[], bytes | str], form: Format) -> Source:
     except Exception as error:  # Each library has its own errors for a damaged file.
         raise InputError(f"Cannot read {name}: {str(error) or type(error).__name__}") from error
     source.name = name
-    return with_gaps(source, form.missing)
-
-
-def _require_room(n_bytes: int) -> None:
-    require_memory(_MEMORY_PER_BYTE * n_bytes, "Reading this file", "Use a part of it.")
+    return with_gaps(source, form)

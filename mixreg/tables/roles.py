@@ -1,8 +1,6 @@
 """Guesses at what a column is for, from its name and its values."""
 
 import re
-from collections.abc import Iterable
-from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -24,20 +22,26 @@ _DATE = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}"
 )
 _LABELS = re.compile(r"(.*[\W_])?labels?|class|target|cluster", re.I)
-_MOST_GROUPS = 100
-_OF_A_RESPONSE = re.compile(r"response|respondent|collector|progress|finished|submit", re.I)
+_OF_A_REPLY = re.compile(r"(response|respondent)[\W_]*id|progress|.*submit.*", re.I)
 _PAPERWORK = re.compile(
-    rf"([\W_]|{_OF_A_RESPONSE.pattern}|start|end|recorded|created|modified|date|time|stamp|status"
-    "|duration|in|seconds|id|type|ip|address|location|latitude|longitude|recipient|first|last|name"
-    "|email|external|custom|data|reference|distribution|channel|user|language|page|seed)+[0-9]?",
+    r"(response[\W_]*(id|type)|[\W_]|respondent|collector|progress|finished|submit(ted)?|start(ed)?"
+    "|end|recorded|created|modified|date|time|stamp|status|duration|in|seconds|id|ip|addr(ess)?"
+    "|location|latitude|longitude|recipient|first|last|name|email|external|custom|data|reference"
+    "|distribution|channel|user|language|page|seed|token|action)+",
     re.I,
 )
 
 
-def paperwork(names: Iterable[str]) -> set[str]:
-    """The columns with which a survey's export opens: when, where and how long each reply was."""
-    opening = list(takewhile(_PAPERWORK.fullmatch, names))
-    return set(opening) if len(opening) > 3 and any(map(_OF_A_RESPONSE.search, opening)) else set()
+def paperwork(table: pd.DataFrame) -> set[str]:
+    """The columns with which a survey's export opens: when, where and how long each reply was.
+
+    They end where three others follow. A date and a reply's own identifier or state mark an export.
+    """
+    usual = [bool(_PAPERWORK.fullmatch(name)) for name in table.columns[:40]]
+    end = next((j for j in range(len(usual)) if not any(usual[j : j + 3])), len(usual))
+    opening = table.columns[:end][usual[:end]]
+    is_export = len(opening) > 3 and any(map(_OF_A_REPLY.fullmatch, opening))
+    return set(opening) if is_export and any(_is_date(table[name]) for name in opening) else set()
 
 
 def holds_numbers(column: pd.Series) -> bool:
@@ -47,10 +51,7 @@ def holds_numbers(column: pd.Series) -> bool:
 
 def is_nested(column: pd.Series) -> bool:
     """Whether its cells are lists or records, as they can be in Parquet."""
-    if column.dtype != object:
-        return False
-    present = (cell for cell in column.to_numpy() if is_list_like(cell) or pd.notna(cell))
-    return is_list_like(next(present, None))
+    return column.dtype == object and any(map(is_list_like, column.dropna().iloc[:1]))
 
 
 def names_rows(table: pd.DataFrame, position: int) -> bool:
@@ -62,43 +63,34 @@ def names_rows(table: pd.DataFrame, position: int) -> bool:
             return True
         if _is_date(column) or (mistyped_cell(column) and not _COUNTER.fullmatch(name)):
             return False
-        return _distinct_share(column) > (0.5 if n > 20 else 0.99) and column.count() > n / 2
+        words = column.iloc[:2000].dropna().astype(str)
+        return words.nunique() > (0.5 if n > 20 else 0.99) * len(words) and column.count() > n / 2
     head = column.iloc[:1000].dropna().to_numpy(np.float64)
     if not len(head) or not (np.isfinite(head) & (head == np.floor(head))).all():
         return False
-    if _IDENTIFIER.fullmatch(name):
+    distinct = len(np.unique(head)) / len(head)  # Under 1 if some people came twice.
+    is_code = _COUNTER.fullmatch(name) or (position == 0 and name == "V1" and _dwarfs(table))
+    if _IDENTIFIER.fullmatch(name) or (is_code and distinct > 0.9):
         return True
-    if len(np.unique(head)) > 0.9 * len(head) and (
-        _COUNTER.fullmatch(name) or (position == 0 and name == "V1" and _dwarfs_the_rest(table))
-    ):
-        return True  # Some people may have come twice.
-    if len(np.unique(head)) < len(head) or column.hasnans or not column.is_unique:
+    if distinct < 1 or column.hasnans or not column.is_unique:
         return False
     span = float(column.max()) - float(column.min()) + 1
-    running = column.is_monotonic_increasing and n >= 5 and span == n
+    rises = column.is_monotonic_increasing
     # In the first column, a numbering is still one after sorting or the removal of some rows.
-    disturbed = (
-        position == 0 and n >= 20 and span <= n * (2 if column.is_monotonic_increasing else 1.1)
-    )
-    return bool(running or disturbed)
+    disturbed = position == 0 and n >= 20 and span <= n * (2 if rises else 1.1)
+    return disturbed or (rises and n >= 5 and span == n)
 
 
-def _dwarfs_the_rest(table: pd.DataFrame) -> bool:
+def _dwarfs(table: pd.DataFrame) -> bool:
     """Whether the first column has the long numbers of an identifier, unlike any other."""
     sizes = table.iloc[:1000].select_dtypes("number").abs().median()
     return bool(sizes.iloc[0] >= max(10**4, 100 * sizes.iloc[1:].max()))
 
 
 def _holds_groups(column: pd.Series) -> bool:
-    if not (_LABELS.fullmatch(str(column.name)) and holds_numbers(column)):
-        return False
-    values = column.dropna().unique()
-    return len(values) <= min(_MOST_GROUPS, len(column) / 2) and not (values % 1).any()
-
-
-def _distinct_share(column: pd.Series) -> float:
-    head = column.iloc[:2000].dropna().astype(str)
-    return head.nunique() / max(1, len(head))
+    is_named = _LABELS.fullmatch(str(column.name)) and holds_numbers(column)
+    values = column.dropna().unique() if is_named else np.empty(0)
+    return 0 < len(values) <= min(100, len(column) / 2) and not (values % 1).any()
 
 
 def _is_date(column: pd.Series) -> bool:

@@ -21,6 +21,18 @@ _SCALE_WORDS = re.compile(
 
 
 @dataclass
+class Precedent:
+    """How a fit's file was read. New rows are read alike, whatever their neighbours hold."""
+
+    missing: list[str] | None = None
+    codes: dict[str, list[float]] = field(default_factory=dict)
+    """Those of nines that were found in each column."""
+    unticked: dict[str, Any] = field(default_factory=dict)
+    """What a blank means in each tick box."""
+    header: list[list[str]] = field(default_factory=list)
+
+
+@dataclass
 class Format:
     """What the user says about a file. `mixreg.read_table` describes the fields."""
 
@@ -31,8 +43,11 @@ class Format:
     encoding: str | None = None
     missing: Any = None
     skip: Any = None
+    like: Precedent | None = None
 
     def __post_init__(self) -> None:
+        if self.missing is None and self.like is not None:
+            self.missing = self.like.missing
         if self.missing is not None:
             self.missing = [as_text(code).strip() for code in _some_or_none(self.missing)]
         if self.skip is not None:
@@ -60,6 +75,7 @@ class Source:
     """SPSS's level of measurement for each column: nominal, ordinal, scale or unknown."""
     gaps: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How often each code was read as a gap, in each column."""
+    precedent: Precedent = field(default_factory=Precedent)
 
     def is_fully_labelled(self, name: str) -> bool:
         """Whether every value in a column has a label."""

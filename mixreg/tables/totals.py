@@ -37,7 +37,7 @@ def summary_rows(body: Grid, frame: pd.DataFrame, in_use: list[int]) -> tuple[Bo
         if totals.any() and _add_up(body, numbers, totals, ~totals & ~block):
             return totals | block, np.zeros(len(body), bool)
     left_out[-1] |= _ends_with_sums(numbers)
-    return left_out, called & ~left_out
+    return left_out, called & ~left_out & (called.sum() < 3)
 
 
 def _numbers(frame: pd.DataFrame) -> list[Floats]:
@@ -62,17 +62,24 @@ def _closing_block(body: Grid, called: Bools) -> tuple[Bools, bool]:
 
 
 def _add_up(body: Grid, numbers: list[Floats], totals: Bools, others: Bools) -> bool:
-    """Whether they do in any column: the others may hold rates."""
+    """Whether each adds up the rows before it, those after it or all, in one column at least.
+
+    The other columns may hold rates. A sum of under two parts is no evidence.
+    """
+    edges = np.r_[0, np.flatnonzero(totals), len(body) - 1]
     for values in numbers:
-        total, parts = np.nansum(values[totals]), np.nansum(values[others])
-        # Subtotals with a grand total count each row twice.
-        expected = [parts, 2 * parts] if totals.sum() > 2 else [parts]
-        if parts and np.isclose(total, expected, rtol=_ROUNDING).any():
+        parts, own = np.nan_to_num(values * others), values[totals]
+        sums, counts = (np.diff(np.r_[0, each.cumsum()[edges[1:]]]) for each in (parts, parts != 0))
+        options = [(sums[:-1], counts[:-1]), (sums[1:], counts[1:]), (sums.sum(), counts.sum())]
+        fits = [np.isclose(own, each, _ROUNDING) & (own != 0) for each, _ in options]
+        several = [fit & (count > 1) for fit, (_, count) in zip(fits, options, strict=True)]
+        if np.any(fits, axis=0).all() and np.any(several, axis=0).mean() >= 1 / 2:
             return True
     # Below columns of words, a total counts them.
     cells = [cell for cell in body.row(int(totals.argmax())) if cell]
     has_numbers = any(np.isfinite(values[others]).any() for values in numbers)
-    return len(cells) == 1 or (not has_numbers and all(map(is_number, cells[1:])))
+    counts_words = len(cells) == 1 or (not has_numbers and all(map(is_number, cells[1:])))
+    return counts_words and totals.sum() == 1
 
 
 def _ends_with_sums(numbers: list[Floats]) -> bool:

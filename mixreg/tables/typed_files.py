@@ -5,25 +5,16 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 
 from mixreg.data.inputs import as_frame
 from mixreg.tables.source import Format, Source
 
-_STATA_UNITS = {
-    "c": ("ms", 1),
-    "d": ("D", 1),
-    "w": ("D", 7),
-    "m": ("M", 1),
-    "q": ("M", 3),
-    "h": ("M", 6),
-    "y": ("Y", 1),
-}
+_STATA_STEPS = {"c": "ms", "d": "D", "w": "D", "m": "M", "q": "3M", "h": "6M", "y": "Y"}
 
 
 def read_labelled(data: bytes, form: Format) -> Source:
     """SPSS or Stata. Values that the file declares missing, such as .a to .z, become gaps."""
-    import pyreadstat
-
     read = pyreadstat.read_sav if data.startswith(b"$FL") else pyreadstat.read_dta
     frame, about = read(io.BytesIO(data), encoding=form.encoding)
     for name in frame.select_dtypes(exclude="number"):
@@ -45,14 +36,13 @@ def _dated(column: pd.Series, shown_as: str) -> pd.Series:
         origin, steps = np.datetime64("1582-10-14"), column.to_numpy().astype("m8[s]")
     elif re.match("[DM]?TIME", shown_as):
         return pd.to_timedelta(column, unit="s")
-    elif found := re.match("%-?(?:d|t([cCdwmqhyb]))", shown_as):
+    elif found := re.match("%-?(?:d|t([cdwmqhyb]))", shown_as.lower()):
         unit, counts, origin = found[1] or "d", column.to_numpy(np.float64), np.datetime64("1960")
         if unit == "b":  # Business days, in a calendar that the file does not hold.
             return pd.to_timedelta(column, unit="D")
         if unit == "w":  # Each year has 52 weeks.
-            origin, counts = origin + (counts // 52).astype("m8[Y]"), counts % 52
-        step, length = _STATA_UNITS[unit.lower()]
-        steps = ((counts - 1960 if unit == "y" else counts) * length).astype(f"m8[{step}]")
+            origin, counts = origin + (counts // 52).astype("m8[Y]"), counts % 52 * 7
+        steps = (counts - 1960 if unit == "y" else counts).astype(f"m8[{_STATA_STEPS[unit]}]")
     else:
         return column
     return pd.Series((origin + steps).astype("M8[ms]"), column.index)

@@ -26,10 +26,8 @@ def read_workbook(data: bytes, form: Format) -> Source:
     # A page of notes holds a small share of what the fullest sheet does.
     name = next(name for name in names if 4 * filled[name] >= max(filled.values()))
     source = table_from(_grid(sheets[name].to_python(skip_empty_area=False)), form)
-    if others := [other for other in names if other != name and filled[other]]:
-        source.notes.append(
-            f"Read the sheet {name!r}. For {', '.join(map(repr, others))}, use --sheet."
-        )
+    if others := [repr(other) for other in names if other != name and filled[other]]:
+        source.notes.append(f"Read the sheet {name!r}. For {', '.join(others)}, use --sheet.")
     return source
 
 

@@ -108,6 +108,13 @@ def test_spectra_pixels_embeddings_and_far_groups_stay_raw():
     assert dominant_column(pd.DataFrame(peak).add_prefix("V")).name == "V5"
 
 
+def test_numbered_questions_and_several_sums_of_money_are_no_series():
+    for names in (["Q101", "Q102", "Q103", "Q104"], [f"company{j}" for j in range(4)]):
+        assert dominant_column(PEOPLE.set_axis(names, axis=1)).name == names[-1]
+    money = {name: DRAW.normal(0, 5000, 200) for name in ("rent", "debt", "tax", "bonus")}
+    assert dominant_column(PEOPLE.assign(**money)).name == "pay"
+
+
 @pytest.mark.parametrize(
     ("name", "column"),
     [("wine", "Proline"), ("wdbc", "Area_extreme"), ("USairpollution", "popul")],

@@ -104,5 +104,8 @@ def test_the_paperwork_that_opens_a_survey_is_set_aside():
     opening = {"Start Date": "2026-01-05", "Progress": 100, "duration_seconds": seconds}
     export = {**opening, "LocationLatitude": X, "Q1": ratings, "Response time": seconds}
     assert chosen(export).data.columns.tolist() == ["Q1", "Response time"]
+    assert chosen({"panel": X, **export}).data.columns.tolist() == ["panel", "Q1", "Response time"]
+    trials = {"time": X, "response": ratings, "duration": seconds, "response_2": ratings}
+    assert not chosen(trials).unused
     quakes = {"date": "2026-01-05", "latitude": X, "longitude": -X, "duration": seconds}
     assert chosen(quakes).unused == {"date": "dates"}

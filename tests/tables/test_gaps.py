@@ -171,3 +171,55 @@ def test_a_code_is_found_in_any_row_of_a_table_of_any_length(n, data):
     values[rows, 1] = 9999
     with pytest.raises(InputError, match="'V2' holds 9999"):
         mixreg.KMeans(2).fit(values)
+
+
+@pytest.mark.parametrize("codes", [[-999, -999, -888], [99, 99, 98], [-9, -9, -8], [99, 99, 77]])
+def test_the_kin_of_a_code_are_gaps_too(codes):
+    assert column([1, 2, 5, *codes]) == [1, 2, 5, "gap", "gap", "gap"]
+
+
+def test_small_differences_and_high_prices_are_numbers():
+    assert "gap" not in column([30, 22, 15, 9, 4, 0, -9, -9])
+    prices = pd.DataFrame({"price": [25, 50, 75, 80, 120, 150, 999, 999]})
+    assert read_table(io.StringIO(prices.to_csv(index=False))).equals(prices)
+    assert np.bincount(mixreg.KMeans(2).fit(prices).labels_).tolist() == [6, 2]
+
+
+def test_a_lone_code_is_pointed_out(capsys):
+    assert column([1, 2, 5, -999])[-1] == -999
+    assert "One -999 in x" in capsys.readouterr().err
+
+
+def test_durations_hold_no_codes(tmp_path):
+    table = pd.DataFrame({"wait": pd.to_timedelta([1, 2, 3], unit="s"), "x": [0.5, 2, 3]})
+    table.to_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet").equals(table)
+
+
+def survey():
+    draw, keen = np.random.default_rng(0), np.arange(80) % 2
+    ticks = draw.random((80, 3)) < 0.2 + 0.6 * keen[:, None]
+    table = pd.DataFrame(np.where(ticks, "x", ""), columns=["tea", "milk", "soda"])
+    return table.assign(region=np.where(keen, "NA", "EU"))
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (scores(999), "mclust -k 2"),
+        (scores(-8), "mclust -k 2 --missing -8"),
+        (scores(-999), "kmeans -k 2 --r-compat"),
+        (survey(), "latentclass -k 2"),
+        (survey(), "latentclass -k 2 --missing none"),
+        (survey().iloc[:, :3].replace("x", 1).assign(age=[1.5, 3] * 40), "kmeans -k 2"),
+    ],
+)
+def test_new_rows_are_read_as_the_fits_own_were(table, words, cli, tmp_path):
+    method, *options = words.split()
+    table.to_csv(every := tmp_path / "all.csv", index=False)
+    table.iloc[:3].to_csv(few := tmp_path / "few.csv", index=False)
+    assert cli("fit", method, every, *options, "--out", tmp_path / "fit")[0] == 0
+    expected = pd.read_csv(tmp_path / "fit" / "clusters.csv").iloc[:3]
+    found = pd.read_csv(io.StringIO(cli("predict", tmp_path / "fit", few)[1]))
+    shared = expected.columns.intersection(["cluster", "uncertainty"])
+    np.testing.assert_allclose(found[shared], expected[shared], atol=1e-9)

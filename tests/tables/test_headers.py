@@ -144,3 +144,33 @@ def test_a_total_among_numbered_rows_and_below_a_firm_of_that_name():
     assert read("no,a", "1,5", "2,8", "3,6", "Total,19")["no"].tolist() == [1, 2, 3]
     table = read("firm,a", "p,5", "Total SE,8", "r,6", "s,1", "Sum,20")
     assert table["a"].tolist() == [5, 8, 6, 1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_category_called_total_is_no_total(seed):
+    draw = np.random.default_rng(seed)
+    arms = draw.permutation(["Total knee", "Partial knee"] * 200)
+    table = pd.DataFrame({"arm": arms, "age": draw.integers(50, 80, 400), "ok": [0, 1] * 200})
+    assert len(read("arm,age,ok", table=table)) == 400
+    assert len(read("film,sequel", "Heat,0", "Alien 3,1", "Total Recall,1", "Up,0", "Big,0")) == 5
+
+
+@pytest.mark.parametrize("n", [8, 20, 60])
+def test_questions_below_the_names_in_a_survey_of_any_size(n):
+    assert len(read("q1,q2", "Do you smoke?,Do you drink?", table=answers(n).iloc[:, :2])) == n
+
+
+def test_a_first_row_of_unusual_answers_is_never_dropped_in_silence():
+    lines = ",".join(NAMES), "Refused,Refused,Refused,Refused"
+    with pytest.raises(InputError, match="--skip 2 if so, or else --skip none"):
+        read(*lines, table=answers())
+    assert [len(read(*lines, table=answers(), skip=skip)) for skip in (2, [])] == [60, 61]
+
+
+@pytest.mark.parametrize("mark", [None, "x"])
+def test_a_table_of_tick_boxes_alone_keeps_those_who_ticked_nothing(mark):
+    given = boxes(["Tea", "Milk", "Soda"])
+    given = given if mark is None else given.where(given == "", mark)
+    assert (given == "").all(axis=1).any()
+    expected = given.replace("", "not ticked")
+    assert read("Tea,Milk,Soda", table=given).to_dict() == expected.to_dict()
