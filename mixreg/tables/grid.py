@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -56,8 +55,10 @@ class Grid:
     def has_text(self, start: int = 0) -> Bools:
         """Whether each row has any text from column ``start`` on. One column usually settles it."""
         found = np.zeros(len(self), bool)
-        for column in takewhile(lambda _: not found.all(), self.table.columns[start:]):
+        for column in self.table.columns[start:]:
             found |= is_filled(column)
+            if found.all():
+                break
         return found
 
 
