@@ -39,14 +39,17 @@ def coding_of(family: Family, column: pd.Series, rows: Bools) -> Any:
 
 
 def blocks_of(families: Mapping[Any, str], codings: Mapping[Any, Any]) -> list[Block]:
-    """One block for each family, or for each of its columns if it is plain functions."""
+    """One block for each family, or for each of its columns if it is plain functions or
+    `Block.per_column`."""
     blocks: list[Block] = []
     for family in (registry.families[name] for name in dict.fromkeys(families.values())):
         own = {name: codings[name] for name in families if families[name] == family.name}
         if family.block is None:
             blocks += [PlainBlock(family, *each) for each in own.items()]
+        elif (block := resolve(family.block)).per_column:
+            blocks += [block({name: coding}) for name, coding in own.items()]
         else:
-            blocks.append(resolve(family.block)(own))
+            blocks.append(block(own))
     return blocks
 
 

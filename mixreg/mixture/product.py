@@ -38,12 +38,15 @@ class Block(ABC):
         Their ranges and typical sizes, as in `mixreg.mixture.layout.Layout`.
     shared : array-like or bool
         Those that `m_step` makes equal in all classes.
+    per_column : bool
+        Whether each of a family's columns gets a block of its own.
     """
 
     names: list[tuple[Any, str]]
     sets: Ints | int = REAL
     scales: Floats | float = 1.0
     shared: Bools | bool = False
+    per_column = False
 
     def __init__(self, codings: dict[Any, Any]) -> None:
         self.codings = codings
