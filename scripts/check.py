@@ -12,4 +12,5 @@ python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
 if not home.exists():
     venv.create(home, with_pip=True)
 subprocess.run([python, "-m", "pip", "install", "--quiet", "tox>=4.22"], check=True)
-sys.exit(subprocess.run([python, "-m", "tox", *sys.argv[1:]], cwd=root, check=False).returncode)
+arguments = sys.argv[1:] or ["run-parallel", "--parallel", "auto", "--parallel-no-spinner"]
+sys.exit(subprocess.run([python, "-m", "tox", *arguments], cwd=root, check=False).returncode)
