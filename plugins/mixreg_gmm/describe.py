@@ -11,8 +11,10 @@ from mixreg.words import counted
 from mixreg_gmm.analyses.refitting import COVARIATES, OUTCOMES
 from mixreg_gmm.citations import FRALEY_RAFTERY, MCLUST
 from mixreg_gmm.em import r_refuses_step
-from mixreg_gmm.search import Grid
+from mixreg_gmm.further import BETTER_START, CLEAR_GAIN
+from mixreg_gmm.search import FAR_BEHIND, IDLE, Grid
 from mixreg_gmm.state import ROTATING
+from mixreg_gmm.training import n_starts
 
 if TYPE_CHECKING:
     from mixreg_gmm.estimator import Mclust
@@ -38,15 +40,20 @@ def differences_from_r(search: Grid) -> list[str]:
     fit = search.fits[g := winner.n_classes]
     ran_em = g > 1 or problem.noise is not None
     first_groups = search.starts[g][0].moments.sizes[:g] if fit.from_subset else None
+    refused = {
+        cell.failure
+        for cell in search.cells.values()
+        if cell.criteria.get("refused", -np.inf) > winner.criteria["BIC"]
+    }
     reasons = {
+        **dict.fromkeys(sorted(search.departures), True),
+        "fits with a component that owns no row are refused": IDLE in refused,
         "rows with gaps are used": problem.rows.has_gaps,
         "VVE is run on to its maximum": any(
             registry.covariance_models[cell.name].exact and cell.n_classes > 1 for cell in leaders
         ),
-        "fits that only describe rounded, two-valued or repeated data are refused": any(
-            cell.criteria.get("refused", -np.inf) > winner.criteria["BIC"]
-            for cell in search.cells.values()
-        ),
+        "fits that only describe rounded, two-valued or repeated data are refused": refused
+        - {IDLE},
         "EM's stopping rule ignores the units": (
             ran_em and abs(fit.loglik) > 6 * problem.control.n_values
         ),
@@ -86,7 +93,7 @@ def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
     component_tables(fit, summary)
     if table.size > 1:
         summary.tables[f"Best models by {criterion}"] = _leaders(table, criterion)
-    if fit.n_init > 1 and g > 1:
+    if g > 1 and ((fit.n_init or 1) > 1 or BETTER_START in fit.differences_):
         summary.tables["Maxima that the starts reached"] = fit.maxima_.set_axis(
             pd.RangeIndex(1, len(fit.maxima_) + 1)
         )
@@ -133,10 +140,11 @@ def _notes(fit: "Mclust", table: pd.DataFrame) -> list[str]:
         notes.append("The weights are taken as sampling weights, and scaled to a mean of 1.")
     elif fit.sample_weight_ is not None:
         notes.append(f"The weights count as {fit.n_observations_:g} rows.")
-    if fit.failures_:
-        notes.append(
-            f"{len(fit.failures_)} of {table.size} mixtures have no fit; failures_ says why."
-        )
+    n_behind = list(fit.failures_.values()).count(FAR_BEHIND)
+    if n_failed := len(fit.failures_) - n_behind:
+        notes.append(f"{n_failed} of {table.size} mixtures have no fit; failures_ says why.")
+    if n_behind:
+        notes.append(f"{n_behind} of {table.size} mixtures were too far behind to be finished.")
     if fit.failures_ and (name := _dependent_column(fit.data_)) is not None:
         notes.append(
             f"Column {name!r} is a combination of earlier ones. That rules out the models with "
@@ -163,7 +171,7 @@ def _dependent_column(table: pd.DataFrame) -> str | None:
 
 
 def _methods(fit: "Mclust", table: pd.DataFrame) -> str:
-    counts = list(table.index)
+    counts, n_init = list(table.index), n_starts(fit)
     contiguous = len(counts) > 2 and np.ptp(counts) == len(counts) - 1
     tried = f"{counts[0]} to {counts[-1]}" if contiguous else ", ".join(map(str, counts))
     start = _STARTS[fit.init.lower()] if isinstance(fit.init, str) else "a given partition"
@@ -175,7 +183,9 @@ def _methods(fit: "Mclust", table: pd.DataFrame) -> str:
         f"Gaussian mixtures with {tried} components and the covariance "
         f"{models} were fitted by EM "
         f"(Fraley and Raftery 2002; Scrucca et al. 2016), starting from {start}.": True,
-        f"The best of {fit.n_init:.0f} starts was kept for each.": fit.n_init > 1,
+        f"The best of {n_init} starts was kept for each.": (n_init or 1) > 1,
+        "Further starts were tried for the leading models, and kept only if they raised "
+        f"{fit.criterion.upper()} by at least {CLEAR_GAIN:g}.": n_init is None and counts[-1] > 1,
         "The variables were standardised first.": fit.standardize,
         "A conjugate prior regularised the estimates.": fit.prior,
         "A uniform component absorbed outliers.": fit.noise_weight_ is not None,

@@ -37,15 +37,16 @@ class Mclust(FittedMixture, BaseMixture):
     Parameters
     ----------
     n_components : int or sequence of int, optional
-        The number of components, or several to choose from; by default 1 to 9.
+        The number of components, or several to choose from; by default from 1 until BIC has peaked.
     models : str or sequence of str, optional
         A covariance model such as VVV, or several; by default all that suit the table.
     criterion : {"BIC", "ICL"}, default="BIC"
         What chooses among them: BIC or ICL.
     init : {"SVD", "VARS", "kmeans", "random"} or array-like of shape (n_rows,), default="SVD"
         The start: SVD or VARS (mclust's trees), kmeans, random, or in Python a group for each row.
-    n_init : int, default=1
-        The number of starts for each cell; those after the first are k-means and random.
+    n_init : int, optional
+        This many starts for every cell, and at most 9 components unless more are asked for: 1 is
+        R's search. By default, further starts go to the cells that could win.
     tol : float, default=1e-5
         EM stops when the log-likelihood changes by this share.
     max_iter : int, default=10000
@@ -133,7 +134,7 @@ class Mclust(FittedMixture, BaseMixture):
         *,
         criterion: str = "BIC",
         init: str | ArrayLike = "SVD",
-        n_init: int = 1,
+        n_init: int | None = None,
         tol: float = 1e-5,
         max_iter: int = 10_000,
         prior: bool = False,

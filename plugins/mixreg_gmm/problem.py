@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from mixreg import CovarianceModel
-from mixreg.arrays import Bools, Floats
+from mixreg.arrays import Bools, Floats, Ints
 from mixreg.mixture.em import NoFit
 from mixreg_gmm.covariance.models import SINGLE_NORMALS
 from mixreg_gmm.covariance.prior import DataPrior
@@ -20,6 +21,7 @@ from mixreg_gmm.starts.noise import box_volume
 from mixreg_gmm.state import Moments, Parameters
 
 _LEAST_SIZE = 0.01  # In rows. Only a prior lets a component live on so little.
+_NO_ROWS = np.empty(0, np.int64)
 
 
 class Refused(NoFit):
@@ -78,6 +80,26 @@ class Problem:
         if self.noise is not None:
             problem.add_noise(self.noise)
         return problem
+
+    def on(self, sample: Ints, certain: Ints = _NO_ROWS) -> "Problem":
+        """The same problem on some rows: a ``sample`` that is weighted to stand for all the rest,
+        and others that are ``certain`` to be in it."""
+        positions = np.union1d(sample, certain)
+        values, is_drawn = self.rows.take(positions), np.isin(positions, sample)
+        weights = np.ones(len(positions)) if self.weights is None else self.weights[positions]
+        used = ~np.isnan(values).all(axis=1)  # Chunks keep their empty rows.
+        weights[is_drawn] *= (self.n - weights[~is_drawn].sum()) / weights[is_drawn & used].sum()
+        part = copy(self)
+        vars(part).pop("filled", None)
+        part.rows = Strips(values[used], weights[used])
+        part.values, part.weights = part.rows.values, part.rows.weights
+        part.noise = None if self.noise is None else self.noise[positions]
+        return part
+
+    @property
+    def resolution(self) -> float:
+        """Runs of EM to one maximum can stop at log-likelihoods this far apart."""
+        return 10 * self.control.tol * self.n * self.d
 
     @cached_property
     def filled(self) -> Floats:

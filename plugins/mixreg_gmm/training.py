@@ -13,7 +13,8 @@ from mixreg.mixture.starts import tally_maxima
 from mixreg.rrandom import random_stream
 from mixreg.settings import choice, positive_number, repeats, whole_number
 from mixreg_gmm import choices
-from mixreg_gmm.em import Control, full_covariances
+from mixreg_gmm.em import Control, Fit, full_covariances
+from mixreg_gmm.further import Further
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.problem import Problem
 from mixreg_gmm.safeguards.repeated_values import discount_repeats, discount_rounding
@@ -72,11 +73,18 @@ def rebuilt(fit: "Mclust") -> Problem:
     return problem
 
 
+def n_starts(fit: "Mclust") -> int | None:
+    """The starts for every cell; None for the default search, which spends them where they pay."""
+    if fit.n_init is not None:
+        return repeats("n_init", fit.n_init)
+    return 1 if fit.r_compat or not isinstance(fit.init, str) else None
+
+
 def searched(fit: "Mclust", problem: Problem, used: Bools | slice) -> Grid:
     """The search, without the components that only describe rounding or repeated rows."""
-    criterion = choice("criterion", fit.criterion, ("BIC", "ICL"))
+    criterion, n_init = choice("criterion", fit.criterion, ("BIC", "ICL")), n_starts(fit)
 
-    def search(problem: Problem, wanted: Any) -> Grid:
+    def search(problem: Problem, wanted: Any, is_whole: bool = False) -> Grid:
         counts = choices.component_counts(fit.n_components, problem.n, problem.noise is not None)
         models = choices.covariance_models(wanted, problem)
         init: str | Ints
@@ -85,14 +93,22 @@ def searched(fit: "Mclust", problem: Problem, used: Bools | slice) -> Grid:
         else:
             init = _given_partition(fit, used, counts)
             counts = [int(init.max()) + 1]
-        stream, n_init = random_stream(fit.random_state), repeats("n_init", fit.n_init)
-        return Grid(problem, counts, models, stream, init, n_init, criterion)
+        stream = random_stream(fit.random_state)
+        grid = Grid(problem, counts, models, stream, init, n_init or 1, criterion, n_init is None)
+        if is_whole:
+            # If only one column is left, the models that were asked for do not suit it.
+            discount_repeats(grid, lambda rest: search(rest, wanted if rest.d > 1 else None))
+            discount_rounding(grid)
+        if n_init != 1 and not problem.as_in_r:
+            grid.refuse_idle()
+        if n_init is None:
+            Further(grid, fit.n_components is None, stream.generator()).run()
+            if is_whole and grid.departures:
+                discount_rounding(grid)
+                grid.refuse_idle()
+        return grid
 
-    grid = search(problem, fit.models)
-    # If only one column is left, the models that were asked for do not suit it.
-    discount_repeats(grid, lambda rest: search(rest, fit.models if rest.d > 1 else None))
-    discount_rounding(grid)
-    return grid
+    return search(problem, fit.models, is_whole=True)
 
 
 def results(grid: Grid) -> dict[str, Any]:
@@ -105,7 +121,6 @@ def results(grid: Grid) -> dict[str, Any]:
             "column that is a combination of others."
         )
     g, with_noise = cell.n_classes, problem.noise is not None
-    resolution = 10 * problem.control.tol * problem.n * problem.d
     fit, mixture = grid.fits[g], grid.published(g)
     if fit.model.structure == "full" or g * problem.d**2 <= _MOST_ZEROS_KEPT:
         spread = {"covariances_": full_covariances(mixture)}
@@ -132,7 +147,7 @@ def results(grid: Grid) -> dict[str, Any]:
         "bic_table_": grid.frame("BIC"),
         "icl_table_": grid.frame("ICL"),
         "failures_": grid.failures,
-        "maxima_": tally_maxima(fit.maxima if g else [], resolution),
+        "maxima_": tally_maxima(_maxima(grid, cell.name, fit) if g else [], problem.resolution),
         "start_moments_": tuple(fit.start or ()),
         "smallest_start_groups_": {
             k: float(starts[0].moments.sizes[:k].min()) for k, starts in grid.starts.items()
@@ -147,6 +162,14 @@ def results(grid: Grid) -> dict[str, Any]:
             for k, best in grid.fits.items()
         },
     }
+
+
+def _maxima(grid: Grid, name: str, fit: Fit) -> list[float]:
+    """Where the starts of the winner's cell ended, with the winner where it was taken on to."""
+    reached = grid.maxima[len(fit.mixture.means), name]
+    near = [abs(each - fit.loglik) <= grid.problem.resolution for each in reached]
+    others = [each for each, is_near in zip(reached, near, strict=True) if not is_near]
+    return [fit.loglik] * max(1, sum(near)) + others
 
 
 def _given_partition(fit: "Mclust", used: Bools | slice, counts: list[int]) -> Ints:

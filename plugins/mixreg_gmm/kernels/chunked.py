@@ -45,6 +45,13 @@ class ChunkedStrips(Strips):
         labels, uncertainty = zip(*self._passes.run(partial(_classes, mixture)), strict=True)
         return np.concatenate(labels), np.concatenate(uncertainty)
 
+    def log_density(self, mixture: Parameters, n_jobs: int | None = 1) -> Floats:
+        return np.concatenate(self._passes.run(partial(_log_density, mixture)))
+
+
+def _log_density(mixture: Parameters, rows: Strips) -> Floats:
+    return rows.log_density(_writable(mixture))
+
 
 def _moments(mixture: Parameters, rows: Strips) -> Moments:
     return e_step(rows, _writable(mixture))

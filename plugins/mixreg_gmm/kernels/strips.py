@@ -159,6 +159,20 @@ class Strips:
             labels[empty], uncertainty[empty] = -1, np.nan
         return labels, uncertainty
 
+    def least_likely(self, mixture: Parameters, count: int, n_jobs: int | None = 1) -> Ints:
+        """The positions of the ``count`` rows with the lowest density."""
+        return self.log_density(mixture, n_jobs).argpartition(count - 1)[:count]
+
+    def log_density(self, mixture: Parameters, n_jobs: int | None = 1) -> Floats:
+        """That of `evaluate`, without the memory for the rest."""
+        found = np.empty(len(self))
+
+        def measure_block(index: int) -> None:
+            found[self._places[index]] = self._results(index, mixture)[len(mixture.means) + 1]
+
+        map_threads(measure_block, range(len(self._places)), n_jobs)
+        return found
+
     def _results(self, index: int, mixture: Parameters) -> Floats:
         """The kernel's results for one block, with a column for each row."""
         block, (g, d, _) = self._block(index), mixture.whiteners.shape

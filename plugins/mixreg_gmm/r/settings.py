@@ -21,7 +21,7 @@ def r_options(fit: Mclust) -> dict[str, Any]:
     sound = {"E", "V", *SOUND_WITH_EQUAL_PROPORTIONS} - ({"VEI"} if fit.prior else set())
     lacking = {
         "no such covariance model": fit.models is not None and not R_MODELS.keys() >= {*models},
-        "one start, from SVD or VARS": fit.n_init > 1
+        "one start, from SVD or VARS": (fit.n_init or 1) > 1
         or str(fit.init).upper() not in ("SVD", "VARS"),
         "no choice by ICL": fit.criterion.upper() != "BIC",
         "no weights": fit.sample_weight_ is not None,

@@ -8,6 +8,8 @@ from mixreg.compute.parallel import interruptible
 from mixreg.compute.rmath import centre_and_scale
 from mixreg.references import resolve
 
+_CANDIDATES, _LLOYD_STEPS = 8, 3
+
 
 def hierarchical(values: Floats, counts: list[int], use: str, ward: bool) -> dict[int, Ints]:
     """mclust's start for each number of groups: one tree, or quantiles for one column.
@@ -60,6 +62,30 @@ def by_kmeans(
     kmeans = resolve(registry.methods["KMeans"].estimator)
     fit = kmeans(count, n_init=n_init, random_state=stream).fit(values, sample_weight=weights)
     return np.asarray(fit.labels_, dtype=np.int64)
+
+
+def by_quick_kmeans(values: Floats, count: int, generator: np.random.Generator) -> Ints:
+    """Greedy k-means++ (Arthur and Vassilvitskii 2007) and a few of Lloyd's steps."""
+    norms = np.square(values).sum(axis=1)
+
+    def squared_distances(centres: Floats) -> Floats:
+        squares = norms - 2 * centres @ values.T + np.square(centres).sum(axis=1)[:, None]
+        return np.maximum(squares, 0.0, out=squares)
+
+    chosen = [int(generator.integers(len(values)))]
+    nearest = squared_distances(values[chosen])[0]
+    for draws in generator.random((count - 1, _CANDIDATES)):
+        totals = nearest.cumsum()
+        candidates = np.searchsorted(totals, draws * totals[-1])
+        with_each = np.minimum(nearest, squared_distances(values[candidates]))
+        best = with_each.sum(axis=1).argmin()
+        chosen, nearest = [*chosen, candidates[best]], with_each[best]
+    labels: Ints = squared_distances(values[chosen]).argmin(axis=0)
+    for _ in range(_LLOYD_STEPS):
+        members = (labels == np.arange(count)[:, None]).astype(np.float64)
+        centres = members @ values / np.maximum(members.sum(axis=1, keepdims=True), 1)
+        labels = squared_distances(centres).argmin(axis=0)
+    return labels
 
 
 def at_random(values: Floats, count: int, stream: RRandom) -> Ints:
