@@ -288,7 +288,14 @@ class Estimator(BaseEstimator):
                 f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input. Give the columns that were fitted."
             )
-        return frame.iloc[:, self.used_columns_] if self.constant_columns_ else frame
+        uses_all = len(self.used_columns_) == frame.shape[1]
+        return frame if uses_all else frame.iloc[:, self.used_columns_]
+
+    def _keep_columns(self, kept: Ints) -> None:
+        """After `read_training`: go on with these of the columns in use."""
+        self.used_columns_, self.data_ = self.used_columns_[kept], self.data_.iloc[:, kept]
+        if self.center_ is not None and self.scale_ is not None:
+            self.center_, self.scale_ = self.center_[kept], self.scale_[kept]
 
     def to_model_units(self, values: Floats) -> Floats:
         """Apply the fit's standardisation, if any."""

@@ -52,8 +52,12 @@ class ChunkedClusterer(Clusterer):
         if standardize:
             counts, means, squares = (each[varies] for each in chunks.tally[:3])
             self.center_, self.scale_ = means, np.sqrt(squares / (counts - 1))
-        chunks.to_model_units = partial(_converted, self.used_columns_, self.center_, self.scale_)
+        self._convert(chunks)
         return chunks, chunks.to_model_units(sample.to_numpy())
+
+    def _convert(self, chunks: Chunks) -> None:
+        """Have the chunks give the columns in use, in the fitted units."""
+        chunks.to_model_units = partial(_converted, self.used_columns_, self.center_, self.scale_)
 
     @property
     def is_sampled(self) -> bool:

@@ -132,7 +132,9 @@ def contenders(methods: Any, **settings: Any) -> Iterator[Contender]:
         if method.kind == "clusterer":
             try:
                 k = {method.k_parameter: 2} if method.k_parameter else {}
-                estimator = copy_of(resolve(method.estimator)(**k), **settings)
+                # Each cell of a search is fitted again alone, and must then be the same fit.
+                starts = {"n_init": 1} if method.covariance_models else {}
+                estimator = copy_of(resolve(method.estimator)(**k), **settings | starts)
             except Exception:  # A plugin that was not asked for must not stop the comparison.
                 if methods is not None:
                     raise

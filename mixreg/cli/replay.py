@@ -117,7 +117,8 @@ def _perform(record: dict[str, Any], inputs: dict[str, str], path: Path) -> runs
     except SystemExit:
         raise InputError(f"The command in {path} is not one that this release can run.") from None
     vars(options).update(inputs, out=path.parent)
-    settings = {**record["settings"], "random_state": record.get("seed", 1)}
+    # Up to 0.3.0 ModalClust had one start, and no setting for it.
+    settings = {"n_init": 1, **record["settings"], "random_state": record.get("seed", 1)}
     if method is None:
         vars(options).update({n: v for n, v in settings.items() if n in compare.SETTINGS})
         return compare.perform(options)

@@ -55,7 +55,7 @@ class Fit(NamedTuple):
     point: Any
     loglik: float
     more_starts: Callable[[np.random.Generator, int], Any] | None = None
-    """Draws random starts for a replicate of the bootstrap test. Without it, there are none."""
+    """Draws up to that many more starts for a replicate of the bootstrap test."""
     as_in_r: bool = False
     """Keep a replicate whose likelihood ends below the smaller model's, which it contains."""
 
@@ -77,7 +77,7 @@ def likelihood_ratio_test(null: Fit, larger: Fit, effort: Effort) -> LikelihoodR
     def replicate(generator: np.random.Generator) -> tuple[Floats, Floats]:
         tables, logliks = null.model.simulate(null.point, generator, batch), []
         for (model, point, _, more, _), n_random in ((null, 1), (larger, 19)):
-            starts = np.vstack([point, more(generator, n_random)]) if more else [point]
+            starts = [point, *(more(generator, n_random) if more else ())]
             logliks.append(model.refit(starts, tables, max_iter)[0])
         return logliks[0], logliks[1] if larger.as_in_r else np.maximum(*logliks)
 

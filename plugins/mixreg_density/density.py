@@ -87,6 +87,7 @@ class DensityMclust(Mclust):
             f"The density is a mixture of {counted(self.n_components_, 'Gaussian component')}, "
             f"with covariance model {self.model_name_}."
         )
+        summary.notes = [note for note in summary.notes if "ModalClust" not in note]
         if self._is_line():
             index = pd.Index([f"{level:.1%}" for level in _SUMMARY_LEVELS])
             summary.tables["Quantiles"] = pd.DataFrame(

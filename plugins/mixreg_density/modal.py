@@ -14,7 +14,7 @@ from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number
 from mixreg.words import counted
-from mixreg_density.modes import Landscape
+from mixreg_gmm.analyses.modes import Landscape
 from mixreg_gmm.estimator import Mclust
 
 _REFERENCE = (
@@ -29,12 +29,14 @@ class ModalClust(Clusterer):
     Parameters
     ----------
     n_components : int or iterable of int, optional
-        The mixture's number of components, or several; by default 1 to 9.
+        The mixture's number of components, or several; by default from 1 until BIC has peaked.
     models : str or iterable of str, optional
         Its covariance model, or several; by default all that suit the table.
     valley : float, default=0.3
         Two modes are separate clusters if the density between them falls to this share of the lower
         one; 1 keeps every mode.
+    n_init : int, optional
+        The starts for every cell of the mixture's search, as in `Mclust`.
     sampling_weights : bool, optional
         Whether the weights are a survey's, and not counts; by default, fractions are.
     standardize : bool, default=False
@@ -49,7 +51,7 @@ class ModalClust(Clusterer):
     mixture_ : Mclust
         The fitted mixture.
     modes_ : ndarray of shape (n_clusters, n_columns)
-        The summit of each cluster, in the data's units, largest cluster first.
+        The summit of each cluster in the mixture's columns and the data's units, largest first.
     component_labels_ : ndarray of shape (n_components,)
         The cluster of each component, from 0.
     """
@@ -63,6 +65,7 @@ class ModalClust(Clusterer):
         models: str | Iterable[str] | None = None,
         *,
         valley: float = 0.3,
+        n_init: int | None = None,
         sampling_weights: bool | None = None,
         standardize: bool = False,
         random_state: Seed = 1,
@@ -71,6 +74,7 @@ class ModalClust(Clusterer):
         self.n_components = n_components
         self.models = models
         self.valley = valley
+        self.n_init = n_init
         self.sampling_weights = sampling_weights
         self.standardize = standardize
         self.random_state = random_state
@@ -123,9 +127,13 @@ class ModalClust(Clusterer):
         summary.tables["Clusters"]["proportion"] = self.weights_
         summary.tables["Clusters"]["components"] = np.bincount(self.component_labels_)
         numbers = pd.RangeIndex(1, k + 1, name="cluster")
-        summary.tables["Modes"] = pd.DataFrame(self.modes_.T, self.data_.columns, numbers)
+        summary.tables["Modes"] = pd.DataFrame(self.modes_.T, mixture.data_.columns, numbers)
         inner = mixture.summary()
-        summary.notes += [note for note in inner.notes if "r_compat" not in note]
+        summary.notes += [n for n in inner.notes if "r_compat" not in n and "ModalClust" not in n]
+        if len(unused := self.data_.columns.difference(mixture.data_.columns)):
+            summary.notes.append(
+                f"Left out, as the others determine it: {', '.join(map(str, unused))}."
+            )
         summary.methods = (
             f"{inner.methods} Components were joined if their means climbed to one mode by modal "
             f"EM (Li et al. 2007), or if the density between them stayed above {self.valley:g} of "

@@ -75,7 +75,7 @@ def draw_diagnostic(fit: "DensityMclust", figure: Figure) -> None:
 
 def draw_modes(fit: "ModalClust", figure: Figure, columns: Any = None) -> None:
     """The rows by cluster, over the mixture's density, with a star at each mode."""
-    chosen = chosen_columns(figure, fit.data_.columns, columns, FEW_COLUMNS)
+    chosen = chosen_columns(figure, fit.mixture_.data_.columns, columns, FEW_COLUMNS)
     pairs = [[x, y] for row, y in enumerate(chosen[1:]) for x in chosen[: row + 1]] or [chosen]
     drawn = panels(fit.mixture_, figure, columns, FEW_COLUMNS)
     for (axes, components, points, rows), pair in zip(drawn, pairs, strict=True):

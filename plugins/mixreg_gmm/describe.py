@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mixreg import Summary, registry
+from mixreg.data.determined import determined_columns
+from mixreg.data.inputs import numeric_values
 from mixreg.inference import citations
 from mixreg.words import counted
+from mixreg_gmm.analyses.modes import Landscape
 from mixreg_gmm.analyses.refitting import COVARIATES, OUTCOMES
 from mixreg_gmm.citations import FRALEY_RAFTERY, MCLUST
 from mixreg_gmm.em import r_refuses_step
@@ -27,6 +30,17 @@ _STARTS = {
     "random": "random centres",
 }
 _RUNNERS_UP = 3
+_VALLEY = 0.7  # A shallower dip between two summits is a ripple of the fit.
+DETERMINED = "column {!r} is left out, since the others determine it"
+_SHARED_MODES = (
+    "The rows are numbered by component; ModalClust joins the components that share a mode. These "
+    "may be groups that overlap, or describe the shape of one group, such as skew, heavy tails, "
+    "counts or many zeros."
+)
+_OTHER_SHAPES = (
+    " Mixture (mixreg fit mixture) chooses a distribution for each column, and does not take "
+    "those for groups."
+)
 LONE_ROW = "EEE is fitted although a group has one row"
 
 
@@ -75,15 +89,24 @@ def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
     table = fit.bic_table_ if criterion == "BIC" else fit.icl_table_
     summary.title = "Gaussian mixture"
     model = f"{fit.model_name_} ({fit.model_description_})" if g else "none"
-    found = counted(g, "cluster") + ("" if fit.noise_weight_ is None else " and noise")
+    n_modes = len(set(Landscape(fit.mixture()).hills(_VALLEY, fit.n_observations_))) if g > 1 else g
+    found = counted(g, "cluster" if n_modes == g else "component")
+    found += "" if fit.noise_weight_ is None else " and noise"
     summary.headline = (
         f"Of {table.size} mixtures, {criterion} prefers {found} with covariance model {model}."
         if table.size > 1
         else f"A mixture of {found} with covariance model {model} was fitted."
     )
+    if n_modes < g:
+        summary.headline += (
+            f" They form {counted(n_modes, 'mode')}, so the data show "
+            f"{counted(n_modes, 'separate cluster')}."
+        )
+        summary.notes.append(_SHARED_MODES + ("" if fit.r_compat else _OTHER_SHAPES))
     summary.facts |= {
         "Model": fit.model_name_,
         "Components": g,
+        "Modes": n_modes,
         "Log-likelihood": fit.loglik_,
         "Parameters": fit.n_parameters_,
         "BIC (higher is better)": fit.bic_,
@@ -145,10 +168,11 @@ def _notes(fit: "Mclust", table: pd.DataFrame) -> list[str]:
         notes.append(f"{n_failed} of {table.size} mixtures have no fit; failures_ says why.")
     if n_behind:
         notes.append(f"{n_behind} of {table.size} mixtures were too far behind to be finished.")
-    if fit.failures_ and (name := _dependent_column(fit.data_)) is not None:
+    if n_failed and (found := determined_columns(numeric_values(fit.data_, allow_gaps=True))):
         notes.append(
-            f"Column {name!r} is a combination of earlier ones. That rules out the models with "
-            "correlations, and the others then tend to need too many components. Drop it."
+            f"Column {str(fit.data_.columns[found[0]])!r} is a combination of others. That rules "
+            "out the models with correlations, and the others then tend to need too many "
+            "components. Drop it."
         )
     if not fit.converged_:
         notes.append(f"EM had not converged after {fit.n_iter_} iterations; raise max_iter.")
@@ -157,17 +181,6 @@ def _notes(fit: "Mclust", table: pd.DataFrame) -> list[str]:
     if fit.differences_:
         notes.append(f"Unlike in R, {'; '.join(fit.differences_)}. r_compat gives R's result.")
     return notes
-
-
-def _dependent_column(table: pd.DataFrame) -> str | None:
-    """The first column that those before it determine, as they do a total."""
-    values = table.iloc[:: 1 + len(table) // 5000].dropna().to_numpy(np.float64)
-    if len(values) <= table.shape[1] + 1:
-        return None
-    centred = values - values.mean(axis=0)
-    unexplained = np.abs(np.diag(np.linalg.qr(centred, mode="r")))
-    dependent = unexplained < 1e-7 * np.linalg.norm(centred, axis=0)
-    return str(table.columns[dependent.argmax()]) if dependent.any() else None
 
 
 def _methods(fit: "Mclust", table: pd.DataFrame) -> str:

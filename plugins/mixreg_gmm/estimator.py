@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import CovarianceModel, InputError, Schema, Summary, registry
 from mixreg.arrays import Bools, Floats
 from mixreg.compute.parallel import one_blas_thread
+from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import as_frame, is_chunked, sample_weights
 from mixreg.inference import ThreeStep
 from mixreg.mixture import resampling, roles
@@ -24,7 +25,7 @@ from mixreg_gmm import choices, training
 from mixreg_gmm.analyses import directions, refitting
 from mixreg_gmm.analyses.merging import Merged, merge_by_entropy
 from mixreg_gmm.covariance.models import SINGLE_NORMALS
-from mixreg_gmm.describe import describe_fit, differences_from_r
+from mixreg_gmm.describe import DETERMINED, describe_fit, differences_from_r
 from mixreg_gmm.fitted import FittedMixture
 from mixreg_gmm.kernels.chunked import ChunkedStrips
 from mixreg_gmm.kernels.strips import Strips
@@ -216,6 +217,8 @@ class Mclust(FittedMixture, BaseMixture):
                 init=not isinstance(self.init, str),
                 **{role: each is not None for role, each in given.items()},
             )
+            values, left_out = self._without_determined(values)
+            self._convert(chunks)
             rows, self.n_incomplete_ = ChunkedStrips(chunks, values), chunks.n_incomplete
         else:
             if (weights := given["sample_weight"]) is not None:
@@ -224,6 +227,7 @@ class Mclust(FittedMixture, BaseMixture):
             values = self.read_training(
                 X, standardize=self.standardize, allow_gaps=True, sample_weight=weights
             )
+            values, left_out = self._without_determined(values)
             rows, used = training.usable_rows(self, values)
             self.n_incomplete_ = (
                 0 if isinstance(used, slice) else int(np.isnan(values).any(1).sum())
@@ -235,7 +239,7 @@ class Mclust(FittedMixture, BaseMixture):
         for stale in ("covariances_", "variances_"):
             vars(self).pop(stale, None)
         vars(self).update(training.results(grid))
-        self.differences_ = differences_from_r(grid)
+        self.differences_ = [*map(DETERMINED.format, left_out), *differences_from_r(grid)]
         rows = rows if len(rows) >= len(values) else Strips(values)
         labels, self.uncertainty_ = rows.classify(
             grid.fits[self.n_components_].mixture, self.n_jobs
@@ -351,6 +355,20 @@ class Mclust(FittedMixture, BaseMixture):
         point = refitting.best_with(self, self.n_components_)
         labels = model.labels(list(map(str, self.data_.columns)))
         return resampling.Fit(model, point, self.loglik_), labels
+
+    def _without_determined(self, values: Floats) -> tuple[Floats, list[str]]:
+        """Such a column makes every full covariance singular. Returns the names of those too."""
+        if self.r_compat or self.n_init == 1:
+            return values, []
+        weights = self.sample_weight_
+        found = determined_columns(values if weights is None else values[weights > 0])
+        kept = np.delete(np.arange(values.shape[1]), found)
+        # Models that were named for several columns would not suit a single one.
+        if not found or (len(kept) == 1 and self.models is not None):
+            return values, []
+        names = list(map(str, self.data_.columns[found]))
+        self._keep_columns(kept)
+        return values.take(kept, axis=1), names
 
     def _refuse_noise(self) -> None:
         check_is_fitted(self)

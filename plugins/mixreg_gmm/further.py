@@ -37,8 +37,6 @@ class Further:
     def __init__(self, grid: Grid, is_open: bool, generator: np.random.Generator) -> None:
         self.grid, self.problem, self._generator = grid, grid.problem, generator
         self._most = min(MOST_SEARCHED, int(self.problem.n) // 2) if is_open else 0
-        # On a long table, where EM happens to stop moves BIC by more than that.
-        self._margin = max(CLEAR_GAIN, 2 * self.problem.resolution)
         self._race: Race | None = None
 
     def run(self) -> None:
@@ -54,6 +52,13 @@ class Further:
     def leader(self) -> Cell[Fit]:
         assert self.grid.winner is not None
         return self.grid.winner
+
+    @property
+    def margin(self) -> float:
+        """The gain on the leader that is clear: also above the standard deviation of what its
+        parameters gain by chance, and above what the place where EM stops is worth."""
+        size = self.problem.n_parameters(self.grid.models[self.leader.name], self.leader.n_classes)
+        return max(CLEAR_GAIN, math.sqrt(2 * size), 2 * self.problem.resolution)
 
     @property
     def race(self) -> Race:
@@ -95,11 +100,11 @@ class Further:
 
     def _challenge(self) -> bool:
         """Try starts around the leader while it moves. Keep them if one is clearly better."""
-        grid, holder = self.grid, self.leader
+        grid, holder, margin = self.grid, self.leader, self.margin
         cells, winners = dict(grid.cells), {g: replace(c) for g, c in grid.winners.items()}
         self._converge(holder)
         bar, last = self.leader.rank[0], math.inf
-        while self.leader.rank[0] < last - self._margin:
+        while self.leader.rank[0] < last - margin:
             last, g = self.leader.rank[0], self.leader.n_classes
             self._try([each for each in (g - 1, g, g + 1) if each in grid.counts])
             self._share()
@@ -107,11 +112,11 @@ class Further:
             self._converge(self.leader)
         # Against other cells, the holder counts as converged.
         is_holder = (self.leader.n_classes, self.leader.name) == (holder.n_classes, holder.name)
-        if self.leader.rank[0] < (holder.rank[0] if is_holder else bar) - self._margin:
+        if self.leader.rank[0] < (holder.rank[0] if is_holder else bar) - margin:
             grid.departures.add(BETTER_START)
             return True
         grid.cells, grid.winners = cells, winners
-        if bar < holder.rank[0] - self._margin:
+        if bar < holder.rank[0] - margin:
             self._converge(self.leader)
             grid.departures.add(BETTER_START)
         return False
@@ -164,10 +169,12 @@ class Further:
         grid, leader = self.grid, self.leader
         reached = [each.loglik if isinstance(each, Fit) else math.nan for each in outcomes]
         grid.maxima[g, model.name] += reached
-        if g > leader.n_classes and (rank := grid.cell(g, model.name, outcomes).rank):
-            if 0 < leader.rank[0] - rank[0] < self._margin + self._component_size(model, g):
-                return
-        grid.offer(g, model.name, outcomes)
+        rank, clear = (
+            grid.cell(g, model.name, outcomes).rank,
+            self.margin + self._component_size(model, g),
+        )
+        if not (rank and g > leader.n_classes and 0 < leader.rank[0] - rank[0] < clear):
+            grid.offer(g, model.name, outcomes)
 
     def _component_size(self, model: CovarianceModel, g: int) -> int:
         return self.problem.n_parameters(model, g + 1) - self.problem.n_parameters(model, g)
@@ -234,7 +241,9 @@ class Further:
             for reach in (0.8, 0.0):
                 mixture = below.mixture
                 while len(mixture.means) < g:
-                    mixture = neighbours.split(mixture, mixture.proportions[:-1].argmax(), reach)
+                    mixture = neighbours.split(
+                        mixture, int(mixture.proportions[:-1].argmax()), reach
+                    )
                 fit = self._on_all_rows(self.problem.maximiser(model, g), mixture)
                 if isinstance(fit, Fit) and (fit.loglik >= below.loglik or not reach):
                     fit.model = model

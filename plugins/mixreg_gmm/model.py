@@ -89,8 +89,10 @@ class Gaussians:
     def refit(
         self, starts: list[Parameters], tables: Tables, max_iter: int
     ) -> tuple[Floats, Floats]:
-        logliks, points = em.refit_each(self.covariance, starts[0], self.control, *tables)
-        return logliks, self._flat(points)
+        runs = [em.refit_each(self.covariance, start, self.control, *tables) for start in starts]
+        logliks = np.array([each for each, _ in runs])
+        best = np.nan_to_num(logliks, nan=-np.inf).argmax(axis=0), np.arange(logliks.shape[1])
+        return logliks[best], np.array([self._flat(points) for _, points in runs])[best]
 
     def _pairs(self) -> tuple[Ints, ...]:
         d = self.rows.n_columns

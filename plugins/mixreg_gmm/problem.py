@@ -99,7 +99,7 @@ class Problem:
     @property
     def resolution(self) -> float:
         """Runs of EM to one maximum can stop at log-likelihoods this far apart."""
-        return 10 * self.control.tol * self.n * self.d
+        return float(10 * self.control.tol * self.n * self.d)
 
     @cached_property
     def filled(self) -> Floats:

@@ -15,7 +15,8 @@ ORDINARY = ["iris", "faithful", "diabetes", "banknote", "thyroid", "crabs"]
 
 @pytest.mark.parametrize("name", ORDINARY)
 def test_ordinary_data_give_the_cells_of_r_and_vve_is_never_lower(name, from_mclust):
-    fit = Mclust().fit(measurements(name))
+    fit = Mclust(n_init=1).fit(measurements(name))
+    assert Mclust().fit(measurements(name)).bic_ == fit.bic_
     r = fit.bic_table_ * np.nan
     r[:] = np.array(from_mclust[name]["bic_table"], float)
     ours, r = (table.mask(decided_by_rounding(fit)) for table in (fit.bic_table_, r))
@@ -124,7 +125,9 @@ def test_labels_and_likelihood_are_those_of_the_parameters(name):
 
 @pytest.mark.parametrize("r_compat", [True, False])
 def test_a_singular_fit_never_wins_by_rounding(r_compat, iris):
-    fit = Mclust(r_compat=r_compat).fit(iris.assign(total=iris.iloc[:, 0] + iris.iloc[:, 1]))
+    fit = Mclust(n_init=1, r_compat=r_compat).fit(
+        iris.assign(total=iris.iloc[:, 0] + iris.iloc[:, 1])
+    )
     assert fit.bic_table_.loc[:, "EEE":].isna().all(axis=None)
     assert "singular" in fit.failures_[1, "VVV"]
 
@@ -142,7 +145,9 @@ def test_a_block_of_identical_rows_adds_no_components(place, expected, three_gro
 
 def test_an_outlier_in_a_long_table_does_not_cost_eee_its_fit():
     table = with_outliers()
-    fit, r = (Mclust(4, ["EII", "EEE"], r_compat=mode).fit(table) for mode in (False, True))
+    fit, r = (
+        Mclust(4, ["EII", "EEE"], n_init=1, r_compat=mode).fit(table) for mode in (False, True)
+    )
     assert (r.model_name_, list(r.failures_)) == ("EII", [(4, "EEE")])  # As in R.
     assert fit.model_name_ == "EEE"
     assert "EEE is fitted although a group has one row" in str(fit.summary())

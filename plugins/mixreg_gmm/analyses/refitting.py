@@ -1,5 +1,6 @@
 """The analyses of a fitted `Mclust` that go back to its rows."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from mixreg_gmm.analyses.errors import Linearised
 from mixreg_gmm.em import mixture_of
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians
+from mixreg_gmm.starts import neighbours
 from mixreg_gmm.state import Parameters
 from mixreg_gmm.training import rebuilt, usable_rows
 
@@ -79,19 +81,30 @@ def estimates(fit: "Mclust") -> pd.DataFrame:
 def bootstrap_test(
     fit: "Mclust", covariance: CovarianceModel, level: float, effort: resampling.Effort
 ) -> pd.DataFrame:
-    """In each replicate, both models run EM from their fitted parameters, as in R."""
+    """In each replicate, both models run EM from their fitted parameters, as in R. By default the
+    larger also starts from a split of the smaller, which is what the replicate was drawn from."""
     counts = range(1, max(2, *fit.best_by_count_) + 1)
     init = fit.init if isinstance(fit.init, str) else "SVD"
     nested = clone(fit).set_params(n_components=counts, models=covariance.name, init=init)
     nested.set_params(bootstrap=0, sampling_weights=False)
     nested.fit(fit.data_, sample_weight=fit.sample_weight_)
-    fits = (
-        resampling.Fit(
-            model_of(fit, covariance, g), best_with(nested, g), best["loglik"], as_in_r=fit.r_compat
-        )
-        for g, best in nested.best_by_count_.items()
-    )
-    return resampling.sequential_test(fits, level, effort)
+
+    def fitted(g: int) -> resampling.Fit:
+        model, loglik = model_of(fit, covariance, g), nested.best_by_count_[g]["loglik"]
+        splits = None
+        if g - 1 in nested.best_by_count_ and not fit.r_compat:
+            splits = partial(_split_at_random, best_with(nested, g - 1))
+        return resampling.Fit(model, best_with(nested, g), loglik, splits, fit.r_compat)
+
+    return resampling.sequential_test(map(fitted, nested.best_by_count_), level, effort)
+
+
+def _split_at_random(
+    smaller: Parameters, generator: np.random.Generator, count: int
+) -> list[Parameters]:
+    """One start. A model that is the null of a test is asked for just one, and needs none."""
+    k = int(generator.integers(len(smaller.means)))
+    return [neighbours.split(smaller, k)] if count > 1 else []
 
 
 def survey_of(fit: "Mclust") -> Survey:

@@ -69,8 +69,8 @@ def by_quick_kmeans(values: Floats, count: int, generator: np.random.Generator) 
     norms = np.square(values).sum(axis=1)
 
     def squared_distances(centres: Floats) -> Floats:
-        squares = norms - 2 * centres @ values.T + np.square(centres).sum(axis=1)[:, None]
-        return np.maximum(squares, 0.0, out=squares)
+        squares: Floats = norms - 2 * centres @ values.T + np.square(centres).sum(axis=1)[:, None]
+        return squares.clip(min=0.0)
 
     chosen = [int(generator.integers(len(values)))]
     nearest = squared_distances(values[chosen])[0]

@@ -5,7 +5,6 @@ from itertools import combinations
 import numpy as np
 
 from mixreg.arrays import Floats, Ints
-from mixreg_gmm.em import full_covariances
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.state import Parameters
 
@@ -19,10 +18,12 @@ class Landscape:
 
     def __init__(self, mixture: Parameters) -> None:
         self._mixture = mixture
-        self._precisions = np.linalg.inv(full_covariances(mixture))
+        spreads = mixture.covariances
+        self._is_full = spreads.shape[2] > 1
+        self._precisions = np.linalg.inv(spreads) if self._is_full else 1 / spreads[:, :, 0]
         # Working about the centre keeps the sums accurate far from the origin.
         self._centre = mixture.means.mean(axis=0)
-        self._pulls = np.einsum("kab,kb->ka", self._precisions, mixture.means - self._centre)
+        self._pulls = self._weighed(mixture.means - self._centre)
         self.summits = self._climb(mixture.means)
         self.heights = self._log_density(self.summits)
 
@@ -45,17 +46,18 @@ class Landscape:
     def _climb(self, points: Floats) -> Floats:
         """Modal EM: x ← (Σ zₖ Pₖ)⁻¹ Σ zₖ Pₖ μₖ. Short first steps keep x on its own hill."""
         for step in range(1, _MOST_STEPS):
-            shares = Strips(points).evaluate(self._mixture).posteriors[:, :-1]
+            # Noise is level, so it moves no summit; the floor is for a point that it alone holds.
+            shares = Strips(points).evaluate(self._mixture).posteriors[:, :-1] + 1e-200
             move = self._balance(shares) - points
             points = points + (1 - np.exp(-0.1 * step)) * move
-            if np.einsum("ka,kab,kb->k", move, self._precisions, move).max() < 1e-16:
+            if np.vecdot(move, self._weighed(move)).max() < 1e-16:
                 break
         return points
 
     def _pass(self, a: int, b: int) -> float:
         """The lowest log density on the ridgeline of two components; +inf if they share a mode."""
         gap = self.summits[a] - self.summits[b]
-        if gap @ self._precisions[a] @ gap < _SAME_MODE:
+        if gap @ self._weighed(gap, a) < _SAME_MODE:
             return np.inf
         shares = np.zeros((201, len(self.summits)))
         shares[:, a] = 1 / (1 + np.exp(np.linspace(-12, 12, len(shares))))
@@ -64,9 +66,15 @@ class Landscape:
 
     def _balance(self, shares: Floats) -> Floats:
         """For each row of shares, the peak of the components' weighted log densities."""
-        precisions = np.tensordot(shares, self._precisions, 1)
-        offsets = np.linalg.solve(precisions, (shares @ self._pulls)[:, :, None])[:, :, 0]
-        return np.asarray(self._centre + offsets)
+        precisions, pulls = np.tensordot(shares, self._precisions, 1), shares @ self._pulls
+        if not self._is_full:
+            return np.asarray(self._centre + pulls / precisions)
+        return np.asarray(self._centre + np.linalg.solve(precisions, pulls[:, :, None])[:, :, 0])
+
+    def _weighed(self, vectors: Floats, which: int | slice = slice(None)) -> Floats:
+        """Pₖ vₖ, for each component or for one."""
+        precisions = self._precisions[which]
+        return (precisions @ vectors[..., None])[..., 0] if self._is_full else precisions * vectors
 
     def _log_density(self, points: Floats) -> Floats:
         return Strips(points).evaluate(self._mixture).log_density
