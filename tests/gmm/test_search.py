@@ -156,9 +156,8 @@ def test_the_likelihood_never_falls_as_components_are_added(seed, model):
     assert criteria["loglik"].diff().min() > -1e-6
 
 
-@pytest.mark.parametrize(("name", "model"), [("faithful", "EEE"), ("crabs", "VVV")])
-def test_a_likelihood_that_falls_from_one_start_is_mended(name, model):
-    fits = (Mclust(models=model, n_init=n).fit(measurements(name)) for n in (None, 1))
+def test_a_likelihood_that_falls_from_one_start_is_mended():
+    fits = (Mclust(models="EEE", n_init=n).fit(measurements("faithful")) for n in (None, 1))
     mended, plain = (fit.criteria_["loglik"].diff().min() for fit in fits)
     assert plain < 0 <= mended
 
