@@ -57,7 +57,7 @@ def test_dummies_of_an_unrelated_variable_add_no_clusters(table):
 
 
 def test_a_total_is_named_as_the_reason_for_missing_fits(table):
-    fit = Mclust([1, 2], FEW_MODELS).fit(np.column_stack([table, table.sum(axis=1)]))
+    fit = Mclust([1, 2], FEW_MODELS, n_init=1).fit(np.column_stack([table, table.sum(axis=1)]))
     assert any("'V4' is a combination" in note for note in fit.summary().notes)
 
 
