@@ -15,7 +15,7 @@ long, square, wide = rng.random((60_000, 3)), rng.random((1500, 1400)), rng.rand
 groups = np.arange(40) % 2
 items, counts = long[:200] > 0.5, np.full(200, 1e8)
 normals, tree = m.Mclust(2, "VVV").fit(long[:500]), m.HClust(linkage="single").fit(long)
-classes = m.LatentClass(2, n_init=1).fit(items, sample_weight=counts)
+classes = m.LatentClass(2, n_init=1, sampling_weights=False).fit(items, sample_weight=counts)
 jobs = {
     "DBSCAN": lambda: m.DBSCAN(10).fit(long),
     "HClust": lambda: m.HClust().fit(long),
