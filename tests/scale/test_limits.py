@@ -23,8 +23,8 @@ jobs = {
     "cophenetic": tree.cophenetic,
     "KMeans": lambda: m.KMeans(3, n_init=10**9).fit(long),
     "resample": lambda: normals.resample(n_replicates=10**9),
-    "LatentClass": lambda: m.LatentClass(2, n_init=10**9).fit(items),
-    "LatentTransition": lambda: m.LatentTransition(2, waves=3, n_init=10**9).fit(items),
+    "LatentClass": lambda: m.LatentClass(2, n_init=10**6).fit(items),
+    "LatentTransition": lambda: m.LatentTransition(2, waves=3, n_init=10**6).fit(items),
     "simulation": lambda: classes.set_params(bootstrap=9).fit(items, sample_weight=counts),
     "Mclust, square": lambda: m.Mclust().fit(square),
     "MclustSSC": lambda: m.MclustSSC("VVV").fit(wide, groups),
@@ -51,7 +51,11 @@ def test_work_past_a_memory_cap_is_refused_before_it_is_tried():
     run = subprocess.run([sys.executable, "-P", "-c", UNDER_A_CAP], capture_output=True, text=True)
     assert not run.returncode, run.stderr
     found = json.loads(run.stdout).items()
-    assert not {job: (text, peak) for job, (text, peak) in found if "GB of memory" not in text}
+    # A billion repeats are past a stated limit, which refuses them before memory is counted.
+    expected = dict.fromkeys(["KMeans", "resample"], "must be at most 1,000,000")
+    assert not {
+        job: text for job, (text, _) in found if expected.get(job, "GB of memory") not in text
+    }
     assert not {job: peak for job, (_, peak) in found if peak > 3e8}
 
 
