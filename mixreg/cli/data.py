@@ -157,6 +157,10 @@ def prepare(
         key: find_columns(table, [words] if isinstance(words, str) else words)
         for key, words in (keywords or {}).items()
     }
+    # A long table's outcome is the column that is fitted, and no other is.
+    outcome = named.pop("outcome", [])
+    if outcome and (options.columns or len(outcome) > 1):
+        raise InputError("--outcome takes one column, in place of --columns.")
     excluded = find_columns(table, options.exclude)
     jobs = {
         **dict.fromkeys(excluded, EXCLUDED),
@@ -164,8 +168,9 @@ def prepare(
         **{find_columns(table, [word])[0]: job for word, job in (reserved or {}).items()},
         **({labels: "labels"} if labels else {}),
     }
-    columns = [name for name in find_columns(table, options.columns) if name not in excluded]
-    if options.columns and not columns:
+    asked = outcome or find_columns(table, options.columns)
+    columns = [name for name in asked if name not in excluded]
+    if asked and not columns:
         raise InputError("--exclude leaves none of the --columns.")
     chosen = choose_columns(
         source, columns=columns, reserved=jobs, names=names, text=text, categorical=categorical
@@ -173,9 +178,10 @@ def prepare(
     X, notes = chosen.data, [*source.notes, *(chosen.notes() if note_columns else ())]
     table = _with_groups(source, jobs, labels).set_axis(X.index)
     arguments = {key: table[each[0] if len(each) == 1 else each] for key, each in named.items()}
+    arguments |= {"outcome": X[name] for name in outcome}
     known, rows = table[labels] if labels else None, np.arange(len(X))
     # A long table's rows are known by their person and wave.
-    keys = source.frame[[name for key in ("id", "wave") for name in named.get(key, ())]]
+    keys = source.frame[[name for key in ("id", "wave", "time") for name in named.get(key, ())]]
     naming = pd.concat([chosen.names, keys.reset_index(drop=True)], axis=1)
     reading = {"precedent": asdict(source.precedent), "r_compat": vars(options).get("r_compat")}
     data = Prepared(
