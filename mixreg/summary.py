@@ -29,6 +29,8 @@ class Summary:
     """The works that `methods` cites."""
     uncut: list[str] = field(default_factory=list)
     """The tables that are shown whole, however large. Other large ones show their two ends."""
+    appendix: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Tables for programs, which the report and --json hold, and a printed summary only names."""
 
     def extend(self, other: "Summary") -> None:
         """Add everything that ``other`` says, under this title."""
@@ -39,6 +41,7 @@ class Summary:
         self.notes = list(dict.fromkeys([*self.notes, *other.notes]))
         self.references = list(dict.fromkeys([*self.references, *other.references]))
         self.uncut = [*self.uncut, *other.uncut]
+        self.appendix = {**self.appendix, **other.appendix}
 
     def __str__(self) -> str:
         width = max(map(len, self.facts), default=0)
@@ -50,6 +53,7 @@ class Summary:
                 f"{name}\n{table.to_string(**self._layout(name))}"
                 for name, table in self.tables.items()
             ),
+            "\n".join(f"In the appendix: {name}" for name in self.appendix),
             "\n".join(f"Note: {note}" for note in self.notes),
         ]
         return printable("\n\n".join(block for block in blocks if block))

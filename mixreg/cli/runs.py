@@ -65,6 +65,10 @@ def _show(run: Run, as_json: bool) -> None:
     summary = run.outcome.summary
     if as_json:
         values = {**run.outcome.values, "not_used": run.data.unused, "notes": summary.notes}
+        values["tables"] = {
+            name: table.to_dict("split")
+            for name, table in (summary.tables | summary.appendix).items()
+        }
         print(json.dumps(json_ready(values), allow_nan=False))
         for note in summary.notes:
             notice(note)

@@ -2,7 +2,8 @@
 
 from mixreg.inference.bootstrap import LikelihoodRatioTest, bootstrap_lrt
 from mixreg.inference.criteria import criteria_row, criteria_table, relative_entropy
-from mixreg.inference.three_step import StepThree, ThreeStep
+from mixreg.inference.results import StepThree
+from mixreg.inference.three_step import ThreeStep
 
 __all__ = [
     "LikelihoodRatioTest",

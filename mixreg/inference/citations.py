@@ -15,3 +15,7 @@ THREE_STEP_METHOD = (
     "Hagenaars 2004; Vermunt 2010)"
 )
 """The start of a sentence, which goes on to say what the standard errors allow for."""
+LMR_TEST = (
+    "Lo, Y., Mendell, N. R. and Rubin, D. B. (2001). Testing the number of components in a normal "
+    "mixture. Biometrika 88, 767-778."
+)

@@ -8,6 +8,7 @@ import pandas as pd
 from mixreg.arrays import Bools, Floats
 from mixreg.data.variables import category_codes, find_categories, holds_numbers, measurements
 from mixreg.errors import InputError
+from mixreg.inference.results import StepThree
 from mixreg.inference.wald import interval_table, standard_errors, two_sided_p, wald_test
 
 Levels: TypeAlias = dict[Any, list[Any] | None]
@@ -108,12 +109,14 @@ def coefficient_tables(
     levels: Levels,
     unknown: Bools,
     df: float | None = None,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+    survey_df: int | None = None,
+) -> StepThree:
     """Log-odds in the covariates' own units, and a joint test of each covariate.
 
     The arguments belong to ``design @ transform``. Those ``unknown`` get no standard error.
-    With ``df``, each coefficient is referred to Student's t.
+    With ``df``, each coefficient is referred to Student's t. ``survey_df`` also serves the tests.
     """
+    df = survey_df or df
     back = np.kron(np.eye(len(coefficients)), transform)
     estimates, covariance = back @ coefficients.ravel(), back @ covariance @ back.T
     covariance[unknown] = np.nan
@@ -128,8 +131,11 @@ def coefficient_tables(
     tests = []
     for name in levels:
         own = np.tile([owner == name for owner in owners], len(coefficients))
-        tests.append(wald_test(estimates[own], covariance[np.ix_(own, own)]))
-    return table, pd.DataFrame(tests, pd.Index(list(levels), name="covariate"))
+        tests.append(wald_test(estimates[own], covariance[np.ix_(own, own)], survey_df))
+    covariance[:, unknown] = np.nan
+    joint = pd.DataFrame(tests, pd.Index(list(levels), name="covariate"))
+    notes = undetermined_notes(table) if unknown.any() else []
+    return StepThree(table, joint, notes, pd.DataFrame(covariance, index, index), df=df)
 
 
 def undetermined_notes(table: pd.DataFrame) -> list[str]:

@@ -63,6 +63,16 @@ class Survey:
         root = self.spread(values)
         return root.T @ root
 
+    def resampled(self, generator: np.random.Generator, count: int) -> Floats:
+        """Replicates x rows of weights. Each stratum draws one unit fewer than it has, so that the
+        variance is right with as few as two (Rao and Wu 1988)."""
+        assert self.strata is not None
+        factors = np.empty((count, len(self.strata)))
+        for stratum, n in enumerate(np.bincount(self.strata)):
+            copies = generator.multinomial(n - 1, np.full(n, 1 / n), count)
+            factors[:, self.strata == stratum] = copies * n / (n - 1)
+        return np.asarray(factors[:, self.units] * self.weights)
+
     @cached_property
     def _to_units(self) -> csr_array:
         assert self.units is not None

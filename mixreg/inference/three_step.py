@@ -6,7 +6,6 @@ with error rates D (Vermunt 2010). Standard errors are the sandwich of all three
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +17,9 @@ from mixreg.compute.parallel import one_blas_thread
 from mixreg.data import variables
 from mixreg.errors import InputError
 from mixreg.inference import logit
-from mixreg.inference.wald import interval_table, standard_errors, wald_test
+from mixreg.inference.outcomes import Adjusted, Outcome, OutcomeModel, memberships
+from mixreg.inference.results import StepThree
+from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
 from mixreg.mixture.em import Iterate, em
 from mixreg.settings import choice
@@ -27,24 +28,13 @@ METHODS = ("BCH", "ML")
 _MOST_ITERATIONS = 5000
 
 
-@dataclass
-class StepThree:
-    """Estimates with standard errors and 95% intervals, and a Wald test for each variable."""
-
-    estimates: pd.DataFrame
-    tests: pd.DataFrame
-    notes: list[str] = field(default_factory=list)
-
-    def __repr__(self) -> str:
-        return "\n\n".join([self.estimates.to_string(), self.tests.to_string(), *self.notes])
-
-
 class ThreeStep:
     """The rows of a fitted mixture, each assigned to its most probable class.
 
     ``posteriors`` is n x K, and ``index`` labels its rows. ``weights`` count rows, unless
-    ``sampling_weights``. ``first_step(c)`` takes an n x K array and returns, for each row, how
-    much one more copy of it would change Σ c·posteriors by moving the mixture's parameters.
+    ``sampling_weights``; a ``survey`` replaces both. ``first_step(c)`` takes an n x K array and
+    returns, for each row, how much one more copy of it would change Σ c·posteriors by moving the
+    mixture's parameters.
     Without it those parameters count as known, and intervals are too short for blurred classes.
     """
 
@@ -56,14 +46,15 @@ class ThreeStep:
         index: pd.Index | None = None,
         sampling_weights: bool = False,
         first_step: Callable[[Floats], Floats] | None = None,
+        survey: Survey | None = None,
     ) -> None:
         n, self.n_classes = posteriors.shape
         if self.n_classes < 2:
             raise InputError("Three-step analysis compares classes, and the model has only one.")
         self.posteriors, self.first_step = posteriors, first_step
         self.index = pd.RangeIndex(n) if index is None else index
-        self.weights = np.ones(n) if weights is None else weights
-        self.sampling_weights = sampling_weights
+        self.survey = survey or Survey(np.ones(n) if weights is None else weights, sampling_weights)
+        self.weights = self.survey.weights
         self.assigned = posteriors.argmax(axis=1)
         joint = (posteriors.T * self.weights) @ np.eye(self.n_classes)[self.assigned]
         if np.linalg.cond(joint) > 1e10:
@@ -90,7 +81,7 @@ class ThreeStep:
 
         def state(flat: Floats, rates: Floats = self.error_rates) -> tuple[Floats, Floats]:
             priors = logit.class_priors(design, flat.reshape(self.n_classes - 1, -1))
-            return priors, _memberships(rates, assigned, priors if by_likelihood else None)
+            return priors, memberships(rates, assigned, priors if by_likelihood else None)
 
         def equations(flat: Floats, rates: Floats) -> Floats:
             priors, members = state(flat, rates)
@@ -119,47 +110,71 @@ class ThreeStep:
             )
         priors, members = state(found.x)
         own = (members - priors)[:, 1:, None] * design[:, None, :]
-        tables = logit.coefficient_tables(
+        result = logit.coefficient_tables(
             found.x.reshape(self.n_classes - 1, -1),
             self._covariance(equations, found.x, rows, own),
             transform,
             levels,
             logit.undetermined(hessian(found.x) * weights.sum(), transform),
+            survey_df=self.survey.df,
         )
-        tables[1]["rows"] = int(rows.sum())
-        return StepThree(*tables, logit.undetermined_notes(tables[0]))
+        result.tests["rows"] = int(rows.sum())
+        return result
 
     @one_blas_thread()
-    def outcomes(self, outcomes: Any, method: str = "BCH") -> StepThree:
+    def outcomes(self, outcomes: Any, method: str = "BCH", *, adjust: Any = None) -> StepThree:
         """Each class's mean of a measurement, or its share in each category of anything else.
 
         Outcomes are taken one at a time, each on the rows that have it. ML takes a measurement
-        to be normal within classes, unless it has two values.
+        to be normal within classes, unless it has two values. With covariates in ``adjust``, BCH
+        gives what each class would have if its covariates were those of the whole sample.
         """
         by_likelihood = choice("method", method, METHODS) == "ML"
-        frame = variables.beside(outcomes, self.index, "outcomes")
-        tables, tests = zip(
-            *(self._outcome(column, by_likelihood) for _, column in frame.items()), strict=True
-        )
-        return StepThree(
-            pd.concat(tables), pd.DataFrame(list(tests), frame.columns.rename("outcome"))
-        )
+        frame, known = variables.beside(outcomes, self.index, "outcomes"), self.weights > 0
+        if adjust is not None:
+            if by_likelihood:
+                raise InputError("Outcomes are adjusted for covariates by BCH. Leave method out.")
+            adjust = variables.beside(adjust, self.index, "adjust")
+            known &= variables.present(adjust)
+        results = []
+        for _, column in frame.items():
+            outcome = Outcome(column, rows := known & variables.present(column.to_frame()))
+            if len(absent := np.setdiff1d(np.arange(self.n_classes), self.assigned[rows])):
+                raise InputError(
+                    f"No row of class {absent[0] + 1} has a value of {column.name!r}, so the "
+                    "classes cannot be compared on it. Leave it out."
+                )
+            if adjust is None:
+                found = self._means(outcome, rows, by_likelihood)
+            else:
+                found = self._adjusted_means(outcome, rows, adjust)
+            table, test, pairs = outcome.compared(*found, self.survey.df)
+            results.append((table, test | {"rows": int(rows.sum())}, pairs))
+        tables, tests, differences = zip(*results, strict=True)
+        joint = pd.DataFrame(list(tests), frame.columns.rename("outcome"))
+        return StepThree(pd.concat(tables), joint, pairs=pd.concat(differences), df=self.survey.df)
 
-    def _outcome(self, column: pd.Series, by_likelihood: bool) -> tuple[pd.DataFrame, Any]:
-        rows = variables.present(column.to_frame()) & (self.weights > 0)
-        outcome = _Outcome(column, rows)
+    def _adjusted_means(
+        self, outcome: Outcome, rows: Bools, covariates: pd.DataFrame
+    ) -> tuple[Floats, Floats]:
+        levels, weights = logit.covariate_levels(covariates, rows), self.weights[rows]
+        raw = logit.design_matrix(covariates[rows], levels)
+        design = raw @ logit.whitener(raw, weights, levels)
+        model = Adjusted(outcome, design[:, 1:], self.assigned[rows], self.n_classes)
+        self._require_room(model.size)
+        point, means = model.solve(self.error_rates, weights), slice(model.n_coefficients, None)
+        own = model.terms(point, self.error_rates)
+        covariance = self._covariance(lambda *at: weights @ model.terms(*at), point, rows, own)
+        return point[means].reshape(-1, self.n_classes), covariance[means, means]
+
+    def _means(self, outcome: Outcome, rows: Bools, by_likelihood: bool) -> tuple[Floats, Floats]:
+        """Labels x classes of the features' means, and their covariance."""
         assigned, weights, features = self.assigned[rows], self.weights[rows], outcome.features
         self._require_room(self.n_classes * (1 + features.shape[1]))
-        if len(absent := np.setdiff1d(np.arange(self.n_classes), assigned)):
-            raise InputError(
-                f"No row of class {absent[0] + 1} has a value of {column.name!r}, so the classes "
-                "cannot be compared on it. Leave it out."
-            )
-
-        model = _OutcomeModel(outcome, self.error_rates, assigned, weights)
+        model = OutcomeModel(outcome, self.error_rates, assigned, weights)
 
         def members(table: Floats, rates: Floats) -> Floats:
-            return _memberships(rates, assigned, model.joint(table) if by_likelihood else None)
+            return memberships(rates, assigned, model.joint(table) if by_likelihood else None)
 
         def equations(flat: Floats, rates: Floats) -> Floats:
             table = flat.reshape(self.n_classes, -1)
@@ -171,7 +186,7 @@ class ThreeStep:
             return bool(np.abs(now.point - before.point).max() < 1e-11)
 
         known = self.sizes[None] if by_likelihood else None
-        table = model.m_step(_memberships(self.error_rates, assigned, known))
+        table = model.m_step(memberships(self.error_rates, assigned, known))
         if by_likelihood:
             table = em(model, table, _MOST_ITERATIONS, settled)[1].point
         each = members(table, self.error_rates)[:, :, None]
@@ -179,17 +194,7 @@ class ThreeStep:
         covariance = self._covariance(equations, table.ravel(), rows, np.concatenate(own, axis=2))
 
         places = np.arange(table.size).reshape(table.shape).T[1 : 1 + len(outcome.labels)]
-        index = pd.MultiIndex.from_product(
-            [[column.name], outcome.labels, range(1, self.n_classes + 1)],
-            names=["outcome", "value", "class"],
-        )
-        estimates = outcome.centre + outcome.scale * table.ravel()[places.ravel()]
-        errors = outcome.scale * standard_errors(covariance)[places.ravel()]
-        free = places[: max(1, len(places) - 1)]  # The last category's share follows.
-        identity = np.eye(table.size)
-        contrasts = (identity[free[:, 1:]] - identity[free[:, :1]]).reshape(-1, table.size)
-        test = wald_test(contrasts @ table.ravel(), contrasts @ covariance @ contrasts.T)
-        return interval_table(estimates, errors, index), test | {"rows": len(weights)}
+        return table.ravel()[places], covariance[np.ix_(places.ravel(), places.ravel())]
 
     def _require_room(self, n_parameters: int) -> None:
         needed = 32 * len(self.weights) * (n_parameters + self.error_rates.size)
@@ -217,7 +222,7 @@ class ThreeStep:
         influence = self._influence_on_rates @ slopes[size:]
         influence[rows] += own.reshape(-1, size)
         influence = influence @ np.linalg.pinv(slopes[:size])
-        return np.asarray(influence.T * self.weights ** (1 + self.sampling_weights) @ influence)
+        return self.survey.covariance(influence)
 
     @cached_property
     def _influence_on_rates(self) -> Floats:
@@ -231,65 +236,3 @@ class ThreeStep:
                 loadings[:, k] = self.weights * deviations
                 columns[-1] += self.first_step(loadings)
         return np.column_stack(columns)
-
-
-class _Outcome:
-    """An outcome as features whose class means settle its distribution."""
-
-    def __init__(self, column: pd.Series, rows: Bools) -> None:
-        self.name, self.centre, self.scale = column.name, 0.0, 1.0
-        n_values = column[rows].nunique()
-        if n_values < 2:
-            raise InputError(f"Outcome {self.name!r} does not vary in the rows used. Leave it out.")
-        self.is_normal = variables.holds_numbers(column) and n_values > 2
-        if self.is_normal:
-            values = variables.measurements(column)[rows]
-            self.centre, self.scale, self.labels = values.mean(), values.std(), ["mean"]
-            self.features = ((values[:, None] - self.centre) / self.scale) ** [1, 2]
-        else:
-            categories = variables.find_categories(column, rows)
-            codes = variables.category_codes(column[rows], categories)
-            self.labels = [str(category) for category in categories]
-            self.features = np.eye(len(categories))[codes]
-
-    def densities(self, means: Floats) -> Floats:
-        """n x K, up to a factor for each row."""
-        if not self.is_normal:
-            return np.asarray(self.features @ means.T)
-        variances = means[:, 1:] - means[:, :1] ** 2
-        if variances.min() < 1e-5:
-            raise InputError(
-                f"Outcome {self.name!r} has next to no spread in class {variances.argmin() + 1}, "
-                "so the ML method's normal model fails. Use BCH, or make the column categorical."
-            )
-        logs = -0.5 * ((self.features[:, 0] - means[:, :1]) ** 2 / variances + np.log(variances))
-        return np.asarray(np.exp(np.maximum(logs - logs.max(axis=0), -600)).T)
-
-
-class _OutcomeModel:
-    """The assigned class and one outcome, as a mixture. A point has a row for each class: its
-    share, then its means of the features."""
-
-    def __init__(self, outcome: _Outcome, rates: Floats, assigned: Any, weights: Floats) -> None:
-        self.outcome, self.weights, self.rates = outcome, weights, rates.take(assigned, axis=1)
-        self.weighted = np.column_stack([weights, outcome.features * weights[:, None]])
-
-    def joint(self, point: Floats) -> Floats:
-        return np.asarray(point[:, 0] * self.outcome.densities(point[:, 1:]))
-
-    def e_step(self, point: Floats) -> tuple[float, Floats]:
-        """The densities' factors change with the point, so no log-likelihood is given."""
-        products = self.rates * self.joint(point).T
-        return 0.0, (products / products.sum(axis=0)).T
-
-    def m_step(self, stats: Floats, previous: Floats | None = None) -> Floats:
-        sums = stats.T @ self.weighted
-        return np.hstack([sums[:, :1] / self.weights.sum(), sums[:, 1:] / sums[:, :1]])
-
-
-def _memberships(rates: Floats, assigned: Any, joint: Floats | None) -> Floats:
-    """n x K: BCH weights, or posteriors given the assigned class and the ``joint`` densities."""
-    if joint is None:
-        return np.asarray(np.linalg.inv(rates).take(assigned, axis=0))
-    products = rates.take(assigned, axis=1) * joint.T
-    return np.asarray((products / products.sum(axis=0)).T)

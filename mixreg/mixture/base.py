@@ -2,14 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Schema
-from mixreg.arrays import Floats
+from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer
 from mixreg.compute.parallel import one_blas_thread
-from mixreg.mixture import resampling
+from mixreg.inference import StepThree, ThreeStep
+from mixreg.inference.survey import Survey
+from mixreg.mixture import related, resampling, roles
+from mixreg.mixture.weights import counted
 from mixreg.rrandom import RRandom, Seed, random_stream
 from mixreg.settings import choice, repeats
 
@@ -18,7 +22,7 @@ class BaseMixture(Clusterer):
     """A mixture that was fitted by maximum likelihood.
 
     Each also has ``predict``, ``predict_proba``, ``score_samples``, ``sample``,
-    ``bootstrap_test`` and ``three_step``.
+    ``bootstrap_test``, ``lmr_test``, ``estimate_covariance`` and ``three_step``.
 
     Attributes
     ----------
@@ -38,19 +42,52 @@ class BaseMixture(Clusterer):
         For each model that has no fit, the reason.
     maxima_ : DataFrame
         The log-likelihoods that the chosen model's starts reached, and how often.
+    coefficients_, covariate_tests_, coefficient_covariance_ : DataFrame or None
+        Log-odds against class 1, Wald tests, and the coefficients' covariance.
+    outcomes_, outcome_tests_, outcome_pairs_ : DataFrame or None
+        Each class's means or shares, Wald tests, and the differences between classes.
+    adjusted_outcomes_, adjusted_tests_, adjusted_pairs_ : DataFrame or None
+        The same, adjusted for the covariates.
+    group_test_, group_shares_, group_estimates_ : DataFrame or None
+        The test that classes are the same in each group, their shares there if so, and each
+        group's own estimates.
+    survey_df_ : int or None
+        With strata or psu, the degrees of freedom of intervals and tests.
     """
 
-    schema = Schema(results="n_components_ n_parameters_ loglik_ bic_ weights_ failures_")
+    schema = Schema(
+        parameters="survey_df_",
+        results=f"n_components_ n_parameters_ loglik_ bic_ weights_ failures_ {related.RESULTS}",
+        rows="units_ strata_",
+    )
 
     random_state: Seed
     n_jobs: int | None
     n_components_: int
     weights_: Floats
+    sampling_weights: bool | None
+    reference_class: int = 1
     sampling_weights_: bool = False
+    units_: Ints | None = None
+    strata_: Ints | None = None
+    survey_df_: int | None = None
+    coefficients_: pd.DataFrame | None = None
+    covariate_tests_: pd.DataFrame | None = None
+    coefficient_covariance_: pd.DataFrame | None = None
+    outcomes_: pd.DataFrame | None = None
+    outcome_tests_: pd.DataFrame | None = None
+    outcome_pairs_: pd.DataFrame | None = None
+    adjusted_outcomes_: pd.DataFrame | None = None
+    adjusted_tests_: pd.DataFrame | None = None
+    adjusted_pairs_: pd.DataFrame | None = None
+    group_test_: pd.DataFrame | None = None
+    group_shares_: pd.DataFrame | None = None
+    group_estimates_: pd.DataFrame | None = None
 
     if TYPE_CHECKING:
 
         def score_samples(self, X: Any) -> Floats: ...
+        def three_step(self) -> ThreeStep: ...
 
     @property
     def distance_based(self) -> bool:
@@ -59,6 +96,49 @@ class BaseMixture(Clusterer):
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of ``score_samples``; ``y`` is ignored."""
         return float(self.score_samples(X).mean())
+
+    def average_posteriors(self) -> pd.DataFrame:
+        """For the rows assigned to each class, their mean probability of each class.
+
+        Returns
+        -------
+        DataFrame
+            Assigned classes by classes. Rows count by their weights, and at each wave.
+        """
+        check_is_fitted(self)
+        weights, posteriors = self._survey().weights, np.asarray(getattr(self, "posteriors_"))  # noqa: B009
+        k = posteriors.shape[-1]
+        z = posteriors.reshape(-1, k)
+        members = np.eye(k)[z.argmax(axis=1)].T * np.repeat(weights, len(z) // len(weights))
+        numbers = np.arange(1, k + 1) % (self.n_components_ + 1)  # Noise is 0.
+        table = pd.DataFrame(
+            members @ z, pd.Index(numbers, name="assigned"), pd.Index(numbers, name="class")
+        )
+        return table.div(members.sum(axis=1), axis=0)
+
+    def odds_ratios(self, reference: int | None = None) -> pd.DataFrame:
+        """How each covariate multiplies the odds of each class, with 95% intervals.
+
+        Parameters
+        ----------
+        reference : int, optional
+            The class, from 1, that the odds are against; by default ``reference_class``.
+
+        Returns
+        -------
+        DataFrame
+            For each other class and term: odds_ratio, lower, upper and p.
+        """
+        check_is_fitted(self)
+        if self.coefficients_ is None or self.coefficient_covariance_ is None:
+            raise InputError("Odds ratios need two classes, and fit(table, covariates=...).")
+        result = StepThree(
+            self.coefficients_,
+            pd.DataFrame(),
+            covariance=self.coefficient_covariance_,
+            df=self._coefficient_df(),
+        )
+        return result.odds_ratios(self.reference_class if reference is None else reference)
 
     @one_blas_thread()
     def resample(
@@ -84,17 +164,45 @@ class BaseMixture(Clusterer):
         kind = choice("kind", kind, resampling.KINDS)
         effort = self._effort(repeats("n_replicates", n_replicates, 2), random_state)
         fit, labels = self._refittable()
-        return resampling.resample(fit, kind, labels, effort, self.sampling_weights_)
+        return resampling.resample(
+            fit, kind, labels, effort, self._survey().used() if self.sampling_weights_ else None
+        )
 
     def _refittable(self) -> tuple[resampling.Fit, pd.Index]:
         """The chosen model on the training rows, and a label for each of its `reported`."""
         raise NotImplementedError
 
+    def _survey(self) -> Survey:
+        """How the training rows were sampled. One that was not fitted has no weight."""
+        raise NotImplementedError
+
+    def _coefficient_df(self) -> float | None:
+        return self.survey_df_
+
+    def _counted(
+        self, weights: Floats, table: pd.DataFrame, extras: dict[str, pd.DataFrame]
+    ) -> Floats:
+        """Keep the design that ``extras`` give. Returns the weights as the likelihood has them."""
+        self.units_, self.strata_ = roles.sampling_units(extras)
+        sampling = self.sampling_weights
+        if self.units_ is not None:
+            if sampling is not None and not sampling:
+                raise InputError(
+                    "strata and psu need sampling weights. Leave sampling_weights out."
+                )
+            sampling = True
+        weights, self.sampling_weights_ = counted(weights, sampling, table)
+        self.survey_df_ = Survey(weights, True, self.units_, self.strata_).df
+        if self.survey_df_ == 0:
+            raise InputError("No stratum has two units with weight. Check psu, or merge strata.")
+        return weights
+
     def _require_simple_sample(self) -> None:
         if self.sampling_weights_:
             raise InputError(
                 "The bootstrap test assumes a simple random sample, so it cannot be used with "
-                "sampling_weights. If the weights count rows, set sampling_weights=False."
+                "sampling_weights, strata or psu. Use lmr_test, or if the weights count rows, "
+                "set sampling_weights=False."
             )
 
     def _stream(self, random_state: Seed) -> RRandom:

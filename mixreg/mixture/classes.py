@@ -16,10 +16,9 @@ from mixreg.data.inputs import as_frame
 from mixreg.errors import InputError
 from mixreg.inference import logit
 from mixreg.inference.three_step import METHODS
-from mixreg.mixture import information, roles
+from mixreg.mixture import groups, information, related, roles
 from mixreg.mixture.choosing import Candidate, Choice, Settings
 from mixreg.mixture.fitted import FittedClasses
-from mixreg.mixture.weights import counted
 from mixreg.references import Reference
 from mixreg.settings import (
     choice,
@@ -46,17 +45,12 @@ class ClassMixture(FittedClasses):
         The starts, and how many of those that were continued reached the best maximum.
     start_logliks_ : ndarray
         Where those ended.
-    coefficients_, covariate_tests_ : DataFrame or None
-        Log-odds against class 1, and Wald tests.
-    outcomes_, outcome_tests_ : DataFrame or None
-        Each class's means or shares, and Wald tests.
     """
 
     schema = Schema(
         parameters="parameters_ parameter_errors_ covariate_levels_ notes_ n_incomplete_ n_iter_ "
-        "converged_ sampling_weights_ start_logliks_ n_recurred_",
-        results="aic_ entropy_ criteria_ n_used_ n_starts_ weight_errors_ coefficients_ "
-        "covariate_tests_ outcomes_ outcome_tests_",
+        "converged_ sampling_weights_ start_logliks_ n_recurred_ points_",
+        results="aic_ entropy_ criteria_ n_used_ n_starts_ weight_errors_",
         rows="posteriors_ row_weights_ design_",
     )
     plots: ClassVar[Mapping[str, Reference]] = {"criteria": "mixreg.mixture.plots:criteria"}
@@ -66,7 +60,6 @@ class ClassMixture(FittedClasses):
     covariate_method: str
     outcome_method: str
     categorical: Any
-    sampling_weights: bool | None
     max_iter: int | None
     tol: float
 
@@ -79,6 +72,9 @@ class ClassMixture(FittedClasses):
         *,
         covariates: Any = None,
         outcomes: Any = None,
+        strata: Any = None,
+        psu: Any = None,
+        group: Any = None,
     ) -> Self:
         """Fit each number of classes, and keep the one with the best BIC.
 
@@ -90,6 +86,10 @@ class ClassMixture(FittedClasses):
             Ignored.
         sample_weight, covariates, outcomes : array-like, DataFrame, str or list of str, optional
             Values for each row, or the names of columns of ``X``, which are then not fitted.
+        strata, psu : array-like or str, optional
+            A survey's strata and primary sampling units, for the standard errors.
+        group : array-like or str, optional
+            Groups with shares of their own, which are tested for having the same classes.
 
         Returns
         -------
@@ -101,13 +101,20 @@ class ClassMixture(FittedClasses):
         method = choice("covariate_method", self.covariate_method, ("one-step", *METHODS))
         choice("outcome_method", self.outcome_method, METHODS)
         offered, extras = roles.split_off(
-            X, sample_weight=sample_weight, covariates=covariates, outcomes=outcomes
+            X,
+            sample_weight=sample_weight,
+            covariates=covariates,
+            outcomes=outcomes,
+            strata=strata,
+            psu=psu,
+            group=group,
         )
         if self.categorical is not None:
             names = one_or_several("categorical", self.categorical)
             offered, extras = roles.as_categorical(offered, extras, names)
-        in_model = extras.pop("covariates", None) if method == "one-step" else None
-        for table in (in_model, extras.get("covariates"), extras.get("outcomes")):
+        groups.among_covariates(extras)
+        in_model = extras.get("covariates") if method == "one-step" else None
+        for table in (extras.get("covariates"), extras.get("outcomes")):
             if table is not None:
                 self._refuse_codes(table)
         self.notes_ = []
@@ -115,8 +122,9 @@ class ClassMixture(FittedClasses):
         used = weights > 0
         if in_model is not None:
             used = self._keeping(used, variables.present(in_model), "that lack a covariate")
+        self.row_weights_ = weights  # As given, until the rows are known.
         every, used = self._read(X, offered, used)
-        self._keep_weights(weights * used, offered)
+        self._keep_weights(weights * used, offered, extras)
 
         self.covariate_levels_ = self.design_ = transform = None
         rows = replace(every, weights=self.row_weights_) if sample_weight is not None else every
@@ -131,7 +139,6 @@ class ClassMixture(FittedClasses):
         best, found = self._search(rows, places, settings)
         self.weights_ = best.outputs @ rows.weights / self.n_used_
         self.weight_errors_ = self.parameter_errors_[-self.n_components_ :]
-        self.coefficients_ = self.covariate_tests_ = self.outcomes_ = self.outcome_tests_ = None
         if transform is not None:
             self._keep_coefficients(best, found, transform)
         self.posteriors_ = np.empty((len(used), self.n_components_))
@@ -143,7 +150,13 @@ class ClassMixture(FittedClasses):
         empty = every.empty & ~used
         self.uncertainty_ = np.where(empty, np.nan, 1 - self.posteriors_.max(axis=1))
         self.set_labels(self.posteriors_.argmax(axis=1), self.n_components_, empty=empty)
-        self._relate(extras.get("covariates"), extras.get("outcomes"))
+        methods = method, self.outcome_method
+        self.notes_ += related.relate(
+            self, extras.get("covariates"), extras.get("outcomes"), methods
+        )
+        if group is not None:
+            column = roles.one_column(extras, "group")
+            self.notes_ += groups.compare(self, groups.Groups.of(column, self.row_weights_))
         return self
 
     def _checked(self, name: str, counts: Any, n_init: int, max_iter: int = 10_000) -> Settings:
@@ -182,9 +195,11 @@ class ClassMixture(FittedClasses):
         self.remember_columns(X, frame, np.sort(frame.columns.get_indexer(pd.Index(used))))
         self.constant_columns_ = [str(name) for name in offered.columns.drop(used)]
 
-    def _keep_weights(self, weights: Floats, table: pd.DataFrame) -> None:
-        self.row_weights_, self.sampling_weights_ = counted(weights, self.sampling_weights, table)
-        if self.sampling_weights_ and self.sampling_weights is None:
+    def _keep_weights(
+        self, weights: Floats, table: pd.DataFrame, extras: dict[str, pd.DataFrame] | None = None
+    ) -> None:
+        self.row_weights_ = self._counted(weights, table, extras or {})
+        if self.sampling_weights_ and self.sampling_weights is None and self.units_ is None:
             self.notes_.append("The weights have fractions, so they count as sampling weights.")
         if self.bootstrap:
             self._require_simple_sample()
@@ -197,6 +212,8 @@ class ClassMixture(FittedClasses):
         best, criteria = search.run()
         model, maximum = best.model, best.maximum
         self.notes_ += search.notes
+        related.forget(self)
+        self.points_ = {k: cell.fit.maximum.point for k, cell in search.winners.items() if cell.fit}
         self.criteria_ = search.criteria()
         self.failures_ = {count: reason for (count, _), reason in search.failures.items()}
         self.n_components_, self.n_parameters_ = model.n_classes, model.n_parameters
@@ -230,7 +247,7 @@ class ClassMixture(FittedClasses):
         model, point = best.model, best.maximum.point
         self.parameters_ = model.transformed(point, transform)
         coefficients = model.coefficients(point)
-        own = slice(model.layout.n_free - coefficients.size, None)
+        own = model.logits
         covariance = np.full((coefficients.size,) * 2, np.nan)
         unknown = np.zeros(coefficients.size, bool)
         if self.n_components_ == 1:
@@ -246,30 +263,11 @@ class ClassMixture(FittedClasses):
         self.parameter_errors_ = np.append(errors, self.weight_errors_)
 
     def _tabulate(
-        self,
-        coefficients: Floats,
-        covariance: Floats,
-        transform: Floats,
-        unknown: Bools,
-        df: float | None = None,
+        self, coefficients: Floats, covariance: Floats, transform: Floats, unknown: Bools
     ) -> None:
-        self.coefficients_, self.covariate_tests_ = logit.coefficient_tables(
-            coefficients, covariance, transform, self.covariate_levels_ or {}, unknown, df
+        levels, df = self.covariate_levels_ or {}, self._coefficient_df()
+        result = logit.coefficient_tables(
+            coefficients, covariance, transform, levels, unknown, df, self.survey_df_
         )
-        self.notes_ += logit.undetermined_notes(self.coefficients_) if unknown.any() else []
-
-    def _relate(self, covariates: pd.DataFrame | None, outcomes: pd.DataFrame | None) -> None:
-        """The three-step analyses that ``fit`` was asked for."""
-        if covariates is None and outcomes is None:
-            return
-        if self.n_components_ == 1:
-            self.notes_.append("With one class, three-step analysis has nothing to compare.")
-            return
-        analysis = self.three_step()
-        if covariates is not None:
-            result = analysis.covariates(covariates, self.covariate_method)
-            self.coefficients_, self.covariate_tests_ = result.estimates, result.tests
-            self.notes_ += result.notes
-        if outcomes is not None:
-            result = analysis.outcomes(outcomes, self.outcome_method)
-            self.outcomes_, self.outcome_tests_ = result.estimates, result.tests
+        related.keep_coefficients(self, result)
+        self.notes_ += result.notes

@@ -15,11 +15,13 @@ from mixreg.data import variables
 from mixreg.data.inputs import as_frame, describe_row
 from mixreg.errors import InputError
 from mixreg.inference import ThreeStep, logit
+from mixreg.inference.lmr import lmr_table
 from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
-from mixreg.mixture import resampling
+from mixreg.mixture import precision, resampling
 from mixreg.mixture.base import BaseMixture
 from mixreg.mixture.choosing import Choice, Settings
+from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.layout import intervals
 from mixreg.mixture.starts import tally_maxima
 from mixreg.rrandom import Seed
@@ -44,10 +46,8 @@ class FittedClasses(BaseMixture):
     parameters_: Floats
     design_: Floats | None = None
     covariate_levels_: logit.Levels | None = None
-    coefficients_: pd.DataFrame | None = None
-    covariate_tests_: pd.DataFrame | None = None
-    outcomes_: pd.DataFrame | None = None
-    outcome_tests_: pd.DataFrame | None = None
+    points_: dict[int, Floats] | None = None
+    """The maximum for each number of classes, with any design whitened."""
 
     # What a subclass supplies
 
@@ -182,7 +182,7 @@ class FittedClasses(BaseMixture):
         check_is_fitted(self)
         sets = self._model(self._blank(1), self.n_components_).layout.sets
         index, point = self._label_index(), self._plain_point()
-        table = intervals(point, self.parameter_errors_, index[: len(point)], sets)
+        table = intervals(point, self.parameter_errors_, index[: len(point)], sets, self.survey_df_)
         if self.covariate_levels_ is not None and self.coefficients_ is not None:
             table = pd.concat([table, self.coefficients_[[*table]].set_axis(index[len(point) :])])
         return table.reset_index()
@@ -223,6 +223,37 @@ class FittedClasses(BaseMixture):
         return resampling.sequential_test(fits, level, settings)
 
     @one_blas_thread()
+    def lmr_test(self) -> pd.DataFrame:
+        """The Lo-Mendell-Rubin test of each number of classes that was tried, against one fewer.
+
+        Returns
+        -------
+        DataFrame
+            The likelihood ratio, the mean and sd of its reference distribution and its p-value,
+            and the adjusted ratio with its own.
+        """
+        check_is_fitted(self)
+        model, _, survey = precision.fitted_model(self)
+        return lmr_table(precision.scored_fits(self, model.rows, refit=True), survey)
+
+    @one_blas_thread()
+    def estimate_covariance(self) -> pd.DataFrame:
+        """The covariance matrix of the estimates.
+
+        Returns
+        -------
+        DataFrame
+            A row and a column for each row of ``estimates_``; NaN where that has no error.
+        """
+        check_is_fitted(self)
+        index, shown = self._label_index(), self.estimates_
+        table = pd.DataFrame(precision.covariance(*precision.fitted_model(self)), index, index)
+        if len(shown) < len(table):
+            kept = index.isin(pd.MultiIndex.from_frame(shown[LABELS]))
+            table = table.loc[kept, kept]
+        return table.mask(np.isnan(np.outer(shown["se"], shown["se"])))
+
+    @one_blas_thread()
     def three_step(self) -> ThreeStep:
         """The rows, classified by their own values, ready for covariates and outcomes.
 
@@ -239,9 +270,8 @@ class FittedClasses(BaseMixture):
         influence = model.first_step(point, outputs, self.sampling_weights_)
         return ThreeStep(
             outputs[: self.n_components_].T[places],
-            self.row_weights_,
             index=index,
-            sampling_weights=self.sampling_weights_,
+            survey=self._survey(),
             first_step=lambda c: influence(np.array([np.bincount(places, k) for k in c.T]))[places],
         )
 
@@ -258,8 +288,14 @@ class FittedClasses(BaseMixture):
         tags.input_tags.string = tags.input_tags.allow_nan = True
         return tags
 
+    def _intervals(
+        self, model: Any, point: Floats, found: Uncertainty, index: pd.Index
+    ) -> pd.DataFrame:
+        """The estimates of another fit of this kind, without covariates."""
+        return intervals(point, found.errors, index, model.layout.sets, self.survey_df_)
+
     def _survey(self) -> Survey:
-        return Survey(self.row_weights_, self.sampling_weights_)
+        return Survey(self.row_weights_, self.sampling_weights_, self.units_, self.strata_)
 
     def _class_numbers(self) -> pd.Index:
         return pd.RangeIndex(1, self.n_components_ + 1, name="class")
@@ -268,7 +304,11 @@ class FittedClasses(BaseMixture):
         labels = self._labels()
         if self.covariate_levels_ is not None and self.coefficients_ is not None:
             labels += [(k, term, "log-odds") for k, term in self.coefficients_.index]
-        return pd.MultiIndex.from_tuples(labels, names=LABELS)
+        # A variable's name may itself be a tuple, which from_tuples would take apart.
+        codes, levels = zip(
+            *(pd.factorize(pd.Series(each)) for each in zip(*labels, strict=True)), strict=True
+        )
+        return pd.MultiIndex(levels, codes, names=LABELS)
 
     def _share_labels(self) -> list[tuple[int, Any, str]]:
         return [(k, "", "share") for k in self._class_numbers()]

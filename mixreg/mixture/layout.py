@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from mixreg.arrays import Floats, Ints
-from mixreg.inference.wald import Z_95
+from mixreg.inference.wald import critical
 
 REAL, POSITIVE = -1, -2
 BOUNDARY = 1e-6
@@ -72,10 +72,11 @@ class Layout:
 
 
 def intervals(
-    estimates: Floats, errors: Floats, index: pd.Index, sets: Ints | int = 0
+    estimates: Floats, errors: Floats, index: pd.Index, sets: Ints | int = 0, df: int | None = None
 ) -> pd.DataFrame:
-    """95% intervals, symmetric in the free parameter. A probability at 0 or 1 has none."""
-    margin, sides = Z_95 * errors, np.array([[-1], [1]])
+    """95% intervals, symmetric in the free parameter. A probability at 0 or 1 has none.
+    With a survey's ``df`` they are Student's."""
+    margin, sides = critical(df) * errors, np.array([[-1], [1]])
     inside = np.where((estimates > BOUNDARY) & (estimates < 1 - BOUNDARY), estimates, np.nan)
     with np.errstate(all="ignore"):
         of_odds = special.expit(special.logit(inside) + sides * margin / (inside * (1 - inside)))

@@ -90,6 +90,17 @@ class ClassModel(Model[Coded]):
         k = self.n_classes
         return np.zeros(k * self.n_terms) if self.n_terms else np.full(k, 1 / k)
 
+    @property
+    def logits(self) -> slice:
+        """Where `coefficients` are among the free parameters."""
+        return slice(self.layout.n_free - (self.n_classes - 1) * self.n_terms, None)
+
+    def with_terms(self, plain: Floats) -> Floats:
+        """The point that gives every row the shares of a point without covariates."""
+        coefficients = np.zeros((self.n_classes, self.n_terms))
+        coefficients[:, 0] = np.log(plain[-self.n_classes :] + LEAST) / self.rows.design[0, 0]
+        return np.append(plain[: -self.n_classes], coefficients)
+
     def halved(self, membership: Floats, k: int) -> Floats:
         """The membership's classes x parameters, with half of class k in a new last class."""
         grown = np.vstack([membership, membership[k]])

@@ -14,6 +14,7 @@ from mixreg.compute.dask_tasks import map_tasks
 from mixreg.compute.progress import progress_bar
 from mixreg.errors import InputError
 from mixreg.inference.bootstrap import LikelihoodRatioTest, bootstrap_lrt
+from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
 from mixreg.rrandom import RRandom
 
@@ -142,12 +143,15 @@ class Resampled:
 
 
 def resample(
-    fit: Fit, kind: str, labels: pd.Index, effort: Effort, sampling_weights: bool = False
+    fit: Fit, kind: str, labels: pd.Index, effort: Effort, survey: Survey | None = None
 ) -> Resampled:
     """Each replicate starts from the fit, so the classes keep their numbers.
 
-    Under ``sampling_weights`` a row is one unit, which carries its weight with it.
+    In a ``survey`` a row carries its weight with it, and sampling units are drawn whole.
     """
+    sampling_weights = survey is not None
+    if (in_units := survey is not None and survey.units is not None) and kind != "nonparametric":
+        raise InputError("With strata or psu, use the nonparametric kind, which draws whole units.")
     model, stream, n = fit.model, effort.stream, len(fit.model.weights)
     copies, carried = (np.ones(n), model.weights) if sampling_weights else (model.weights, 1.0)
     if kind == "parametric" and sampling_weights:
@@ -165,6 +169,8 @@ def resample(
     def tables(first: int, size: int) -> Any:
         if kind == "parametric":
             return model.simulate(fit.point, stream.generator(), size)
+        if survey is not None and in_units:
+            return model.reweighted(survey.resampled(stream.generator(), size))
         return model.reweighted(_weights(copies, kind, first, size, stream) * carried)
 
     def refit(drawn: Any) -> tuple[Floats, Floats]:

@@ -1,13 +1,21 @@
 """What the summary and the methods paragraph of any `ClassMixture` say."""
 
+import numpy as np
 import pandas as pd
 
+from mixreg.compute.parallel import one_blas_thread
 from mixreg.inference import citations
+from mixreg.inference.lmr import lmr_table
+from mixreg.mixture import precision, related
 from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.layout import intervals
 from mixreg.summary import Summary
 from mixreg.words import counted, joined
 
+AVERAGE_POSTERIORS = "Average posteriors by assigned class"
+LMR = "Lo-Mendell-Rubin tests"
+COVARIANCE = "Covariance of the estimates"
+MOST_IN_COVARIANCE = 150
 _SCHWARZ = (
     "Schwarz, G. (1978). Estimating the dimension of a model. Annals of Statistics 6, 461-464."
 )
@@ -68,6 +76,7 @@ def add_search(fit: ClassMixture, summary: Summary, unit: str, cells: str, error
             f"likelihood-ratio test (McLachlan 1987), with {fit.bootstrap:.0f} replicates."
         )
         summary.references.append(citations.BOOTSTRAP_TEST)
+    _add_precision(fit, summary)
     summary.methods += (
         " Sampling weights were scaled to a mean of 1, and standard errors are sandwich estimates."
         if fit.sampling_weights_
@@ -75,31 +84,59 @@ def add_search(fit: ClassMixture, summary: Summary, unit: str, cells: str, error
     )
 
 
+def _add_precision(fit: ClassMixture, summary: Summary) -> None:
+    """What goes back to the rows, as far as that is quick. Older model files lack the means."""
+    if not fit.points_ or not np.isfinite(fit.parameter_errors_).any():
+        return
+    if fit.n_components_ > 1:
+        summary.tables[AVERAGE_POSTERIORS] = fit.average_posteriors().round(4)
+    model, _, survey = precision.fitted_model(fit)
+    usable = fit.criteria_.index[fit.criteria_["identified"]]
+    if not (fit.bootstrap or precision.is_quick(model, 2 * len(usable))):
+        summary.notes.append("For their cost, lmr_test() and estimate_covariance() were not run.")
+        return
+    if np.isin(usable - 1, usable).any():
+        with one_blas_thread():
+            summary.tables[LMR] = short(
+                lmr_table(precision.scored_fits(fit, model.rows, False), survey)
+            )
+        summary.methods += (
+            " Each was compared with the one before by the test of Lo, Mendell and Rubin (2001)."
+        )
+        summary.references.append(citations.LMR_TEST)
+    if len(fit.parameters_) <= MOST_IN_COVARIANCE:
+        summary.appendix[COVARIANCE] = fit.estimate_covariance()
+
+
 def add_shares(fit: ClassMixture, summary: Summary) -> None:
     """The headline, and the classes' sizes in place of the clusters'."""
     shares = ", ".join(f"{share:.0%}" for share in fit.weights_)
     summary.headline = f"{found(fit)}, with {shares} of the rows."
     assigned = summary.tables.pop("Clusters")["rows"]
-    table = intervals(fit.weights_, fit.weight_errors_, fit._class_numbers())
+    table = intervals(fit.weights_, fit.weight_errors_, fit._class_numbers(), df=fit.survey_df_)
     summary.tables["Classes"] = table.rename(columns={"estimate": "share"}).round(4)
     summary.tables["Classes"]["rows assigned"] = assigned.to_numpy()
 
 
 def add_related(fit: ClassMixture, summary: Summary, law: str = "the normal distribution") -> None:
-    """Covariates and outcomes. One-step coefficients were referred to ``law``."""
+    """Covariates, outcomes, groups and design. One-step coefficients were referred to ``law``."""
     if fit.coefficients_ is not None and fit.covariate_tests_ is not None:
         in_model = fit.covariate_levels_ is not None
         how = "one-step" if in_model else f"three-step {fit.covariate_method.upper()}"
         summary.tables[f"Covariates: log-odds against class 1 ({how})"] = short(fit.coefficients_)
         summary.tables["Covariates: Wald tests"] = short(fit.covariate_tests_)
         summary.methods += f" Class membership was regressed on covariates ({how} estimation)."
-        if in_model:
+        if in_model and fit.survey_df_ is None:
             summary.methods += f" Coefficients were referred to {law}."
     if fit.outcomes_ is not None and fit.outcome_tests_ is not None:
         how = f"three-step {fit.outcome_method.upper()}"
         summary.tables[f"Outcomes by class ({how})"] = short(fit.outcomes_)
         summary.tables["Outcomes: Wald tests of equality"] = short(fit.outcome_tests_)
         summary.methods += f" Outcomes were compared between classes ({how} estimation)."
+    summary.tables |= {title: short(table) for title, table in related.further_tables(fit).items()}
+    if fit.group_estimates_ is not None:
+        summary.appendix["Groups: estimates with classes of their own"] = fit.group_estimates_
+    summary.methods += related.methods(fit)
     if "three-step" in summary.methods:
         summary.methods += (
             f" {citations.THREE_STEP_METHOD}; their sandwich standard errors include the "

@@ -1,14 +1,16 @@
 """A fitted mixture in words and tables."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from mixreg import Summary, registry
+from mixreg import InputError, Summary, registry
 from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import numeric_values
 from mixreg.inference import citations
+from mixreg.mixture import related, summaries
 from mixreg.words import counted
 from mixreg_gmm.analyses.modes import Landscape
 from mixreg_gmm.analyses.refitting import COVARIATES, OUTCOMES
@@ -127,6 +129,7 @@ def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
     summary.references += [FRALEY_RAFTERY, MCLUST]
     if fit.analyses_:
         _cite_analyses(fit, summary)
+    summary.methods += related.methods(fit)
     return summary
 
 
@@ -220,6 +223,14 @@ def _cite_analyses(fit: "Mclust", summary: Summary) -> None:
             "replicates of the likelihood ratio (McLachlan 1987)."
         )
         summary.references.append(citations.BOOTSTRAP_TEST)
+    if summaries.LMR in fit.analyses_:
+        summary.references.append(citations.LMR_TEST)
+    if (
+        summaries.AVERAGE_POSTERIORS in fit.analyses_
+        and fit.n_parameters_ <= summaries.MOST_IN_COVARIANCE
+    ):
+        with suppress(InputError):
+            summary.appendix[summaries.COVARIANCE] = fit.estimate_covariance()
     if COVARIATES in fit.analyses_:
         summary.methods += " Membership was regressed on covariates (three-step ML estimation)."
     if OUTCOMES in fit.analyses_:

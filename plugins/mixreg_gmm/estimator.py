@@ -15,9 +15,9 @@ from mixreg.compute.parallel import one_blas_thread
 from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import as_frame, is_chunked, sample_weights
 from mixreg.inference import ThreeStep
+from mixreg.inference.survey import Survey
 from mixreg.mixture import resampling, roles
 from mixreg.mixture.base import BaseMixture
-from mixreg.mixture.weights import counted
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import repeats
@@ -60,6 +60,8 @@ class Mclust(FittedMixture, BaseMixture):
         Give every component the same proportion.
     bootstrap : int, default=0
         Replicates for the likelihood-ratio test of the number of components; 0 for none.
+    reference_class : int, default=1
+        The cluster that the odds ratios of covariates are against.
     sampling_weights : bool, optional
         Whether the weights are a survey's, and not counts; by default, fractions are.
     standardize : bool, default=False
@@ -142,6 +144,7 @@ class Mclust(FittedMixture, BaseMixture):
         noise: bool | ArrayLike = False,
         equal_proportions: bool = False,
         bootstrap: int = 0,
+        reference_class: int = 1,
         sampling_weights: bool | None = None,
         standardize: bool = False,
         r_compat: bool = False,
@@ -159,6 +162,7 @@ class Mclust(FittedMixture, BaseMixture):
         self.noise = noise
         self.equal_proportions = equal_proportions
         self.bootstrap = bootstrap
+        self.reference_class = reference_class
         self.sampling_weights = sampling_weights
         self.standardize = standardize
         self.r_compat = r_compat
@@ -174,6 +178,9 @@ class Mclust(FittedMixture, BaseMixture):
         *,
         covariates: Any = None,
         outcomes: Any = None,
+        strata: Any = None,
+        psu: Any = None,
+        group: Any = None,
     ) -> Self:
         """Search for the best mixture.
 
@@ -188,6 +195,10 @@ class Mclust(FittedMixture, BaseMixture):
         covariates, outcomes : DataFrame, array-like, str or list of str, optional
             Values, or names of columns. They do not enter the fit: `three_step` relates them to
             the clusters afterwards, by ML and BCH, and the summary shows the result.
+        strata, psu : array-like or str, optional
+            A survey's strata and primary sampling units, for the standard errors.
+        group : array-like or str, optional
+            A further covariate, whose groups are tested for having the same components.
         """
         with_noise = self.noise is not False and self.noise is not None
         bootstrap = repeats("bootstrap", self.bootstrap, 0)
@@ -196,7 +207,10 @@ class Mclust(FittedMixture, BaseMixture):
                 "The bootstrap test and three-step analysis need a mixture without a noise "
                 "component. Leave one or the other out."
             )
+        if group is not None and (with_noise or self.prior or self.equal_proportions):
+            raise InputError("The test of groups takes no noise, prior or equal_proportions.")
         given = {"sample_weight": sample_weight, "covariates": covariates, "outcomes": outcomes}
+        given |= {"strata": strata, "psu": psu, "group": group}
         named = {role: each for role, each in given.items() if isinstance(each, str | list | tuple)}
         if named and isinstance(X, pd.DataFrame):
             X, tables = roles.split_off(X, **named)
@@ -205,7 +219,7 @@ class Mclust(FittedMixture, BaseMixture):
                 given["sample_weight"] = roles.row_weights(tables, len(X))
         used: Bools | slice = slice(None)
         rows: Strips
-        self.sampling_weights_ = False
+        self.sampling_weights_, self.units_, self.strata_, self.survey_df_ = False, None, None, None
         if is_chunked(X):
             chunks, values = self.read_chunks(
                 X,
@@ -221,9 +235,12 @@ class Mclust(FittedMixture, BaseMixture):
             self._convert(chunks)
             rows, self.n_incomplete_ = ChunkedStrips(chunks, values), chunks.n_incomplete
         else:
-            if (weights := given["sample_weight"]) is not None:
-                weights = sample_weights(weights, len(frame := as_frame(X)))
-                weights, self.sampling_weights_ = counted(weights, self.sampling_weights, frame)
+            weights = given["sample_weight"]
+            if weights is not None or strata is not None or psu is not None:
+                n = len(frame := as_frame(X))
+                design = roles.tables_of(frame.index, strata=given["strata"], psu=given["psu"])
+                weights = np.ones(n) if weights is None else sample_weights(weights, n)
+                weights = self._counted(weights, frame, design)
             values = self.read_training(
                 X, standardize=self.standardize, allow_gaps=True, sample_weight=weights
             )
@@ -245,7 +262,9 @@ class Mclust(FittedMixture, BaseMixture):
             grid.fits[self.n_components_].mixture, self.n_jobs
         )
         self.set_labels(labels, self.n_components_, empty=np.isnan(self.uncertainty_))
-        analyses = refitting.asked_for(self, given["covariates"], given["outcomes"])
+        analyses = refitting.asked_for(
+            self, *(given[role] for role in ("covariates", "outcomes", "group"))
+        )
         self.analyses_, self.analysis_notes_ = analyses
         return self
 
@@ -328,6 +347,18 @@ class Mclust(FittedMixture, BaseMixture):
             self, choices.named(model or self.model_name_), level, effort
         )
 
+    @one_blas_thread()
+    def lmr_test(self) -> pd.DataFrame:
+        """The Lo-Mendell-Rubin test of each G against G − 1, in the chosen covariance model."""
+        self._refuse_noise()
+        return refitting.lmr_test(self)
+
+    @one_blas_thread()
+    def estimate_covariance(self) -> pd.DataFrame:
+        """The covariance matrix of the estimates, in the order of ``estimates_``."""
+        check_is_fitted(self)
+        return refitting.covariance(self)
+
     def merge_components(self) -> Merged:
         """Clusters of several components each, for groups that are not Gaussian."""
         self._refuse_noise()
@@ -369,6 +400,12 @@ class Mclust(FittedMixture, BaseMixture):
         names = list(map(str, self.data_.columns[found]))
         self._keep_columns(kept)
         return values.take(kept, axis=1), names
+
+    def _survey(self) -> Survey:
+        values = self.training_values()
+        weights, used = np.zeros(len(values)), training.usable_rows(self, values)[1]
+        weights[used] = 1 if self.sample_weight_ is None else self.sample_weight_[used]
+        return Survey(weights, self.sampling_weights_, self.units_, self.strata_)
 
     def _refuse_noise(self) -> None:
         check_is_fitted(self)

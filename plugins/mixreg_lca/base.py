@@ -78,7 +78,7 @@ class CategoricalMixture(ClassMixture):
             for tables in (self.item_probabilities_, self.item_errors_)
         )
         index = pd.MultiIndex.from_tuples(labels, names=["item", "answer", *profiles.columns])
-        return intervals(estimates, errors, index)
+        return intervals(estimates, errors, index, df=self.survey_df_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

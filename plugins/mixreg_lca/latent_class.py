@@ -44,6 +44,8 @@ class LatentClass(CategoricalMixture):
         afterwards, by three-step analysis.
     outcome_method : {"BCH", "ML"}
         The three-step correction for outcomes, BCH or ML.
+    reference_class : int
+        The class, from 1, that odds ratios are against.
     categorical : str or list of str, optional
         The items, covariates and outcomes whose numbers are codes of categories.
     sampling_weights : bool, optional
@@ -84,6 +86,7 @@ class LatentClass(CategoricalMixture):
         bootstrap: int = 0,
         covariate_method: str = "one-step",
         outcome_method: str = "BCH",
+        reference_class: int = 1,
         categorical: Any = None,
         sampling_weights: bool | None = None,
         gaps: str | None = None,
@@ -98,6 +101,7 @@ class LatentClass(CategoricalMixture):
         self.bootstrap = bootstrap
         self.covariate_method = covariate_method
         self.outcome_method = outcome_method
+        self.reference_class = reference_class
         self.categorical = categorical
         self.sampling_weights = sampling_weights
         self.gaps = gaps
@@ -163,6 +167,8 @@ class LatentClass(CategoricalMixture):
     ) -> tuple[Candidate, Uncertainty | None]:
         best, found = super()._search(rows, places, settings)
         self._keep_items(self.parameters_[: best.model.n_item_entries], self._class_numbers())
+        if self.r_compat and rows.design.size:  # Its points are not for a whitened design.
+            self.points_ = None
         return best, found
 
     def _whitener(self, design: Floats, weights: Floats) -> Floats:
@@ -170,14 +176,11 @@ class LatentClass(CategoricalMixture):
         transform = super()._whitener(design, weights)
         return np.eye(len(transform)) if self.r_compat else transform
 
+    def _coefficient_df(self) -> Any:
+        as_in_r = self.r_compat and self.covariate_levels_ is not None and not self.survey_df_
+        return self.criteria_.at[self.n_classes_, "df"] if as_in_r else self.survey_df_
+
     def _tabulate(
-        self,
-        coefficients: Floats,
-        covariance: Floats,
-        transform: Floats,
-        unknown: Bools,
-        df: Any = None,
+        self, coefficients: Floats, covariance: Floats, transform: Floats, unknown: Bools
     ) -> None:
-        if self.r_compat:
-            unknown, df = np.zeros_like(unknown), self.criteria_.at[self.n_classes_, "df"]
-        super()._tabulate(coefficients, covariance, transform, unknown, df)
+        super()._tabulate(coefficients, covariance, transform, unknown & (not self.r_compat))

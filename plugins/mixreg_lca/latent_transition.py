@@ -217,7 +217,7 @@ class LatentTransition(CategoricalMixture):
         steps, classes = summaries.step_names(self), self._class_numbers()
         index = pd.MultiIndex.from_product([steps, classes, classes], names=["waves", "from", "to"])
         estimates, errors = self.transitions_[: len(steps)], self.transition_errors_[: len(steps)]
-        return intervals(estimates.ravel(), errors.ravel(), index)
+        return intervals(estimates.ravel(), errors.ravel(), index, df=self.survey_df_)
 
     def summary(self) -> Summary:
         return summaries.of_transitions(self, super().summary())

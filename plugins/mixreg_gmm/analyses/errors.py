@@ -16,6 +16,7 @@ import numpy as np
 
 from mixreg.arrays import Floats
 from mixreg.compute.parallel import stop_if_cancelled
+from mixreg.inference.survey import Survey
 from mixreg.mixture.em import NoFit
 from mixreg_gmm.em import full_covariances, mixture_of
 from mixreg_gmm.kernels.strips import Strips
@@ -59,16 +60,15 @@ class Linearised:
         n_jobs = self.model.control.n_jobs
         return self._slopes(lambda near: rows.evaluate(near, n_jobs).log_density, 1e-5)
 
-    def errors(self, sandwich: bool) -> Floats:
-        """Those of the reported estimates; NaN if the likelihood does not curve down."""
+    def of_estimates(self, survey: Survey | None) -> Floats:
+        """The covariance of the reported estimates, as a sandwich for a ``survey``. NaN if the
+        likelihood does not curve down."""
         slopes = self._slopes(self.model.reported)
         moves, rounding = slopes @ self.covariance, 1e-12 * self.model.reported(self.point) ** 2
         at_maximum = ((moves * slopes).sum(axis=1) >= -rounding).all()
-        if sandwich:
-            scores = self.scores(self.model.rows) * self.model.weights[:, None]
-            slopes = moves @ (scores.T @ scores)
-        variances = (moves * slopes).sum(axis=1)
-        return np.sqrt(np.where(at_maximum, np.maximum(variances, 0), np.nan))
+        if survey is not None:
+            slopes = moves @ survey.covariance(self.scores(self.model.rows))
+        return np.where(at_maximum, moves @ slopes.T + slopes @ moves.T, np.nan) / 2
 
     def first_step(self, rows: Strips, posteriors: Floats) -> Callable[[Floats], Floats]:
         """`mixreg.inference.ThreeStep`'s ``first_step``."""

@@ -1,5 +1,7 @@
 """The analyses of a fitted `Mclust` that go back to its rows."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,17 +11,20 @@ from sklearn.base import clone
 
 from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats
-from mixreg.data import variables
 from mixreg.inference import ThreeStep, criteria_row, criteria_table
-from mixreg.inference.survey import Survey
-from mixreg.mixture import layout, resampling
+from mixreg.inference.lmr import Scored, lmr_table
+from mixreg.inference.wald import standard_errors
+from mixreg.mixture import layout, related, resampling, roles, summaries
+from mixreg.mixture.groups import Groups, among_covariates
+from mixreg_gmm import choices
+from mixreg_gmm.analyses import groups
 from mixreg_gmm.analyses.errors import Linearised
 from mixreg_gmm.em import mixture_of
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians
 from mixreg_gmm.starts import neighbours
 from mixreg_gmm.state import Parameters
-from mixreg_gmm.training import rebuilt, usable_rows
+from mixreg_gmm.training import rebuilt
 
 if TYPE_CHECKING:
     from mixreg_gmm.estimator import Mclust
@@ -66,16 +71,48 @@ def criteria(fit: "Mclust", counts: Any) -> pd.DataFrame:
 
 def estimates(fit: "Mclust") -> pd.DataFrame:
     """The tidy table. Errors come from the observed information, in a sandwich if need be."""
-    model, sandwich = model_of(fit), fit.sampling_weights_
+    model = model_of(fit)
     values, labels = model.reported(fit.mixture()), model.labels(list(map(str, fit.data_.columns)))
-    near = Linearised.of(model, best_with(fit, model.n_classes), len(model.rows) * sandwich)
-    errors = np.full(len(values), np.nan) if near is None else near.errors(sandwich)
+    matrix = _covariance(fit, model)
+    errors = np.full(len(values), np.nan) if matrix is None else standard_errors(matrix)
     table = labels.to_frame(index=False).set_axis(["parameter", "class", "variable"], axis=1)
     kinds = [table["parameter"] == "proportion", table["parameter"] == "variance"]
     sets = np.select(kinds, [0, layout.POSITIVE], layout.REAL)
-    intervals = layout.intervals(values, errors, table.index, sets)
+    intervals = layout.intervals(values, errors, table.index, sets, fit.survey_df_)
     table.loc[kinds[0], "parameter"] = "share"
     return table[["class", "variable", "parameter"]].join(intervals)
+
+
+def covariance(fit: "Mclust") -> pd.DataFrame:
+    """That of `estimates`."""
+    if (matrix := _covariance(fit, model_of(fit))) is None:
+        raise InputError("The fit has too many estimates for their covariance, or is no maximum.")
+    index = pd.MultiIndex.from_frame(estimates(fit)[["class", "variable", "parameter"]])
+    return pd.DataFrame(matrix, index, index)
+
+
+def _covariance(fit: "Mclust", model: Gaussians) -> Floats | None:
+    survey = fit._survey().used() if fit.sampling_weights_ else None
+    near = Linearised.of(model, best_with(fit, model.n_classes), len(model.rows) * bool(survey))
+    return None if near is None else near.of_estimates(survey)
+
+
+def lmr_test(fit: "Mclust") -> pd.DataFrame:
+    """Up to one more component than was chosen. Its scores need EM to have converged."""
+    model = choices.named(fit.model_name_)
+    init = fit.init if isinstance(fit.init, str) else "SVD"
+    nested = clone(fit).set_params(n_components=range(1, fit.n_components_ + 2), init=init)
+    nested.set_params(models=model.name, bootstrap=0, sampling_weights=False, tol=1e-9)
+    nested.fit(fit.data_, sample_weight=fit.sample_weight_)
+
+    def scored() -> Iterator[Scored]:
+        for g, best in sorted(nested.best_by_count_.items()):
+            own = model_of(fit, model, g)
+            if near := Linearised.of(own, best_with(nested, g), len(own.rows)):
+                scores = near.scores(own.rows)
+                yield Scored(g, best["loglik"], best["n_parameters"], scores, near.covariance)
+
+    return lmr_table(scored(), fit._survey().used())
 
 
 def bootstrap_test(
@@ -107,48 +144,44 @@ def _split_at_random(
     return [neighbours.split(smaller, k)] if count > 1 else []
 
 
-def survey_of(fit: "Mclust") -> Survey:
-    """A row that was not fitted has no weight."""
-    values = fit.training_values()
-    weights, used = np.zeros(len(values)), usable_rows(fit, values)[1]
-    weights[used] = 1 if fit.sample_weight_ is None else fit.sample_weight_[used]
-    return Survey(weights, fit.sampling_weights_)
-
-
 def three_step(fit: "Mclust") -> ThreeStep:
     """On the rows that were fitted."""
     rows, g = Strips(fit.training_values()), fit.n_components_
     z, near = posteriors(fit, g, rows), Linearised.of(model_of(fit), best_with(fit, g), len(rows))
     return ThreeStep(
         z,
-        survey_of(fit).weights,
         index=fit.data_.index,
-        sampling_weights=fit.sampling_weights_,
+        survey=fit._survey(),
         first_step=None if near is None else near.first_step(rows, z),
     )
 
 
-def asked_for(fit: "Mclust", covariates: Any, outcomes: Any) -> tuple[dict[str, Any], list[str]]:
+def asked_for(
+    fit: "Mclust", covariates: Any, outcomes: Any, group: Any
+) -> tuple[dict[str, Any], list[str]]:
     """The tables that ``fit`` was asked for, under the summary's titles; and notes on them."""
-    tables, notes = {}, []
+    tables: dict[str, Any] = {}
+    related.forget(fit)
     if fit.bootstrap:
         tables["Criteria (higher is better)"] = fit.criteria_
         test = fit.bootstrap_test(fit.bootstrap)
         tables["Bootstrap likelihood-ratio test"] = test.drop(columns="replicates")
-    if covariates is None and outcomes is None:
-        return tables, []
-    if fit.n_components_ < 2:
-        return tables, ["With one cluster, three-step analysis has nothing to do."]
-    analysis = fit.three_step()
-    for role, table, relate, title in (
-        ("covariates", covariates, analysis.covariates, COVARIATES),
-        ("outcomes", outcomes, analysis.outcomes, OUTCOMES),
-    ):
-        if table is not None:
-            fit._refuse_codes(table := variables.beside(table, fit.data_.index, role))
-            result = relate(table)
-            tables |= {title: result.estimates, f"{title}: Wald tests": result.tests}
-            notes += result.notes
-    if analysis.first_step is None:
-        notes.append("The three-step intervals take the mixture as known.")
-    return tables, notes
+        with suppress(InputError):  # The fits may have no scores.
+            tables[summaries.LMR] = fit.lmr_test()
+    extras = roles.tables_of(fit.data_.index, covariates=covariates, outcomes=outcomes, group=group)
+    if not (extras or tables):
+        return {}, []
+    among_covariates(extras)
+    for role in extras.keys() - {"group"}:
+        fit._refuse_codes(extras[role])
+    notes = related.relate(fit, extras.get("covariates"), extras.get("outcomes"))
+    if group is not None:
+        members = Groups.of(roles.one_column(extras, "group"), fit._survey().weights)
+        notes += groups.compare(fit, model_of(fit), best_with(fit, fit.n_components_), members)
+    if fit.n_components_ > 1:
+        tables[summaries.AVERAGE_POSTERIORS] = fit.average_posteriors()
+    if fit.coefficients_ is not None:
+        tables |= {COVARIATES: fit.coefficients_, f"{COVARIATES}: Wald tests": fit.covariate_tests_}
+    if fit.outcomes_ is not None:
+        tables |= {OUTCOMES: fit.outcomes_, f"{OUTCOMES}: Wald tests": fit.outcome_tests_}
+    return tables | related.further_tables(fit), notes

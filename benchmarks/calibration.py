@@ -1,0 +1,85 @@
+"""How often intervals cover and tests reject, in simulations with a known truth.
+
+Run as ``python benchmarks/calibration.py [STUDY ...] [--samples N]``.
+"""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import mixreg
+
+Found = dict[str, Any]
+
+
+def people(generator: np.random.Generator, school_sd: float = 0) -> tuple[pd.DataFrame, ...]:
+    """1,000 people in 40 schools: six answers, two measurements, and their other columns."""
+    school, x = np.arange(1000) % 40, generator.normal(size=1000)
+    x += school_sd * generator.normal(size=40)[school]
+    second = generator.logistic(size=1000) < x - 1
+    answers = generator.random((1000, 6)) < np.where(second, 0.8, 0.2)[:, None]
+    scores = generator.normal(size=(1000, 2)) + np.outer(second, [3, 0])
+    noise = generator.normal(size=1000) + school_sd * generator.normal(size=40)[school]
+    others = {"x": x, "z": x + second + noise, "noise": noise, "school": school}
+    others |= {"high": generator.logistic(size=1000) < x, "group": generator.integers(2, size=1000)}
+    others["weight"] = generator.lognormal(0, 0.5, 1000)
+    return pd.DataFrame(1 * answers), pd.DataFrame(scores), pd.DataFrame(others)
+
+
+def covers(table: Any, truth: Any) -> Any:
+    """The share of the table's intervals that hold the truth."""
+    return np.mean((table["lower"] < truth) & (truth < table["upper"]))
+
+
+def reporting(generator: np.random.Generator, school_sd: float = 0) -> Found:
+    """Covariates, outcomes and groups; with ``school_sd``, in a weighted cluster sample."""
+    answers, scores, others = people(generator, school_sd)
+    design: Found = {"group": others["group"]}
+    if school_sd:
+        design |= {"sample_weight": others["weight"], "psu": others["school"]}
+        design["strata"] = others["school"] % 4
+    fit = mixreg.LatentClass(2, n_init=2, n_jobs=1)
+    fit.fit(answers, covariates=others["x"], outcomes=others[["z", "noise", "high"]], **design)
+    gaussian = mixreg.Mclust(2, "EII", n_jobs=1).fit(scores, **design)
+    low = gaussian.means_[:, 0].argmin()
+    means = gaussian.estimates_.query("parameter == 'mean'")
+    yes = fit.item_intervals().xs(1, level="answer")
+    return {
+        "item probabilities cover": covers(yes, np.tile([0.2, 0.8], 6)),
+        "odds ratio covers": covers(fit.odds_ratios(2).loc[1, "x"], np.exp(-1)),
+        "adjusted difference covers": covers(fit.adjusted_pairs_.loc["z"], -1),
+        "adjusted test of shares rejects": fit.adjusted_tests_.at["high", "p"] < 0.05,
+        "pairwise test rejects": fit.outcome_pairs_.loc["noise", "p"].iloc[0] < 0.05,
+        "test of groups rejects": fit.group_test_["p"].iloc[1] < 0.05,
+        "Mclust's means cover": covers(means, np.roll([0, 0, 3, 0], 2 * low)),
+        "Mclust's test of groups rejects": gaussian.group_test_["p"].iloc[1] < 0.05,
+    }
+
+
+def lmr(generator: np.random.Generator) -> Found:
+    """The true two classes against three, without and with sampling weights."""
+    answers, _, others = people(generator)
+    found = {}
+    for name, weights in (("", None), (" under weights", others["weight"])):
+        fit = mixreg.LatentClass([2, 3], n_init=20, n_jobs=1).fit(answers, sample_weight=weights)
+        found[f"LMR rejects{name}"] = fit.lmr_test().at["2 against 3", "LMR_p"] < 0.05
+    return found
+
+
+STUDIES: dict[str, Callable[[np.random.Generator], Found]] = {
+    "simple": reporting,
+    "clustered": lambda generator: reporting(generator, school_sd=0.5),
+    "lmr": lmr,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=STUDIES)
+    parser.add_argument("--samples", type=int, default=400)
+    options = parser.parse_args()
+    for study in options.studies:
+        rows = [STUDIES[study](np.random.default_rng(seed)) for seed in range(options.samples)]
+        print(f"{study}\n{pd.DataFrame(rows).mean().round(3).to_string()}\n", flush=True)
