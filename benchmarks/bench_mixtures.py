@@ -22,25 +22,25 @@ SEARCH_IN_R = """set.seed(1); fit <- Mclust(x, G = g, modelNames = models, verbo
 list(name = fit$modelName, g = fit$G, bic = fit$bic, clusters = fit$classification)"""
 
 
-def groups(n: int, d: int, g: int, seed: int = 11) -> np.ndarray:
+def groups(n: int, d: int, g: int, seed: int = 11, apart: float = 2.5) -> np.ndarray:
     """Overlapping ellipsoids of different shapes."""
     rng = np.random.default_rng(seed)
     group = rng.integers(g, size=n)
     shapes = 0.7 * np.eye(d) + 0.6 * rng.normal(size=(g, d, d)) / np.sqrt(d)
     values = rng.normal(size=(n, d))
     for k in range(g):
-        values[group == k] = values[group == k] @ shapes[k] + 2.5 * rng.normal(size=d)
+        values[group == k] = values[group == k] @ shapes[k] + apart * rng.normal(size=d)
     return values
 
 
 def rows() -> Iterator[Row]:
     searches = [
-        ("all models, iris", measurements("iris"), 8),
+        ("all models, iris", measurements("iris"), 12),
         ("all models, faithful", measurements("faithful"), 8),
         ("all models, wine", measurements("wine"), 8),
         ("all models, 2,000 x 10", groups(2000, 10, 4), 30),
-        ("all models, 10,000 x 5", groups(10_000, 5, 4), 100),
-        ("all models, 10,000 x 10", groups(10_000, 10, 5, 22), 100),
+        ("all models, 10,000 x 5", groups(10_000, 5, 4), 60),
+        ("all models, 10,000 x 10", groups(10_000, 10, 5, 22), 60),
         ("EEE, G = 7, 4,000 x 20", groups(4000, 20, 7), 30, 7, "EEE"),
     ]
     with RSession(["mclust"]) as r:
@@ -51,7 +51,7 @@ def rows() -> Iterator[Row]:
             result = f"{fit.model_name_} {fit.n_components_}; R does not finish"
             yield Row(work, "10 x R on iris", allowed, seconds, 1, result)
         yield from bootstraps(r)
-    for rest in (one_iteration, from_kmeans, with_gaps, prediction, kernel_against_peak):
+    for rest in (screening, one_iteration, from_kmeans, with_gaps, prediction, kernel_against_peak):
         yield from rest()
 
 
@@ -83,6 +83,20 @@ def bootstraps(r: RSession) -> Iterator[Row]:
         seconds, ours = best_time(lambda t=table: Mclust(3, "VVV").fit(t).resample().table())
         gap = np.abs(ours["se"].to_numpy()[:3] / errors - 1).max()
         yield Row(work, "R mclust", peer, seconds, 30, f"within {gap:.0e}")
+
+
+def screening() -> Iterator[Row]:
+    if not wanted(work := "all models, 1,000,000 x 8"):
+        return
+    x = groups(1_000_000, 8, 6, apart=1.0)
+    (peer, whole), (seconds, fit) = (
+        best_time(lambda n=n: Mclust(n_init=n).fit(x)) for n in (1, None)
+    )
+    quality = (
+        f"{fit.model_name_} {fit.n_components_} (peer: {whole.model_name_} {whole.n_components_}), "
+        f"BIC {fit.bic_ - whole.bic_:+.2f}"
+    )
+    yield Row(work, "n_init=1, which finishes every cell", peer, seconds, 4, quality)
 
 
 def one_iteration() -> Iterator[Row]:
@@ -118,7 +132,7 @@ def from_kmeans() -> Iterator[Row]:
     if not wanted(work := "EEE, G = 7, 4,000 x 20, from k-means"):
         return
     x = groups(4000, 20, 7)
-    seconds, fit = best_time(lambda: Mclust(7, "EEE", init="kmeans").fit(x))
+    seconds, fit = best_time(lambda: Mclust(7, "EEE", init="kmeans", n_init=1).fit(x))
     peer, tied = best_time(
         lambda: GaussianMixture(7, covariance_type="tied", random_state=0).fit(x)
     )

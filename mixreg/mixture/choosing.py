@@ -14,7 +14,7 @@ from mixreg.inference.criteria import criteria_row
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.model import Model
 from mixreg.mixture.resampling import Effort, Fit, likelihood_ratio_test
-from mixreg.mixture.search import MOST_SEARCHED, Cell, Search
+from mixreg.mixture.search import CLEAR_GAIN, MOST_SEARCHED, Cell, Search
 from mixreg.mixture.starts import Maximum, maximise
 
 
@@ -86,6 +86,7 @@ class Choice(Search[Candidate]):
         """The identified model with the lowest BIC, or the only one asked for; and its criteria."""
         if (counts := self.settings.counts) is None:
             self.rise(self._identified_counts(), lambda count: [self._cell(count, True)])
+            self._descend()
         else:
             identified = {count: self.build(count).is_identified() for count in counts}
             if len(counts) > 1 and not any(identified.values()):
@@ -151,12 +152,44 @@ class Choice(Search[Candidate]):
         found = from_splits(model, np.array(splits), self.settings)
         return replace(found, logliks=np.append(found.logliks, best.logliks))
 
+    def _from_winner(self, model: Model[Any], best: Maximum) -> Maximum:
+        """Random starts seldom put a class on each of many groups, or on a small one. So in an
+        open search, the counts next to the winner start from it too."""
+        cell, settings = self.winner, self.settings
+        if settings.counts or not (cell and cell.fit) or abs(cell.n_classes - model.n_classes) > 1:
+            return best
+        _, logliks, outputs = cell.fit.model.evaluate(cell.fit.maximum.point)
+        with suppress(NoFit):
+            if starts := model.starts_near(outputs, logliks):
+                found = maximise(
+                    model, np.array(starts), settings.max_iter, settings.tol, settings.n_jobs
+                )
+                if found.loglik > best.loglik + CLEAR_GAIN / 2:
+                    reached = np.append(found.logliks, best.logliks)
+                    return replace(found, point=model.in_order(found.point), logliks=reached)
+        return best
+
+    def _descend(self) -> None:
+        """Take classes from the winner while that wins: the rise may have left some spare."""
+        while (
+            (cell := self.winner) and (below := self._fitted.get(cell.n_classes - 1)) and below.fit
+        ):
+            best = self._from_winner(below.fit.model, below.fit.maximum)
+            if best is below.fit.maximum:
+                return
+            self.keep([self._judged(below.fit.model, best, True)])
+            if self.winner is cell:
+                return
+
     def _fit(self, model: Model[Any], identified: bool) -> Cell[Candidate]:
-        count = model.n_classes
         try:
-            best = self._no_lower(model, self.settings.climb(model, self.settings))
+            best = self._from_winner(model, self.settings.climb(model, self.settings))
+            return self._judged(model, self._no_lower(model, best), identified)
         except NoFit as failure:
-            return Cell(count, failure=str(failure))
+            return Cell(model.n_classes, failure=str(failure))
+
+    def _judged(self, model: Model[Any], best: Maximum, identified: bool) -> Cell[Candidate]:
+        count = model.n_classes
         loglik, logliks, outputs = model.evaluate(best.point)
         if best.earlier_point is not None:
             outputs = model.evaluate(best.earlier_point)[2]

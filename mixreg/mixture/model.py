@@ -141,6 +141,11 @@ class Model(ABC, Generic[Coded]):
         None if the model cannot say."""
         return None
 
+    def starts_near(self, z: Floats, logliks: Floats) -> list[Floats]:
+        """Starts from the posteriors and the rows' log-likelihoods under a fit with one class
+        more or fewer, if the model can make any."""
+        return []
+
     # Maximising
 
     @property

@@ -196,6 +196,22 @@ class Product(ClassModel[Table]):
             starts.append(self.start_from(z))
         return np.array(starts)
 
+    def starts_near(self, z: Floats, logliks: Floats) -> list[Floats]:
+        """Without one of the smallest classes; or with a new one that is drawn towards the row
+        that is fitted worst, in the table or in one of the largest classes."""
+        sizes, owners = z @ self.weights, z.argmax(axis=0)
+        if len(z) > self.n_classes:
+            return [self.start_from(np.delete(z, k, axis=0)) for k in sizes.argsort()[:2]]
+        seeds = [
+            (np.where(owners == k, logliks, np.inf).argmin(), 0.5) for k in sizes.argsort()[-2:]
+        ]
+        starts = []
+        for seed, pull in [*seeds, (logliks.argmin(), 0.9)]:
+            new = (1 - pull) * z[owners[seed]] / 2
+            new[seed] += pull * sizes[owners[seed]] / (2 * self.weights[seed])
+            starts.append(self.start_from(np.vstack([z, new])))
+        return starts
+
     def in_order(self, point: Floats) -> Floats:
         order = np.argsort(-self.shares(point), kind="stable")
         return np.concatenate([point[places[order]].ravel() for places in self.places])

@@ -12,6 +12,8 @@ from mixreg.inference.criteria import criteria_table
 
 PATIENCE = 2
 """An open search ends after this many numbers of classes in a row fail to improve on the best."""
+CLEAR_GAIN = 10.0
+"""In BIC, "very strong" evidence (Kass and Raftery 1995). A further start must gain this much."""
 MOST_SEARCHED = 50
 """It ends here in any case."""
 

@@ -11,12 +11,13 @@ from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import numeric_values
 from mixreg.inference import citations
 from mixreg.mixture import related, summaries
+from mixreg.mixture.search import CLEAR_GAIN
 from mixreg.words import counted
 from mixreg_gmm.analyses.modes import Landscape
 from mixreg_gmm.analyses.refitting import COVARIATES, OUTCOMES
 from mixreg_gmm.citations import FRALEY_RAFTERY, MCLUST
 from mixreg_gmm.em import r_refuses_step
-from mixreg_gmm.further import BETTER_START, CLEAR_GAIN
+from mixreg_gmm.further import BETTER_START
 from mixreg_gmm.search import FAR_BEHIND, IDLE, Grid
 from mixreg_gmm.state import ROTATING
 from mixreg_gmm.training import n_starts

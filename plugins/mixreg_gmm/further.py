@@ -12,15 +12,13 @@ import numpy as np
 from mixreg import CovarianceModel
 from mixreg.compute.parallel import map_threads
 from mixreg.mixture.em import NoFit
-from mixreg.mixture.search import MOST_SEARCHED, Cell
+from mixreg.mixture.search import CLEAR_GAIN, MOST_SEARCHED, Cell
 from mixreg_gmm.em import Fit, e_step, width_of
 from mixreg_gmm.search import Grid
 from mixreg_gmm.starts import neighbours
 from mixreg_gmm.starts.race import Race
 from mixreg_gmm.state import Moments, Parameters
 
-CLEAR_GAIN = 10.0
-"""In units of BIC: "very strong" evidence (Kass and Raftery 1995)."""
 MORE_COMPONENTS = "more than nine components are tried"
 BETTER_START = "further starts found a clearly better fit"
 
@@ -180,11 +178,16 @@ class Further:
         return self.problem.n_parameters(model, g + 1) - self.problem.n_parameters(model, g)
 
     def _could_win(self, fit: Fit) -> bool:
-        """Whether a fit to the race's rows has a better BIC there than the leader."""
-        race, bic = self.race, self.problem.bic
-        loglik = e_step(race.problem.rows, race.leader.mixture).scores[0]
-        held = bic(race.leader.model, len(race.leader.mixture.means), loglik)
-        return bic(fit.model, len(fit.mixture.means), fit.loglik) > held
+        """Whether a fit to the race's rows is clearly better there than the leader.
+
+        On a sample, each further parameter of the leader's gains by chance what a row weighs.
+        """
+        problem, race, g = self.problem, self.race, len(fit.mixture.means)
+        leader, held = race.leader.model, len(race.leader.mixture.means)
+        fewer = max(0, problem.n_parameters(leader, held) - problem.n_parameters(fit.model, g))
+        chance = 2 * fewer * (len(problem.rows) / len(race.problem.rows) - 1)
+        gain = problem.bic(fit.model, g, fit.loglik) - problem.bic(leader, held, race.par)
+        return gain + chance > self.margin
 
     def _unless_spurious(self, fit: Fit | NoFit) -> Fit | NoFit:
         """Some start always finds a few rows that lie close by chance."""
@@ -220,7 +223,9 @@ class Further:
         if isinstance(fit, Fit) and fit.loglik > cell.fit.loglik:
             fit.model, fit.start, fit.converged = cell.fit.model, cell.fit.start, True
             fit.n_iter += cell.fit.n_iter
+            race = self.race
             self.grid.offer(g, cell.name, [fit])
+            race.leader = self.grid.fits[g]  # Its worst rows have not changed.
 
     def _mend_falls(self) -> None:
         """A model holds its own fit with fewer components, so its likelihood cannot be lower."""

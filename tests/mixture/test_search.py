@@ -1,6 +1,7 @@
 """The open search of any mixture, against a simulation's truth."""
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 from mixreg import Mixture
 
@@ -13,3 +14,10 @@ def test_a_class_that_owns_no_row_is_not_counted():
     assert fit.criteria_["BIC"].idxmin() == 2
     assert fit.n_components_ == 1
     assert "most probable class of no row" in str(fit.summary())
+
+
+def test_the_search_rises_to_many_groups():
+    groups = np.arange(16 * 30) % 16
+    noise = np.random.default_rng(0).normal(size=(len(groups), 2))
+    fit = Mixture(families="normal").fit(10 * np.column_stack(np.divmod(groups, 4)) + noise)
+    assert adjusted_rand_score(groups, fit.labels_) == 1

@@ -47,6 +47,15 @@ class Race:
         self.control = (problem.ridged(control) if leader.ridged else None) or control
         self._groups: dict[int, list[Ints]] = {}
 
+    @cached_property
+    def par(self) -> float:
+        """The log-likelihood that the leader reaches on these rows."""
+        start = e_step(self.problem.rows, self.leader.mixture)
+        if not self.is_sample or not len(start.centres):
+            return float(start.scores[0])
+        fit = self.briefly(self.problem.maximiser(self.leader.model, len(start.centres)), start)
+        return float(start.scores[0] if isinstance(fit, NoFit) else fit.loglik)
+
     def grown(self, mixture: Parameters) -> list[Parameters]:
         """One more component: at the row that is fitted worst, or from one of the largest two."""
         if not len(mixture.means):
