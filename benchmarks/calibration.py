@@ -59,10 +59,12 @@ def reporting(generator: np.random.Generator, school_sd: float = 0) -> Found:
     }
 
 
-def lmr(generator: np.random.Generator) -> Found:
+def classes(generator: np.random.Generator) -> Found:
     """The true two classes against three, without and with sampling weights."""
     answers, _, others = people(generator)
-    found = {}
+    seed = int(generator.integers(2**31))
+    fit = mixreg.LatentClass(3, n_init=20, bootstrap=19, random_state=seed, n_jobs=1).fit(answers)
+    found = {"bootstrap test rejects": fit.criteria_.at[3, "bootstrap_p"] <= 0.05}
     for name, weights in (("", None), (" under weights", others["weight"])):
         fit = mixreg.LatentClass([2, 3], n_init=20, n_jobs=1).fit(answers, sample_weight=weights)
         found[f"LMR rejects{name}"] = fit.lmr_test().at["2 against 3", "LMR_p"] < 0.05
@@ -72,7 +74,7 @@ def lmr(generator: np.random.Generator) -> Found:
 STUDIES: dict[str, Callable[[np.random.Generator], Found]] = {
     "simple": reporting,
     "clustered": lambda generator: reporting(generator, school_sd=0.5),
-    "lmr": lmr,
+    "classes": classes,
 }
 
 if __name__ == "__main__":

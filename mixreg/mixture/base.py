@@ -88,6 +88,8 @@ class BaseMixture(Clusterer):
 
         def score_samples(self, X: Any) -> Floats: ...
         def three_step(self) -> ThreeStep: ...
+        @property
+        def posteriors_(self) -> Floats: ...
 
     @property
     def distance_based(self) -> bool:
@@ -106,7 +108,7 @@ class BaseMixture(Clusterer):
             Assigned classes by classes. Rows count by their weights, and at each wave.
         """
         check_is_fitted(self)
-        weights, posteriors = self._survey().weights, np.asarray(getattr(self, "posteriors_"))  # noqa: B009
+        weights, posteriors = self._survey().weights, self.posteriors_
         k = posteriors.shape[-1]
         z = posteriors.reshape(-1, k)
         members = np.eye(k)[z.argmax(axis=1)].T * np.repeat(weights, len(z) // len(weights))

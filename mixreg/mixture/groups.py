@@ -41,6 +41,18 @@ class Groups:
     def members(self) -> list[Ints]:
         return [np.flatnonzero(self.codes == code) for code in range(len(self.names))]
 
+    def obstacles(self, n_classes: int, n_parameters: int, weights: Floats) -> list[str]:
+        """Why the groups cannot each have a fit of their own, if so, as a note."""
+        if n_classes < 2:
+            return ["With one class, the groups have no classes to compare."]
+        sizes = np.array([weights[rows].sum() for rows in self.members])
+        if sizes.min() > n_parameters:
+            return []
+        return [
+            f"The groups were not compared, as {self.names[int(sizes.argmin())]} has too few rows "
+            f"for {n_parameters} parameters of its own. Merge it with another."
+        ]
+
 
 class Fitted(NamedTuple):
     """A maximum, and the sum of its parameters' design effects: the trace of A⁻¹B."""
@@ -77,10 +89,10 @@ def compare(fit: "FittedClasses", groups: Groups) -> list[str]:
 
     Every fit starts from the pooled one, so the classes keep their numbers.
     """
-    if fit.n_components_ < 2:
-        return ["With one class, the groups have no classes to compare."]
     every, survey, settings = fit._training_rows()[0], fit._survey(), fit._settings()
     start, k, df = fit._plain_point(), fit.n_components_, survey.df
+    if notes := groups.obstacles(k, fit._model(every, k).n_parameters, survey.weights):
+        return notes
 
     def climb(model: Any, start: Floats, part: Ints) -> tuple[Fitted, Floats, Any]:
         point = maximise(model, start[None], settings.max_iter, settings.tol).point

@@ -53,7 +53,9 @@ class ChainModel(Markov[Patterns], PackedModel):
     def structural_start(self, generator: np.random.Generator, count: int) -> Floats:
         """Equal shares, and a random tendency to stay."""
         even = np.full(self.n_classes, 1 / self.n_classes)
-        matrices = np.tile(self.sticky_matrices(generator, count).reshape(count, -1), self.n_matrices)
+        matrices = np.tile(
+            self.sticky_matrices(generator, count).reshape(count, -1), self.n_matrices
+        )
         return np.hstack([np.tile(even, (count, 1)), matrices])
 
     def chain(self, point: Floats) -> tuple[Floats, Floats]:

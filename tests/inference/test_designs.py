@@ -88,6 +88,13 @@ def test_copies_within_a_unit_add_no_precision(study):
     assert errors.to_numpy() == pytest.approx(once.estimates_["se"], rel=0.3)
 
 
+@pytest.mark.parametrize(("estimator", "part"), [(LatentClass(2), 0), (Mclust(2, "EII"), 1)])
+def test_a_tiny_group_gets_no_fit_of_its_own(estimator, part, study):
+    fit = estimator.fit(study(300)[part], group=np.where(np.arange(300) < 3, "few", "many"))
+    assert fit.group_test_ is fit.group_estimates_ is None
+    assert "few has too few rows" in str(fit.summary())
+
+
 def test_bad_designs(study):
     items, _, others = study(100)
     for roles, message in [

@@ -24,9 +24,9 @@ _GAIN = 1e-6
 
 def compare(fit: "Mclust", model: Gaussians, start: Parameters, groups: Groups) -> list[str]:
     """Keep the results by group, as `mixreg.mixture.groups.compare` does. Returns the notes."""
-    if (g := model.n_classes) < 2:
-        return ["With one class, the groups have no classes to compare."]
     values, survey, size = fit.training_values(), fit._survey(), fit.n_parameters_
+    if notes := groups.obstacles(g := model.n_classes, size, survey.weights):
+        return notes
     parts = [replace(model, rows=Strips(values[at], survey.weights[at])) for at in groups.members]
 
     def effects(model: Gaussians, point: Parameters, rows: Ints) -> float:
