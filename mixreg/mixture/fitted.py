@@ -137,22 +137,28 @@ class FittedClasses(BaseMixture):
             frame = frame.iloc[:, self.used_columns_]
         return frame.set_axis(self.data_.columns, axis=1)
 
+    def _new_covariates(self, X: Any, covariates: Any) -> pd.DataFrame:
+        """Those of a one-step model, for each row of X."""
+        names = list(self.covariate_levels_ or ())
+        table = as_frame(X)
+        if covariates is not None:
+            table = variables.beside(covariates, table.index, "covariates")
+            unnamed = not isinstance(covariates, pd.DataFrame | pd.Series | Mapping)
+            if unnamed and table.shape[1] == len(names):
+                table = table.set_axis(names, axis=1)
+        if missing := [name for name in names if name not in table.columns]:
+            raise InputError(
+                f"The model has the covariate {missing[0]!r}. Give it as a column of the "
+                "table or in covariates, with gaps where it is unknown."
+            )
+        return table[names]
+
     def _classify_new(self, X: Any, covariates: Any) -> tuple[Floats, Floats, Bools]:
         frame, design = self._columns_of(X), None
         if self.covariate_levels_ is not None:
-            names = list(self.covariate_levels_)
-            table = as_frame(X)
-            if covariates is not None:
-                table = variables.beside(covariates, frame.index, "covariates")
-                unnamed = not isinstance(covariates, pd.DataFrame | pd.Series | Mapping)
-                if unnamed and table.shape[1] == len(names):
-                    table = table.set_axis(names, axis=1)
-            if missing := [name for name in names if name not in table.columns]:
-                raise InputError(
-                    f"The model has the covariate {missing[0]!r}. Give it as a column of the "
-                    "table or in covariates, with gaps where it is unknown."
-                )
-            design = logit.design_matrix(table[names], self.covariate_levels_)
+            design = logit.design_matrix(
+                self._new_covariates(X, covariates), self.covariate_levels_
+            )
         rows = self._rows(frame, strict=True)
         return *self._classify(rows, design, frame.index), rows.empty
 
