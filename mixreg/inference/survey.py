@@ -71,7 +71,7 @@ class Survey:
         for stratum, n in enumerate(np.bincount(self.strata)):
             copies = generator.multinomial(n - 1, np.full(n, 1 / n), count)
             factors[:, self.strata == stratum] = copies * n / (n - 1)
-        return np.asarray(factors[:, self.units] * self.weights)
+        return np.ascontiguousarray(factors[:, self.units] * self.weights)
 
     @cached_property
     def _to_units(self) -> csr_array:

@@ -147,7 +147,8 @@ class ThreeStep:
             if adjust is None:
                 found = self._means(outcome, rows, by_likelihood)
             else:
-                found = self._adjusted_means(outcome, rows, adjust)
+                others = [name for name, each in adjust.items() if not each.equals(column)]
+                found = self._adjusted_means(outcome, rows, adjust[others])
             table, test, pairs = outcome.compared(*found, self.survey.df)
             results.append((table, test | {"rows": int(rows.sum())}, pairs))
         tables, tests, differences = zip(*results, strict=True)

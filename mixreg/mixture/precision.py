@@ -18,7 +18,7 @@ from mixreg.mixture.model import Model
 if TYPE_CHECKING:
     from mixreg.mixture.fitted import FittedClasses
 
-_NANOSECONDS_UNASKED = 5e8
+_NANOSECONDS_UNASKED = 2e9
 
 
 def fitted_model(fit: "FittedClasses") -> tuple[Model[Any], Floats, Survey]:

@@ -92,19 +92,18 @@ def _add_precision(fit: ClassMixture, summary: Summary) -> None:
         summary.tables[AVERAGE_POSTERIORS] = fit.average_posteriors().round(4)
     model, _, survey = precision.fitted_model(fit)
     usable = fit.criteria_.index[fit.criteria_["identified"]]
-    if not (fit.bootstrap or precision.is_quick(model, 2 * len(usable))):
-        summary.notes.append("For their cost, lmr_test() and estimate_covariance() were not run.")
-        return
-    if np.isin(usable - 1, usable).any():
+    can_compare = np.isin(usable - 1, usable).any()
+    if can_compare and (fit.bootstrap or precision.is_quick(model, 2 * len(usable))):
         with one_blas_thread():
-            summary.tables[LMR] = short(
-                lmr_table(precision.scored_fits(fit, model.rows, False), survey)
-            )
+            tests = lmr_table(precision.scored_fits(fit, model.rows, refit=False), survey)
+        summary.tables[LMR] = short(tests)
         summary.methods += (
             " Each was compared with the one before by the test of Lo, Mendell and Rubin (2001)."
         )
         summary.references.append(citations.LMR_TEST)
-    if len(fit.parameters_) <= MOST_IN_COVARIANCE:
+    elif can_compare:
+        summary.notes.append("The Lo-Mendell-Rubin test takes a while here; lmr_test() runs it.")
+    if len(fit.parameters_) <= MOST_IN_COVARIANCE and precision.is_quick(model, 2):
         summary.appendix[COVARIANCE] = fit.estimate_covariance()
 
 

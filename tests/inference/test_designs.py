@@ -95,6 +95,14 @@ def test_a_tiny_group_gets_no_fit_of_its_own(estimator, part, study):
     assert "few has too few rows" in str(fit.summary())
 
 
+def test_resampled_units_give_mclust_its_sandwich_errors(study):
+    _, scores, others = study(school_sd=1.5)
+    fit = Mclust(2, "EII").fit(scores, psu=others["school"], strata=others["region"])
+    errors = fit.resample(n_replicates=300).table()["se"].to_numpy()
+    assert errors == pytest.approx(fit.estimates_["se"], rel=0.2)
+    assert errors[0] > 2 * Mclust(2, "EII").fit(scores).weight_errors_[0]
+
+
 def test_bad_designs(study):
     items, _, others = study(100)
     for roles, message in [

@@ -90,6 +90,8 @@ def test_adjusting_certain_classes_is_regression(study):
     found = steps.outcomes(others["z"], adjust=others["x"]).pairs.iloc[0]
     assert -found["estimate"] == pytest.approx(moves[1] @ others["z"])
     assert found["se"] == pytest.approx(np.linalg.norm(moves[1] * residuals))
+    itself = steps.outcomes(others["z"], adjust=others[["x", "z"]]).pairs.iloc[0]
+    pd.testing.assert_series_equal(itself, found)
     high = others["z"] > 0
     best = optimize.root(lambda b: (high - special.expit(design @ b)) @ design, np.zeros(3)).x
     shares = [special.expit(best[0] + best[1] * k + best[2] * others["x"]).mean() for k in (0, 1)]
