@@ -27,13 +27,14 @@ class CategoricalMixture(ClassMixture):
     """
 
     schema = Schema(
-        parameters="_item_estimates _profile_index",
+        parameters="_item_estimates _margin_errors _profile_index",
         results="n_classes_ start_logliks_ n_recurred_ categories_ item_probabilities_ "
         "item_errors_",
     )
     state_version = 3
 
     categories_: dict[Any, list[Any]]
+    _margin_errors: Floats | None = None
 
     # A table for each of 200 items takes as long as the search, so they are made on first use.
     @cached_property
@@ -44,7 +45,8 @@ class CategoricalMixture(ClassMixture):
     @cached_property
     def item_errors_(self) -> dict[Any, pd.DataFrame]:
         check_is_fitted(self)
-        return self._by_item(self.parameter_errors_[: self._item_estimates.size])
+        own = self.parameter_errors_[: self._item_estimates.size]
+        return self._by_item(own if self._margin_errors is None else self._margin_errors)
 
     @classmethod
     def upgraded_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
@@ -89,10 +91,11 @@ class CategoricalMixture(ClassMixture):
         n, sizes = answers.shape[2], np.array([len(each) for each in self.categories_.values()])
         return Patterns(np.ones(n), np.empty((n, 0)), answers, sizes)
 
-    def _keep_items(self, estimates: Floats, index: pd.Index) -> None:
-        """``estimates`` holds, for each profile in ``index``, a value for each category."""
+    def _keep_items(self, estimates: Floats, index: pd.Index, errors: Floats | None = None) -> None:
+        """``estimates`` holds, for each profile in ``index``, a value for each category. They
+        need ``errors`` unless the parameters begin with them."""
         self.n_classes_, self._item_estimates = self.n_components_, estimates
-        self._profile_index = index
+        self._profile_index, self._margin_errors = index, errors
         for name in ("item_probabilities_", "item_errors_"):
             vars(self).pop(name, None)
 

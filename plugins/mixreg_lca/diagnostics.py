@@ -37,7 +37,9 @@ def is_identified(model: "PackedModel") -> bool:
         return False
     asked = rows.answers.max(axis=2) >= 0
     # Enough items always suffice (Allman, Matias and Rhodes 2009).
-    if asked.sum(axis=1).min() > 2 * math.ceil(math.log2(model.n_classes)):
+    if (model.variables.answers.max(axis=2) >= 0).sum(axis=1).min() > 2 * math.ceil(
+        math.log2(model.n_classes)
+    ):
         return True
     generator, n = np.random.default_rng(0), 200 + 5 * model.n_parameters
     require_memory(32 * n * model.n_parameters, "Checking identification", "Fit fewer classes.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import permutations, product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,8 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.compute.parallel import one_blas_thread
 from mixreg.data import variables
+from mixreg.errors import InputError
+from mixreg.inference.wald import standard_errors
 from mixreg.mixture.choosing import Candidate, Settings
-from mixreg.mixture.information import Uncertainty
+from mixreg.mixture.information import Uncertainty, differences
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import choice
@@ -20,6 +23,7 @@ from mixreg.summary import Summary
 from mixreg_lca import items, summaries
 from mixreg_lca.base import CategoricalMixture
 from mixreg_lca.class_model import PackedClasses
+from mixreg_lca.dependent import JointClasses, item_sets
 from mixreg_lca.diagnostics import pair_residuals
 from mixreg_lca.patterns import Patterns
 from mixreg_lca.polca import polca_maximum
@@ -33,6 +37,9 @@ class LatentClass(CategoricalMixture):
     n_classes : int or sequence of int, optional
         One number of classes, or several for BIC to choose from. By default the number rises
         from 1 until BIC has twice failed to improve; with r_compat it is 2.
+    dependent : list of tuple, optional
+        Pairs or larger sets of items that may be associated within a class, as [("a", "b")] or
+        a+b,c+d.
     n_init : int, optional
         Random starts, of which the best fifth run to convergence. By default 100; with
         r_compat 1, and all are run.
@@ -82,6 +89,7 @@ class LatentClass(CategoricalMixture):
         self,
         n_classes: Any = None,
         *,
+        dependent: Any = None,
         n_init: int | None = None,
         bootstrap: int = 0,
         covariate_method: str = "one-step",
@@ -97,6 +105,7 @@ class LatentClass(CategoricalMixture):
         n_jobs: int | None = None,
     ) -> None:
         self.n_classes = n_classes
+        self.dependent = dependent
         self.n_init = n_init
         self.bootstrap = bootstrap
         self.covariate_method = covariate_method
@@ -118,7 +127,9 @@ class LatentClass(CategoricalMixture):
         profiles = self._item_estimates.reshape(self.n_classes_, -1)
         rows = self._training_rows()[0]
         names = list(self.categories_)
-        return pair_residuals(rows, profiles, self.posteriors_.T, names, self._survey())
+        table = pair_residuals(rows, profiles, self.posteriors_.T, names, self._survey())
+        freed = [pair for own in self._dependent_items() for pair in permutations(own, 2)]
+        return table[~table.index.isin(freed)] if freed else table
 
     def summary(self) -> Summary:
         return summaries.of_classes(self, super().summary())
@@ -126,6 +137,8 @@ class LatentClass(CategoricalMixture):
     def _settings(self) -> Settings:
         if not self.r_compat:
             return self._checked("n_classes", self.n_classes, 100)
+        if self.dependent is not None:
+            raise InputError("poLCA has no dependent items. Leave out r_compat, or dependent.")
         counts = 2 if self.n_classes is None else self.n_classes
         return replace(
             self._checked("n_classes", counts, 1, 1000), climb=polca_maximum, never_falls=False
@@ -151,10 +164,24 @@ class LatentClass(CategoricalMixture):
         return self._patterns(np.zeros((1, len(self.categories_), n), np.int8))
 
     def _model(self, rows: Patterns, n_classes: int) -> PackedClasses:
-        return PackedClasses(rows, n_classes)
+        if self.dependent is None:
+            return PackedClasses(rows, n_classes)
+        return JointClasses(rows, n_classes, item_sets(self.dependent, self.categories_))
+
+    def _dependent_items(self) -> list[list[Any]]:
+        sets = () if self.dependent is None else item_sets(self.dependent, self.categories_)
+        return [[list(self.categories_)[j] for j in own] for own in sets if len(own) > 1]
 
     def _labels(self) -> list[tuple[int, Any, str]]:
-        return self._item_labels() + self._share_labels()
+        sets = self._dependent_items()
+        cells = [
+            (" + ".join(map(str, own)), f"P({', '.join(map(str, cell))})")
+            for own in sets
+            for cell in product(*(self.categories_[name] for name in own))
+        ]
+        alone = [name for name in self.categories_ if not any(name in own for own in sets)]
+        cells += [(name, f"P({each})") for name in alone for each in self.categories_[name]]
+        return [(k, *cell) for k in self._class_numbers() for cell in cells] + self._share_labels()
 
     def _sample(self, model: Any, generator: np.random.Generator) -> tuple[pd.DataFrame, Ints]:
         point = self._plain_point()
@@ -166,7 +193,15 @@ class LatentClass(CategoricalMixture):
         self, rows: Patterns, places: Ints, settings: Settings
     ) -> tuple[Candidate, Uncertainty | None]:
         best, found = super()._search(rows, places, settings)
-        self._keep_items(self.parameters_[: best.model.n_item_entries], self._class_numbers())
+        model, point = best.model, self.parameters_
+        estimates, errors = point[: model.n_item_entries], None
+        if isinstance(model, JointClasses):
+            estimates = model.margins(point)
+            errors = np.full(len(estimates), np.nan)
+            if found is not None:
+                slopes = differences(model, model.margins, point, found.information)
+                errors = standard_errors(slopes.T @ found.covariance @ slopes)
+        self._keep_items(estimates, self._class_numbers(), errors)
         if self.r_compat and rows.design.size:  # Its points are not for a whitened design.
             self.points_ = None
         return best, found

@@ -63,13 +63,18 @@ class PackedModel(Model[Patterns]):
     def structural_scores(self, point: Floats, rows: Patterns, outputs: Floats) -> Floats:
         """The part of `scores` that follows the item probabilities."""
 
+    @property
+    def variables(self) -> Patterns:
+        """The rows, as the variables that have a set of probabilities in each class."""
+        return self.rows
+
     @cached_property
     def n_item_entries(self) -> int:
-        return int(self.shape[1] * self.n_classes * self.rows.edges[-1])
+        return int(self.shape[1] * self.n_classes * self.variables.edges[-1])
 
     @cached_property
     def edges(self) -> Ints:
-        runs = np.tile(self.rows.sizes, self.shape[1] * self.n_classes)
+        runs = np.tile(self.variables.sizes, self.shape[1] * self.n_classes)
         return np.concatenate([[0], runs, np.full(self.n_distributions, self.n_classes)]).cumsum()
 
     @cached_property
@@ -106,10 +111,11 @@ class PackedModel(Model[Patterns]):
         some starts then put the classes close together, and let the data draw them apart.
         """
         require_memory(300 * count * len(self.free), "Holding the starts", "Lower n_init.")
-        draws = generator.random((count, self.n_classes, self.rows.edges[-1]))
-        closest = min(1, FEW_ITEMS / len(self.rows.sizes))
+        variables = self.variables
+        draws = generator.random((count, self.n_classes, variables.edges[-1]))
+        closest = min(1, FEW_ITEMS / len(variables.sizes))
         draws = 1.001 - draws * closest ** np.linspace(1, 0, count)[:, None, None]
-        draws /= np.add.reduceat(draws, self.rows.edges[:-1], 2)[:, :, self.rows.owners]
+        draws /= np.add.reduceat(draws, variables.edges[:-1], 2)[:, :, variables.owners]
         items = np.tile(draws.reshape(count, -1), self.shape[1])
         return np.hstack([items, self.structural_start(generator, count)])
 

@@ -9,7 +9,7 @@ import pandas as pd
 from mixreg.mixture import summaries
 from mixreg.mixture.layout import BOUNDARY
 from mixreg.summary import Summary
-from mixreg.words import counted
+from mixreg.words import counted, joined
 
 if TYPE_CHECKING:
     from mixreg_lca.base import CategoricalMixture
@@ -42,6 +42,11 @@ def of_classes(fit: "LatentClass", summary: Summary) -> Summary:
     _add_search(fit, summary, "rows")
     summaries.add_shares(fit, summary)
     _add_items(fit, summary)
+    if sets := [" + ".join(map(str, own)) for own in fit._dependent_items()]:
+        summary.methods += f" Within classes, {joined(sets)} had a joint distribution."
+        table = fit.estimates_[fit.estimates_["variable"].isin(sets)]
+        table = table.set_index(["variable", "class", "parameter"]).round(4)
+        summary.tables["Joint probabilities of dependent items"] = table
     df = fit.criteria_.at[fit.n_classes_, "df"]
     student = f"Student's t on {df!s} degrees of freedom"
     summaries.add_related(fit, summary, student if fit.r_compat else "the normal distribution")
