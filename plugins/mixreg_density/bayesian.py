@@ -12,6 +12,7 @@ from mixreg.compute.rmath import centre_and_scale
 from mixreg.limits import require_memory
 from mixreg.rrandom import Seed
 from mixreg.settings import choice, positive_number, whole_number
+from mixreg.words import counted
 from mixreg_density.regions import SCIKIT_LEARN
 from mixreg_gmm.describe import component_tables
 from mixreg_gmm.estimator import Mclust
@@ -22,6 +23,7 @@ _REFERENCE = (
     "Blei, D. M. and Jordan, M. I. (2006). Variational inference for Dirichlet process mixtures. "
     "Bayesian Analysis, 1(1), 121-143."
 )
+_FEWEST_OFFERED = 10
 _LEAST_SHARE, _ENOUGH_ROWS = 0.02, 50
 _REACH_OF_START = 10  # In standard deviations: rows further out would take up its groups.
 _FAR = 20  # In widths of the middle 80% of a column, beyond that middle.
@@ -61,14 +63,14 @@ class BayesianMixture(FittedMixture):
 
     Parameters
     ----------
-    n_components : int, default=10
-        The most components.
+    n_components : int, optional
+        The most components; by default two more than BIC chooses, and at least 10.
     covariance_type : {"full", "tied", "diag"}, default="full"
         The components' covariances: full, tied or diag.
     concentration : float, optional
         The prior's taste for more components; by default 1 / n_components.
-    n_init : int, default=1
-        The number of starts of the search that gives the first partition.
+    n_init : int, optional
+        The starts for every cell of the search that gives the first partition, as in `Mclust`.
     max_iter : int, default=2000
         The most iterations from one start.
     standardize : bool, default=False
@@ -81,11 +83,11 @@ class BayesianMixture(FittedMixture):
 
     def __init__(
         self,
-        n_components: int = 10,
+        n_components: int | None = None,
         *,
         covariance_type: str = "full",
         concentration: float | None = None,
-        n_init: int = 1,
+        n_init: int | None = None,
         max_iter: int = 2000,
         standardize: bool = False,
         random_state: Seed = 1,
@@ -104,9 +106,13 @@ class BayesianMixture(FittedMixture):
         values = self.read_training(X, standardize=self.standardize)
         n, d = values.shape
         kind = choice("covariance_type", self.covariance_type, ("full", "tied", "diag"))
-        most = min(whole_number("n_components", self.n_components), n)
+        asked = self.n_components
+        most = min(_FEWEST_OFFERED if asked is None else whole_number("n_components", asked), n)
         require_memory(64 * most * d**2, "This mixture", "Use fewer columns.")
         scores, centre, scale = _robust_scores(values)
+        start = self._start(scores, None if asked is None else range(1, most + 1))
+        if asked is None:
+            most = min(max(most, int(start.max()) + 3), n)
         given = self.concentration
         inner = BayesianGaussianMixture(
             n_components=most,
@@ -119,7 +125,7 @@ class BayesianMixture(FittedMixture):
             max_iter=whole_number("max_iter", self.max_iter),
             warm_start=True,
         )
-        _warm_start(inner, scores, self._start(scores, most))
+        _warm_start(inner, scores, start)
         sizes = np.bincount(inner.fit_predict(scores))
         enough = min(_LEAST_SHARE * n, _ENOUGH_ROWS, sizes.max())
         kept = np.argsort(-sizes, kind="stable")[: (sizes >= enough).sum()]
@@ -138,21 +144,24 @@ class BayesianMixture(FittedMixture):
         self.set_labels(labels, self.n_components_)
         return self
 
-    def _start(self, scores: Floats, most: int) -> Ints:
+    def _start(self, scores: Floats, counts: range | None) -> Ints:
         """The partition that BIC chooses. From k-means, spare components often fail to empty."""
         n, d = scores.shape
         models = ["E", "V"] if d == 1 else ["EII", "EEI"]
         if n > d > 1:
             models += ["EEE", "VVV"]
-        search = Mclust(
-            range(1, most + 1), models, n_init=self.n_init, random_state=self.random_state
-        )
+        search = Mclust(counts, models, n_init=self.n_init, random_state=self.random_state)
         return search.fit(scores.clip(-_REACH_OF_START, _REACH_OF_START)).labels_
 
     def summary(self) -> Summary:
         summary, k = super().summary(), self.n_components_
         summary.title = "Bayesian Gaussian mixture"
-        summary.headline = f"Of at most {self.n_components:.0f} components, the data use {k}."
+        limit = "" if self.n_components is None else f" at most {self.n_components:.0f}"
+        summary.headline = (
+            f"Of{limit} components, the data use {k}."
+            if limit
+            else f"The data use {counted(k, 'component')}."
+        )
         summary.facts["Iterations"] = self.n_iter_
         component_tables(self, summary)
         if k == self.n_components:
@@ -160,7 +169,7 @@ class BayesianMixture(FittedMixture):
         if not self.converged_:
             summary.notes.append("The fit had not converged; raise max_iter.")
         summary.methods = (
-            f"A Dirichlet-process mixture of at most {self.n_components:.0f} Gaussians with "
+            f"A Dirichlet-process mixture of{limit} Gaussians with "
             f"{self.covariance_type} covariances was fitted to the standardised variables by "
             "variational inference (Blei and Jordan 2006), in scikit-learn "
             "(Pedregosa et al. 2011), "

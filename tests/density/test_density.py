@@ -150,3 +150,10 @@ def test_a_wide_table_in_a_forked_pool(name):
     labels = model.fit_predict(table)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(model.fit_predict, [table]).get(60), labels)
+
+
+def test_the_bayesian_mixture_is_not_held_to_ten_components():
+    groups = np.arange(3000) % 15
+    noise = np.random.default_rng(0).normal(size=(3000, 2))
+    fit = mixreg.BayesianMixture().fit(10 * np.column_stack(np.divmod(groups, 5)) + noise)
+    assert adjusted_rand_score(groups, fit.labels_) == 1
