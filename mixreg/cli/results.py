@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -46,7 +47,11 @@ def _inputs(options: argparse.Namespace) -> Iterator[os.stat_result]:
     for name, value in vars(options).items():
         if name != "out" and isinstance(value, str | Path):
             with suppress(OSError, ValueError, RuntimeError):
-                yield os.fstat(0) if value == "-" else Path(value).expanduser().stat()
+                yield (
+                    os.fstat(sys.stdin.fileno())
+                    if value == "-"
+                    else Path(value).expanduser().stat()
+                )
 
 
 def write_files(options: argparse.Namespace, writers: Mapping[str, Writer]) -> None:

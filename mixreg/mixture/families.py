@@ -99,12 +99,28 @@ class PlainBlock(Block):
         return scores
 
     def curvature(self, params: Floats, data: Floats, z: Floats) -> Floats:
-        seen, total = _seen(data), []
-        for own, w in zip(params, z[:, seen], strict=True):
-            steps = self._steps(own, y := data[seen])
-            slopes = _differences(lambda at: self._slopes(at, y, steps) @ w, own, steps)  # noqa: B023
-            total.append(-(slopes + slopes.T) / 2)
-        return np.array(total)
+        seen = _seen(data)
+        classes = zip(params, z[:, seen], strict=True)
+        return np.array([self._curvature(own, data[seen], w) for own, w in classes])
+
+    def _curvature(self, own: Floats, y: Floats, w: Floats) -> Floats:
+        """At a kink, as in Laplace's density, the curvature depends on the step. The scores'
+        products then stand in, since they estimate the same information."""
+        steps = self._steps(own, y)
+        scores = self._slopes(own, y, steps)
+        products = (scores * w) @ scores.T
+
+        def by(steps_of_slopes: Floats) -> Floats:
+            return -_differences(lambda at: self._slopes(at, y, steps) @ w, own, steps_of_slopes)
+
+        fine, squares = by(steps), products.diagonal()
+        if (odd := (fine.diagonal() > 3 * squares) | (3 * fine.diagonal() < squares)).any():
+            with np.errstate(all="ignore"):
+                wide = np.where(odd, np.minimum(0.3 / np.sqrt(squares), 1000 * steps), steps)
+                ratios = by(wide).diagonal() / fine.diagonal()
+            if ((ratios > 2) | (np.abs(ratios) < 1 / 2)).any():
+                return np.asarray(products)
+        return np.asarray((fine + fine.T) / 2)
 
     def sample(
         self, params: Floats, classes: Ints, generator: np.random.Generator

@@ -29,9 +29,12 @@ def draw_map(result: "Assessment", figure: Figure) -> None:
         points = _plane(result, rows)
     numbers = numbers_of(result.clusters.iloc[rows])
     axes = figure.subplots()
-    scatter_clusters(axes, points.to_numpy(), numbers, 26 if len(rows) < 200 else 12)
+    placed = result.clusters.iloc[rows].notna().to_numpy()
+    scatter_clusters(
+        axes, points.to_numpy()[placed], numbers[placed], 26 if len(rows) < 200 else 12
+    )
     axes.set(xlabel=literal(points.columns[0], 60), ylabel=literal(points.columns[1], 50))
-    cluster_legend(figure, np.unique(numbers).tolist())
+    cluster_legend(figure, np.unique(numbers[placed]).tolist())
 
 
 def draw_silhouette(result: "Assessment", figure: Figure) -> None:
@@ -101,7 +104,9 @@ def _plane(result: "Assessment", rows: Ints) -> pd.DataFrame:
         return points
     if result.projection is not None:
         return pd.DataFrame(on_rows(result.projection(), result.data.index).iloc[rows])
-    if result.scale is not None and len(result.scale) == points.shape[1]:
+    if result.model_means is not None:  # A mixture is the same in any units.
+        points = points / points.std().replace(0, 1)
+    elif result.scale is not None and len(result.scale) == points.shape[1]:
         points = points.div(result.scale.tolist())
     return _principal_components(points)
 

@@ -80,3 +80,12 @@ def test_a_map_of_given_distances_in_a_plane_is_exact():
     square = squareform(pdist(places))
     points = drawn(mixreg.assess(mixreg.HClust(2, metric="precomputed").fit(square), square))
     np.testing.assert_allclose(np.sort(pdist(points)), np.sort(pdist(places)))
+
+
+def test_the_map_of_a_mixture_is_the_same_in_any_units_and_has_no_empty_rows():
+    draw, truth = np.random.default_rng(5), np.arange(100) % 2
+    table = pd.DataFrame(draw.normal(size=(100, 3)) + 6 * truth[:, None])
+    table.iloc[0] = np.nan
+    maps = [drawn(mixreg.assess(mixreg.Mixture(2).fit(table * [1, 1, unit]))) for unit in (1, 1e4)]
+    np.testing.assert_allclose(*(np.sort(pdist(points)) for points in maps))
+    assert len(maps[0]) == 99
