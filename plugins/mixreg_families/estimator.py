@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,22 +12,25 @@ from mixreg import InputError, Schema, Summary, registry
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.data import variables
 from mixreg.distances.matrices import refuse_distances
-from mixreg.mixture import summaries
-from mixreg.mixture.choosing import Settings, from_random_starts
+from mixreg.mixture.choosing import Settings
 from mixreg.mixture.classes import ClassMixture
-from mixreg.mixture.families import blocks_of, coding_of
-from mixreg.mixture.product import Product, Table
+from mixreg.mixture.families import coding_of
+from mixreg.mixture.product import Block, Product, Table
 from mixreg.mixture.starts import Maximum, maximise
+from mixreg.mixture.weights import counted
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
-from mixreg.words import joined
-
-_FEW_VALUES = 7
-_MCLACHLAN_PEEL = "McLachlan, G. J. and Peel, D. (2000). Finite Mixture Models. Wiley."
+from mixreg.settings import positive_number, whole_number
+from mixreg_families import automatic, describe
+from mixreg_families.base import BuiltIn
+from mixreg_families.climbing import by_stages
+from mixreg_families.fused import Fused
+from mixreg_families.plan import AUTO, Plan, given_plan
+from mixreg_families.suitable import suitable_families
 
 
 class Mixture(ClassMixture):
-    """A mixture of measurements, counts and categories, which are independent within a class.
+    """A mixture of measurements, counts and categories, each from its own family.
 
     Parameters
     ----------
@@ -34,8 +38,13 @@ class Mixture(ClassMixture):
         One number of classes, or several for BIC to choose from. By default the number rises
         from 1 until BIC has twice failed to improve.
     families : str, dict or list of str
-        A family for all columns, such as normal, poisson or categorical; or one for some columns,
-        as a dict or as column=family,column=family. With auto, a column's values decide.
+        A family for all columns, such as lognormal or poisson; or one for some columns, as a dict
+        or as column=family,column=family. Columns that depend on each other are a tuple, or a+b,
+        with a covariance model: VVV, lognormal-VVV or t-VVV. With auto, BIC chooses.
+    trials : int or dict, optional
+        The number of trials of the binomial columns, or of each; by default its largest value.
+    df : float, optional
+        The degrees of freedom of the t family; by default each class's are estimated.
     n_init : int
         Random starts, of which the best fifth, and at least 5, run to convergence.
     init : array-like of shape (n_rows,) or (n_rows, n_components), optional
@@ -48,6 +57,8 @@ class Mixture(ClassMixture):
         afterwards, by three-step analysis.
     outcome_method : {"BCH", "ML"}
         The three-step correction for outcomes, BCH or ML.
+    reference_class : int
+        The class that odds ratios are against.
     categorical : str or list of str, optional
         The covariates and outcomes whose numbers are codes of categories.
     sampling_weights : bool, optional
@@ -66,6 +77,10 @@ class Mixture(ClassMixture):
     ----------
     families_ : dict
         Each column's family.
+    joint_ : dict
+        For each tuple of columns that form a joint block, its covariance model.
+    family_choices_ : DataFrame
+        For each column whose family BIC chose, the next best and the lead over it.
     uncertainty_ : ndarray of shape (n_rows,)
         1 minus each row's largest class probability.
 
@@ -75,7 +90,9 @@ class Mixture(ClassMixture):
     >>> fit.estimates_
     """
 
-    schema = Schema(parameters="codings_", results="families_ parameters_", rows="init")
+    schema = Schema(
+        parameters="codings_", results="families_ joint_ family_choices_ parameters_", rows="init"
+    )
     plots: ClassVar[Mapping[str, Reference]] = {
         "profiles": "mixreg.mixture.plots:profiles",
         **ClassMixture.plots,
@@ -86,11 +103,14 @@ class Mixture(ClassMixture):
         n_components: Any = None,
         *,
         families: Any = "auto",
+        trials: Any = None,
+        df: float | None = None,
         n_init: int = 20,
         init: Any = None,
         bootstrap: int = 0,
         covariate_method: str = "one-step",
         outcome_method: str = "BCH",
+        reference_class: int = 1,
         categorical: Any = None,
         sampling_weights: bool | None = None,
         max_iter: int = 10_000,
@@ -100,11 +120,14 @@ class Mixture(ClassMixture):
     ) -> None:
         self.n_components = n_components
         self.families = families
+        self.trials = trials
+        self.df = df
         self.n_init = n_init
         self.init = init
         self.bootstrap = bootstrap
         self.covariate_method = covariate_method
         self.outcome_method = outcome_method
+        self.reference_class = reference_class
         self.categorical = categorical
         self.sampling_weights = sampling_weights
         self.max_iter = max_iter
@@ -114,33 +137,39 @@ class Mixture(ClassMixture):
 
     def summary(self) -> Summary:
         summary = super().summary()
-        summary.title, summary.references = "Mixture model", [_MCLACHLAN_PEEL]
-        columns = {
-            family: [str(name) for name, own in self.families_.items() if own == family]
-            for family in self.families_.values()
-        }
-        summary.facts |= {f"Family {family}": ", ".join(own) for family, own in columns.items()}
-        counts = joined([f"{len(own)} {family}" for family, own in columns.items()])
-        summary.methods = (
-            "A finite mixture (McLachlan and Peel 2000) was fitted by maximum likelihood, with "
-            f"its variables ({counts}) independent within a class."
-        )
-        summaries.add_search(self, summary, "rows", "values", "the observed information")
-        summaries.add_shares(self, summary)
-        own = self.estimates_.iloc[: len(self.parameter_errors_) - self.n_components_]
-        own = own.astype({"variable": str}).set_index(["variable", "parameter", "class"])
-        own.update(own[own.index.get_level_values("parameter").str.startswith("P(")].round(4))
-        for title, part in (("Estimates", "estimate"), ("Standard errors", "se")):
-            table = own[part].unstack(sort=False).loc[[*dict.fromkeys(map(str, self.families_))]]
-            summary.tables[title] = summaries.short(table)
-        summaries.add_related(self, summary)
-        summary.uncut = list(summary.tables)
+        self._introduce(summary)
+        describe.add_results(self, summary)
         return summary
+
+    @property
+    def estimates_(self) -> pd.DataFrame:
+        table = super().estimates_
+        table.loc[[*self._limits()], ["estimate", "se", "lower", "upper"]] = np.nan
+        return table
+
+    def _introduce(self, summary: Summary) -> None:
+        describe.add_families(self, summary)
+
+    def _limits(self) -> dict[int, str]:
+        """The places of the parameters that ran to a limit, each with the reason."""
+        return {
+            place: reason
+            for block, at in self._placed_blocks()
+            if isinstance(block, BuiltIn)
+            for lost, reason in block.limits(self.parameters_[at], self.weights_ * self.n_used_)
+            for place in at[lost].tolist()
+        }
+
+    def _placed_blocks(self) -> list[tuple[Block, Ints]]:
+        model = self._model(self._blank(1), self.n_components_)
+        return list(zip(model.blocks, model.places, strict=False))
 
     def _settings(self) -> Settings:
         settings = self._checked("n_components", self.n_components, 20)
+        if self.df is not None:
+            positive_number("df", self.df)
         if self.init is None:
-            return settings
+            return replace(settings, climb=by_stages)
         count = len(self._memberships())
         if settings.counts not in (None, [count]):
             raise InputError(f"init has {count} groups. Leave n_components out.")
@@ -157,44 +186,97 @@ class Mixture(ClassMixture):
 
     def _from_init(self, model: Product, settings: Settings) -> Maximum:
         if model.n_classes != len(z := self._memberships()):  # As in a bootstrap test.
-            return from_random_starts(model, settings)
-        if z.shape[1] != len(self.data_):
-            raise InputError(f"init has {z.shape[1]} rows, and the table has {len(self.data_)}.")
+            return by_stages(model, settings)
         start = model.start_from(z[:, self.row_weights_ > 0])
         return maximise(model, start[None], settings.max_iter, settings.tol)
 
     def _read(self, X: Any, offered: pd.DataFrame, used: Bools) -> tuple[Table, Bools]:
-        given = _given_families(self.families, refuse_distances(offered).columns)
-        self._refuse_codes(offered)
-        self.families_, self.codings_ = {}, {}
-        for name, column in offered.items():
-            if column[used & variables.present(column.to_frame())].nunique() > 1:
-                auto = given[name].casefold() == "auto"
-                family = registry.families[_family_for(column[used]) if auto else given[name]]
-                self.families_[name] = family.name
-                self.codings_[name] = coding_of(family, column, used)
-        self._remember(X, offered, list(self.families_))
+        self._refuse_codes(refuse_distances(offered))
+        if self.init is not None and (n := self._memberships().shape[1]) != len(offered):
+            raise InputError(f"init has {n} rows, and the table has {len(offered)}.")
+        plan = self._plan(offered.columns)
+        present = {name: _present(column) for name, column in offered.items()}
+        varying = [name for name in offered if _varies(offered[name], used & present[name])]
+        self._remember(X, offered, varying)
+        self._choose(plan.only(varying), used, used & np.any([present[c] for c in varying], axis=0))
         rows = self._rows(self.data_, strict=False)
         used = self._keeping(used, np.asarray(rows.observed.any(axis=1)), "with no value")
         self.n_incomplete_ = int((used & ~rows.observed.all(axis=1)).sum())
         return rows, used
 
+    def _plan(self, columns: pd.Index) -> Plan:
+        return given_plan(self.families, columns)
+
+    def _choose(self, plan: Plan, used: Bools, informative: Bools) -> None:
+        """Settle what ``plan`` leaves open, and keep the result with the columns' codings."""
+        frame, bics = self.data_, dict[Any, dict[str, float]]()
+        columns = dict(frame.items())
+        coding = cache(lambda name, family: self._coding(columns[name], family, used))
+        options = {
+            name: suitable_families(frame[name], used) if family == AUTO else [family]
+            for name, family in plan.families.items()
+        }
+        joint, plan = plan.joint, Plan({name: own[0] for name, own in options.items()}, plan.joint)
+
+        def codings(plan: Plan) -> dict[Any, Any]:
+            return {name: coding(name, family) for name, family in plan.families.items()}
+
+        def build(plan: Plan) -> list[Block]:
+            return plan.blocks(codings(plan), self.df)
+
+        if any(len(own) > 1 for own in options.values()):
+            for block in build(plan):  # So that an error names the cell's place in the whole table.
+                block.prepare(frame, False)
+            weights = self.row_weights_ * informative
+            try:
+                weights = counted(weights, self.sampling_weights, frame)[0]
+            except InputError:  # They look like a survey's. Without a design, `fit` refuses them.
+                weights = counted(weights, True, frame)[0]
+            rows, settings = np.flatnonzero(informative), self._settings()
+            start = None if self.init is None else self._memberships()[:, rows]
+
+            def trial_on(places: Ints) -> automatic.Trial:
+                own = rows[places]
+                return automatic.Trial(frame.iloc[own], weights[own], options, joint, build)
+
+            plan, bics = automatic.choose(
+                trial_on, len(rows), settings.counts, settings.seed, start
+            )
+        self.families_, self.joint_, self.codings_ = *plan, codings(plan)
+        self.family_choices_ = describe.choices_table(plan.families, bics)
+
+    def _coding(self, column: pd.Series, family: str, used: Bools) -> Any:
+        coding = coding_of(registry.families[family], column, used)
+        if family not in ("binomial", "zero-inflated-binomial"):
+            return coding
+        trials = self.trials.get(column.name) if isinstance(self.trials, Mapping) else self.trials
+        if trials is not None:
+            return whole_number("trials", trials)
+        self.notes_.append(
+            f"The number of trials of {column.name!r} was taken to be its largest value, {coding}. "
+            "Set trials if it is more."
+        )
+        return coding
+
+    def _blocks(self) -> list[Block]:
+        return Plan(self.families_, self.joint_).blocks(self.codings_, self.df)
+
     def _rows(self, frame: pd.DataFrame, strict: bool) -> Table:
         if strict:
             self._refuse_codes(frame)
-        blocks = blocks_of(self.families_, self.codings_)
+        blocks = self._blocks()
         data = tuple(block.prepare(frame, strict) for block in blocks)
-        observed = [variables.present(frame[[name]]) for each in blocks for name in each.codings]
-        return replace(self._blank(len(frame)), data=data, observed=np.column_stack(observed))
+        observed = [_present(frame[name]) for each in blocks for name in each.codings]
+        return replace(self._blank(len(frame)), data=data, observed=np.array(observed).T)
 
     def _blank(self, n: int) -> Table:
         return Table(np.ones(n), np.empty((n, 0)), (), np.empty((n, 0), bool))
 
     def _model(self, rows: Table, n_classes: int) -> Product:
-        return Product(rows, n_classes, blocks_of(self.families_, self.codings_))
+        return Fused(rows, n_classes, self._blocks())
 
     def _labels(self) -> list[tuple[int, Any, str]]:
-        blocks, classes = blocks_of(self.families_, self.codings_), self._class_numbers()
+        blocks, classes = self._blocks(), self._class_numbers()
         own = [(k, *name) for block in blocks for k in classes for name in block.names]
         return own + self._share_labels()
 
@@ -204,30 +286,12 @@ class Mixture(ClassMixture):
         return model.sample(point, classes, generator)[self.data_.columns], classes
 
 
-def _given_families(families: Any, columns: pd.Index) -> dict[Any, str]:
-    """A family's name, or auto, for each column."""
-    if isinstance(families, str) and "=" not in families:
-        return dict.fromkeys(columns, families)
-    pairs = [families] if isinstance(families, str) else families
-    if isinstance(pairs, list | tuple) and all("=" in str(pair) for pair in pairs):
-        families = {name: family for name, _, family in (str(p).rpartition("=") for p in pairs)}
-    if not isinstance(families, Mapping) or not all(isinstance(f, str) for f in families.values()):
-        raise InputError(
-            f"families must be a family's name, or a name for each of some columns, not "
-            f"{families!r}. Choose from: auto, {', '.join(f.name for f in registry.families)}."
-        )
-    if unknown := [name for name in families if name not in columns]:
-        raise InputError(f"families names {unknown[0]!r}, which is not among the columns to fit.")
-    return {name: families.get(name, "auto") for name in columns}
+def _present(column: pd.Series) -> Bools:
+    if column.dtype.kind in "biuf":
+        return np.asarray(pd.notna(column.array))
+    return variables.present(column.to_frame())
 
 
-def _family_for(column: pd.Series) -> str:
-    """Categories, unless the column has many numbers. Of those, small whole ones that come down
-    to zero are counts."""
-    if not variables.holds_numbers(column):
-        return "categorical"
-    values = variables.measurements(column.dropna())
-    if len(np.unique(values)) <= max(2, min(_FEW_VALUES, len(values) // 3)):
-        return "categorical"
-    is_count = (values % 1 == 0).all() and 0 <= values.min() <= 2 and values.mean() <= 30
-    return "poisson" if is_count else "normal"
+def _varies(column: pd.Series, rows: Bools) -> bool:
+    """The first rows settle it, as a rule."""
+    return any(len(column.array[:end][rows[:end]].unique()) > 1 for end in (100, None))

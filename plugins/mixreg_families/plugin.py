@@ -4,6 +4,26 @@ import mixreg
 from mixreg import Family, Method, RTwin
 from mixreg_families import twin
 
+_FAMILIES = (
+    ("normal", "blocks", "A measurement, with a mean and a variance in each class"),
+    ("t", "elliptical", "A measurement with heavy tails"),
+    ("lognormal", "blocks", "A positive measurement whose logarithm is normal"),
+    ("gamma", "blocks", "A positive measurement, with a mean and a shape"),
+    ("poisson", "blocks", "A count, with a rate in each class"),
+    ("negative-binomial", "counts", "A count that varies more than a Poisson count"),
+    ("binomial", "counts", "The successes in a fixed number of trials"),
+    ("categorical", "blocks", "Categories in no order, each with a probability"),
+    ("ordinal", "ordinal", "Ordered categories, with a location in each class"),
+    *(
+        (f"zero-inflated-{name}", "zeros", f"Zero, or else a {name} measurement")
+        for name in ("normal", "lognormal", "gamma")
+    ),
+    *(
+        (f"zero-inflated-{name}", "counts", f"A {name} count with extra zeros")
+        for name in ("poisson", "negative-binomial", "binomial")
+    ),
+)
+
 
 @mixreg.hookimpl
 def mixreg_methods() -> list[Method]:
@@ -22,15 +42,16 @@ def mixreg_methods() -> list[Method]:
 @mixreg.hookimpl
 def mixreg_families() -> list[Family]:
     return [
-        Family(name, block=f"mixreg_families.blocks:{name.title()}", flexmix=in_r, description=text)
-        for name, in_r, text in (
-            ("normal", twin.NORMAL, "A measurement, with a mean and a variance in each class"),
-            ("categorical", twin.CATEGORICAL, "Categories in no order, each with a probability"),
-            ("poisson", "FLXMCmvpois()", "A count, with a rate in each class"),
+        Family(
+            name,
+            block=f"mixreg_families.{module}:{name.title().replace('-', '')}",
+            flexmix=twin.DRIVERS.get(name),
+            description=description,
         )
+        for name, module, description in _FAMILIES
     ]
 
 
 @mixreg.hookimpl
 def mixreg_r_twins() -> list[RTwin]:
-    return [twin.TWIN]
+    return [twin.TWIN, twin.DEPMIX]

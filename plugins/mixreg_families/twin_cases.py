@@ -1,4 +1,4 @@
-"""The tables on which `Mixture` is compared with flexmix, and its side of the comparison."""
+"""The tables on which `Mixture` is compared with R, and its side of the comparison."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,29 +16,72 @@ def cases() -> list[Case]:
     flowers, thirds = iris.drop(columns="Species"), np.arange(150) // 50
     counts = (flowers * [1, 2, 3, 4]).round()
     mixed = iris.assign(count=counts["Petal.Width"]).drop(columns="Petal.Width")
-    kinds = {"families": {"count": "poisson"}}
+    kinds = {"families": {tuple(flowers.columns[:3]): "normal", "count": "poisson"}}
+    normal = {"families": "normal"}
     gaps = RRandom(1).runif(mixed.size).reshape(mixed.shape) < 0.1
     return [
-        Case("iris", flowers, {"init": thirds}),
+        Case("iris", flowers, {"init": thirds, **normal}),
         Case("iris as counts", counts, {"init": thirds > 0, "families": "poisson"}),
         Case("values", datasets.load("values"), {"init": np.arange(216) // 108}),
         Case("mixed, gaps", mixed.mask(gaps), {"init": thirds, **kinds}),
         Case("mixed, weights", mixed, {"n_components": 3, **kinds}, {"sample_weight": 1 + thirds}),
         Case("cheating on GPA", cheating, {"n_components": 2}, {"covariates": "GPA"}),
-        Case("faithful, a search", datasets.load("faithful"), {"n_components": [1, 2, 3]}),
+        Case(
+            "faithful, a search", datasets.load("faithful"), {"n_components": [1, 2, 3], **normal}
+        ),
+        *_shapes(),
     ]
+
+
+def _shapes() -> list[Case]:
+    """Two classes in overdispersed counts, and in skewed measurements with zeros."""
+    generator, second = np.random.default_rng(0), np.arange(400) % 5 < 2
+
+    def some(values: Any) -> Any:
+        return values * (generator.random(400) < 0.5 + 0.3 * second)
+
+    counts = {
+        "poisson": generator.poisson(2 + 5 * second),
+        "negative-binomial": generator.negative_binomial(2, 0.4 - 0.25 * second),
+        "zero-inflated-poisson": some(generator.poisson(3 + 4 * second)),
+    }
+    skewed = {
+        "lognormal": generator.lognormal(2 * second),
+        "gamma": generator.gamma(2, 1 + 4 * second),
+        "zero-inflated-normal": some(generator.normal(2 * second)),
+        "zero-inflated-lognormal": some(generator.lognormal(second)),
+        "zero-inflated-gamma": some(generator.gamma(1 + second)),
+    }
+    return [
+        Case(name, pd.DataFrame(own), {"init": second, "families": {each: each for each in own}})
+        for name, own in (("counts", counts), ("skewed", skewed))
+    ]
+
+
+def depmix_cases() -> list[Case]:
+    """Measurements, counts and answers together, with and without gaps."""
+    generator, faithful = np.random.default_rng(0), datasets.load("faithful")
+    case = with_counts_and_answers(Case("faithful, a count and an answer", faithful), generator)
+    whole = replace(
+        case, options={**case.options, "n_components": 2, "init": faithful.waiting > 60}
+    )
+    gaps = generator.random(case.data.shape) < 0.1
+    return [whole, replace(whole, name="the same with gaps", data=case.data.mask(gaps)), cases()[2]]
 
 
 def start(fit: Mixture) -> dict[str, Any]:
     """From the fit's own posteriors, unless it was given a start. Both sides go on to the end."""
     init = fit.posteriors_ if fit.init is None else fit.init
-    return {"init": init, "n_components": None, "tol": 1e-13, "bootstrap": 0}
+    families = {**fit.families_, **fit.joint_}
+    return {"init": init, "n_components": None, "families": families, "tol": 1e-13, "bootstrap": 0}
 
 
 def r_options(fit: Mixture) -> dict[str, Any]:
     drivers = {name: registry.families[name].flexmix for name in fit.families_.values()}
     if lacking := [name for name, driver in drivers.items() if driver is None]:
         raise InputError(f"The {lacking[0]} family names no driver: give its Family flexmix=.")
+    if fit.joint_:
+        raise InputError("flexmix has no driver for a joint block. Name the columns' families.")
     if fit.sampling_weights_:
         raise InputError("flexmix takes only weights that count rows.")
     used = fit.row_weights_ > 0
@@ -73,21 +116,29 @@ def fields(fit: Mixture) -> dict[str, Any]:
     }
 
 
-def vary(case: Case, generator: np.random.Generator) -> Case:
-    """Counts and answers that follow the first column; sometimes gaps, weights or a covariate."""
-    n, first = len(case.data), case.data.iloc[:, 0]
+def with_counts_and_answers(case: Case, generator: np.random.Generator) -> Case:
+    """Two more columns, which follow the first."""
+    first = case.data.iloc[:, 0]
     high = (first > first.median()).to_numpy()
     table = case.data.assign(
         count=generator.poisson(2 + 4 * high),
         answer=np.array([*"abc"])[generator.binomial(2, 0.3 + 0.4 * high)],
     )
+    families = {**dict.fromkeys(case.data, "normal"), "count": "poisson"}
+    counts = [1, 2, 3][: 1 + len(table) // 25]
+    options = {**case.options, "n_components": counts, "families": families}
+    return replace(case, data=table, options=options)
+
+
+def vary(case: Case, generator: np.random.Generator) -> Case:
+    """Those, and sometimes gaps, weights or a covariate."""
+    case = with_counts_and_answers(case, generator)
+    table, n, first = case.data, len(case.data), case.data.iloc[:, 0]
     if generator.random() < 0.3:
         table = table.mask(generator.random(table.shape) < 0.05)
-    families = {**dict.fromkeys(case.data, "normal"), "count": "poisson"}
     extras: list[dict[str, Any]] = [
         {},
         {"sample_weight": generator.integers(1, 4, n)},
-        {"covariates": pd.DataFrame({"z": high + generator.normal(0, 2, n)})},
+        {"covariates": pd.DataFrame({"z": (first > first.median()) + generator.normal(0, 2, n)})},
     ]
-    options = {**case.options, "n_components": [1, 2, 3][: 1 + n // 25], "families": families}
-    return replace(case, data=table, options=options, fit_arguments=extras[generator.integers(3)])
+    return replace(case, data=table, fit_arguments=extras[generator.integers(3)])

@@ -12,6 +12,7 @@ import mixreg
 from mixreg import InputError, LatentClass, LatentTransition, Mixture, PluginError
 
 THREE = ["spend", "visits", "plan"]
+PLAIN = {"spend": "normal", "visits": "poisson"}
 
 
 def estimates(fit):
@@ -20,7 +21,7 @@ def estimates(fit):
 
 def test_one_class_has_the_textbook_estimates_and_errors(customers):
     table = customers()[0][THREE]
-    found, n = estimates(Mixture(1).fit(table)).loc[1], len(table)
+    found, n = estimates(Mixture(1, families=PLAIN).fit(table)).loc[1], len(table)
     variance, rate, gold = (
         table["spend"].var(ddof=0),
         table["visits"].mean(),
@@ -57,7 +58,7 @@ def test_the_likelihood_by_hand_with_gaps(customers):
 
 def test_normal_columns_reach_mclusts_maximum():
     """In R, `me(faithful, "VVI", ...)` with two components and a tolerance of 1e-12."""
-    fit = Mixture(2).fit(mixreg.datasets.load("faithful"))
+    fit = Mixture(2, families="normal").fit(mixreg.datasets.load("faithful"))
     assert fit.loglik_ == pytest.approx(-1147.80635, abs=1e-5)
 
 
@@ -165,7 +166,7 @@ def test_an_estimate_at_a_bound_leaves_the_others_their_errors():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"families": "gamma"}, "no family 'gamma'. Choose from: normal"),
+        ({"families": "weibull"}, "no family 'weibull'. Choose from: normal"),
         ({"families": {"height": "normal"}}, "families names 'height'"),
         ({"families": ["normal"]}, "must be a family's name"),
         ({"families": {"spend": "poisson"}}, "'spend' holds .* in row 1.* range of the poisson"),

@@ -1,0 +1,61 @@
+"""The search for the maximum on a long table, which spends its passes on the runs that may win."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mixreg.compute.dask_tasks import map_tasks
+from mixreg.data.sampling import sample_rows
+from mixreg.mixture.choosing import Settings, from_random_starts
+from mixreg.mixture.em import NoFit
+from mixreg.mixture.product import Product
+from mixreg.mixture.starts import FEWEST_CONTINUED, Maximum, maximise
+
+_SAMPLE, _SAMPLED_STEPS = 2000, 12
+_COARSE = 2e-6
+"""For each row, the gain at which runs are first compared."""
+_REACH = 30
+"""A run goes on if so many such gains would make it the best."""
+
+
+def by_stages(model: Product, settings: Settings) -> Maximum:
+    """Every start takes some steps on a sample. The best go on with all the rows, and the leaders
+    among those until they converge."""
+    n, size = len(model.rows), max(_SAMPLE, len(model.rows) // 50, 15 * model.n_parameters)
+    if n < 3 * size or model.n_classes == 1:
+        return from_random_starts(model, settings)
+    sampled = model.on(model.rows.take(sample_rows(n, size)))
+    generator = np.random.default_rng([settings.seed, model.n_classes])
+
+    def climbed(on: Product, points: list[Maximum], most: int, tol: float) -> list[Maximum]:
+        task = partial(_run, on, min(most, settings.max_iter), max(tol, settings.tol))
+        runs = map_tasks(task, points, settings.n_jobs if on is model else 1, None)
+        return sorted(filter(None, runs), key=lambda run: -run.loglik)
+
+    try:
+        points = sampled.random_starts(generator, settings.n_init)
+    except NoFit:  # A column may have one value in the sample.
+        return from_random_starts(model, settings)
+    starts = [Maximum(point, -np.inf, 0, False, np.empty(0)) for point in points]
+    runs = climbed(sampled, starts, _SAMPLED_STEPS, 1.0)
+    # No answer is ruled out for being absent from the sample.
+    starts = [replace(run, point=run.point + 1e-4 * (model.layout.sets >= 0)) for run in runs]
+    starts = starts[: max(FEWEST_CONTINUED, settings.n_init // 5)]
+    runs = climbed(model, starts, settings.max_iter, coarse := _COARSE * n)
+    n_leaders = sum(run.loglik > runs[0].loglik - _REACH * coarse for run in runs)
+    leaders = runs[:n_leaders]
+    runs = climbed(model, leaders, settings.max_iter, model.comparing_tol) + runs[n_leaders:]
+    if not runs or not (best := _run(model, settings.max_iter, settings.tol, runs[0])):
+        return from_random_starts(model, settings)  # It says why, if all the rows fail too.
+    logliks = [best.loglik, *(run.loglik for run in runs[1:])]
+    logliks += [-np.inf] * (len(starts) - len(runs))
+    return replace(best, point=model.in_order(best.point), logliks=np.array(logliks))
+
+
+def _run(model: Product, most_steps: int, tol: float, start: Maximum) -> Maximum | None:
+    try:
+        found = maximise(model, start.point[None], most_steps, tol)
+    except NoFit:
+        return None
+    return replace(found, n_iter=start.n_iter + found.n_iter)

@@ -1,0 +1,44 @@
+"""The families that a column's values allow."""
+
+import numpy as np
+import pandas as pd
+
+from mixreg.arrays import Bools
+from mixreg.data import variables
+from mixreg_families.base import is_count
+
+_FEW_VALUES = 7
+_RARE = 0.02
+_MOST_COUNTS = 300
+"""Whole numbers with more different values than this are measurements."""
+_PILED = 0.15
+"""If one small count has this share of the rows, a density is no guide to its probability."""
+
+
+def suitable_families(column: pd.Series, used: Bools) -> list[str]:
+    """The plainest comes first. Every row must be in range, as all are classified."""
+    if not variables.holds_numbers(column):
+        ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
+        return ["categorical", "ordinal"] if ordered and column.nunique() > 2 else ["categorical"]
+    y = variables.measurements(column)
+    values, counts = np.unique(y[used & ~np.isnan(y)], return_counts=True)
+    least, n_zeros = np.nanmin(y), int(counts[values == 0].sum())
+    of_counts = []
+    if len(values) <= _MOST_COUNTS and (is_count(y) | np.isnan(y)).all():
+        of_counts = ["poisson", "negative-binomial"]
+        of_counts += [f"zero-inflated-{name}" for name in of_counts if n_zeros]
+    if len(values) <= 2:
+        return ["categorical"]
+    if len(values) <= min(_FEW_VALUES, counts.sum() // 3):
+        thins_out = n_zeros and counts[-1] < _RARE * counts.sum()
+        return ["categorical", "ordinal", *(of_counts if thins_out else [])]
+
+    positive = ["lognormal", "gamma"] if least >= 0 else []
+    densities = ["normal", "t", *positive]
+    if n_zeros >= 5 and n_zeros > 3 * counts[values != 0].max():
+        densities = [f"zero-inflated-{name}" for name in ("normal", *positive)]
+    elif least == 0:
+        densities = ["normal", "t", *(f"zero-inflated-{name}" for name in positive)]
+    if of_counts and least <= 2 and values @ counts <= 30 * counts.sum():
+        return of_counts if counts.max() > _PILED * counts.sum() else [*of_counts, "normal"]
+    return densities + of_counts
