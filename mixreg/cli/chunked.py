@@ -52,7 +52,9 @@ def scheduler(address: str | None) -> Iterator[None]:
 def perform_on_folder(method: Method, estimator: Any, options: argparse.Namespace) -> Run:
     """Fit to all the rows. The first rows choose the columns, and a sample is assessed."""
     if not isinstance(estimator, ChunkedClusterer):
-        raise InputError(f"{method.name} takes a file, not a folder. mclust and kmeans take both.")
+        raise InputError(
+            f"{method.name} takes a file, not a folder. mclust, mixture and kmeans take both."
+        )
     if given := [name for name in _IN_MEMORY_ONLY if getattr(options, name, None)]:
         flag = given[0].replace("sample_weight", "weights").replace("_", "-")
         raise InputError(f"--{flag} needs a table in memory: give a file, not a folder.")

@@ -32,7 +32,7 @@ def as_frame(table: Any) -> pd.DataFrame:
     if is_chunked(table):
         # Converting it would gather a table that may not fit in memory.
         raise InputError(
-            "Only fit and predict of Mclust and KMeans take a Dask collection. "
+            "Only fit and predict of Mclust, Mixture and KMeans take a Dask collection. "
             "Call .compute() on it first, if it fits in memory."
         )
     if isinstance(table, pd.Series):

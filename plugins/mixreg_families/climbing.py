@@ -13,15 +13,19 @@ from mixreg.mixture.product import Product
 from mixreg.mixture.starts import FEWEST_CONTINUED, Maximum, maximise
 
 _SAMPLE, _SAMPLED_STEPS = 2000, 12
+_BEHIND = 20
 _COARSE = 2e-6
 """For each row, the gain at which runs are first compared."""
 _REACH = 30
 """A run goes on if so many such gains would make it the best."""
 
 
-def by_stages(model: Product, settings: Settings) -> Maximum:
+def by_stages(model: Product, settings: Settings, bics: list[float] | None = None) -> Maximum:
     """Every start takes some steps on a sample. The best go on with all the rows, and the leaders
-    among those until they converge."""
+    among those until they converge.
+
+    ``bics`` collects those of a search. A fit that is well behind them is not polished to ``tol``.
+    """
     n, size = len(model.rows), max(_SAMPLE, len(model.rows) // 50, 15 * model.n_parameters)
     if n < 3 * size or model.n_classes == 1:
         return from_random_starts(model, settings)
@@ -46,7 +50,13 @@ def by_stages(model: Product, settings: Settings) -> Maximum:
     n_leaders = sum(run.loglik > runs[0].loglik - _REACH * coarse for run in runs)
     leaders = runs[:n_leaders]
     runs = climbed(model, leaders, settings.max_iter, model.comparing_tol) + runs[n_leaders:]
-    if not runs or not (best := _run(model, settings.max_iter, settings.tol, runs[0])):
+    best = runs[0] if runs else None
+    if best:
+        bics = [] if bics is None else bics
+        bics.append(model.n_parameters * np.log(model.weights.sum()) - 2 * best.loglik)
+        if bics[-1] < min(bics) + _BEHIND:
+            best = _run(model, settings.max_iter, settings.tol, best)
+    if not best:
         return from_random_starts(model, settings)  # It says why, if all the rows fail too.
     logliks = [best.loglik, *(run.loglik for run in runs[1:])]
     logliks += [-np.inf] * (len(starts) - len(runs))

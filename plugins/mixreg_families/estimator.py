@@ -1,17 +1,22 @@
 """`Mixture`: classes in a table whose columns come from any families."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
-from functools import cache
-from typing import Any, ClassVar
+from functools import cache, partial, wraps
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from mixreg import InputError, Schema, Summary, registry
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.chunked import ChunkedClusterer
+from mixreg.compute.parallel import one_blas_thread
 from mixreg.data import variables
+from mixreg.data.inputs import is_chunked
 from mixreg.distances.matrices import refuse_distances
+from mixreg.limits import require_memory
 from mixreg.mixture.choosing import Settings
 from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.families import coding_of
@@ -21,7 +26,7 @@ from mixreg.mixture.weights import counted
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number, whole_number
-from mixreg_families import automatic, describe
+from mixreg_families import automatic, chunked, describe
 from mixreg_families.base import BuiltIn
 from mixreg_families.climbing import by_stages
 from mixreg_families.fused import Fused
@@ -29,7 +34,7 @@ from mixreg_families.plan import AUTO, Plan, given_plan
 from mixreg_families.suitable import suitable_families
 
 
-class Mixture(ClassMixture):
+class Mixture(ClassMixture, ChunkedClusterer):
     """A mixture of measurements, counts and categories, each from its own family.
 
     Parameters
@@ -135,6 +140,43 @@ class Mixture(ClassMixture):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @wraps(ClassMixture.fit)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **roles: Any) -> Self:
+        if not is_chunked(X):
+            return super().fit(X, y, sample_weight, **roles)
+        given = roles | {"sample_weight": sample_weight, "init": self.init}
+        given["bootstrap"] = self.bootstrap or None
+        if names := [name for name, value in given.items() if value is not None]:
+            raise InputError(
+                f"A Dask table cannot be fitted with {', '.join(names)}. "
+                "Leave that out, or fit a table that is in memory."
+            )
+        frames = chunked.Frames(X)
+        sample = frames.sample()
+        try:
+            super().fit(sample)
+        except InputError as error:
+            if len(sample) == frames.edges[-1]:
+                raise
+            where = "In a sample of the rows, which are named by their positions from 0"
+            raise InputError(f"{where}: {error}") from None
+        if len(sample) < frames.edges[-1]:
+            self._fit_chunks(frames)
+        return self
+
+    def predict(self, X: Any, covariates: Any = None) -> Any:
+        """Each row's most probable class, from 0; -1 if it has no value. It is lazy for Dask."""
+        if is_chunked(X) and covariates is None:
+            return self._without_rows().predict_chunks(X)
+        return super().predict(X, covariates)
+
+    def on_sample(self) -> Self:
+        view = super().on_sample()
+        if self.is_sampled:
+            rows = self.data_.index.to_numpy()
+            view.posteriors_, view.row_weights_ = self.posteriors_[rows], self.row_weights_[rows]
+        return view
+
     def summary(self) -> Summary:
         summary = super().summary()
         self._introduce(summary)
@@ -146,6 +188,44 @@ class Mixture(ClassMixture):
         table = super().estimates_
         table.loc[[*self._limits()], ["estimate", "se", "lower", "upper"]] = np.nan
         return table
+
+    @one_blas_thread()
+    def _fit_chunks(self, frames: chunked.Frames) -> None:
+        """Search again, on all the rows, with the families that the sample chose."""
+        size = 8 * int(frames.edges[-1]) * (self.n_components_ + 5) ** 2 // 2
+        require_memory(size, "Every row's posteriors", "Fit a sample, and predict the rest.")
+        parts, used, self.n_incomplete_ = frames.coded(self._without_rows()._new_rows)
+        sample, n = self._refittable()[0].model.rows, int(used.sum())  # type: ignore[attr-defined]
+        self.notes_ = [note for note in self.notes_ if "number of trials" in note]
+        self.row_weights_ = self._keeping(np.ones(len(used), bool), used, "with no value") * 1.0
+        rows = chunked.ChunkedRows(
+            np.ones(n), np.empty((n, 0)), (), np.empty((n, 0), bool), parts, sample
+        )
+        settings = replace(self._settings(), climb=chunked.from_the_sample)
+        best = self._search(rows, np.arange(n), settings)[0]
+        self.points_ = {}  # A summary would go back to the rows with them.
+        self.weights_ = best.outputs.mean(axis=1)
+        self.weight_errors_ = self.parameter_errors_[-self.n_components_ :]
+        self.posteriors_ = np.tile(self.weights_, (len(used), 1))
+        self.posteriors_[used] = best.outputs.T
+        self.uncertainty_ = np.where(used, 1 - self.posteriors_.max(axis=1), np.nan)
+        self.set_labels(self.posteriors_.argmax(axis=1), self.n_components_, empty=~used)
+
+    def _without_rows(self) -> Self:
+        """A copy that is small enough to send to workers."""
+        model = copy(self)
+        for name in ("labels_", "clusters_", "uncertainty_", "posteriors_", "row_weights_"):
+            vars(model).pop(name, None)
+        model.data_ = self.data_.iloc[:0].copy()
+        return model
+
+    def _new_rows(self, X: Any) -> Table:
+        return self._rows(self._columns_of(X), strict=True)
+
+    def _training_rows(self) -> tuple[Any, pd.Index]:
+        if self.n_used_ > len(self.data_) and not self.points_:
+            raise InputError("This analysis needs every row in memory, and the fit was to chunks.")
+        return super()._training_rows()
 
     def _introduce(self, summary: Summary) -> None:
         describe.add_families(self, summary)
@@ -165,15 +245,18 @@ class Mixture(ClassMixture):
         return list(zip(model.blocks, model.places, strict=False))
 
     def _settings(self) -> Settings:
-        settings = self._checked("n_components", self.n_components, 20)
+        settings = self._search_settings()
         if self.df is not None:
             positive_number("df", self.df)
         if self.init is None:
-            return replace(settings, climb=by_stages)
+            return replace(settings, climb=partial(by_stages, bics=[]))
         count = len(self._memberships())
         if settings.counts not in (None, [count]):
             raise InputError(f"init has {count} groups. Leave n_components out.")
         return replace(settings, counts=[count], climb=self._from_init)
+
+    def _search_settings(self) -> Settings:
+        return self._checked("n_components", self.n_components, 20)
 
     def _memberships(self) -> Floats:
         """Classes x rows, from ``init``."""
@@ -273,7 +356,8 @@ class Mixture(ClassMixture):
         return Table(np.ones(n), np.empty((n, 0)), (), np.empty((n, 0), bool))
 
     def _model(self, rows: Table, n_classes: int) -> Product:
-        return Fused(rows, n_classes, self._blocks())
+        kind = chunked.Chunked if isinstance(rows, chunked.ChunkedRows) else Fused
+        return kind(rows, n_classes, self._blocks())
 
     def _labels(self) -> list[tuple[int, Any, str]]:
         blocks, classes = self._blocks(), self._class_numbers()

@@ -35,7 +35,15 @@ def mixreg_methods() -> list[Method]:
             description="A mixture of measurements, counts and categories",
             several_k="search",
             compared=False,
-        )
+        ),
+        Method(
+            "LatentProfile",
+            "mixreg_families.latent_profile:LatentProfile",
+            k_parameter="n_classes",
+            description="Latent profile analysis of measurements, in tidyLPA's words",
+            several_k="search",
+            compared=False,
+        ),
     ]
 
 
