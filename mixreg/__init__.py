@@ -104,6 +104,7 @@ if TYPE_CHECKING:
     from mixreg_kmeans.estimator import KMeans as KMeans
     from mixreg_lca.latent_class import LatentClass as LatentClass
     from mixreg_lca.latent_transition import LatentTransition as LatentTransition
+    from mixreg_regression.estimator import RegressionMixture as RegressionMixture
 
     __version__: str
 else:

@@ -1,7 +1,7 @@
 """The first step of a command: read DATA, and choose its columns and rows."""
 
 import argparse
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -146,11 +146,13 @@ def prepare(
     *,
     keywords: Mapping[str, str | list[str]] | None = None,
     reserved: Mapping[str, str] | None = None,
+    wanted: Sequence[str] = (),
     text: bool = False,
     categorical: bool = False,
     note_columns: bool = True,
 ) -> Prepared:
-    """Choose the columns and rows. ``keywords`` names the columns for each keyword of ``fit``."""
+    """Choose the columns and rows. ``keywords`` names the columns for each keyword of ``fit``.
+    Those ``wanted`` by the estimator stand in for --columns, and may have another job too."""
     table = source.frame
     labels, names = (_one_column(table, vars(options)[key], key) for key in ("labels", "names"))
     named = {
@@ -172,8 +174,10 @@ def prepare(
     columns = [name for name in asked if name not in excluded]
     if asked and not columns:
         raise InputError("--exclude leaves none of the --columns.")
+    columns = columns or [name for name in wanted if name not in excluded]
+    others = {name: job for name, job in jobs.items() if name not in wanted or job == EXCLUDED}
     chosen = choose_columns(
-        source, columns=columns, reserved=jobs, names=names, text=text, categorical=categorical
+        source, columns=columns, reserved=others, names=names, text=text, categorical=categorical
     )
     X, notes = chosen.data, [*source.notes, *(chosen.notes() if note_columns else ())]
     table = _with_groups(source, jobs, labels).set_axis(X.index)

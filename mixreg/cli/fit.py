@@ -141,10 +141,12 @@ def prepare_for(
     given = vars(options)
     keywords = {name: given[name] for name in column_keywords(type(estimator)) if given.get(name)}
     groups = classifiers.reserved_columns(options) if method.kind == "classifier" else []
+    wanted = estimator.columns_in(source.frame.columns) if "columns_in" in method.offers else []
     return prepare(
         source,
         options,
         keywords=keywords,
+        wanted=wanted,
         reserved=dict.fromkeys(groups, "groups"),
         text=input_tag(estimator, "string"),
         categorical=input_tag(estimator, "categorical"),

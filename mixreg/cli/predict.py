@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg import registry
+from mixreg import Method, registry
 from mixreg.arrays import Floats
 from mixreg.assessment.estimators import input_tag
 from mixreg.base import Estimator, cluster_numbers
@@ -46,12 +46,14 @@ def run(words: Sequence[str]) -> int:
             "new ones. Fit a classifier, such as knn, to its clusters."
         )
     source = read_data(options, header.get("reading"))
-    data = _prepared(fit, header.get("columns"), source, options)
+    method, columns = registry.methods[header["method"]], header.get("columns")
+    if "predictions" in method.offers and hasattr(fit, "feature_names_in_") and not options.columns:
+        columns = [name for name in columns or () if name in source.frame]  # It says what it needs.
+    data = _prepared(fit, columns or header.get("columns"), source, options)
     for note in data.notes:
         notice(note)
-    kind = registry.methods[header["method"]].kind
     with refusals_explained(fit):
-        results = _results(model, kind, _with_other_columns(model, data, source), data.X)
+        results = _results(model, method, _with_other_columns(model, data, source), data.X)
 
     write = partial(
         write_rows, names=data.names, used=data.rows, labels=data.labels, results=results
@@ -116,10 +118,12 @@ def _with_other_columns(model: Any, data: Prepared, source: Source) -> pd.DataFr
     return pd.concat([data.X, pd.DataFrame(others, data.X.index)], axis=1)
 
 
-def _results(model: Any, kind: str, X: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+def _results(model: Any, method: Method, X: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
     """The class or cluster first, then what the model says of its certainty. ``own`` holds
     the columns of X that were fitted."""
-    fit = estimator_of(model)
+    fit, kind = estimator_of(model), method.kind
+    if "predictions" in method.offers:
+        return pd.DataFrame(model.predictions(X))
     if kind == "classifier":
         found = model.predictions(X) if isinstance(fit, Classifier) else basic_predictions(model, X)
         return pd.DataFrame(found)

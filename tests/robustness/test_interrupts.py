@@ -48,6 +48,7 @@ LONG_WORK = {
     "MeanShift": (fitting("MeanShift"), 200_000, 30),
     "ModalClust": (fitting("ModalClust"), 200_000, 10),
     "QDA": (classifying("QDA"), 6000, 1500),
+    "RegressionMixture": (fitting("RegressionMixture", 6, n_init=200), 200_000, 10),
     "SIMCA": (classifying("SIMCA"), 6000, 1500),
     "bootstrap errors": (lambda x, y: two_normals(x).resample(n_replicates=len(x)), 20_000, 8),
     "bootstrap test": (lambda x, y: two_normals(x).bootstrap_test(len(x)), 20_000, 8),

@@ -1,0 +1,19 @@
+"""Mixtures of regressions."""
+
+import mixreg
+from mixreg import Method
+
+
+@mixreg.hookimpl
+def mixreg_methods() -> list[Method]:
+    return [
+        Method(
+            "RegressionMixture",
+            "mixreg_regression.estimator:RegressionMixture",
+            k_parameter="n_components",
+            description="A mixture of linear, Poisson, binomial or negative binomial regressions",
+            several_k="search",
+            offers=("columns_in", "predictions"),
+            compared=False,
+        )
+    ]
