@@ -26,7 +26,7 @@ MODELS = pytest.mark.parametrize(
 FOR_SUBCLASSES = {
     *("read_training", "read_labels", "remember_columns", "upgraded_state", "set_labels"),
     *("read_chunks", "predict_chunks", "adopt", "grow", "read_centres", "class_codes_at"),
-    *("read_distances", "remember_objects"),
+    *("read_distances", "remember_objects", "columns_in"),
 }
 
 
