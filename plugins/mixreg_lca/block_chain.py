@@ -108,10 +108,10 @@ class BlockChain(Markov[Panel]):
         k, size = self.n_classes, self.places[1].max() + 1
         sets, free, scales = np.full(size, REAL), np.full(size, -1), np.ones(size)
         for product, places in zip(self.products, self.item_places, strict=True):
-            own, at = product.layout, slice(places[0].min(), places[-1].max() + 1)
-            sets[at] = np.where(own.sets < 0, own.sets, own.sets + max(sets.max(), -1) + 1)[:-k]
-            free[at] = np.where(own.free < 0, -1, own.free + free.max() + 1)[:-k]
-            scales[at] = np.asarray(own.scales)[:-k]
+            own, part = product.layout, slice(places[0].min(), places[-1].max() + 1)
+            sets[part] = np.where(own.sets < 0, own.sets, own.sets + max(sets.max(), -1) + 1)[:-k]
+            free[part] = np.where(own.free < 0, -1, own.free + free.max() + 1)[:-k]
+            scales[part] = np.asarray(own.scales)[:-k]
         for at, membership, reference in self._distributions:
             if isinstance(membership, Shares):
                 sets[at] = max(sets.max(), -1) + 1
@@ -282,7 +282,9 @@ class BlockChain(Markov[Panel]):
             return True
         generator, size = np.random.default_rng(0), self.layout.n_free
         n = 200 + 5 * size
-        require_memory(32 * n * size * self.n_waves, "Checking identification", "Fit fewer classes.")
+        require_memory(
+            32 * n * size * self.n_waves, "Checking identification", "Fit fewer classes."
+        )
         point = self.layout.from_roots(generator.uniform(0.25, 1, len(self.layout.free)))
         people = self.rows.take(generator.integers(len(self.rows), size=n))
         probe = self.on(self.draw(point, people, generator))
@@ -299,7 +301,9 @@ class BlockChain(Markov[Panel]):
             waves.append(draw(own[waves[-1], :, people % own.shape[2]], people, generator))
         return np.array(waves, np.int64)
 
-    def sample(self, point: Floats, paths: Ints, generator: np.random.Generator) -> list[pd.DataFrame]:
+    def sample(
+        self, point: Floats, paths: Ints, generator: np.random.Generator
+    ) -> list[pd.DataFrame]:
         """For each table, the items of people with these `draw_classes`."""
         pairs = zip(self.products, paths.reshape(len(self.products), -1), strict=True)
         return [
@@ -362,7 +366,7 @@ class BlockChain(Markov[Panel]):
         return [*items, point[self.places[0][orders[0]]], point[np.array(rows)]]
 
     def _forward_backward(self, point: Floats, rows: Panel) -> tuple[Floats, Floats, Floats]:
-        """Each person's log-likelihood, the outputs, and steps x from x to x people of posteriors."""
+        """Each person's log-likelihood, the outputs, and steps x from x to x people of moves."""
         k, n, (predicted, matrices) = self.n_classes, len(rows), self.priors(point, rows)
         logs = np.zeros((len(rows.tables), k, len(rows.tables[0])))
         for number, block, at, data in self._placed_blocks(rows):
@@ -379,7 +383,9 @@ class BlockChain(Markov[Panel]):
             own /= (total := own.sum(axis=0))
             logliks += np.log(total)
             if wave < len(moves):
-                predictions.append(np.multiply(own[:, None], matrices[wave], out=moves[wave]).sum(0))
+                predictions.append(
+                    np.multiply(own[:, None], matrices[wave], out=moves[wave]).sum(0)
+                )
         posteriors[-1] = filtered[-1]
         for wave in reversed(range(len(moves))):
             moves[wave] *= posteriors[wave + 1] / predictions[wave + 1]
