@@ -125,3 +125,8 @@ def test_the_methods_paragraph_cites_the_analyses():
 def test_a_level_in_percent_is_refused():
     with pytest.raises(InputError, match="level must lie"):
         Mclust(2, "EEE").fit(measurements("faithful")).bootstrap_test(5, level=5)
+
+
+def test_two_shares_have_one_standard_error_although_em_stops_early():
+    first, second = Mclust(2, "VVV").fit(measurements("hemophilia")).weight_errors_
+    assert first == pytest.approx(second, rel=1e-3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +16,12 @@ from mixreg.inference import ThreeStep, criteria_row, criteria_table
 from mixreg.inference.lmr import Scored, lmr_table
 from mixreg.inference.wald import standard_errors
 from mixreg.mixture import layout, related, resampling, roles, summaries
+from mixreg.mixture.em import NoFit
 from mixreg.mixture.groups import Groups, among_covariates
 from mixreg_gmm import choices
 from mixreg_gmm.analyses import groups
 from mixreg_gmm.analyses.errors import Linearised
-from mixreg_gmm.em import mixture_of
+from mixreg_gmm.em import mixture_of, refit
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians
 from mixreg_gmm.starts import neighbours
@@ -29,6 +31,7 @@ from mixreg_gmm.training import rebuilt
 if TYPE_CHECKING:
     from mixreg_gmm.estimator import Mclust
 
+_POLISHING_STEPS = 500
 COVARIATES = "Covariates: log-odds against cluster 1 (ML)"
 OUTCOMES = "Outcomes by cluster (BCH)"
 
@@ -93,7 +96,11 @@ def covariance(fit: "Mclust") -> pd.DataFrame:
 
 def _covariance(fit: "Mclust", model: Gaussians) -> Floats | None:
     survey = fit._survey().used() if fit.sampling_weights_ else None
-    near = Linearised.of(model, best_with(fit, model.n_classes), len(model.rows) * bool(survey))
+    point = best_with(fit, model.n_classes)
+    with suppress(NoFit):  # The information is that of the maximum, which R's rule stops short of.
+        tight = replace(model.control, tol=min(model.control.tol, 1e-10), max_iter=_POLISHING_STEPS)
+        point = refit(model.covariance, model.rows, point, tight).mixture
+    near = Linearised.of(model, point, len(model.rows) * bool(survey))
     return None if near is None else near.of_estimates(survey)
 
 
