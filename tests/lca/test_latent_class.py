@@ -39,7 +39,7 @@ def test_any_table_ends_at_a_fixed_point_of_em(sizes, n_classes, n, seed):
     table = pd.DataFrame(generator.integers(sizes, size=(n, len(sizes))))
     table = table.mask(generator.random(table.shape) < 0.15).dropna(how="all")
     weights = generator.integers(1, 4, len(table))
-    fit = LatentClass(n_classes, n_init=1).fit(table, sample_weight=weights)
+    fit = LatentClass(n_classes, n_init=1, categorical=[*table]).fit(table, sample_weight=weights)
     joint = joint_by_hand(fit, table)
     assert fit.loglik_ == pytest.approx(weights @ np.log(joint.sum(axis=1)), abs=1e-6)
     assert fit.score_samples(table) == pytest.approx(np.log(joint.sum(axis=1)), abs=1e-4)
