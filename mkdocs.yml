@@ -4,7 +4,7 @@ extra_css: [site.css]
 nav:
   - Quick start: index.md
   - switching.md
-  - Methods: [mixtures.md, densities.md, hierarchical.md, kmeans.md, latent-classes.md, families.md, regressions.md, inference.md, classifiers.md]
+  - Methods: [mixtures.md, densities.md, hierarchical.md, kmeans.md, latent-classes.md, families.md, regressions.md, growth.md, inference.md, classifiers.md]
   - Working with data: [files.md, command-line.md, assessment.md, model-files.md, r-objects.md, large-data.md, datasets.md]
   - Evidence: [validation.md, differences-from-r.md, platforms.md, gallery.md, performance.md]
   - Reference: [api.md, plugins.md, architecture.md]

@@ -99,6 +99,7 @@ if TYPE_CHECKING:
     from mixreg_density.regions import MeanShift as MeanShift
     from mixreg_families.estimator import Mixture as Mixture
     from mixreg_gmm.estimator import Mclust as Mclust
+    from mixreg_growth.estimator import GrowthMixture as GrowthMixture
     from mixreg_hclust.diana import Diana as Diana
     from mixreg_hclust.hclust import HClust as HClust
     from mixreg_kmeans.estimator import KMeans as KMeans

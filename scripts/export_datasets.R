@@ -14,6 +14,7 @@ sources <- list(
   betablocker = \() from("flexmix", "betablocker"),
   carcinoma = \() from("poLCA", "carcinoma"),
   cheating = \() from("poLCA", "cheating"),
+  ChickWeight = \() as.data.frame(from("datasets", "ChickWeight")),
   CO2data = \() from("mixtools", "CO2data"),
   crabs = \() from("MASS", "crabs"),
   diabetes = \() from("mclust", "diabetes"),

@@ -181,8 +181,11 @@ def prepare(
     )
     X, notes = chosen.data, [*source.notes, *(chosen.notes() if note_columns else ())]
     table = _with_groups(source, jobs, labels).set_axis(X.index)
-    arguments = {key: table[each[0] if len(each) == 1 else each] for key, each in named.items()}
-    arguments |= {"outcome": X[name] for name in outcome}
+    arguments: dict[str, Any] = {
+        key: table[each[0] if len(each) == 1 else each] for key, each in named.items()
+    }
+    if outcome:
+        arguments["outcome"] = X[outcome[0]]
     known, rows = table[labels] if labels else None, np.arange(len(X))
     # A long table's rows are known by their person and wave.
     keys = source.frame[[name for key in ("id", "wave", "time") for name in named.get(key, ())]]

@@ -58,6 +58,8 @@ DATA_SETS = {entry.name: entry for entry in (
             _sorted("Center", "Treatment")),
     DataSet("carcinoma", "Seven pathologists' ratings of 118 slides", "Agresti 2002", "poLCA"),
     DataSet("cheating", "Cheating and grades of 319 students", "Dayton 1998", "poLCA"),
+    DataSet("ChickWeight", "Weights of 50 chicks in their first 21 days",
+            "Crowder and Hand 1990", "datasets", _sorted("Chick", "Diet")),
     DataSet("CO2data", "GNP and carbon dioxide per head in 28 countries",
             "Hurn, Justel and Robert 2003", "mixtools", _sorted("country")),
     DataSet("crabs", "Five measurements of 200 crabs", "Campbell and Mahon 1974", "MASS",

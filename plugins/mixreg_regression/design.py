@@ -10,10 +10,10 @@ from mixreg import InputError
 from mixreg.arrays import Bools, Floats
 from mixreg.data import variables
 from mixreg.data.inputs import describe_row
+from mixreg.mixture.responses import BINOMIAL, NORMAL, Response
 from mixreg.words import listed
 from mixreg_regression import formulas
 from mixreg_regression.formulas import Formula
-from mixreg_regression.responses import BINOMIAL, NORMAL, Response
 
 
 def with_text_names(table: pd.DataFrame) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.people import People
+from mixreg.mixture.responses import RESPONSES
 from mixreg.mixture.starts import Maximum, maximise
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
@@ -28,7 +29,6 @@ from mixreg_regression import design, flexmix, formulas, separation, wording
 from mixreg_regression.fitted import FittedRegressions
 from mixreg_regression.layout import whitening
 from mixreg_regression.model import Regressions
-from mixreg_regression.responses import RESPONSES
 from mixreg_regression.rows import Observations
 from mixreg_regression.starts import fitted_to, pooled
 

@@ -17,13 +17,13 @@ from mixreg.limits import require_memory
 from mixreg.mixture import roles
 from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.people import People
+from mixreg.mixture.responses import RESPONSES, Response
 from mixreg.rrandom import Seed
 from mixreg.settings import whole_number
 from mixreg_regression import design, formulas
 from mixreg_regression.flexmix import AsInFlexmix
 from mixreg_regression.formulas import Formula, Levels
 from mixreg_regression.model import Regressions
-from mixreg_regression.responses import RESPONSES, Response
 from mixreg_regression.rows import Observations
 
 

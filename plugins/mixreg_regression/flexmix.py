@@ -7,9 +7,9 @@ import numpy as np
 from mixreg.arrays import Floats
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.layout import LEAST
+from mixreg.mixture.responses import NORMAL
 from mixreg.mixture.starts import Maximum
 from mixreg_regression.model import Regressions
-from mixreg_regression.responses import NORMAL
 from mixreg_regression.starts import fitted_to, pooled
 
 TOLERANCE, MAX_ITER, LEAST_SHARE = 1e-6, 200, 0.05

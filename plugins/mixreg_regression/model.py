@@ -15,9 +15,9 @@ from mixreg.limits import require_memory
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.layout import LEAST, POSITIVE, REAL
 from mixreg.mixture.membership import ClassModel
+from mixreg.mixture.responses import BINOMIAL, NORMAL, Response
 from mixreg.mixture.starts import GAIN, LOGLIK, Runs
 from mixreg_regression.layout import Whitened
-from mixreg_regression.responses import BINOMIAL, NORMAL, Response
 from mixreg_regression.rows import Observations
 from mixreg_regression.starts import random_starts
 from mixreg_regression.sweep import sweep

@@ -10,7 +10,7 @@ from scipy import sparse
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.compute import lanes
 from mixreg.mixture.model import Rows
-from mixreg_regression.responses import Response
+from mixreg.mixture.responses import Response
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mixreg.arrays import Floats
 from mixreg.mixture.em import NoFit
-from mixreg_regression.responses import NORMAL
+from mixreg.mixture.responses import NORMAL
 
 if TYPE_CHECKING:
     from mixreg_regression.model import Regressions

@@ -7,7 +7,7 @@ import numpy as np
 from mixreg.arrays import Floats
 from mixreg.compute import lanes
 from mixreg.compute.compiled import kernel
-from mixreg_regression.responses import LARGEST_ETA, NORMAL, POISSON
+from mixreg.mixture.responses import LARGEST_ETA, NORMAL, POISSON
 
 
 @kernel()

@@ -14,7 +14,7 @@ from scipy import stats
 import mixreg
 from mixreg import InputError, RegressionMixture
 from mixreg.mixture.model import Model
-from mixreg_regression.responses import RESPONSES
+from mixreg.mixture.responses import RESPONSES
 
 CURVES = "yn ~ x + I(x^2)"
 

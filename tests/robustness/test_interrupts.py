@@ -29,6 +29,7 @@ def two_normals(x):
 
 # The work, and the rows and columns of noise on which it takes long.
 LONG_WORK = {
+    "GrowthMixture": (fitting("GrowthMixture", 6, n_init=200), 200_000, 6),
     "BayesianMixture": (fitting("BayesianMixture"), 200_000, 10),
     "DBSCAN": (fitting("DBSCAN"), 200_000, 30),
     "DensityMclust": (fitting("DensityMclust"), 200_000, 10),

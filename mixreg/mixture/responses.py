@@ -5,20 +5,31 @@ Arrays are classes x rows. Slopes in the dispersion are those in its logarithm.
 
 import math
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import special
 
-from mixreg.arrays import Floats
-
-if TYPE_CHECKING:
-    from mixreg_regression.rows import Observations
+from mixreg.arrays import Floats, Ints
 
 NORMAL, POISSON, BINOMIAL = range(3)
 LARGEST_ETA = 300.0
 """A class's mean may overflow at rows that are far from it, and have no weight in it."""
 _SUMMED = 4096
+
+
+class Observed(Protocol):
+    """Responses, and the binomial's trials."""
+
+    @property
+    def y(self) -> Floats: ...
+
+    @property
+    def trials(self) -> Floats: ...
+
+    @property
+    def counts(self) -> tuple[Floats, Ints]:
+        """For the negative binomial: the distinct responses, and each row's place among them."""
 
 
 class Slopes(NamedTuple):
@@ -38,26 +49,26 @@ class Response(ABC):
     dispersion: str | None = None
     """The name of the parameter that a class has beside its coefficients."""
     code: int | None = None
-    """Its number in `mixreg_regression.sweep`, if it is there."""
+    """Its number for compiled code, if that knows it."""
 
     @abstractmethod
     def mean(self, eta: Floats) -> Floats:
         """The inverse of the link."""
 
     @abstractmethod
-    def rough_eta(self, rows: "Observations") -> Floats:
+    def rough_eta(self, rows: Observed) -> Floats:
         """The link of each response, kept finite."""
 
     @abstractmethod
-    def constants(self, rows: "Observations") -> Floats:
+    def constants(self, rows: Observed) -> Floats:
         """The part of each row's log density that has no parameter."""
 
     @abstractmethod
-    def log_density(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Floats:
+    def log_density(self, eta: Floats, dispersion: Floats, rows: Observed) -> Floats:
         """The rest of it."""
 
     @abstractmethod
-    def slopes(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Slopes:
+    def slopes(self, eta: Floats, dispersion: Floats, rows: Observed) -> Slopes:
         """Those of `log_density`."""
 
     @abstractmethod
@@ -73,16 +84,16 @@ class Normal(Response):
     def mean(self, eta: Floats) -> Floats:
         return eta
 
-    def rough_eta(self, rows: "Observations") -> Floats:
+    def rough_eta(self, rows: Observed) -> Floats:
         return rows.y
 
-    def constants(self, rows: "Observations") -> Floats:
+    def constants(self, rows: Observed) -> Floats:
         return np.full(len(rows.y), -math.log(2 * math.pi) / 2)
 
-    def log_density(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Floats:
+    def log_density(self, eta: Floats, dispersion: Floats, rows: Observed) -> Floats:
         return np.asarray((rows.y - eta) ** 2 * (-0.5 / dispersion) - np.log(dispersion) / 2)
 
-    def slopes(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Slopes:
+    def slopes(self, eta: Floats, dispersion: Floats, rows: Observed) -> Slopes:
         residuals = rows.y - eta
         slope = residuals * (1 / dispersion)
         half = slope * residuals / 2
@@ -101,16 +112,16 @@ class Poisson(Response):
     def mean(self, eta: Floats) -> Floats:
         return np.exp(np.minimum(eta, LARGEST_ETA))
 
-    def rough_eta(self, rows: "Observations") -> Floats:
+    def rough_eta(self, rows: Observed) -> Floats:
         return np.log(rows.y + 0.5)
 
-    def constants(self, rows: "Observations") -> Floats:
+    def constants(self, rows: Observed) -> Floats:
         return -special.gammaln(rows.y + 1)
 
-    def log_density(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Floats:
+    def log_density(self, eta: Floats, dispersion: Floats, rows: Observed) -> Floats:
         return rows.y * eta - self.mean(eta)
 
-    def slopes(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Slopes:
+    def slopes(self, eta: Floats, dispersion: Floats, rows: Observed) -> Slopes:
         mean = self.mean(eta)
         return Slopes(rows.y - mean, mean)
 
@@ -125,12 +136,12 @@ class NegativeBinomial(Poisson):
 
     dispersion, code = "dispersion", None
 
-    def log_density(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Floats:
+    def log_density(self, eta: Floats, dispersion: Floats, rows: Observed) -> Floats:
         eta = np.minimum(eta, LARGEST_ETA)
         logs = (rows.y + 1 / dispersion) * np.log1p(dispersion * np.exp(eta))
         return np.asarray(_rising(dispersion, rows)[0][:, rows.counts[1]] + rows.y * eta - logs)
 
-    def slopes(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Slopes:
+    def slopes(self, eta: Floats, dispersion: Floats, rows: Observed) -> Slopes:
         y, mean, size = rows.y, self.mean(eta), 1 / dispersion
         p = 1 / (1 + dispersion * mean)
         q, logs = dispersion * mean * p, np.log1p(dispersion * mean)
@@ -152,18 +163,18 @@ class Binomial(Response):
     def mean(self, eta: Floats) -> Floats:
         return special.expit(eta)
 
-    def rough_eta(self, rows: "Observations") -> Floats:
+    def rough_eta(self, rows: Observed) -> Floats:
         return np.log((rows.y + 0.5) / (rows.trials - rows.y + 0.5))
 
-    def constants(self, rows: "Observations") -> Floats:
+    def constants(self, rows: Observed) -> Floats:
         beta = special.betaln(rows.y + 1, rows.trials - rows.y + 1)
         return np.asarray(-beta - np.log1p(rows.trials))
 
-    def log_density(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Floats:
+    def log_density(self, eta: Floats, dispersion: Floats, rows: Observed) -> Floats:
         logs = np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))
         return np.asarray(rows.y * eta - rows.trials * logs)
 
-    def slopes(self, eta: Floats, dispersion: Floats, rows: "Observations") -> Slopes:
+    def slopes(self, eta: Floats, dispersion: Floats, rows: Observed) -> Slopes:
         p, q = special.expit(eta), special.expit(-eta)
         return Slopes(rows.y * q - (rows.trials - rows.y) * p, rows.trials * p * q)
 
@@ -181,7 +192,7 @@ RESPONSES: dict[str, Response] = {
 }
 
 
-def _rising(dispersion: Floats, rows: "Observations") -> Floats:
+def _rising(dispersion: Floats, rows: Observed) -> Floats:
     """Σ log(1 + jα) over j < y, and its two derivatives: 3 x classes x distinct counts.
 
     Gamma functions of 1/α would cancel, so they only give the terms after the first `_SUMMED`.

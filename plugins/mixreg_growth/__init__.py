@@ -1,0 +1,1 @@
+"""Growth mixtures and latent class growth analysis."""

@@ -1,0 +1,158 @@
+"""A growth fit in the table's own units: estimates, mean curves, and the summary."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mixreg import Summary
+from mixreg.arrays import Floats
+from mixreg.inference.wald import standard_errors
+from mixreg.mixture import information, summaries
+from mixreg.mixture.layout import POSITIVE, REAL, intervals
+from mixreg.words import joined
+from mixreg_growth.curves import Curves
+from mixreg_growth.discrete import Discrete
+from mixreg_growth.model import Growth
+from mixreg_growth.normal import Normal
+
+if TYPE_CHECKING:
+    from mixreg_growth.estimator import GrowthMixture
+
+_MUTHEN_SHEDDEN = (
+    "Muthén, B. and Shedden, K. (1999). Finite mixture modeling with mixture outcomes using the "
+    "EM algorithm. Biometrics 55, 463-469."
+)
+_NAGIN = (
+    "Nagin, D. S. (1999). Analyzing developmental trajectories: a semiparametric, group-based "
+    "approach. Psychological Methods 4, 139-157."
+)
+_SCALES = {"normal": "mean", "poisson": "log of the Poisson rate", "binomial": "log-odds"}
+_EFFECTS = "no random effects", "a random intercept", "a random intercept and slope"
+
+
+def precision(
+    model: Growth, point: Floats, found: information.Uncertainty | None
+) -> tuple[Floats, Floats]:
+    """The errors of the reported parameters, by the delta method; and the covariance of each
+    class's polynomial, in the block's own terms."""
+    curves, places, params = model.curves, model.places[0], model.params(point)
+    p = curves.n_terms
+    if found is None:
+        return np.full(params.shape, np.nan), np.full((len(params), p, p), np.nan)
+
+    def reported(near: Floats) -> Floats:
+        return curves.reported(model.params(near)).ravel()
+
+    slopes = information.differences(model, reported, point, found.information)
+    errors = standard_errors(slopes.T @ found.covariance @ slopes).reshape(params.shape)
+    unknown = np.isnan(found.errors[places])
+    if isinstance(curves, Normal):
+        unknown[:, curves.effects] = unknown[:, curves.effects].any(axis=1, keepdims=True)
+        unknown |= curves.at_zero(params)
+    elif isinstance(curves, Discrete):
+        unknown[curves.separated(params)] = True
+    unknown[:, :p] = unknown[:, :p].any(axis=1, keepdims=True)
+    free = model.layout.free[places[:, :p]]
+    covariances = found.covariance[free[:, :, None], free[:, None]]
+    return np.where(unknown, np.nan, errors), np.where(unknown[:, :1, None], np.nan, covariances)
+
+
+def in_own_units(
+    table: pd.DataFrame, fit: "GrowthMixture", params: Floats, errors: Floats
+) -> pd.DataFrame:
+    """Rewrite the first rows of a table of estimates, which are the block's own parameters.
+
+    A variance's interval is symmetric in its logarithm.
+    """
+    curves = fit._curves()
+    values = curves.reported(params)
+    if isinstance(curves, Normal):
+        values[curves.at_zero(params)] = 0
+    is_variance = [" variance" in name for _, name in curves.names]
+    sets = np.tile(np.where(is_variance, POSITIVE, REAL), len(params))
+    index = pd.RangeIndex(params.size)
+    own = intervals(values.ravel(), errors[: params.size], index, sets, fit.survey_df_)
+    table.iloc[: len(own), table.columns.get_indexer(own.columns)] = own.to_numpy()
+    return table
+
+
+def trajectories(fit: "GrowthMixture", times: Floats) -> pd.DataFrame:
+    """Intervals are symmetric in the polynomial, so they keep to the outcome's range."""
+    curves = fit._curves()
+    powers = curves.time.powers(times, curves.n_terms)
+    centres = fit._params()[:, : curves.n_terms] @ powers
+    errors = np.sqrt(np.maximum((fit.curve_covariances_ @ powers * powers).sum(axis=1), 0))
+    index = pd.MultiIndex.from_product([fit._class_numbers(), times], names=["class", "time"])
+    table = intervals(centres.ravel(), errors.ravel(), index, REAL, fit.survey_df_)
+    means = curves.mean(table[["estimate", "lower", "upper"]].to_numpy())
+    return pd.DataFrame(means, index, ["mean", "lower", "upper"]).reset_index()
+
+
+def boundary_notes(curves: Curves, params: Floats) -> list[str]:
+    """What is said of estimates at the edge of their range."""
+
+    def where(classes: np.ndarray) -> str:
+        numbers = np.flatnonzero(classes) + 1
+        return "" if classes.all() else f" in class{'es' * (len(numbers) > 1)} {joined(numbers)}"
+
+    notes = []
+    if isinstance(curves, Discrete) and (separated := curves.separated(params)).any():
+        notes.append(
+            f"The outcome is certain at some times{where(separated)} (complete separation). The "
+            "mean curve holds, but its coefficients are unbounded and have no standard errors."
+        )
+    if isinstance(curves, Normal):
+        notes += [
+            f"The {name} is at zero{where(zero)}, its least value, so it has no standard error."
+            for (_, name), zero in zip(curves.names, curves.at_zero(params).T, strict=True)
+            if zero.any() and " variance" in name
+        ]
+        if (singular := curves.singular(params)).any():
+            notes.append(
+                f"The slope has zero variance given the intercept{where(singular)}: their "
+                'correlation is 1 or -1. random="intercept" may fit as well.'
+            )
+    return notes
+
+
+def summary(fit: "GrowthMixture", summary: Summary) -> Summary:
+    """Fill in the summary that any clusterer has."""
+    curves, n_people = fit._curves(), len(fit.names_)
+    name, source, citation = (
+        ("growth mixture model", "Muthén and Shedden 1999", _MUTHEN_SHEDDEN)
+        if curves.n_random
+        else ("latent class growth analysis", "Nagin 1999", _NAGIN)
+    )
+    summary.title, summary.references = name.capitalize(), [citation]
+    summary.facts |= {"People": n_people, "Measurements fitted": fit.n_measurements_}
+    if fit.long_columns_ is None:
+        pairs = zip(fit.data_.columns, fit.row_times_, strict=True)
+        summary.facts["Times"] = ", ".join(f"{column} = {time:.12g}" for column, time in pairs)
+    else:
+        span = f"from {fit.times_[0]:.6g} to {fit.times_[-1]:.6g}"
+        summary.facts["Time"] = f"{fit.long_columns_['time']}, {span}"
+    summary.methods = (
+        f"A {name} ({source}) was fitted by maximum likelihood. In each class, the "
+        f"{_SCALES[fit._family()]} was a polynomial of degree {curves.n_terms - 1} in time, with "
+        f"{_EFFECTS[curves.n_random]}."
+    )
+    if isinstance(curves, Normal):
+        across = {True: "was equal across classes", False: "differed between classes"}
+        if curves.n_random:
+            summary.methods += f" The random effects' covariance {across[curves.equal_random]}."
+        over = "free at each wave" if fit.residual_by_wave else "constant over time"
+        summary.methods += (
+            f" The residual variance {across[curves.equal_residuals]}, and was {over}."
+        )
+    summaries.add_search(fit, summary, "people", "measurements", "the observed information")
+    summaries.add_shares(fit, summary)
+    summary.headline = summary.headline.replace("of the rows", "of the people")
+    classes = summary.tables["Classes"].drop(columns="rows assigned")
+    assigned = fit.curves_["class"].value_counts().reindex(classes.index, fill_value=0)
+    summary.tables["Classes"] = classes.assign(**{"people assigned": assigned.to_numpy(int)})
+    own = fit.estimates_.iloc[: fit._params().size].drop(columns="variable")
+    summary.tables["Estimates"] = summaries.short(own.set_index(["class", "parameter"]))
+    summaries.add_related(fit, summary)
+    summary.uncut = list(summary.tables)
+    return summary
