@@ -50,9 +50,9 @@ def reporting(generator: np.random.Generator, school_sd: float = 0) -> Found:
     return {
         "item probabilities cover": covers(yes, np.tile([0.2, 0.8], 6)),
         "odds ratio covers": covers(fit.odds_ratios(2).loc[1, "x"], np.exp(-1)),
-        "adjusted difference covers": covers(fit.adjusted_pairs_.loc["z"], -1),
+        "adjusted difference covers": covers(fit.adjusted_pairs_.iloc[0], -1),
         "adjusted test of shares rejects": fit.adjusted_tests_.at["high", "p"] < 0.05,
-        "pairwise test rejects": fit.outcome_pairs_.loc["noise", "p"].iloc[0] < 0.05,
+        "pairwise test rejects": fit.outcome_pairs_["p"].iloc[1] < 0.05,
         "test of groups rejects": fit.group_test_["p"].iloc[1] < 0.05,
         "Mclust's means cover": covers(means, np.roll([0, 0, 3, 0], 2 * low)),
         "Mclust's test of groups rejects": gaussian.group_test_["p"].iloc[1] < 0.05,
