@@ -98,6 +98,7 @@ if TYPE_CHECKING:
     from mixreg_density.regions import HDBSCAN as HDBSCAN
     from mixreg_density.regions import MeanShift as MeanShift
     from mixreg_families.estimator import Mixture as Mixture
+    from mixreg_families.latent_profile import LatentProfile as LatentProfile
     from mixreg_gmm.estimator import Mclust as Mclust
     from mixreg_growth.estimator import GrowthMixture as GrowthMixture
     from mixreg_hclust.diana import Diana as Diana

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mixreg import Method
-from mixreg.assessment.estimators import settings_of
+from mixreg.assessment.estimators import input_tag, settings_of
 from mixreg.chunked import ChunkedClusterer
 from mixreg.cli.data import prepare
 from mixreg.cli.runs import Run
@@ -70,7 +70,8 @@ def perform_on_folder(method: Method, estimator: Any, options: argparse.Namespac
         raise InputError(
             f"{folder} holds no Parquet file with rows. Give a file, or such a folder."
         )
-    data = prepare(Source(first.reset_index(drop=True), folder.name), options)
+    source = Source(first.reset_index(drop=True), folder.name)
+    data = prepare(source, options, text=input_tag(estimator, "string"))
     estimator = in_fair_units(method, estimator, data, options)
     settings = settings_of(estimator)
     with keep_missing_codes() if options.missing else nullcontext():

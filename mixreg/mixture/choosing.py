@@ -161,11 +161,11 @@ class Choice(Search[Candidate]):
         _, logliks, outputs = cell.fit.model.evaluate(cell.fit.maximum.point)
         with suppress(NoFit):
             if starts := model.starts_near(outputs, logliks):
-                found = maximise(
-                    model, np.array(starts), settings.max_iter, settings.tol, settings.n_jobs
-                )
+                rough = max(settings.tol, model.comparing_tol)
+                found = maximise(model, np.array(starts), settings.max_iter, rough, settings.n_jobs)
                 if found.loglik > best.loglik + CLEAR_GAIN / 2:
                     reached = np.append(found.logliks, best.logliks)
+                    found = maximise(model, found.point[None], settings.max_iter, settings.tol)
                     return replace(found, point=model.in_order(found.point), logliks=reached)
         return best
 

@@ -90,7 +90,12 @@ class PlainBlock(Block):
         if not z.any(axis=1).all():
             raise NoFit(f"a class has no value of {self.column!r}")
         found = [_called(self.family, "estimate", y, w) for w in z]
-        return np.array([[each[key] for key in self.keys] for each in found], np.float64)
+        params = np.array([[each[key] for key in self.keys] for each in found], np.float64)
+        # A start's densities are tried too, so that a failure can name its cause.
+        logs = [] if previous.any() else [self._call("log_density", own, y) for own in params]
+        if np.isnan(params).any() or np.isnan(logs).any():
+            raise NoFit(f"the {self.family.name} family gave NaN for {self.column!r}")
+        return params
 
     def scores(self, params: Floats, data: Floats) -> Floats:
         seen, scores = _seen(data), np.zeros((*params.shape, len(data)))

@@ -43,7 +43,8 @@ class Frames:
         found = _computed(partial(_sampled, positions), self.parts, self.edges[:-1].tolist())
         drawn, telling = (pd.concat(each) for each in zip(*found, strict=True))
         telling = telling.iloc[_telling(telling)]
-        return pd.concat([drawn, telling[~telling.index.isin(positions)]]).sort_index()
+        both: pd.DataFrame = pd.concat([drawn, telling[~telling.index.isin(positions)]])
+        return both.sort_index()
 
     def coded(self, code: Callable[[pd.DataFrame], Table]) -> tuple[list[Any], Bools, int]:
         """The rows that have a value, kept by the workers; which those are; and those with gaps."""

@@ -12,12 +12,12 @@ from mixreg.mixture.em import NoFit
 from mixreg.mixture.product import Product
 from mixreg.mixture.starts import FEWEST_CONTINUED, Maximum, maximise
 
-_SAMPLE, _SAMPLED_STEPS = 2000, 12
+_SAMPLE, _SAMPLED_STEPS, _FIRST_STEPS = 2000, 12, 4
 _BEHIND = 20
 _COARSE = 2e-6
 """For each row, the gain at which runs are first compared."""
-_REACH = 30
-"""A run goes on if so many such gains would make it the best."""
+_REACH = 100
+"""A run stalls when so many steps like its last would not bring it to the best."""
 
 
 def by_stages(model: Product, settings: Settings, bics: list[float] | None = None) -> Maximum:
@@ -46,8 +46,18 @@ def by_stages(model: Product, settings: Settings, bics: list[float] | None = Non
     # No answer is ruled out for being absent from the sample.
     starts = [replace(run, point=run.point + 1e-4 * (model.layout.sets >= 0)) for run in runs]
     starts = starts[: max(FEWEST_CONTINUED, settings.n_init // 5)]
-    runs = climbed(model, starts, settings.max_iter, coarse := _COARSE * n)
-    n_leaders = sum(run.loglik > runs[0].loglik - _REACH * coarse for run in runs)
+    runs = climbed(model, starts, _FIRST_STEPS, coarse := _COARSE * n)
+    finished: list[Maximum] = []
+    for run in runs:
+        # Two always finish, so that the best can be confirmed.
+        behind = max(each.loglik for each in finished) - run.loglik if len(finished) > 1 else 0
+        going = [run]
+        if not run.converged and behind > _REACH * coarse:
+            going = climbed(model, going, settings.max_iter, behind / _REACH)
+            going = [each for each in going if each.loglik > run.loglik + 0.9 * behind]
+        finished += going if run.converged else climbed(model, going, settings.max_iter, coarse)
+    runs = sorted(finished, key=lambda run: -run.loglik)
+    n_leaders = sum(run.loglik > runs[0].loglik - 10 * coarse for run in runs)
     leaders = runs[:n_leaders]
     runs = climbed(model, leaders, settings.max_iter, model.comparing_tol) + runs[n_leaders:]
     best = runs[0] if runs else None
@@ -59,7 +69,6 @@ def by_stages(model: Product, settings: Settings, bics: list[float] | None = Non
     if not best:
         return from_random_starts(model, settings)  # It says why, if all the rows fail too.
     logliks = [best.loglik, *(run.loglik for run in runs[1:])]
-    logliks += [-np.inf] * (len(starts) - len(runs))
     return replace(best, point=model.in_order(best.point), logliks=np.array(logliks))
 
 

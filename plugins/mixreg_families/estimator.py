@@ -1,10 +1,10 @@
 """`Mixture`: classes in a table whose columns come from any families."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial, wraps
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,13 @@ from mixreg_families.climbing import by_stages
 from mixreg_families.fused import Fused
 from mixreg_families.plan import AUTO, Plan, given_plan
 from mixreg_families.suitable import suitable_families
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def like_fit(function: Function) -> Function:
+    """Give it the docstring and signature of `ClassMixture.fit`, which the command line reads."""
+    return cast(Function, wraps(ClassMixture.fit)(function))
 
 
 class Mixture(ClassMixture, ChunkedClusterer):
@@ -140,7 +147,7 @@ class Mixture(ClassMixture, ChunkedClusterer):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    @wraps(ClassMixture.fit)
+    @like_fit
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **roles: Any) -> Self:
         if not is_chunked(X):
             return super().fit(X, y, sample_weight, **roles)
@@ -197,7 +204,7 @@ class Mixture(ClassMixture, ChunkedClusterer):
         parts, used, self.n_incomplete_ = frames.coded(self._without_rows()._new_rows)
         sample, n = self._refittable()[0].model.rows, int(used.sum())  # type: ignore[attr-defined]
         self.notes_ = [note for note in self.notes_ if "number of trials" in note]
-        self.row_weights_ = self._keeping(np.ones(len(used), bool), used, "with no value") * 1.0
+        self.row_weights_ = self._keeping(np.ones_like(used), used, "with no value").astype(float)
         rows = chunked.ChunkedRows(
             np.ones(n), np.empty((n, 0)), (), np.empty((n, 0), bool), parts, sample
         )
@@ -356,8 +363,9 @@ class Mixture(ClassMixture, ChunkedClusterer):
         return Table(np.ones(n), np.empty((n, 0)), (), np.empty((n, 0), bool))
 
     def _model(self, rows: Table, n_classes: int) -> Product:
-        kind = chunked.Chunked if isinstance(rows, chunked.ChunkedRows) else Fused
-        return kind(rows, n_classes, self._blocks())
+        if isinstance(rows, chunked.ChunkedRows):
+            return chunked.Chunked(rows, n_classes, self._blocks())
+        return Fused(rows, n_classes, self._blocks())
 
     def _labels(self) -> list[tuple[int, Any, str]]:
         blocks, classes = self._blocks(), self._class_numbers()

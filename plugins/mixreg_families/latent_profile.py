@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from copy import copy
-from functools import wraps
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import choice, one_or_several
 from mixreg_families import describe
-from mixreg_families.estimator import Mixture
+from mixreg_families.estimator import Mixture, like_fit
 from mixreg_families.plan import Plan, given_plan
 
 MODELS = {
@@ -87,6 +86,7 @@ class LatentProfile(Mixture):
         "criteria": "mixreg_families.plots:enumeration",
     }
     init = trials = df = None
+    model_name_: str
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class LatentProfile(Mixture):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    @wraps(Mixture.fit)
+    @like_fit
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **roles: Any) -> Self:
         fits, failures = {}, {}
         for pair in self._pairs():

@@ -1,6 +1,6 @@
 """The plots of a `LatentProfile`."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -61,7 +61,7 @@ def enumeration(fit: LatentProfile, figure: Figure) -> None:
     axes, models = figure.subplots(), fit.enumeration_["BIC"].groupby(level=[0, 1], sort=False)
     for number, (pair, bics) in enumerate(models, 1):
         style: dict[str, Any] = {"marker": cluster_marker(number), "color": cluster_colour(number)}
-        axes.plot(bics.droplevel([0, 1]), label=", ".join(pair), **style)
+        axes.plot(bics.droplevel([0, 1]), label="{}, {}".format(*cast(Any, pair)), **style)
     axes.plot(fit.n_components_, fit.bic_, "ko", markersize=14, fillstyle="none", label="chosen")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Profiles", ylabel="BIC (lower is better)")

@@ -41,7 +41,8 @@ columns <- Map(function(values, family) {
 }, data[options$rows, options$columns, drop = FALSE], options$families)
 shares <- FLXPconstant()
 if (!is.null(options$design)) {
-    design <- options$design
+    # The same model, on orthogonal columns: multinom crawls on a covariate such as a year.
+    design <- qr.Q(qr(options$design)) * sqrt(nrow(options$design))
     shares <- FLXPmultinom(~ design - 1)
     # As flexmix's own, but run to convergence.
     shares@fit <- function(x, y, w = NULL, ...) fitted(nnet::multinom(

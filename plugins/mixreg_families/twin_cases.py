@@ -17,7 +17,7 @@ def cases() -> list[Case]:
     counts = (flowers * [1, 2, 3, 4]).round()
     mixed = iris.assign(count=counts["Petal.Width"]).drop(columns="Petal.Width")
     kinds = {"families": {tuple(flowers.columns[:3]): "normal", "count": "poisson"}}
-    normal = {"families": "normal"}
+    normal, years = {"families": "normal"}, cheating.assign(GPA=cheating["GPA"] + 2005)
     gaps = RRandom(1).runif(mixed.size).reshape(mixed.shape) < 0.1
     return [
         Case("iris", flowers, {"init": thirds, **normal}),
@@ -29,6 +29,7 @@ def cases() -> list[Case]:
         Case(
             "faithful, a search", datasets.load("faithful"), {"n_components": [1, 2, 3], **normal}
         ),
+        Case("cheating on a year", years, {"n_components": 2}, {"covariates": "GPA"}),
         *_shapes(),
     ]
 

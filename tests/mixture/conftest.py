@@ -33,6 +33,7 @@ FAMILIES = [
         lambda y, mean, variance: -((y - mean) ** 2 / variance + np.log(2 * np.pi * variance)) / 2,
         plain_normal,
     ),
+    mixreg.Family("unweighted", log_density, lambda y, w: {"rate": 1 if w.min() == 1 else -1}),
     mixreg.Family("broken", log_density, lambda y, w: {"rate": y.no_such_thing}),
 ]
 

@@ -129,6 +129,8 @@ def test_optional_functions_are_used(customers, strangers):
     assert full.bootstrap_test(4, level=0.2)["p"].tolist() == [0.2]
     with pytest.raises(InputError, match=r"'wait' holds -1.0 in row 1.*range of the complete"):
         full.predict(table.assign(wait=-1.0))
+    with pytest.raises(InputError, match="the unweighted family gave NaN for 'wait'"):
+        Mixture(2, families={"wait": "unweighted"}).fit(table)
     with pytest.raises(PluginError, match="estimate of family 'broken' failed: AttributeError"):
         Mixture(families={"wait": "broken"}).fit(table)
 
