@@ -107,8 +107,7 @@ def test_all_reach_the_summary_the_report_and_json(method, part, study, cli, tmp
     )
     words = ["fit", method.__name__, data, "--covariates", "x", "--outcomes", "z", "--n-init", "2"]
     words += ["--group", "group", "--out", tmp_path / "out", "--json"]
-    if "reference_class" in method().get_params():
-        words += ["--reference-class", "2"]
+    words += ["--reference-class", "2"]
     if method is Mclust:
         words += ["--models", "EII", "--bootstrap", "2", "--exclude", "school", "region"]
     else:
@@ -128,7 +127,7 @@ def test_all_reach_the_summary_the_report_and_json(method, part, study, cli, tmp
         assert any(part in title for title in tables), part
         assert part in page
     (ratios,) = (table for title, table in tables.items() if "odds ratios" in title)
-    assert ratios["index"][0] == [1 if "--reference-class" in words else 2, "x"]
+    assert ratios["index"][0] == [1, "x"]
     adjusted = tables["Adjusted outcomes: differences between classes"]
     gap, error = adjusted["data"][0][:2]
     assert adjusted["columns"][:2] == ["estimate", "se"]
