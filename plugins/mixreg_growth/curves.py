@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Floats, Ints
+from mixreg.mixture.layout import POSITIVE
 from mixreg.mixture.product import Block
 from mixreg_growth.visits import Scale, Visits
 
@@ -61,6 +62,14 @@ class Curves(Block):
     def reported(self, params: Floats) -> Floats:
         """Classes x parameters, in the table's units."""
         return self.raw_coefficients(params)
+
+    def steps(self, params: Floats) -> Floats:
+        """For central differences: a small step in each free parameter of a class."""
+        return np.full(params.shape[1], 1e-4)
+
+    def moved(self, params: Floats, step: Floats) -> Floats:
+        """After a step in the free parameters."""
+        return np.where(np.equal(self.sets, POSITIVE), params * np.exp(step), params + step)
 
     def loosened(self, params: Floats) -> Floats:
         """Parameters to start from: near these, but off any boundary that EM cannot leave."""

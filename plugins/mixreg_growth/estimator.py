@@ -12,7 +12,8 @@ from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.base import Clusterer
 from mixreg.data import variables
-from mixreg.data.inputs import as_frame
+from mixreg.data.inputs import as_frame, values_and_ranges
+from mixreg.data.missing_codes import codes_in, refuse_codes
 from mixreg.distances.matrices import refuse_distances
 from mixreg.inference import logit
 from mixreg.mixture import roles
@@ -205,7 +206,7 @@ class GrowthMixture(ClassMixture):
         table = self.data_
         if self.long_columns_ is not None:
             of_people = {role: people.one_each(own, role) for role, own in of_people.items()}
-            table = table.groupby(people.codes).mean().set_axis(people.names)
+            table = table.groupby(people.codes).first().set_axis(people.names)
         super().fit(table, **of_people)
         self.uncertainty_ = self.uncertainty_[self.people_]
         self.n_classes_ = self.n_components_
@@ -327,11 +328,10 @@ class GrowthMixture(ClassMixture):
             people, times = reading.long_places(extras)
             self.long_columns_ = {role: extras[role].columns[0] for role in ("id", "time")}
             self._refuse_codes(extras["time"])
-        self._refuse_codes(frame[names])
+        refuse_codes(codes_in(*values_and_ranges(frame[names], allow_gaps=True), names))
         self.remember_columns(X, frame, frame.columns.get_indexer(names))
         self.constant_columns_ = []
         self.people_, self.names_, self.row_times_ = people.codes, people.names, times
-        self._panel()  # Its errors name rows of the table as it was given.
         return people
 
     def _panel(self) -> Panel:

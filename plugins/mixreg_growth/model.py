@@ -56,6 +56,23 @@ class Growth(Product):
         stats = parts.reshape(*forms.shape, -1).sum(axis=3)
         return loglik, [stats, stats[:, :1, -1]]
 
+    def information(self, point: Floats, outputs: Floats) -> Floats:
+        """With the fused pass, by central differences of the gradient."""
+        if self.n_terms or not isinstance(curves := self.curves, Normal):
+            return super().information(point, outputs)
+        layout, free = self.layout, self.layout.free[self.places[0]]
+        steps = np.full(layout.n_free, 1e-4)
+        steps[free] = curves.steps(self.params(point))
+
+        def gradient(step: Floats) -> Floats:
+            near = layout.moved(point, step)
+            stats, sizes = self.e_step(near)[1]
+            own = np.bincount(free.ravel(), curves.gradient(self.params(near), stats).ravel())
+            return np.append(own, (sizes[:, 0] - sizes.sum() * self.shares(near))[1:])
+
+        slopes = np.array([gradient(-h) - gradient(h) for h in np.diag(steps)]).T / (2 * steps)
+        return np.asarray((slopes + slopes.T) / 2)
+
     def random_starts(self, generator: np.random.Generator, count: int) -> Floats:
         return self._loosened(super().random_starts(generator, count))
 

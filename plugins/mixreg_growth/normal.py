@@ -156,13 +156,19 @@ class Normal(Curves):
         """By central differences."""
 
         def total(step: Floats) -> Floats:
-            near = np.where(self.sets == POSITIVE, params * np.exp(step), params + step)
-            stats = self.accumulate(near, data, z)
-            return np.asarray((self._slopes(near) * stats[:, None]).sum(axis=(2, 3)))
+            near = self.moved(params, step)
+            return self.gradient(near, self.accumulate(near, data, z))
 
-        steps = np.where(self.sets == POSITIVE, 1e-4, 1e-4 * self._noise(params).min())
+        steps = self.steps(params)
         slopes = np.stack([total(-h) - total(h) for h in np.diag(steps)], axis=2) / (2 * steps)
         return np.asarray((slopes + slopes.mT) / 2)
+
+    def gradient(self, params: Floats, stats: Floats) -> Floats:
+        """Classes x parameters: Σ z·scores, from what `accumulate` returned."""
+        return np.asarray((self._slopes(params) * stats[:, None]).sum(axis=(2, 3)))
+
+    def steps(self, params: Floats) -> Floats:
+        return np.where(self.sets == POSITIVE, 1e-4, 1e-4 * self._noise(params))
 
     def draw(
         self, params: Floats, visits: Visits, classes: Ints, generator: np.random.Generator
@@ -187,13 +193,13 @@ class Normal(Curves):
 
     def loosened(self, params: Floats) -> Floats:
         params, diagonal = params.copy(), self._diagonal()
-        least = 0.2 * self._noise(params)[:, None]
+        least = 0.2 * self._noise(params)
         for at, floor in ((diagonal, least), (self.residuals, least**2)):
             params[:, at] = np.where(np.abs(params[:, at]) < floor / 10, floor, params[:, at])
         return params
 
     def bounds(self, params: Floats) -> list[Floats]:
-        noise, found = self._noise(params)[:, None], []
+        noise, found = self._noise(params), []
         sizes = np.where(self.sets == POSITIVE, np.sqrt(np.abs(params)), np.abs(params)) / noise
         # All of L, its last entry, and each wave's variance.
         places = [np.arange(len(self.names))[self.effects], self._diagonal()[1:]]
@@ -228,9 +234,9 @@ class Normal(Curves):
     def _diagonal(self) -> Ints:
         return self.n_terms + np.flatnonzero(np.equal(*self.lower))
 
-    def _noise(self, params: Floats) -> Floats:
-        """Each class's typical residual; the same in all, as they may share parameters."""
-        return np.full(len(params), np.sqrt(params[:, self.residuals].mean()))
+    def _noise(self, params: Floats) -> float:
+        """The size of a typical residual."""
+        return math.sqrt(params[:, self.residuals].mean())
 
     def _factors(self, params: Floats) -> Floats:
         """Each class's L."""

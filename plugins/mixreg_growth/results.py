@@ -41,11 +41,12 @@ def precision(
     if found is None:
         return np.full(params.shape, np.nan), np.full((len(params), p, p), np.nan)
 
-    def reported(near: Floats) -> Floats:
-        return curves.reported(model.params(near)).ravel()
-
-    slopes = information.differences(model, reported, point, found.information)
-    errors = standard_errors(slopes.T @ found.covariance @ slopes).reshape(params.shape)
+    steps, free = curves.steps(params), model.layout.free[places]
+    near = curves.moved(params[:, None], np.multiply.outer([1, -1], np.diag(steps))[:, None])
+    above, below = curves.reported(near.reshape(-1, len(steps))).reshape(near.shape)
+    slopes = (above - below) / (2 * steps[:, None])
+    covariances = found.covariance[free[:, :, None], free[:, None]]
+    errors = np.array([*map(standard_errors, slopes.mT @ covariances @ slopes)])
     unknown = np.isnan(found.errors[places])
     if isinstance(curves, Normal):
         unknown[:, curves.effects] = unknown[:, curves.effects].any(axis=1, keepdims=True)
@@ -53,8 +54,7 @@ def precision(
     elif isinstance(curves, Discrete):
         unknown[curves.separated(params)] = True
     unknown[:, :p] = unknown[:, :p].any(axis=1, keepdims=True)
-    free = model.layout.free[places[:, :p]]
-    covariances = found.covariance[free[:, :, None], free[:, None]]
+    covariances = covariances[:, :p, :p]
     return np.where(unknown, np.nan, errors), np.where(unknown[:, :1, None], np.nan, covariances)
 
 

@@ -122,6 +122,17 @@ def test_the_fused_pass_is_the_general_one_and_em_never_falls(name):
         point, last = model.m_step(sums, point), loglik
 
 
+def test_the_fused_information_is_the_general_one(fit):
+    model, point = fit._refittable()[0][:2]
+    outputs = model.evaluate(point)[2]
+    assert_allclose(
+        model.information(point, outputs),
+        Product.information(model, point, outputs),
+        rtol=1e-5,
+        atol=1e-4,
+    )
+
+
 def test_a_wide_table_is_the_long_one():
     long = fitted(roles={"time": "wave"})
     for table in (WIDE, WIDE.to_numpy(), WIDE.add_prefix("score_"), WIDE[[4, 0, 2, 1, 3]]):
@@ -241,6 +252,7 @@ def test_a_groups_estimates_are_in_the_tables_units():
         ({"age": pd.Timestamp("2020")}, {}, {}, "holds dates"),
         ({"age": PANEL["wave"] % 2}, {}, {"degree": 2}, "degree 2 needs 3"),
         ({"person": range(len(PANEL))}, {}, {}, "Nobody was measured twice"),
+        ({"score": PANEL["score"].mask(PANEL.index % 50 == 0, -999)}, {}, {}, "-999"),
         ({"score": 1.5}, {}, {}, "one value throughout"),
         ({"score": 2 * PANEL["age"]}, {}, {}, "no residual variance"),
         ({}, {}, {"residual_by_wave": True}, "takes at most 60"),
