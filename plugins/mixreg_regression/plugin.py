@@ -1,7 +1,8 @@
 """Mixtures of regressions."""
 
 import mixreg
-from mixreg import Method
+from mixreg import Method, RTwin
+from mixreg_regression.twin import TWIN
 
 
 @mixreg.hookimpl
@@ -17,3 +18,8 @@ def mixreg_methods() -> list[Method]:
             compared=False,
         )
     ]
+
+
+@mixreg.hookimpl
+def mixreg_r_twins() -> list[RTwin]:
+    return [TWIN]
