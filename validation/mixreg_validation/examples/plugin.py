@@ -7,6 +7,7 @@ from mixreg_validation.examples import (
     kmeans,
     latent_classes,
     mixtures,
+    regressions,
     trees,
 )
 
@@ -20,5 +21,5 @@ def mixreg_commands() -> list[Command]:
 
 @hookimpl
 def mixreg_examples() -> list[Example]:
-    topics = (trees, kmeans, mixtures, latent_classes, discriminants, chemometrics)
+    topics = (trees, kmeans, mixtures, latent_classes, regressions, discriminants, chemometrics)
     return [example for topic in topics for example in topic.EXAMPLES]
