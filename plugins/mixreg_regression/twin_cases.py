@@ -8,9 +8,9 @@ import pandas as pd
 
 from mixreg import Case, InputError, datasets
 from mixreg.arrays import Floats, Ints
+from mixreg.mixture.responses import RESPONSES
 from mixreg_regression import flexmix
 from mixreg_regression.estimator import RegressionMixture
-from mixreg_regression.responses import RESPONSES
 from mixreg_regression.rows import Observations
 
 _AT_THE_MAXIMUM = 4
