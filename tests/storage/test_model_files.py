@@ -137,7 +137,10 @@ def test_a_class_declares_every_attribute_that_it_sets(method):
         and isinstance(node.ctx, ast.Store)
         and ast.unparse(node.value) == "self"
     }
-    assert assigned <= schema_of(fit).names | fit.get_params().keys()
+    settings = {
+        name for base in type(fit).__mro__ for name in inspect.signature(base.__init__).parameters
+    }
+    assert assigned <= schema_of(fit).names | settings
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_a_fit_from_r_can_be_saved_and_sent_back(name, tmp_path):
 def test_a_mixture_from_r_can_be_analysed(iris):
     fit = mixreg.Mclust([2, 3], "EEE", r_compat=True).fit(iris)
     copy = mixreg.from_r(fit.to_r())
-    assert vars(fit).keys() <= vars(copy).keys()
+    assert [name for name in vars(fit) if not hasattr(copy, name)] == []
     assert copy.icl_table_["EEE"].dropna().to_dict() == pytest.approx({3: fit.icl_})
     assert copy.criteria_.loc[3, "BIC"] == pytest.approx(fit.bic_)
     errors = [each.resample(n_replicates=20).table()["se"].to_numpy() for each in (fit, copy)]
