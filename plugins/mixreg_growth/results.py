@@ -17,6 +17,7 @@ from mixreg_growth.model import Growth
 from mixreg_growth.normal import Normal
 
 if TYPE_CHECKING:
+    from mixreg_growth.base import PanelMixture
     from mixreg_growth.estimator import GrowthMixture
 
 _MUTHEN_SHEDDEN = (
@@ -59,7 +60,7 @@ def precision(
 
 
 def in_own_units(
-    table: pd.DataFrame, fit: "GrowthMixture", params: Floats, errors: Floats
+    table: pd.DataFrame, fit: "PanelMixture", params: Floats, errors: Floats
 ) -> pd.DataFrame:
     """Rewrite the first rows of a table of estimates, which are the block's own parameters.
 
