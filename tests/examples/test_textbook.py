@@ -38,7 +38,7 @@ def test_data_and_software_are_credited(example):
 
 
 def test_all_are_registered_and_only_the_photograph_has_slack():
-    assert len(EXAMPLES) == 30
+    assert len(EXAMPLES) == 31
     assert {mixreg.registry.examples.provider(name) for name in EXAMPLES} == {"mixreg"}
     with_slack = {
         example.name

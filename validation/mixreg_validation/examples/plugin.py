@@ -4,6 +4,7 @@ from mixreg import Command, Example, hookimpl
 from mixreg_validation.examples import (
     chemometrics,
     discriminants,
+    growth,
     kmeans,
     latent_classes,
     mixtures,
@@ -21,5 +22,14 @@ def mixreg_commands() -> list[Command]:
 
 @hookimpl
 def mixreg_examples() -> list[Example]:
-    topics = (trees, kmeans, mixtures, latent_classes, regressions, discriminants, chemometrics)
+    topics = (
+        trees,
+        kmeans,
+        mixtures,
+        latent_classes,
+        regressions,
+        growth,
+        discriminants,
+        chemometrics,
+    )
     return [example for topic in topics for example in topic.EXAMPLES]
