@@ -5,9 +5,11 @@ import mixreg
 
 SETTINGS = {
     "LatentClass": {"n_classes": 2, "n_init": 5},
+    "LatentProfile": {"n_classes": 3, "n_init": 5},
     "LatentTransition": {"n_classes": 2, "waves": 3, "n_init": 5},
     "MclustDA": {"models": "EII"},
     "MclustSSC": {"models": "EII"},
+    "Mixture": {"n_components": 3, "n_init": 5},
 }
 
 
@@ -20,7 +22,8 @@ class Trial:
     def table(self, n=90):
         noise = 8 * np.random.default_rng(n).normal(size=(n, 3))
         values = (noise + 60 * np.eye(3)[np.arange(n) % 3]).round()
-        return (values > 20).astype(float) if self.name.startswith("Latent") else values
+        of_answers = self.name in ("LatentClass", "LatentTransition")
+        return (values > 20).astype(float) if of_answers else values
 
     def estimator(self):
         return getattr(mixreg, self.name)(**SETTINGS.get(self.name, {}))
