@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 import mixreg
 
@@ -71,10 +72,61 @@ def classes(generator: np.random.Generator) -> Found:
     return found
 
 
+def transitions(generator: np.random.Generator) -> Found:
+    """Three waves of a measurement, a count and an answer, with gaps and covariates."""
+    table = pd.DataFrame(generator.normal(size=(1000, 3)), columns=["x", "noise", "z_1"])
+    table["z_2"] = generator.normal(size=1000)
+    second = generator.logistic(size=1000) < table["x"] - 1
+    for wave in (1, 2, 3):
+        items = {"score": generator.normal(2 * second), "visits": generator.poisson(1 + 3 * second)}
+        items["yes"] = 1 * (generator.random(1000) < 0.2 + 0.5 * second)
+        for name, values in items.items():
+            table[f"{name}_{wave}"] = np.where(generator.random(1000) < 0.1, np.nan, values)
+        if wave < 3:
+            second ^= (
+                generator.logistic(size=1000) < np.where(second, -0.6, 0.8) * table[f"z_{wave}"] - 1
+            )
+    families = {"score": "normal", "visits": "poisson", "yes": "categorical"}
+    fit = mixreg.LatentTransition(2, families=families, n_init=1, tol=1e-6, n_jobs=1)
+    fit.fit(table, covariates="x", transition_covariates=["noise", "z_1", "z_2"])
+    z = np.linspace(-8, 8, 1601)
+    leaving = special.expit(np.outer([0.8, -0.6], z) - 1) @ special.softmax(-(z**2) / 2)
+    moves = fit.transition_intervals().iloc[[1, 2, 5, 6]]
+    return {
+        "item parameters cover": covers(
+            fit.estimates_[:10], [0, 1, 2, 1, 1, 4, 0.8, 0.2, 0.3, 0.7]
+        ),
+        "first class's coefficients cover": covers(fit.coefficients_, [-1, 1]),
+        "transitions' coefficients cover": covers(
+            fit.transition_coefficients_, [-1, 0, 0.8, -1, 0, -0.6] * 2
+        ),
+        "mean transitions cover": covers(moves, np.tile(leaving, 2)),
+        "test of a transition covariate rejects": fit.transition_tests_.at["noise", "p"] < 0.05,
+    }
+
+
+def dependence(generator: np.random.Generator) -> Found:
+    """Two classes, in which half of the people copy their first answer to the second item."""
+    answers = people(generator)[0].set_axis([*"ABCDEF"], axis=1)
+    answers["B"] = np.where(generator.random(1000) < 0.5, answers["A"], answers["B"])
+    plain, freed = (
+        mixreg.LatentClass([2, 3], dependent=pairs, n_init=20, n_jobs=1).fit(answers)
+        for pairs in (None, "A+B")
+    )
+    notes = mixreg.LatentClass(2, n_init=5, n_jobs=1).fit(answers).summary().notes
+    return {
+        "the summary names the pair": "--dependent A+B" in str(notes),
+        "BIC chooses two classes": plain.n_classes_ == 2,
+        "with the pair freed": freed.n_classes_ == 2,
+    }
+
+
 STUDIES: dict[str, Callable[[np.random.Generator], Found]] = {
     "simple": reporting,
     "clustered": lambda generator: reporting(generator, school_sd=0.5),
     "classes": classes,
+    "transitions": transitions,
+    "dependence": dependence,
 }
 
 if __name__ == "__main__":

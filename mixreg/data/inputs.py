@@ -16,6 +16,9 @@ from mixreg.errors import InputError
 LARGEST_VALUE = 1e150  # Sums of squares must not overflow.
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
+STACKED_WAVES = "stacked waves"
+"""Names the first level of an index that holds a wide table's rows once for each wave."""
+
 
 def has_column_names(table: Any) -> bool:
     """Whether ``table`` is a frame whose columns are named by text."""
@@ -109,6 +112,9 @@ def sample_weights(weights: Any, n_rows: int) -> Floats:
 
 def describe_row(index: pd.Index, position: int) -> str:
     """'row 3', counting from 1, with the row's name if it has one."""
+    if isinstance(index, pd.MultiIndex) and index.names[0] == STACKED_WAVES:
+        n = len(index) // len(index.levels[0])
+        return f"{describe_row(index.droplevel(0)[:n], position % n)} at wave {index[position][0]}"
     return f"row {position + 1}" + ("" if is_unnamed(index) else f" ({index[position]})")
 
 

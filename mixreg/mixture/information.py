@@ -107,6 +107,8 @@ def differences(
     """Central differences in each free parameter, with steps that suit the information."""
     layout, sizes = model.layout, np.abs(total.diagonal()) / model.weights.sum()
     longest = np.full(layout.n_free + 1, np.inf)
+    # A log-odds that has run off has next to no information, and would get an enormous step.
+    longest[layout.free] = 1e-2 * np.maximum(layout.scales, np.abs(point))
     longest[layout.free[layout.sets != REAL]] = 1e-3
     steps = np.minimum(1e-5 / np.sqrt(np.where(sizes > 0, sizes, 1)), longest[:-1])
     return np.array(

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -31,9 +32,13 @@ def criteria(fit: ClassMixture, figure: Figure) -> None:
 
 def profiles(fit: ClassMixture, figure: Figure, columns: Any = None) -> None:
     """Each class's estimates with 95% intervals. A column's probabilities share a panel."""
-    names = fit.data_.columns
+    draw_estimates(figure, fit.estimates_, fit.data_.columns, columns)
+
+
+def draw_estimates(figure: Figure, every: pd.DataFrame, names: pd.Index, columns: Any) -> None:
+    """`profiles`, for the ``columns`` among ``names`` in a table of estimates."""
     names = names[chosen_columns(figure, names, columns, MOST_COLUMNS)]
-    every, panels = fit.estimates_, []
+    n_classes, panels = int(every["class"].max()), []
     for name in names:
         own = every[[variable == name for variable in every["variable"]]]
         kinds = own["parameter"].str.replace(r"(?s)^P\(.*", "probability", regex=True)
@@ -43,7 +48,7 @@ def profiles(fit: ClassMixture, figure: Figure, columns: Any = None) -> None:
     for place, (name, kind, table) in enumerate(panels, 1):
         axes = figure.add_subplot(n_rows, n_columns, place)
         for number, (_, own) in enumerate(table.groupby("class"), 1):
-            x = np.arange(len(own)) + 0.7 * (number - 0.5) / fit.n_components_ - 0.35
+            x = np.arange(len(own)) + 0.7 * (number - 0.5) / n_classes - 0.35
             colour, label = cluster_colour(number), str(number) if place == 1 else None
             axes.vlines(x, own["lower"], own["upper"], color=colour)
             axes.plot(x, own["estimate"], cluster_marker(number), color=colour, label=label)
@@ -51,4 +56,4 @@ def profiles(fit: ClassMixture, figure: Figure, columns: Any = None) -> None:
         axes.set_xticks(range(len(ticks)), ticks, rotation=45 if len(ticks) > 4 else 0)
         axes.set(xlim=(-0.5, len(own) - 0.5), ylabel=literal(kind, 24))
         axes.set_title(literal(name, 28), fontsize="medium")
-    figure.legend(title="Class", loc="outside right center", ncols=1 + fit.n_components_ // 12)
+    figure.legend(title="Class", loc="outside right center", ncols=1 + n_classes // 12)

@@ -1,7 +1,7 @@
 """The general mixture: blocks of columns that are independent within a class."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -17,6 +17,8 @@ from mixreg.mixture.membership import ClassModel, Membership
 from mixreg.mixture.model import Rows
 
 STRIP = 4096
+
+Limits = Iterator[tuple[Bools, str]]
 
 
 class Block(ABC):
@@ -91,6 +93,13 @@ class Block(ABC):
         self, params: Floats, classes: Ints, generator: np.random.Generator
     ) -> dict[Any, Any]:
         """For each column, a random value from each of ``classes``."""
+
+    def limits(self, params: Floats, sizes: Floats) -> Limits:
+        """Classes x parameters that ran to a limit and are no estimates, each with the reason.
+
+        ``sizes`` has the rows in each class.
+        """
+        yield from ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What the built-in blocks share."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -13,8 +12,6 @@ from mixreg.mixture.product import Block
 
 COLLAPSED = 1e-10
 """Less of a column's variance than this is lost in rounding."""
-
-Limits = Iterator[tuple[Bools, str]]
 
 
 def is_positive(y: Floats) -> Bools:
@@ -30,7 +27,7 @@ def is_count(y: Floats) -> Bools:
 
 
 class BuiltIn(Block):
-    """A block that knows its range, and which of its parameters have no estimate."""
+    """A block that knows its range."""
 
     family: ClassVar[str]
     accepts: ClassVar["staticmethod[[Floats], Bools] | None"] = None
@@ -43,13 +40,6 @@ class BuiltIn(Block):
             j = int(accepted.all(axis=0).argmin())
             require_in_range(frame.iloc[:, j], accepted[:, j], cls.family)
         return values
-
-    def limits(self, params: Floats, sizes: Floats) -> Limits:
-        """Classes x parameters that ran to a limit and are no estimates, each with the reason.
-
-        ``sizes`` has the rows in each class.
-        """
-        yield from ()
 
 
 def parts(table: Floats, count: int) -> list[Floats]:

@@ -15,7 +15,8 @@ from mixreg.compute.compiled import kernel
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.families import require_in_range
 from mixreg.mixture.layout import BOUNDARY, LEAST, POSITIVE
-from mixreg_families.base import BuiltIn, Limits, is_count
+from mixreg.mixture.product import Limits
+from mixreg_families.base import BuiltIn, is_count
 
 _LEAST_DISPERSION = 1e-6
 """Below this the difference from a Poisson count is lost in the rounding of log Γ."""

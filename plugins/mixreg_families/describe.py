@@ -1,5 +1,6 @@
 """The summary of a `Mixture`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from mixreg import Summary
 from mixreg.mixture import summaries
+from mixreg.mixture.measurement import Measurement, add_estimates
 from mixreg.words import joined
 from mixreg_families.automatic import STRONG
 from mixreg_families.ordinal import Ordinal
@@ -26,30 +28,38 @@ COVARIANCES = {
 def add_families(fit: "Mixture", summary: Summary) -> None:
     """The title, the model's facts and the start of the methods paragraph."""
     summary.title, summary.references = "Mixture model", [MCLACHLAN_PEEL]
-    columns = {
-        family: [str(name) for name, own in fit.families_.items() if own == family]
-        for family in fit.families_.values()
-    }
-    summary.facts |= {f"Family {family}": ", ".join(own) for family, own in columns.items()}
-    counts = joined([f"{len(own)} {family}" for family, own in columns.items()])
+    counts = joined([f"{n} {family}" for family, n in Counter(fit.families_.values()).items()])
     summary.methods = (
         "A finite mixture (McLachlan and Peel 2000) was fitted by maximum likelihood, with "
         f"its variables ({counts}) independent within a class"
         f"{' unless modelled jointly' if fit.joint_ else ''}."
     )
-    for number, (own, model) in enumerate(fit.joint_.items(), 1):
-        law = "t" if fit.families_[own[0]] == "t" else "normal"
+    fit._describe(
+        Measurement(fit.families_, fit.joint_, fit.codings_, fit.family_choices_), summary
+    )
+
+
+def add_measurement(measurement: Measurement, df: float | None, summary: Summary) -> None:
+    """The families and the joint blocks, and how they were chosen."""
+    families, joint, _, choices = measurement
+    columns = {
+        family: [str(name) for name, own in families.items() if own == family]
+        for family in families.values()
+    }
+    summary.facts |= {f"Family {family}": ", ".join(own) for family, own in columns.items()}
+    for number, (own, model) in enumerate(joint.items(), 1):
+        law = "t" if families[own[0]] == "t" else "normal"
         law += ", after logarithms of the lognormal ones" * any(
-            fit.families_[name] == "lognormal" for name in own
+            families[name] == "lognormal" for name in own
         )
         summary.facts[f"Joint block {number} ({model})"] = ", ".join(map(str, own))
         summary.methods += (
             f" The variables {joined(own)} were multivariate {law} ({COVARIANCES[model]})."
         )
-    if fit.df is not None and "t" in columns:
-        summary.methods += f" The degrees of freedom were fixed at {fit.df:g}."
-    if len(fit.family_choices_):
-        summary.tables["Families chosen by BIC"] = fit.family_choices_.round(1)
+    if df is not None and "t" in columns:
+        summary.methods += f" The degrees of freedom were fixed at {df:g}."
+    if len(choices):
+        summary.tables["Families chosen by BIC"] = choices.round(1)
         summary.methods += (
             " Families and joint blocks were chosen by BIC, keeping the plainest unless another "
             f"led by {STRONG:g}; standard errors take that choice as given."
@@ -61,26 +71,13 @@ def add_results(fit: "Mixture", summary: Summary) -> None:
     summaries.add_search(fit, summary, "rows", "values", "the observed information")
     summaries.add_shares(fit, summary)
     own = fit.estimates_.iloc[: len(fit.parameter_errors_) - fit.n_components_]
-    own = own.astype({"variable": str}).set_index(["variable", "parameter", "class"])
-    own.update(own[own.index.get_level_values("parameter").str.startswith("P(")].round(4))
-    for title, part in (("Estimates", "estimate"), ("Standard errors", "se")):
-        table = own[part].unstack(sort=False).loc[[*dict.fromkeys(map(str, fit.families_))]]
-        summary.tables[title] = summaries.short(table)
+    add_estimates(summary, own, [*fit.families_], fit._limits())
     for block, at in fit._placed_blocks():
         if isinstance(block, Ordinal):
             index = pd.MultiIndex.from_tuples(block.plain.names, names=["variable", "parameter"])
             chances = np.exp(block.coefficients(fit.parameters_[at])).T.round(4)
             table = pd.DataFrame(chances, index, fit._class_numbers())
             summary.tables["Ordinal answers' probabilities"] = table
-    lost: dict[tuple[int, Any, str], list[str]] = {}
-    labels = fit._labels()
-    for place, reason in fit._limits().items():
-        k, name, parameter = labels[place]
-        lost.setdefault((k, name, reason), []).append(parameter)
-    summary.notes += [
-        f"Class {k} has no estimate of {joined(parameters)} for {name!r}: {reason}."
-        for (k, name, reason), parameters in lost.items()
-    ]
     summaries.add_related(fit, summary)
     summary.uncut = list(summary.tables)
 

@@ -18,7 +18,8 @@ from mixreg.arrays import Bools, Floats, Ints
 from mixreg.compute.compiled import kernel
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.layout import POSITIVE, REAL
-from mixreg_families.base import COLLAPSED, BuiltIn, Limits
+from mixreg.mixture.product import Limits
+from mixreg_families.base import COLLAPSED, BuiltIn
 from mixreg_families.blocks import Lognormal, Normal
 
 MODELS = ("VVV", "EEE", "VVI", "EEI")

@@ -20,6 +20,7 @@ from mixreg.limits import require_memory
 from mixreg.mixture.choosing import Settings
 from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.families import coding_of
+from mixreg.mixture.measurement import Measurement, limits
 from mixreg.mixture.product import Block, Product, Table
 from mixreg.mixture.starts import Maximum, maximise
 from mixreg.mixture.weights import counted
@@ -27,7 +28,6 @@ from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number, whole_number
 from mixreg_families import automatic, chunked, describe
-from mixreg_families.base import BuiltIn
 from mixreg_families.climbing import by_stages
 from mixreg_families.fused import Fused
 from mixreg_families.plan import AUTO, Plan, given_plan
@@ -196,6 +196,24 @@ class Mixture(ClassMixture, ChunkedClusterer):
         table.loc[[*self._limits()], ["estimate", "se", "lower", "upper"]] = np.nan
         return table
 
+    def _measure(self, frame: pd.DataFrame, weights: Floats) -> Measurement:
+        """For other estimators: settle the families of the columns that vary, without a fit."""
+        own = copy(self)
+        own.notes_ = []
+        own.sampling_weights, own.row_weights_ = False, weights
+        own._read(frame, frame, weights > 0)
+        self.notes_ = [note for note in own.notes_ if "number of trials" in note]
+        return Measurement(own.families_, own.joint_, own.codings_, own.family_choices_)
+
+    def _blocks_for(self, measurement: Measurement, columns: list[Any]) -> list[Block]:
+        """For other estimators: the blocks of some of those columns."""
+        plan = Plan(measurement.families, measurement.joint).only(columns)
+        return plan.blocks(measurement.codings, self.df)
+
+    def _describe(self, measurement: Measurement, summary: Summary) -> None:
+        """For other estimators: add the families and the joint blocks to a summary."""
+        describe.add_measurement(measurement, self.df, summary)
+
     @one_blas_thread()
     def _fit_chunks(self, frames: chunked.Frames) -> None:
         """Search again, on all the rows, with the families that the sample chose."""
@@ -239,13 +257,7 @@ class Mixture(ClassMixture, ChunkedClusterer):
 
     def _limits(self) -> dict[int, str]:
         """The places of the parameters that ran to a limit, each with the reason."""
-        return {
-            place: reason
-            for block, at in self._placed_blocks()
-            if isinstance(block, BuiltIn)
-            for lost, reason in block.limits(self.parameters_[at], self.weights_ * self.n_used_)
-            for place in at[lost].tolist()
-        }
+        return limits(self._placed_blocks(), self.parameters_, self.weights_ * self.n_used_)
 
     def _placed_blocks(self) -> list[tuple[Block, Ints]]:
         model = self._model(self._blank(1), self.n_components_)

@@ -9,7 +9,7 @@ from mixreg import InputError
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.data import variables
 from mixreg.mixture.layout import BOUNDARY
-from mixreg_families.base import Limits
+from mixreg.mixture.product import Limits
 from mixreg_families.blocks import Categorical, Linear
 
 _FIRST_STEPS = 20

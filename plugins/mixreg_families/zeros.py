@@ -7,7 +7,8 @@ import pandas as pd
 
 from mixreg import InputError
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg_families.base import Limits, is_not_negative, parts
+from mixreg.mixture.product import Limits
+from mixreg_families.base import is_not_negative, parts
 from mixreg_families.blocks import Categorical, Gamma, Linear, Lognormal, Normal
 
 _FEWEST = 2

@@ -47,6 +47,11 @@ class Panel(Rows):
         return np.concatenate([~table.empty for table in self.tables]).reshape(-1, len(self))
 
     @property
+    def incomplete(self) -> Bools:
+        whole = np.concatenate([table.observed.all(axis=1) for table in self.tables])
+        return np.asarray(~whole.reshape(-1, len(self)).all(axis=0))
+
+    @property
     def empty(self) -> Bools:
         return np.asarray(~self.answered.any(axis=0))
 

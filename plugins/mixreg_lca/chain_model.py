@@ -59,9 +59,7 @@ class ChainModel(Markov[Patterns], PackedModel):
         return np.hstack([np.tile(even, (count, 1)), matrices])
 
     def chain(self, point: Floats) -> tuple[Floats, Floats]:
-        shares, matrices = np.split(point[self.n_item_entries :], [self.n_classes])
-        square = self.n_classes, self.n_classes
-        return shares, np.broadcast_to(matrices.reshape(-1, *square), (self.n_waves - 1, *square))
+        return self.split_chain(point)
 
     def reported(self, point: Floats) -> Floats:
         """NaN for a wave's own probabilities of an item that it did not ask."""

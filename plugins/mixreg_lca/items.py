@@ -25,7 +25,7 @@ def all_categories(frame: pd.DataFrame, rows: Bools, as_in_r: bool) -> dict[Any,
 
 def item_categories(column: pd.Series, rows: Bools, as_in_r: bool = False) -> list[Any]:
     """The answers given in ``rows``. poLCA also counts the unused codes below the largest."""
-    if not as_in_r and variables.holds_numbers(column):
+    if not as_in_r and is_measurement(column, rows):
         _refuse_measurement(column[rows])
     found = variables.find_answers(column, rows)
     if not as_in_r or len(found) < 2:
@@ -86,15 +86,19 @@ def decoded(answers: Answers, categories: dict[Any, list[Any]]) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Index(own)[codes] for (name, own), codes in pairs})
 
 
+def is_measurement(column: pd.Series, rows: Bools) -> bool:
+    """Whether it has too many different numbers in ``rows`` to be taken as categories."""
+    return variables.holds_numbers(column) and column[rows].nunique() > variables.FEW_VALUES
+
+
 def _refuse_measurement(column: pd.Series) -> None:
     """Each of its values would get a probability in each class, and BIC would count them all."""
-    if (count := column.nunique()) > variables.FEW_VALUES:
-        raise InputError(
-            f"Column {column.name!r} has {count:,} different values, from {column.min():g} to "
-            f"{column.max():g}, like a measurement or an identifier. Fit measurements beside "
-            "categories with Mixture, or leave it out, or name it in categorical if each number "
-            "is an answer."
-        )
+    raise InputError(
+        f"Column {column.name!r} has {column.nunique():,} different values, from {column.min():g} "
+        f"to {column.max():g}, like a measurement or an identifier. Fit measurements beside "
+        "categories with Mixture, or leave it out, or name it in categorical if each number "
+        "is an answer."
+    )
 
 
 def _common_scale(frame: pd.DataFrame) -> tuple[Answers, list[Any]] | None:

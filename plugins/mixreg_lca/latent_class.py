@@ -124,10 +124,17 @@ class LatentClass(CategoricalMixture):
     def bivariate_residuals(self) -> pd.DataFrame:
         """Each pair of items' misfit. A residual well above 4 suggests local dependence."""
         check_is_fitted(self)
-        profiles = self._item_estimates.reshape(self.n_classes_, -1)
+        return self._residuals(self._item_estimates.reshape(self.n_classes_, -1), self.posteriors_)
+
+    def _associations(self) -> pd.DataFrame:
+        """The `bivariate_residuals` of one class."""
+        margins = self.weights_ @ self._item_estimates.reshape(self.n_classes_, -1)
+        return self._residuals(margins[None], np.ones((len(self.posteriors_), 1)))
+
+    def _residuals(self, profiles: Floats, posteriors: Floats) -> pd.DataFrame:
         rows = self._training_rows()[0]
         names = list(self.categories_)
-        table = pair_residuals(rows, profiles, self.posteriors_.T, names, self._survey())
+        table = pair_residuals(rows, profiles, posteriors.T, names, self._survey())
         freed = [pair for own in self._dependent_items() for pair in permutations(own, 2)]
         return table[~table.index.isin(freed)] if freed else table
 

@@ -1,8 +1,8 @@
 """Latent transition analysis."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, permutations
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,36 +10,30 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg import Schema
-from mixreg.arrays import Bools, Floats, Ints
+from mixreg.arrays import Floats, Ints
 from mixreg.base import Clusterer
 from mixreg.compute.parallel import one_blas_thread
-from mixreg.data.inputs import as_frame, describe_row, has_column_names
+from mixreg.data.inputs import describe_row, has_column_names
 from mixreg.errors import InputError
-from mixreg.limits import require_memory
-from mixreg.mixture import roles
-from mixreg.mixture.choosing import Settings
+from mixreg.inference import logit
+from mixreg.inference.wald import standard_errors
+from mixreg.mixture import information, measurement, roles
+from mixreg.mixture.choosing import Candidate, Settings
+from mixreg.mixture.fitted import LABELS
 from mixreg.mixture.layout import intervals
+from mixreg.mixture.people import People
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
+from mixreg.settings import one_or_several
 from mixreg.storage.left_out import LeftOut
 from mixreg.summary import Summary
 from mixreg_lca import items, summaries
-from mixreg_lca.base import CategoricalMixture
-from mixreg_lca.chain_model import ChainModel
-from mixreg_lca.patterns import Answers, Patterns
-from mixreg_lca.waves import Layout, long_places, wave_order, wide_layout
+from mixreg_lca.panel import Extras, PanelMixture, with_designs
+from mixreg_lca.panel_covariates import FIRST, MOVES, transition_tables
+from mixreg_lca.waves import Places
 
 
-@dataclass(frozen=True)
-class _Places:
-    """The person and wave of each row of a table. A wide row stands for the first wave."""
-
-    people: Ints
-    waves: Ints
-    names: pd.Index
-
-
-class LatentTransition(CategoricalMixture):
+class LatentTransition(PanelMixture):
     """Latent transition analysis: how people move between latent classes from wave to wave.
 
     Parameters
@@ -51,15 +45,27 @@ class LatentTransition(CategoricalMixture):
         For a wide table, the number of waves, the text that begins or ends each wave's column
         names, or a list of each wave's columns; by default they are read from names such as
         smoke_1 or w1_smoke. For a long table, the waves in order.
+    families : str, dict or list of str, optional
+        As in Mixture, by the items' names. By default all items are categorical, unless one has
+        more than 12 different numbers; then, as with auto, BIC chooses.
+    trials : int or dict, optional
+        The number of trials of the binomial items, or of each; by default its largest value.
+    df : float, optional
+        The degrees of freedom of the t family; by default each class's are estimated.
     equal_items : bool
-        Hold the item probabilities equal across waves, so that a class keeps its meaning.
+        Hold the item parameters equal across waves, so that a class keeps its meaning.
     equal_transitions : bool
-        Use one transition matrix for all steps between waves.
-    n_init : int
-        Random starts, of which the best fifth run to convergence.
+        Use one transition matrix, or one set of coefficients, for all steps between waves.
+    n_init : int, optional
+        Random starts, of which the best fifth run to convergence. By default 100; with other
+        families or covariates, 20.
     bootstrap : int
         Replicates for the bootstrap likelihood-ratio test of each number of classes against one
         fewer; 0 for no test.
+    reference_class : int
+        The first class, from 1, that odds ratios are against.
+    categorical : str or list of str, optional
+        The columns whose numbers are codes of categories.
     sampling_weights : bool, optional
         Whether the weights are a survey's, and not counts of people. They are then scaled to a
         mean of 1, and standard errors allow for them. By default, weights with fractions are.
@@ -81,9 +87,15 @@ class LatentTransition(CategoricalMixture):
     prevalences_ : DataFrame
         The classes' shares at each wave.
     transitions_, transition_errors_ : ndarray of shape (n_waves − 1, n_classes_, n_classes_)
-        From each class to each.
+        From each class to each. With covariates, these and the shares are means over the people.
+    coefficients_, covariate_tests_ : DataFrame or None
+        The first class's log-odds against class 1, and Wald tests.
+    transition_coefficients_, transition_tests_ : DataFrame or None
+        The log-odds of each move against staying, and a Wald test of each covariate.
+    families_ : dict
+        Each item's family.
     item_probabilities_, item_errors_ : dict of DataFrame
-        For each item, a table of classes by answers, or of waves and classes by answers.
+        For each categorical item, classes by answers, or waves and classes by answers.
     posteriors_ : ndarray of shape (n_people, n_waves, n_classes_)
         Each person's class probabilities.
     paths_ : DataFrame
@@ -93,25 +105,33 @@ class LatentTransition(CategoricalMixture):
     """
 
     schema = Schema(
-        parameters="long_columns_ item_columns_",
-        results="waves_ prevalences_ transitions_ transition_errors_",
-        rows="paths_ path_probabilities_ places_",
+        results="prevalences_ transitions_ transition_errors_ transition_coefficients_ "
+        "transition_tests_",
+        rows="paths_ path_probabilities_",
     )
     plots: ClassVar[Mapping[str, Reference]] = {
         "transitions": "mixreg_lca.plots:transitions",
-        "profiles": "mixreg_lca.plots:class_profiles",
-        **CategoricalMixture.plots,
+        "profiles": "mixreg_lca.plots:wave_profiles",
+        **PanelMixture.plots,
     }
+
+    transition_coefficients_: pd.DataFrame | None = None
+    transition_tests_: pd.DataFrame | None = None
 
     def __init__(
         self,
         n_classes: Any = None,
         *,
         waves: Any = None,
+        families: Any = None,
+        trials: Any = None,
+        df: float | None = None,
         equal_items: bool = True,
         equal_transitions: bool = False,
-        n_init: int = 100,
+        n_init: int | None = None,
         bootstrap: int = 0,
+        reference_class: int = 1,
+        categorical: Any = None,
         sampling_weights: bool | None = None,
         max_iter: int = 10_000,
         tol: float = 1e-10,
@@ -120,10 +140,15 @@ class LatentTransition(CategoricalMixture):
     ) -> None:
         self.n_classes = n_classes
         self.waves = waves
+        self.families = families
+        self.trials = trials
+        self.df = df
         self.equal_items = equal_items
         self.equal_transitions = equal_transitions
         self.n_init = n_init
         self.bootstrap = bootstrap
+        self.reference_class = reference_class
+        self.categorical = categorical
         self.sampling_weights = sampling_weights
         self.max_iter = max_iter
         self.tol = tol
@@ -132,36 +157,81 @@ class LatentTransition(CategoricalMixture):
 
     @one_blas_thread()
     def fit(  # type: ignore[override]
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, id: Any = None, wave: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        id: Any = None,
+        wave: Any = None,
+        covariates: Any = None,
+        transition_covariates: Any = None,
+        strata: Any = None,
+        psu: Any = None,
     ) -> Self:
-        """Fit to a wide table, or with ``id`` and ``wave`` to a long one; ``y`` is ignored.
+        """Fit each number of classes, and keep the one with the best BIC.
 
-        ``sample_weight``, ``id`` and ``wave`` are values for each row, or the names of columns
-        of ``X``, which are then not items.
+        The arguments after ``y`` are values for each row, or the names of columns of ``X``, which
+        are then not items.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            A wide table, or with ``id`` and ``wave`` a long one. It may have gaps.
+        y : None
+            Ignored.
+        sample_weight, strata, psu : array-like or str, optional
+            Each person's weight, and a survey's strata and primary sampling units.
+        id, wave : array-like or str, optional
+            The person and the wave of each row of a long table.
+        covariates : array-like, DataFrame, str or list of str, optional
+            Those of the class at the first wave.
+        transition_covariates : array-like, DataFrame, str or list of str, optional
+            Those of the moves. A step takes their values at the wave that it leaves.
+
+        Returns
+        -------
+        self
         """
-        settings = self._settings()
-        offered, extras = roles.split_off(X, sample_weight=sample_weight, id=id, wave=wave)
+        self._settings()
+        given = {"id": id, "wave": wave, FIRST: covariates, MOVES: transition_covariates}
+        offered, extras = roles.split_off(
+            X, sample_weight=sample_weight, strata=strata, psu=psu, **given
+        )
+        if self.categorical is not None:
+            names = one_or_several("categorical", self.categorical)
+            offered, extras = roles.as_categorical(offered, extras, names)
+        for role in (regressed := extras.keys() & {FIRST, MOVES}):
+            self._refuse_codes(extras[role])
         self.notes_ = []
         self._find_waves(offered, extras, has_column_names(X))
         places = self._places(offered.index, extras)
-        row_weights = roles.row_weights(extras, len(offered))
-        self._find_items(X, offered, row_weights > 0)
-        answers = self._coded(self.data_, places, strict=False)
-        answered = answers.max(axis=1) >= 0
-        if not answered.any(axis=1).all():
-            empty = self.waves_[int(answered.any(axis=1).argmin())]
-            raise InputError(f"Nobody gave an answer at wave {empty}. Leave that wave out.")
-        weights = _people_weights(row_weights, places, offered.index)
-        if n_silent := int(((weights > 0) & ~answered.any(axis=0)).sum()):
+        weights = _people_weights(roles.row_weights(extras, len(offered)), places, offered.index)
+        self._find_items(X, offered, places, weights, packable=not regressed)
+        every = self._people(self.data_, places, strict=False)
+        answered, used = every.answered, (weights > 0) & ~every.empty
+        if n_silent := int(((weights > 0) & ~used).sum()):
             self.notes_.append(f"People with no answer were not fitted: {n_silent:,}.")
-        self._keep_weights(weights * answered.any(axis=0), offered)
-        used = np.flatnonzero(self.row_weights_)
-        self.n_incomplete_ = int((answers.min(axis=(0, 1))[used] < 0).sum())
+        complete = self._find_covariates(extras, places, answered)
+        if n_lacking := int((used & ~complete).sum()):
+            self.notes_.append(f"People who lack a covariate were not fitted: {n_lacking:,}.")
+        if not (used & complete).any():
+            raise InputError("Nobody has all the covariates. Leave out those with the most gaps.")
+        self._require_answers(answered[:, used & complete].any(axis=1))
+        people = People(places.people, places.names)
+        survey: Extras = {
+            r: people.one_each(extras[r], r) for r in ("strata", "psu") if r in extras
+        }
+        self._keep_weights(weights * (used & complete), offered, survey)
+        self._code_covariates(extras, places, answered)
+        every = with_designs(every, self.design_, self.transition_design_)
+        fitted = np.flatnonzero(self.row_weights_)
+        self.n_incomplete_ = int(every.incomplete[fitted].sum())
         self.places_ = np.array([places.people, places.waves])
-        rows, merged = self._patterns(answers).take(used, self.row_weights_[used]).distinct()
+        rows, merged = every.take(fitted, self.row_weights_[fitted]).distinct()
 
-        self._keep_estimates(self._search(rows, merged, settings)[0].model)
-        self.posteriors_, paths, self.path_probabilities_, _ = self._follow(answers)
+        self._keep_estimates(*self._search(rows, merged, self._settings()))
+        self.posteriors_, paths, self.path_probabilities_, _ = self._follow(every, places)
         self.paths_ = self._path_table(paths, places)
         labels = paths[places.people, places.waves]
         self.set_labels(labels, self.n_classes_, empty=labels < 0)
@@ -169,33 +239,47 @@ class LatentTransition(CategoricalMixture):
         self.uncertainty_ = np.where(labels < 0, np.nan, 1 - chances)
         return self
 
-    def predict(self, X: Any, *, id: Any = None, wave: Any = None) -> Ints:  # type: ignore[override]
-        """For new rows, what `labels_` holds. A long table may hold its own id and wave."""
-        answers, places = self._read_new(X, id, wave)
-        return np.asarray(self._follow(answers)[1][places.people, places.waves])
+    def predict(self, X: Any, **columns: Any) -> Ints:  # type: ignore[override]
+        """For new rows, what `labels_` holds.
 
-    def predict_proba(self, X: Any, *, id: Any = None, wave: Any = None) -> Floats:  # type: ignore[override]
+        ``columns`` are ``id``, ``wave``, ``covariates`` and ``transition_covariates``, if X does
+        not hold them. Where a covariate has a gap, the mean shares or transitions stand in.
+        """
+        rows, places = self._read_new(X, **columns)
+        return np.asarray(self._follow(rows, places)[1][places.people, places.waves])
+
+    def predict_proba(self, X: Any, **columns: Any) -> Floats:  # type: ignore[override]
         """Rows x classes: the probabilities at a long row's wave, or at the first wave."""
-        answers, places = self._read_new(X, id, wave)
-        return np.asarray(self._follow(answers)[0][places.people, places.waves])
+        rows, places = self._read_new(X, **columns)
+        return np.asarray(self._follow(rows, places)[0][places.people, places.waves])
 
-    def predict_paths(self, X: Any, *, id: Any = None, wave: Any = None) -> pd.DataFrame:
+    def predict_paths(self, X: Any, **columns: Any) -> pd.DataFrame:
         """For new people, what `paths_` holds."""
-        answers, places = self._read_new(X, id, wave)
-        return self._path_table(self._follow(answers)[1], places)
+        rows, places = self._read_new(X, **columns)
+        return self._path_table(self._follow(rows, places)[1], places)
 
-    def score_samples(self, X: Any, *, id: Any = None, wave: Any = None) -> Floats:  # type: ignore[override]
-        """The log-probability of each person's answers."""
-        return self._follow(self._read_new(X, id, wave)[0])[3]
+    def score_samples(self, X: Any, **columns: Any) -> Floats:  # type: ignore[override]
+        """The log-likelihood of each person's answers."""
+        return self._follow(*self._read_new(X, **columns))[3]
 
-    def score(self, X: Any, y: Any = None, *, id: Any = None, wave: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, **columns: Any) -> float:
         """The mean of `score_samples`."""
-        return float(self.score_samples(X, id=id, wave=wave).mean())
+        return float(self.score_samples(X, **columns).mean())
 
     @property
     def estimates_(self) -> pd.DataFrame:
-        table = super().estimates_
-        unasked = np.flatnonzero(np.isnan(self._item_estimates))
+        check_is_fitted(self)
+        point, index = self._plain_point(), self._label_index()
+        sets = self._model(self._blank(1), self.n_components_).layout.sets
+        table = intervals(point, self.parameter_errors_, index[: len(point)], sets, self.survey_df_)
+        table.iloc[[*self._limits()]] = np.nan
+        more = [
+            t[[*table]]
+            for t in (self.coefficients_, self.transition_coefficients_)
+            if t is not None
+        ]
+        table = pd.DataFrame(np.vstack([table, *more]), index, table.columns).reset_index()
+        unasked = np.flatnonzero(np.isnan(self._item_estimates) & (self.codings_ is None))
         return table.drop(index=table.index[unasked]).reset_index(drop=True)
 
     @classmethod
@@ -204,6 +288,8 @@ class LatentTransition(CategoricalMixture):
         state, n = super().upgraded_state(state, version), len(state["labels_"])
         errors = state["transition_errors_"][: 1 if state["equal_transitions"] else None]
         state["parameter_errors_"] = np.append(state["parameter_errors_"], errors)
+        state |= {"families_": dict.fromkeys(state["categories_"], "categorical"), "joint_": {}}
+        state |= {"family_choices_": pd.DataFrame(), "whiteners_": (np.empty((0, 0)),) * 2}
         weighted = state["sampling_weights"] or "The weights count" in str(state["notes_"])
         known = state["long_columns_"] is None and state["n_used_"] == n and not weighted
         rows = {"row_weights_": np.ones(n), "places_": np.array([range(n), [0] * n])}
@@ -229,111 +315,150 @@ class LatentTransition(CategoricalMixture):
         paths = self.paths_.add_prefix("class_").assign(path_probability=self.path_probabilities_)
         return pd.concat([results, paths], axis=1)
 
-    def _model(self, rows: Patterns, n_classes: int) -> ChainModel:
-        return ChainModel(rows, n_classes, bool(self.equal_items), bool(self.equal_transitions))
-
-    def _find_waves(self, offered: pd.DataFrame, extras: dict[str, Any], named: bool) -> None:
-        self.long_columns_: dict[str, Any] | None = None
-        if ("id" in extras) != ("wave" in extras):
-            raise InputError("A long table needs both id and wave; a wide one needs neither.")
-        if "id" in extras:
-            self.long_columns_ = {r: roles.one_column(extras, r).name for r in ("id", "wave")}
-            order = wave_order(roles.one_column(extras, "wave"), self.waves)
-            layout: Layout = {wave: {name: name for name in offered} for wave in order}
-        else:
-            layout = wide_layout(list(offered), self.waves, named)
-        self.waves_ = list(layout)
-        self.item_columns_: dict[Any, list[Any]] = {
-            item: [asked.get(item) for asked in layout.values()]
-            for wave in layout.values()
-            for item in wave
-        }
-
-    def _find_items(self, X: Any, offered: pd.DataFrame, used: Bools) -> None:
-        """An item's categories are the answers given at any wave."""
-        self.categories_, listed, kept = {}, [], []
-        for item, columns in self.item_columns_.items():
-            names = [name for name in dict.fromkeys(columns) if name is not None]
-            found = items.pooled_categories(offered[names].items(), used, item)
-            listed += names
-            if len(found) > 1:
-                self.categories_[item] = found
-                kept += names
-        if ignored := [str(name) for name in offered if name not in listed]:
-            self.notes_.append(f"Not in any wave, and left out: {', '.join(ignored)}.")
-        self._remember(X, offered[listed], kept)
-        self.item_columns_ = {item: self.item_columns_[item] for item in self.categories_}
-
-    def _places(self, index: pd.Index, extras: dict[str, Any]) -> _Places:
-        if self.long_columns_ is None:
-            return _Places(np.arange(len(index)), np.zeros(len(index), np.int64), index)
-        ids, waves = (roles.one_column(extras, role) for role in ("id", "wave"))
-        return _Places(*long_places(ids, waves, self.waves_))
-
-    def _coded(self, frame: pd.DataFrame, places: _Places, strict: bool) -> Answers:
-        shape = len(self.waves_), len(self.categories_), len(places.names)
-        require_memory(6 * float(np.prod(shape)), "Laying out the waves", "Check id and wave.")
-        answers = np.full(shape, -1, np.int8)
-        if self.long_columns_ is not None:
-            by_row = items.coded(frame, list(self.categories_.values()), strict)
-            answers[places.waves, :, places.people] = by_row.T
-            return answers
-        for j, (item, columns) in enumerate(self.item_columns_.items()):
-            asked = [wave for wave, name in enumerate(columns) if name is not None]
-            own = frame[[columns[wave] for wave in asked]]
-            answers[asked, j] = items.coded(own, [self.categories_[item]] * len(asked), strict)
-        return answers
-
-    def _read_new(self, X: Any, id: Any, wave: Any) -> tuple[Answers, _Places]:
-        frame, extras = self._columns_of(X), {}
-        if self.long_columns_ is not None:
-            given = {"id": id, "wave": wave}
-            given = {r: self.long_columns_[r] if v is None else v for r, v in given.items()}
-            extras = roles.split_off(as_frame(X), **given)[1]
-        places = self._places(frame.index, extras)
-        return self._coded(frame, places, strict=True), places
-
-    def _follow(self, answers: Answers) -> tuple[Floats, Ints, Floats, Floats]:
+    def _follow(self, every: Any, places: Places) -> tuple[Floats, Ints, Floats, Floats]:
         """Each person's posteriors, most likely path, its probability, and log-likelihood."""
-        rows, places = self._patterns(answers).distinct()
+        rows, merged = every.distinct()
         model = self._model(rows, self.n_classes_)
+        if self.codings_ is not None:
+            model = replace(model, usual=(self.weights_, self.transitions_))
         _, logliks, outputs = model.evaluate(self.parameters_)
+        if not (possible := np.isfinite(logliks[merged])).all():
+            person = int(possible.argmin())
+            who = (
+                describe_row(places.names, person)
+                if self.long_columns_ is None
+                else f"person {places.names[person]}"
+            )
+            raise InputError(f"No class can give the values of {who}. Correct or empty the cells.")
         paths, chances = model.likeliest_paths(self.parameters_, outputs)
         paths[rows.empty], chances[rows.empty] = -1, np.nan
         posteriors = model.posteriors(outputs).transpose(2, 0, 1)
-        return posteriors[places], paths[places], chances[places], logliks[places]
+        return posteriors[merged], paths[merged], chances[merged], logliks[merged]
 
-    def _path_table(self, paths: Ints, places: _Places) -> pd.DataFrame:
+    def _path_table(self, paths: Ints, places: Places) -> pd.DataFrame:
         table = pd.DataFrame(paths + 1, places.names, pd.Index(self.waves_, name="wave"))
         return table if paths.min() >= 0 else table.astype("Int64").mask(paths < 0)
 
-    def _keep_estimates(self, model: ChainModel) -> None:
-        point, errors, classes = self.parameters_, self.parameter_errors_, self._class_numbers()
-        self.weights_, self.transitions_ = map(np.array, model.chain(point))
-        self.weight_errors_, self.transition_errors_ = map(np.array, model.chain(errors))
+    def _keep_estimates(self, best: Candidate, found: information.Uncertainty | None) -> None:
+        model, point, classes = best.model, self.parameters_, self._class_numbers()
         waves = pd.Index(self.waves_, name="wave")
+        self.weights_, self.transitions_ = map(np.array, model.chain(point))
         self.prevalences_ = pd.DataFrame(model.prevalences(point), waves, classes)
-        self.parameter_errors_ = model.reported(errors)
+        self.transition_coefficients_ = self.transition_tests_ = None
+        if self.covariate_columns_:
+            self._keep_covariates(model, found)
+        errors = self.parameter_errors_
+        plain = self._model(self._blank(1), self.n_components_)
+        self.weight_errors_, self.transition_errors_ = map(np.array, plain.split_chain(errors))
         index = classes if self.equal_items else pd.MultiIndex.from_product([waves, classes])
-        self._keep_items(model.profiles(model.reported(point)), index)
+        if self.codings_ is None:
+            self.parameter_errors_ = model.reported(errors)
+            self._keep_items(model.profiles(model.reported(point)), index)
+        else:
+            places = {label: place for place, label in enumerate(self._labels())}
+            at = [places.get(label, -1) for label in chain(*map(self._item_labels, self._whens()))]
+            estimates, errors = (np.append(each, np.nan)[at] for each in (point, errors))
+            self._keep_items(estimates, index, errors)
+
+    def _keep_covariates(self, model: Any, found: information.Uncertainty | None) -> None:
+        """The coefficients, and the errors of the `_plain_point`, by the delta method."""
+        point, size, n_items = self.parameters_, len(self._plain_point()), model.n_item_entries
+        if self.n_components_ == 1:
+            self.notes_.append("With one class, covariates have nothing to explain.")
+        errors, free = np.full(size, np.nan), model.layout.free
+        covariance = np.full((model.layout.n_free,) * 2, np.nan)
+        if found is not None:
+            slopes = information.differences(model, model.reported, point, found.information)
+            covariance = found.covariance
+            errors = standard_errors(slopes[:, :size].T @ covariance @ slopes[:, :size])
+        self.parameter_errors_ = np.append(self.parameter_errors_[:n_items], errors[n_items:])
+        parts = zip(
+            (FIRST, MOVES), model.places, model.coefficients(point), self.whiteners_, strict=True
+        )
+        for role, at, coefficients, whitener in parts:
+            if not coefficients.size:
+                continue
+            own = np.ix_(*[free[at][free[at] >= 0]] * 2)
+            unknown = np.zeros(coefficients.size, bool)
+            if found is not None:
+                unknown = logit.undetermined(found.information[own], whitener)
+            if role == FIRST:
+                self._tabulate(coefficients, covariance[own], whitener, unknown)
+                continue
+            steps = ["each"] if self.equal_transitions else summaries.step_names(self)
+            moves = [(t, j, k) for t in steps for j, k in permutations(self._class_numbers(), 2)]
+            self.transition_coefficients_, self.transition_tests_, notes = transition_tables(
+                coefficients,
+                covariance[own],
+                whitener,
+                self.transition_levels_ or {},
+                unknown,
+                moves,
+                self.survey_df_,
+            )
+            self.notes_ += notes
+
+    def _plain_point(self) -> Floats:
+        if not self.covariate_columns_:
+            return self.parameters_
+        first = self._model(self._blank(1), self.n_components_).n_item_entries
+        matrices = self.transitions_[: len(summaries.step_names(self))]
+        return np.concatenate([self.parameters_[:first], self.weights_, matrices], None)
+
+    def _limits(self) -> dict[int, str]:
+        if self.codings_ is None:
+            return {}
+        model, lost = self._model(self._blank(1), self.n_components_), dict[int, str]()
+        sizes = self.prevalences_.to_numpy().reshape(len(model.blocks), -1, self.n_components_)
+        for blocks, places, own in zip(model.blocks, model.item_places, sizes, strict=True):
+            placed = zip(blocks, places, strict=True)
+            lost |= measurement.limits(placed, self.parameters_, own.sum(axis=0) * self.n_used_)
+        return lost
 
     def _settings(self) -> Settings:
-        return self._checked("n_classes", self.n_classes, 100)
+        return self._checked("n_classes", self.n_classes, 100 if self.codings_ is None else 20)
 
-    def _blank(self, n: int) -> Patterns:
-        return self._patterns(np.zeros((len(self.waves_), len(self.categories_), n), np.int8))
+    def _whens(self) -> list[str]:
+        return [""] if self.equal_items else [f" at wave {wave}" for wave in self.waves_]
 
     def _labels(self) -> list[tuple[int, Any, str]]:
-        whens = [""] if self.equal_items else [f" at wave {wave}" for wave in self.waves_]
         steps, classes = summaries.step_names(self), self._class_numbers()
         moves = [(j, step, f"to class {k}") for step in steps for j in classes for k in classes]
-        return [*chain(*map(self._item_labels, whens)), *self._share_labels(), *moves]
+        if self.codings_ is None:
+            return [*chain(*map(self._item_labels, self._whens())), *self._share_labels(), *moves]
+        own = [
+            (k, item, name + when)
+            for when, blocks in zip(self._whens(), self._blocks(), strict=True)
+            for block in blocks
+            for k in classes
+            for item, name in block.names
+        ]
+        return [*own, *self._share_labels(), *moves]
+
+    def _label_index(self) -> pd.Index:
+        labels = [*super()._label_index()]
+        if self.transition_coefficients_ is not None:
+            labels += [
+                (j, term, f"log-odds to class {k}, {step}")
+                for step, j, k, term in self.transition_coefficients_.index
+            ]
+        return pd.MultiIndex.from_tuples(labels, names=LABELS)
 
     def _sample(self, model: Any, generator: np.random.Generator) -> tuple[pd.DataFrame, Ints]:
         """In the form of the training table. A long one has a row for each person and wave."""
-        paths = model.draw_classes(self.parameters_, model.rows, generator).astype(np.int64)
-        answers = model.answering(self.parameters_, model.rows, paths, generator).answers
-        waves = [items.decoded(each, self.categories_) for each in answers]
+        point, n = self._plain_point(), len(model.rows)
+        paths = model.draw_classes(point, model.rows, generator).astype(np.int64)
+        if self.codings_ is None:
+            answers = model.answering(point, model.rows, paths, generator).answers
+            waves = [items.decoded(each, self.categories_) for each in answers]
+        else:
+            waves = [
+                table.iloc[first : first + n]
+                .reset_index(drop=True)
+                .reindex(columns=[*self.families_])
+                for table in model.sample(point, paths, generator)
+                for first in range(0, len(table), n)
+            ]
         if self.long_columns_ is not None:
             names = [self.long_columns_[role] for role in ("wave", "id")]
             return pd.concat(waves, keys=self.waves_, names=names).reset_index(), paths.ravel()
@@ -344,13 +469,8 @@ class LatentTransition(CategoricalMixture):
         }
         return pd.DataFrame({name: columns[name] for name in self.data_.columns}), paths[0]
 
-    def _training_rows(self) -> tuple[Patterns, pd.Index]:
-        places = _Places(self.places_[0], self.places_[1], self.paths_.index)
-        rows = self._patterns(self._coded(self.data_, places, strict=False))
-        return replace(rows, weights=self.row_weights_), places.names
 
-
-def _people_weights(row_weights: Floats, places: _Places, index: pd.Index) -> Floats:
+def _people_weights(row_weights: Floats, places: Places, index: pd.Index) -> Floats:
     weights = np.empty(len(places.names))
     weights[places.people] = row_weights
     if len(odd := np.flatnonzero(weights[places.people] != row_weights)):

@@ -40,6 +40,12 @@ class Markov(Model[Coded]):
     def posteriors(self, outputs: Floats) -> Floats:
         return outputs[: self.n_waves * self.n_classes].reshape(self.n_waves, self.n_classes, -1)
 
+    def split_chain(self, values: Floats) -> tuple[Floats, Floats]:
+        """The end of a point without covariates, or of its errors, in the form of `chain`."""
+        k = self.n_classes
+        shares, matrices = np.split(values[-k - self.n_matrices * k * k :], [k])
+        return shares, np.broadcast_to(matrices.reshape(-1, k, k), (self.n_waves - 1, k, k))
+
     def prevalences(self, point: Floats) -> Floats:
         """Waves x classes of shares."""
         shares, matrices = self.chain(point)

@@ -48,6 +48,15 @@ class Patterns(Rows):
         return type(self)(weights, self.design[rows], answers, self.sizes)
 
     @property
+    def answered(self) -> Bools:
+        """Waves x rows."""
+        return np.asarray(self.answers.max(axis=1) >= 0)
+
+    @property
+    def incomplete(self) -> Bools:
+        return np.asarray(self.answers.min(axis=(0, 1)) < 0)
+
+    @property
     def empty(self) -> Bools:
         return np.asarray(self.answers.max(axis=(0, 1)) < 0)
 

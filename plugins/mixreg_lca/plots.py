@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from mixreg.arrays import Floats
+from mixreg.mixture.plots import draw_estimates
 from mixreg.plots.scatter import chosen_columns
 from mixreg.plots.style import cluster_colour, literal
 from mixreg.settings import choice
@@ -68,6 +69,24 @@ def class_profiles(
         figure.legend(
             handles, labels, title="Answer", loc="outside right center", ncols=1 + len(labels) // 12
         )
+
+
+def wave_profiles(
+    fit: "LatentTransition", figure: Figure, items: Any = None, wave: Any = None
+) -> None:
+    """`class_profiles` if all items are categorical; otherwise estimates with 95% intervals."""
+    if len(fit.categories_) == len(fit.families_):
+        return class_profiles(fit, figure, items, wave)
+    labels = list(map(str, fit.waves_))
+    place = 0 if wave is None else labels.index(choice("wave", str(wave), labels))
+    number = 0 if fit.equal_items else place
+    at = np.concatenate(fit._model(fit._blank(1), fit.n_classes_).item_places[number], None)
+    table = fit.estimates_.iloc[at]
+    table = table.assign(parameter=table["parameter"].str.removesuffix(f" at wave {labels[place]}"))
+    draw_estimates(figure, table, pd.Index(fit.wave_items_[number], tupleize_cols=False), items)
+    if not fit.equal_items:
+        figure.suptitle(literal(f"Wave {labels[place]}"), fontsize="medium")
+    return None
 
 
 def transitions(fit: "LatentTransition", figure: Figure) -> None:

@@ -1,13 +1,14 @@
 """The summaries of both estimators, and the paragraphs for a methods section."""
 
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from mixreg.mixture import summaries
 from mixreg.mixture.layout import BOUNDARY
+from mixreg.mixture.measurement import add_estimates
 from mixreg.summary import Summary
 from mixreg.words import counted, joined
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from mixreg_lca.latent_transition import LatentTransition
 
 RESIDUALS_SHOWN = 5
+LARGE_RESIDUAL = 10
 PATHS_SHOWN = 10
 
 _GOODMAN = (
@@ -53,6 +55,8 @@ def of_classes(fit: "LatentClass", summary: Summary) -> Summary:
     if len(residuals := fit.bivariate_residuals()):
         title = "Largest bivariate residuals (well above 4 suggests local dependence)"
         summary.tables[title] = residuals.head(RESIDUALS_SHOWN).round(3)
+        if residuals["residual"].iloc[0] > LARGE_RESIDUAL and not fit.r_compat:
+            summary.notes.append(_dependence_note(residuals.index[0], fit._associations().index[0]))
     summary.uncut = list(summary.tables)
     if not fit.r_compat:
         gaps = "uses rows with gaps, " if fit.n_incomplete_ else ""
@@ -64,40 +68,85 @@ def of_classes(fit: "LatentClass", summary: Summary) -> Summary:
     return summary
 
 
+def _dependence_note(worst: tuple[Any, Any], closest: tuple[Any, Any]) -> str:
+    """A strongly dependent pair can draw the classes to itself, and leave the misfit to others."""
+    pair, other = ("+".join(map(str, each)) for each in (worst, closest))
+    note = (
+        f"{joined(worst)} have a large bivariate residual, and dependence within classes can add "
+        f"a class. To free the pair, add {worst!r} to dependent (--dependent {pair}), and "
+        "compare by BIC."
+    )
+    if closest != worst:
+        note += (
+            f" Also try --dependent {other}: that is the most strongly associated pair, and the "
+            "classes may have formed around it."
+        )
+    return note
+
+
 def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
     """Complete the base summary of a latent transition model."""
     summary.title = "Latent transition analysis"
-    n_waves, n_items = len(fit.waves_), len(fit.categories_)
+    n_waves, n_items = len(fit.waves_), len(fit.families_)
     staying = np.einsum("tk,tkk->t", fit.prevalences_.to_numpy()[:-1], fit.transitions_).mean()
     summary.headline = (
         f"{summaries.found(fit)} over {n_waves} waves of {counted(n_items, 'item')}. "
         f"From one wave to the next, {staying:.0%} of people stay in their class."
     )
+    is_categorical = len(fit.categories_) == n_items
+    kind, parameters = ("categorical ", "probabilities") if is_categorical else ("", "parameters")
     summary.methods = (
         f"A first-order latent transition model (Collins and Lanza 2010) was fitted to {n_waves} "
-        "waves of categorical items by maximum likelihood, with item probabilities "
+        f"waves of {kind}items by maximum likelihood, with item {parameters} "
         f"{'equal' if fit.equal_items else 'free'} across waves and "
         f"{'one transition matrix' if fit.equal_transitions else 'a matrix for each transition'}."
     )
     summary.references = [_COLLINS]
     del summary.tables["Clusters"]
     summary.facts["Waves"] = ", ".join(map(str, fit.waves_))
-    _add_search(fit, summary, "people")
+    if not is_categorical:
+        fit._measurer()._describe(fit._measurement(), summary)
+    if fit.codings_ is None:
+        _add_search(fit, summary, "people")
+    else:
+        summaries.add_search(fit, summary, "people", "answers", "the observed information")
     summary.tables["Class shares at each wave"] = fit.prevalences_.round(4)
     summary.tables["Transition probabilities"] = fit.transition_intervals().round(4)
-    _add_items(fit, summary)
+    if is_categorical:
+        _add_items(fit, summary)
+    else:
+        own = fit.estimates_.iloc[: fit._model(fit._blank(1), fit.n_classes_).n_item_entries]
+        add_estimates(summary, own, [*fit.families_], fit._limits())
+    summaries.add_related(fit, summary)
+    _add_transition_covariates(fit, summary)
     counts = fit.paths_.value_counts().head(PATHS_SHOWN)
     paths = pd.Index([" → ".join(map(str, path)) for path in counts.index], name="path")
     summary.tables["Commonest most likely paths"] = pd.DataFrame({"people": counts.array}, paths)
     summary.uncut = list(summary.tables)
     if not fit.equal_items:
-        summary.notes.append("Item probabilities are free, so a class may change its meaning.")
+        summary.notes.append(f"Item {parameters} are free, so a class may change its meaning.")
     return summary
 
 
 def step_names(fit: "LatentTransition") -> list[str]:
-    """A name for each distinct transition matrix."""
-    return ["each"] if fit.equal_transitions else [f"{a} → {b}" for a, b in pairwise(fit.waves_)]
+    """A name for each distinct transition matrix. Means over covariates differ at each step."""
+    if fit.equal_transitions and fit.transition_levels_ is None:
+        return ["each"]
+    return [f"{a} → {b}" for a, b in pairwise(fit.waves_)]
+
+
+def _add_transition_covariates(fit: "LatentTransition", summary: Summary) -> None:
+    if fit.transition_coefficients_ is None or fit.transition_tests_ is None:
+        return
+    title = "Covariates of the transitions"
+    summary.tables[f"{title}: log-odds against staying"] = summaries.short(
+        fit.transition_coefficients_
+    )
+    summary.tables[f"{title}: Wald tests"] = summaries.short(fit.transition_tests_)
+    summary.methods += (
+        " The moves from each class followed a multinomial logit on "
+        f"{joined(fit.transition_tests_.index)}. Transition probabilities are sample means."
+    )
 
 
 def _add_search(fit: "CategoricalMixture", summary: Summary, unit: str) -> None:

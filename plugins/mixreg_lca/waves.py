@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,15 @@ _REMEDY = (
     "Name them like smoke_1, smoke_2, or set waves to the number of waves, to the text that marks "
     "each wave's columns, or to a list of each wave's columns. For a long table give id and wave."
 )
+
+
+@dataclass(frozen=True)
+class Places:
+    """The person and wave of each row of a table. A wide row stands for the first wave."""
+
+    people: Ints
+    waves: Ints
+    names: pd.Index
 
 
 def wide_layout(columns: Sequence[Any], waves: Any, named: bool) -> Layout:

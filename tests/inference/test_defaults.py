@@ -70,8 +70,8 @@ def test_a_measurement_among_items_is_refused():
     table = answers(400).assign(age=np.random.default_rng(0).integers(18, 65, 400))
     with pytest.raises(InputError, match=r"'age' has 47 different values.*Mixture"):
         LatentClass().fit(table)
-    with pytest.raises(InputError, match="Mixture"):
-        LatentTransition().fit(table.rename(columns={"age": "age_1"}).assign(age_2=table["age"]))
+    panel = table.rename(columns={"age": "age_1"}).assign(age_2=table["age"][::-1].to_numpy())
+    assert LatentTransition(1).fit(panel).families_["age"] != "categorical"
     assert len(LatentClass(1, categorical="age").fit(table).categories_["age"]) == 47
 
 

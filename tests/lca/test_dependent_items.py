@@ -56,6 +56,13 @@ def test_gaps_in_a_pair_are_summed_over(linked, tmp_path):
     assert mixreg.load(tmp_path / "model").predict_proba(items) == pytest.approx(fit.posteriors_)
 
 
+def test_a_large_residual_names_its_remedy(linked):
+    assert "--dependent B+E" in str(LatentClass(2, n_init=3).fit(linked[0]).summary())
+    assert "--dependent" not in str(
+        LatentClass(2, dependent="B+E", n_init=3).fit(linked[0]).summary()
+    )
+
+
 def test_a_freed_pair_needs_no_extra_class(linked, cli, tmp_path):
     assert LatentClass([2, 3]).fit(linked[0]).n_classes_ == 3
     linked[0].to_csv(data := tmp_path / "data.csv", index=False)
