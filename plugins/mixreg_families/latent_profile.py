@@ -80,7 +80,10 @@ class LatentProfile(Mixture):
     >>> fit.enumeration_
     """
 
-    schema = Schema(results="model_name_ enumeration_")
+    # The parameters are those of Mixture's settings that this class does not offer.
+    schema = Schema(
+        parameters="n_components families trials df", results="model_name_ enumeration_"
+    )
     plots: ClassVar[Mapping[str, Reference]] = {
         "profiles": "mixreg_families.plots:profiles",
         "criteria": "mixreg_families.plots:enumeration",
