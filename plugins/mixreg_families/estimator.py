@@ -314,8 +314,13 @@ class Mixture(ClassMixture, ChunkedClusterer):
         frame, bics = self.data_, dict[Any, dict[str, float]]()
         columns = dict(frame.items())
         coding = cache(lambda name, family: self._coding(columns[name], family, used))
+        weights = self.row_weights_ * informative
+        try:
+            weights = counted(weights, self.sampling_weights, frame)[0]
+        except InputError:  # They look like a survey's. Without a design, `fit` refuses them.
+            weights = counted(weights, True, frame)[0]
         options = {
-            name: suitable_families(frame[name], used) if family == AUTO else [family]
+            name: suitable_families(frame[name], weights) if family == AUTO else [family]
             for name, family in plan.families.items()
         }
         joint, plan = plan.joint, Plan({name: own[0] for name, own in options.items()}, plan.joint)
@@ -329,11 +334,6 @@ class Mixture(ClassMixture, ChunkedClusterer):
         if any(len(own) > 1 for own in options.values()):
             for block in build(plan):  # So that an error names the cell's place in the whole table.
                 block.prepare(frame, False)
-            weights = self.row_weights_ * informative
-            try:
-                weights = counted(weights, self.sampling_weights, frame)[0]
-            except InputError:  # They look like a survey's. Without a design, `fit` refuses them.
-                weights = counted(weights, True, frame)[0]
             rows, settings = np.flatnonzero(informative), self._settings()
             start = None if self.init is None else self._memberships()[:, rows]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mixreg.arrays import Bools
+from mixreg.arrays import Floats
 from mixreg.data import variables
 from mixreg_families.base import is_count
 
@@ -15,14 +15,16 @@ _PILED = 0.15
 """If one small count has this share of the rows, a density is no guide to its probability."""
 
 
-def suitable_families(column: pd.Series, used: Bools) -> list[str]:
+def suitable_families(column: pd.Series, weights: Floats) -> list[str]:
     """The plainest comes first. Every row must be in range, as all are classified."""
     if not variables.holds_numbers(column):
         ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
         return ["categorical", "ordinal"] if ordered and column.nunique() > 2 else ["categorical"]
     y = variables.measurements(column)
-    values, counts = np.unique(y[used & ~np.isnan(y)], return_counts=True)
-    least, n_zeros = np.nanmin(y), int(counts[values == 0].sum())
+    used = (weights > 0) & ~np.isnan(y)
+    values, places = np.unique(y[used], return_inverse=True)
+    counts = np.bincount(places, weights[used])
+    least, n_zeros = np.nanmin(y), counts[values == 0].sum()
     of_counts = []
     if len(values) <= _MOST_COUNTS and (is_count(y) | np.isnan(y)).all():
         of_counts = ["poisson", "negative-binomial"]

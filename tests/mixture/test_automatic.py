@@ -100,6 +100,11 @@ def test_the_choice_follows_the_weights_and_not_the_units():
     pd.testing.assert_frame_equal(*leads, atol=0.01)
 
 
+def test_a_tally_gets_the_families_of_the_rows_that_it_counts():
+    tally = pd.DataFrame({"stars": [1, 2, 3, 4, 5], "n": [30, 5, 40, 8, 20]})
+    assert Mixture(1).fit(tally, sample_weight="n").families_ == {"stars": "categorical"}
+
+
 def test_the_command_needs_no_options_and_scores_new_customers(cli, tmp_path):
     table = of_every_kind(700)[["normal", "gamma", "poisson", "categorical"]]
     table["categorical"] = table["categorical"].map({1: "basic", 2: "gold", 3: "trial"})
