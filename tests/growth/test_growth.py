@@ -298,3 +298,9 @@ def test_a_model_file_holds_no_people(tmp_path, fit):
     pd.testing.assert_frame_equal(loaded.predict_curves(PANEL), fit.curves_)
     pd.testing.assert_frame_equal(loaded.trajectories(), fit.trajectories())
     pd.testing.assert_frame_equal(loaded.estimates_, fit.estimates_)
+
+
+def test_starts_that_were_raced_on_a_sample_go_on_to_the_maximum():
+    table = simulated(0, n=40_000)[0]
+    raced, whole = (fitted(table=table, n_init=count) for count in (6, 2))
+    assert raced.loglik_ == pytest.approx(whole.loglik_, abs=1e-6)
