@@ -25,7 +25,7 @@ from mixreg_regression.sweep import sweep
 LEAST_DISPERSION = 1e-9
 """Here a negative binomial is a Poisson."""
 _NARROW, _ROWS_A_PARAMETER, _CHANCE = 10, 5, 0.01
-_UNITS_AT_ONCE = 2048
+_UNITS_AT_ONCE = 4096
 
 
 class Sums(NamedTuple):

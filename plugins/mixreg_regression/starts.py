@@ -8,11 +8,12 @@ import numpy as np
 from mixreg.arrays import Floats
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.responses import NORMAL
+from mixreg.mixture.starts import LOGLIK
 
 if TYPE_CHECKING:
     from mixreg_regression.model import Regressions
 
-_SAMPLED_UNITS = 2000
+_SAMPLED_UNITS, _SAMPLED_STEPS = 4000, 30
 _MOST_NEWTON_STEPS = 200
 
 
@@ -39,12 +40,22 @@ def fitted_to(
 
 
 def random_starts(model: "Regressions", generator: np.random.Generator, count: int) -> Floats:
+    """They are drawn on a sample. On a long table, they also take their first steps there."""
+    n = len(model.rows)
+    if n > _SAMPLED_UNITS:
+        model = model.on(model.rows.take(generator.choice(n, _SAMPLED_UNITS, replace=False)))
+    starts = _drawn(model, generator, count)
+    if n < 5 * _SAMPLED_UNITS:
+        return starts
+    model.advance(runs := model.new_runs(starts), _SAMPLED_STEPS, 0.5)
+    return np.where(np.isfinite(runs.states[:, [LOGLIK]]), runs.points, starts)
+
+
+def _drawn(model: "Regressions", generator: np.random.Generator, count: int) -> Floats:
     """By turns, each class is fitted to a few random units, or to a band of the residuals.
 
     A random partition of many rows would give every class the same line.
     """
-    if len(model.rows) > _SAMPLED_UNITS:
-        model = model.on(model.rows.take(generator.choice(len(model.rows), _SAMPLED_UNITS, False)))
     rows, k, n = model.rows, len(model.places), len(model.rows)
     starts = np.tile(middle := pooled(model), (count, 1))
     if k == 1:

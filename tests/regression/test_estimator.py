@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.utils.estimator_checks import check_estimator
 
 import mixreg
 from mixreg import InputError, RegressionMixture
@@ -79,6 +80,17 @@ def test_units_and_origins_change_nothing(x_power, y_power, origin):
     fits = [RegressionMixture(2, formula="y ~ x", n_init=4).fit(each) for each in (table, other)]
     assert fits[1].loglik_ + 90 * np.log(b) == pytest.approx(fits[0].loglik_, abs=1e-6)
     assert_allclose(fits[1].coef_errors_["x"] * a / b, fits[0].coef_errors_["x"], 1e-3)
+
+
+def test_scikit_learn_s_protocol():
+    # Its responses are class labels, which two normal classes would fit exactly.
+    excused = {
+        "check_clustering": "its clusters are clouds, not regressions",
+        "check_sample_weight_equivalence_on_dense_data": "it has more terms than rows",
+    }
+    exact = ("shape", "not_overwritten")
+    excused |= {f"check_sample_weights_{name}": "its response has no error" for name in exact}
+    check_estimator(RegressionMixture(1), expected_failed_checks=excused, on_skip=None)
 
 
 def test_weights_count_rows(npreg):
@@ -247,3 +259,14 @@ def test_the_commands(cli, tmp_path, monkeypatch):
     assert_array_equal(known["cluster"], pd.read_csv("out/clusters.csv")["cluster"])
     assert new["cluster"].isna().all()
     assert_allclose(new["expected"], fit.predict(table), 1e-5)
+
+
+def test_starts_from_a_sample_find_a_small_class_in_a_long_table():
+    generator = np.random.default_rng(0)
+    x, classes = generator.normal(size=30_000), generator.choice(3, 30_000, p=[0.68, 0.3, 0.02])
+    y = generator.normal(np.array([0, 2, -3])[classes] + np.array([1, -1, 3])[classes] * x)
+    fit = RegressionMixture(3).fit(x[:, None], y)
+    assert (np.abs(fit.coef_.values - [[0, 1], [2, -1], [-3, 3]]) < 3.5 * fit.coef_errors_).all(
+        axis=None
+    )
+    assert fit.weights_[2] == pytest.approx(0.02, abs=0.004)
