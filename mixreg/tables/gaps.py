@@ -15,7 +15,8 @@ def with_gaps(source: Source, form: Format) -> Source:
     frame, kept = source.frame, source.precedent
     kept.unticked = _unticked(source, form) if form.like is None else form.like.unticked
     if boxes := [name for name in frame.columns if name in kept.unticked]:
-        frame[boxes] = frame[boxes].astype(object).fillna(kept.unticked).infer_objects()
+        for name in boxes:
+            frame[name] = [kept.unticked[name] if pd.isna(cell) else cell for cell in frame[name]]
         source.notes.append(f"Blank means not ticked in {listed(boxes)}.")
     kept.missing, kept.codes = form.missing, _nines(source, form) if form.missing is None else {}
     given = [*(form.missing or ()), *filter(pd.notna, map(value_of, form.missing or ()))]
