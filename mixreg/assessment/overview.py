@@ -63,7 +63,7 @@ class Assessment(Summarised):
     """The fit's own way to place the rows in two dimensions."""
     distances: Callable[[Ints], Floats] | None = None
     """The fit's own dissimilarities among some rows, unless they are the Euclidean ones."""
-    model_means: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    model_means: Callable[[pd.DataFrame], pd.DataFrame | None] | None = None
     """A mixture's means of some columns, with intervals."""
     certainty: Certainty | None = None
     """A mixture's mean posteriors, by which its separation is judged."""

@@ -53,13 +53,15 @@ def uncertainty_of(fit: Any, fitted: pd.DataFrame) -> Floats | None:
     return None
 
 
-def model_means(fit: Any, fitted: pd.DataFrame, numbers: pd.DataFrame) -> pd.DataFrame:
+def model_means(fit: Any, fitted: pd.DataFrame, numbers: pd.DataFrame) -> pd.DataFrame | None:
     """By class and variable, the mean of each column of ``numbers``, with any 95% interval.
 
     Each row counts by its posteriors. The assigned rows alone are further apart than the classes.
     """
     ours = isinstance(fit, BaseMixture)
     shares = np.nan_to_num(fit.posteriors_ if ours else fit.predict_proba(fitted))
+    if len(shares) != len(numbers):
+        return None  # The classes are those of people, and the model has no means of their rows.
     weights = vars(fit).get("row_weights_", vars(fit).get("sample_weight_"))
     shares = shares if weights is None else shares * weights[:, None]
     values = numbers.to_numpy(np.float64, na_value=np.nan)

@@ -107,6 +107,8 @@ class Choice(Search[Candidate]):
             for count, cell in self.winners.items()
             if cell.rank[:2] == (False, True) and cell.criteria["BIC"] <= best.criteria["BIC"]
         ]
+        if counts and len(counts) > 1 and best.n_classes == counts[-1]:
+            self.notes.append("The most classes that were tried were chosen; more may fit better.")
         if not best.criteria["identified"]:
             self.notes.append(
                 f"The data cannot identify {best.n_classes} classes: other estimates fit equally "

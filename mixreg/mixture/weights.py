@@ -24,7 +24,7 @@ def counted(
     if sampling_weights is None:
         given = weights[weights > 0]
         sampling_weights = bool((given != np.round(given)).any())
-        large = len(given) >= _MANY_ROWS and given.min() >= _LARGE_COUNT
+        large = len(given) >= _MANY_ROWS and np.quantile(given, 0.1) >= _LARGE_COUNT
         if large and not sampling_weights and not _is_cross_table(table):
             raise InputError(
                 f"The {len(given):,} weights are whole numbers from {given.min():,.0f} to "

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mixreg.abilities import describe
 from mixreg.assessment.estimators import (
     clusters_of,
     groups_columns,
@@ -111,6 +112,9 @@ def outcome_of(
         assessed = assessment.summary()
         if input_tag(fit, "categorical") and isinstance(fit, Estimator):
             assessed.tables.pop("Shares of each cluster", None)  # The model has better estimates.
+        share_modes = summary.facts.get("Modes") != summary.facts.get("Components")
+        if share_modes and describe(fit).covariance_models:
+            assessed.headline = assessed.headline.replace("The clusters", "The components")
         summary.extend(assessed)
         values.update({**assessment.scalars(), **scalars})
         outcome.plots += _assessment_plots(fit, assessment)

@@ -14,6 +14,7 @@ from mixreg.arrays import Bools, Floats, Ints
 from mixreg.chunked import ChunkedClusterer
 from mixreg.compute.parallel import one_blas_thread
 from mixreg.data import variables
+from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import is_chunked
 from mixreg.distances.matrices import refuse_distances
 from mixreg.limits import require_memory
@@ -27,6 +28,7 @@ from mixreg.mixture.weights import counted
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import positive_number, whole_number
+from mixreg.words import listed
 from mixreg_families import automatic, chunked, describe
 from mixreg_families.climbing import by_stages
 from mixreg_families.fused import Fused
@@ -299,7 +301,11 @@ class Mixture(ClassMixture, ChunkedClusterer):
         plan = self._plan(offered.columns)
         present = {name: _present(column) for name, column in offered.items()}
         varying = [name for name in offered if _varies(offered[name], used & present[name])]
-        self._remember(X, offered, varying)
+        totals = [] if self.init is not None else _determined(offered.loc[used, varying], plan)
+        if totals:
+            self.notes_.append(f"Left out, since the other columns determine it: {listed(totals)}.")
+        varying = [name for name in varying if name not in totals]
+        self._remember(X, offered.drop(columns=totals), varying)
         self._choose(plan.only(varying), used, used & np.any([present[c] for c in varying], axis=0))
         rows = self._rows(self.data_, strict=False)
         used = self._keeping(used, np.asarray(rows.observed.any(axis=1)), "with no value")
@@ -394,6 +400,17 @@ def _present(column: pd.Series) -> Bools:
     if column.dtype.kind in "biuf":
         return np.asarray(pd.notna(column.array))
     return variables.present(column.to_frame())
+
+
+def _determined(table: pd.DataFrame, plan: Plan) -> list[Any]:
+    """A total of other numbers, or the last of some shares, would call for further classes."""
+    amounts = [
+        name
+        for name, column in table.items()
+        if column.dtype.kind in "iuf" and plan.families.get(name) not in ("categorical", "ordinal")
+    ]
+    values = table[amounts].to_numpy(np.float64, na_value=np.nan)
+    return [amounts[j] for j in determined_columns(np.where(np.isinf(values), np.nan, values))]
 
 
 def _varies(column: pd.Series, rows: Bools) -> bool:

@@ -101,10 +101,8 @@ def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
         else f"A mixture of {found} with covariance model {model} was fitted."
     )
     if n_modes < g:
-        summary.headline += (
-            f" They form {counted(n_modes, 'mode')}, so the data show "
-            f"{counted(n_modes, 'separate cluster')}."
-        )
+        most = f"at most {n_modes} separate clusters" if n_modes > 1 else "no separate clusters"
+        summary.headline += f" They form {counted(n_modes, 'mode')}, so there are {most}."
         summary.notes.append(_SHARED_MODES + ("" if fit.r_compat else _OTHER_SHAPES))
     summary.facts |= {
         "Model": fit.model_name_,

@@ -192,7 +192,7 @@ def test_the_components_of_a_skewed_cloud_are_not_announced_as_clusters(seed):
     fit = Mclust().fit(np.random.default_rng(seed).lognormal(0, 0.6, (1000, 2)))
     assert fit.n_components_ > 2
     assert f"prefers {fit.n_components_} components" in fit.summary().headline
-    assert "form 1 mode, so the data show 1 separate cluster" in fit.summary().headline
+    assert "form 1 mode, so there are no separate clusters" in fit.summary().headline
 
 
 def test_components_with_modes_of_their_own_are_clusters():
