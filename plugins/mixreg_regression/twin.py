@@ -38,10 +38,13 @@ if (!is.null(options$design)) {
 if (options$zero_class) table$own <- table$own[, -1, drop = FALSE]  # It needs R's own intercept.
 formula <- if (options$zero_class) y ~ own else y ~ 0 + own
 if (anyDuplicated(table$person)) formula[[3]] <- call("|", formula[[3]], quote(person))
-fit <- flexmix(
+# glm.fit can stop 1e-8 short of each M-step's maximum too, and flexmix has no setting for that.
+stats <- asNamespace("stats")
+suppressMessages(trace("glm.control", quote(epsilon <- 1e-12), print = FALSE, where = stats))
+fit <- tryCatch(flexmix(
     formula, table, cluster = options$init, model = model, concomitant = shares,
     weights = options$counts, control = list(tolerance = options$tol, iter.max = options$max_iter)
-)
+), finally = suppressMessages(untrace("glm.control", where = stats)))
 # Coefficients are compared by what they predict, in units of the response's spread.
 means <- do.call(cbind, lapply(fit@components, function(each) {
     found <- each[[1]]@parameters$coef

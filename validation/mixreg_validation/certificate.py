@@ -100,10 +100,12 @@ class Certificate:
         content = self.to_dict()
         data = content["data"]
         title = f"{self.method} on {data['name']}, against R"
+        settings = ", ".join(f"{name}={value!r}" for name, value in content["settings"].items())
         blocks = [
             f"{title}\n{'=' * len(title)}",
             f"Verdict: {self.verdict}. {content['meaning']}",
             f"Data: {data['n_rows']:,} x {len(data['columns']):,}, SHA-256 {data['sha256'][:16]}",
+            fill(f"Settings: {settings or 'the defaults'}", 100, subsequent_indent="  "),
         ]
         for twin in content["twins"]:
             blocks.append(f"Twin {twin['name']}: {twin['description']}".removesuffix(": "))
