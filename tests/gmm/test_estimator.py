@@ -170,8 +170,10 @@ def test_the_last_panel_of_the_teaching_plot_is_the_fit():
     assert title == "Iteration 18: ℓ = -1126.33"
 
 
-def test_a_later_process_compiles_nothing(iris):
-    Mclust().fit(iris)
+def test_a_later_process_compiles_nothing():
+    # Not in this process: a kernel that it holds in memory need not be in the shared cache.
+    fit = "import mixreg; mixreg.Mclust().fit(mixreg.datasets.load('iris').iloc[:, :4])"
+    subprocess.run([sys.executable, "-c", fit], check=True)
     command = [sys.executable, "-c", "from mixreg.cli.main import main; main()"]
     done = subprocess.run([*command, "fit", "mclust", "iris"], capture_output=True, text=True)
     assert "VEV" in done.stdout
