@@ -99,7 +99,8 @@ def _tidied(text: str, separator: str) -> str:
     # Inside a quoted cell a quotation mark is doubled, so this one opens a cell.
     mark = re.escape(separator)
     opening = re.compile(rf'(?<=[{mark}\n]) +(?="(?!"[^{mark}\n]))')
-    return opening.sub("", text) if '"' in text and ' "' in text else text
+    # One character is found many times faster than two.
+    return opening.sub("", text) if all(each in text for each in ('"', " ", ' "')) else text
 
 
 def _split(text: str, separator: str, width: int) -> tuple[pa.Table, list[Any]]:

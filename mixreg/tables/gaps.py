@@ -38,7 +38,9 @@ def _unticked(source: Source, form: Format) -> dict[str, Any]:
     coded = {name for _, name in source.gaps}
     is_typed_in = source.precedent.header and "" not in (form.missing or ())
     for name in source.frame.columns[source.frame.isna().any()] if is_typed_in else ():
-        marks = (column := source.frame[name]).dropna().unique()
+        if (column := source.frame[name]).head(100).nunique() > 1:
+            continue  # Listing a long column's values is slow.
+        marks = column.dropna().unique()
         if len(marks) == 1 and name not in coded:
             many = len(column) >= 10 and column.isna().mean() >= 0.1
             if marks[0] in (name, "x", "X", "✓") or (many and isinstance(marks[0], str)):
