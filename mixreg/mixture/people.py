@@ -30,15 +30,17 @@ class People:
         codes, names = pd.factorize(ids)
         return cls(codes.astype(np.int64), pd.Index(names, name=ids.name))
 
+    def first_values(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A row for each person, with the first value that they have in each column."""
+        return table.groupby(self.codes).first().set_axis(self.names)
+
     def one_each(self, table: pd.DataFrame, role: str) -> pd.DataFrame:
         """A row for each person, of columns that describe people. One row may give the value."""
-        grouped = table.groupby(self.codes)
-        firsts = grouped.first()
-        for name, counts in grouped.nunique().items():
+        for name, counts in table.groupby(self.codes).nunique().items():
             if counts.max() > 1:
                 raise InputError(
                     f"{role} has {name!r}, which differs between the rows of person "
                     f"{self.names[int(counts.argmax())]}. Give each person one value, such as "
                     "the first."
                 )
-        return firsts.set_axis(self.names)
+        return self.first_values(table)

@@ -188,7 +188,7 @@ class GrowthMixture(PanelMixture):
         table = self.data_
         if self.long_columns_ is not None:
             of_people = {role: people.one_each(own, role) for role, own in of_people.items()}
-            table = table.groupby(people.codes).first().set_axis(people.names)
+            table = people.first_values(table)
         super().fit(table, **of_people)
         self.uncertainty_ = self.uncertainty_[self.people_]
         self.n_classes_ = self.n_components_

@@ -204,7 +204,7 @@ class RegressionMixture(FittedRegressions):
             self.people_, self.ids_ = people.codes, people.names
             self.id_ = extras.pop("id").columns[0]
             extras = {role: people.one_each(each, role) for role, each in extras.items()}
-            units = units.groupby(self.people_).first().set_axis(self.ids_)
+            units = people.first_values(units)
         super().fit(units, **extras)
         if self.formula is None and y is None:
             self.notes_.append(
