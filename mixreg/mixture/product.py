@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.inference import logit
 from mixreg.limits import require_memory
 from mixreg.mixture.layout import REAL, Layout
-from mixreg.mixture.membership import ClassModel, Membership
+from mixreg.mixture.louis import Differentiable
+from mixreg.mixture.membership import Membership
 from mixreg.mixture.model import Rows
 
 STRIP = 4096
@@ -126,7 +126,7 @@ class Table(Rows):
 
 
 @dataclass(frozen=True)
-class Product(ClassModel[Table]):
+class Product(Differentiable[Table]):
     """A point holds each block's classes x parameters in turn, and then the membership's."""
 
     blocks: Sequence[Block]
@@ -229,37 +229,17 @@ class Product(ClassModel[Table]):
         own = [point[places[[*range(self.n_classes), k]]] for places in self.places[:-1]]
         return np.concatenate([*own, self.halved(self.split(point)[1], k)], axis=None)
 
-    def scores(self, point: Floats, rows: Table, outputs: Floats) -> Floats:
-        own = [
-            (block.scores(point[places], data) * outputs[:, None]).reshape(-1, len(rows))
-            for block, places, data in zip(self.blocks, self.places, rows.data, strict=False)
-        ]
-        of_membership = self.membership_scores(point, rows, outputs)
-        ties = self._ties[: self.layout.n_free - len(of_membership), : self.places[-1].min()]
-        return np.vstack([ties @ np.vstack(own), of_membership])
+    @cached_property
+    def class_places(self) -> list[Ints]:
+        return [*np.hstack(self.places[:-1])]
 
-    def information(self, point: Floats, outputs: Floats) -> Floats:
-        """That of the complete data, less the variance of its scores (Louis 1982)."""
-        total, of_class = np.zeros((len(point), len(point))), np.hstack(self.places)
-        logits = self.places[-1][1:].ravel()
-        for part, strip in self.rows.strips:
-            z, roots = outputs[:, part], np.sqrt(strip.weights)
-            design = strip.design if self.n_terms else np.ones((len(strip), 1))
-            priors = self.priors(point, strip)
-            if self.n_classes > 1:
-                total[np.ix_(logits, logits)] += logit.curvature(design, priors, strip.weights)
-            slopes = []
-            for block, at, data in zip(self.blocks, self.places, strip.data, strict=False):
-                curvature = block.curvature(point[at], data, z * strip.weights)
-                total[at[:, :, None], at[:, None]] += curvature
-                slopes.append(block.scores(point[at], data))
-            means = np.empty((len(point), len(strip)))
-            for k, at in enumerate(of_class):
-                own = np.vstack([*(each[k] for each in slopes), design.T]) * roots
-                means[at] = own * z[k]
-                total[np.ix_(at, at)] -= means[at] @ own.T
-            total += means @ means.T
-        return np.asarray(self._ties @ total @ self._ties.T)
+    def class_scores(self, point: Floats, rows: Table) -> list[Floats]:
+        parts = zip(self.blocks, self.places, rows.data, strict=False)
+        return [*np.hstack([block.scores(point[at], data) for block, at, data in parts])]
+
+    def add_curvature(self, point: Floats, rows: Table, z: Floats, out: Floats) -> None:
+        for block, at, data in zip(self.blocks, self.places, rows.data, strict=False):
+            out[at[:, :, None], at[:, None]] += block.curvature(point[at], data, z)
 
     def sample(self, point: Floats, classes: Ints, generator: np.random.Generator) -> pd.DataFrame:
         """A random row from each of ``classes``, with the blocks' columns in turn."""
@@ -277,11 +257,6 @@ class Product(ClassModel[Table]):
     @property
     def _parts(self) -> list[Block | Membership]:
         return [*self.blocks, self.membership]
-
-    @cached_property
-    def _ties(self) -> Floats:
-        """Free parameters x entries: 1 where the one moves the other."""
-        return np.equal.outer(np.arange(self.layout.n_free), self.layout.free).astype(np.float64)
 
     def _posteriors(self, params: list[Floats], strip: Table) -> tuple[Floats, Floats]:
         """Each row's log-likelihood, and classes x rows."""

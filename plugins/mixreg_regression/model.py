@@ -10,11 +10,10 @@ import pandas as pd
 from scipy import special
 
 from mixreg.arrays import Bools, Floats, Ints
-from mixreg.inference import logit
 from mixreg.limits import require_memory
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.layout import LEAST, POSITIVE, REAL
-from mixreg.mixture.membership import ClassModel
+from mixreg.mixture.louis import Differentiable
 from mixreg.mixture.responses import BINOMIAL, NORMAL, Response
 from mixreg.mixture.starts import GAIN, LOGLIK, Runs
 from mixreg_regression.layout import Whitened
@@ -25,7 +24,6 @@ from mixreg_regression.sweep import sweep
 LEAST_DISPERSION = 1e-9
 """Here a negative binomial is a Poisson."""
 _NARROW, _ROWS_A_PARAMETER, _CHANCE = 10, 5, 0.01
-_UNITS_AT_ONCE = 4096
 
 
 class Sums(NamedTuple):
@@ -39,7 +37,7 @@ class Sums(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Regressions(ClassModel[Observations]):
+class Regressions(Differentiable[Observations]):
     """A point holds each regression's coefficients and any dispersion, and then the membership.
 
     A class of zeros comes first, and has no parameters. A model of one class has none.
@@ -240,57 +238,26 @@ class Regressions(ClassModel[Observations]):
 
     # Standard errors
 
-    def scores(self, point: Floats, rows: Observations, outputs: Floats) -> Floats:
-        own = self._derivatives(point, rows, outputs)[0] * outputs[self.first :, None]
-        own = self._ties[:, : self.places.size] @ own.reshape(-1, len(rows))
-        of_membership = self.membership_scores(point, rows, outputs)
-        return np.vstack([own[: len(own) - len(of_membership)], of_membership])
-
-    def information(self, point: Floats, outputs: Floats) -> Floats:
-        """That of the complete data, less the variance of its scores (Louis 1982)."""
-        total = np.zeros((len(point), len(point)))
-        logits = np.arange(self.places.size, len(point)).reshape(self.n_classes, -1)
-        for first in range(0, len(self.rows), _UNITS_AT_ONCE):
-            part = slice(first, first + _UNITS_AT_ONCE)
-            rows, z = self.rows.take(part), outputs[:, part]
-            design = rows.design if self.n_terms else np.ones((len(rows), 1))
-            if self.n_classes > 1:
-                curvature = logit.curvature(design, self.priors(point, rows), rows.weights)
-                total[np.ix_(logits[1:].ravel(), logits[1:].ravel())] += curvature
-            slopes, curvatures = self._derivatives(point, rows, z * rows.weights)
-            total[self.places[:, :, None], self.places[:, None]] += curvatures
-            means, roots = np.empty((len(point), len(rows))), np.sqrt(rows.weights)
-            for k, at in enumerate(logits):
-                own = design.T
-                if k >= self.first:
-                    at = np.append(self.places[k - self.first], at)
-                    own = np.vstack([slopes[k - self.first], own])
-                own = own * roots
-                means[at] = weighted = own * z[k]
-                total[np.ix_(at, at)] -= weighted @ own.T
-            total += means @ means.T
-        return np.asarray(self._ties @ total @ self._ties.T)
-
-    def _derivatives(self, point: Floats, rows: Observations, z: Floats) -> tuple[Floats, Floats]:
-        """Each regression's parameters x units of slopes, and its curvature under ``z``."""
-        found = self.response.slopes(*self.predictors(point, rows), rows)
-        (count, width), x, p = self.places.shape, rows.x, len(rows.x)
-        slopes, curvatures = np.empty((count, width, len(rows.y))), np.empty((count, width, width))
-        for k, own in enumerate(rows.spread(z[self.first :])):
-            slopes[k, :p], curvatures[k, :p, :p] = (
-                x * found.eta[k],
-                x * (own * found.eta_eta[k]) @ x.T,
-            )
-            if width > p:
-                slopes[k, p] = found.dispersion[k]
-                curvatures[k, p, :p] = curvatures[k, :p, p] = x @ (own * found.eta_dispersion[k])
-                curvatures[k, p, p] = own @ found.dispersion_dispersion[k]
-        return rows.summed(slopes.reshape(count * width, -1)).reshape(count, width, -1), curvatures
-
     @cached_property
-    def _ties(self) -> Floats:
-        """Free parameters x entries: 1 where the one moves the other."""
-        return np.equal.outer(np.arange(self.layout.n_free), self.layout.free).astype(np.float64)
+    def class_places(self) -> list[Ints]:
+        return [*np.empty((self.first, 0), np.int64), *self.places]
+
+    def class_scores(self, point: Floats, rows: Observations) -> list[Floats]:
+        found = self.response.slopes(*self.predictors(point, rows), rows)
+        slopes = found.eta[:, None] * rows.x
+        if self.response.dispersion:
+            slopes = np.hstack([slopes, found.dispersion[:, None]])
+        return [*np.empty((self.first, 0, len(rows))), *map(rows.summed, slopes)]
+
+    def add_curvature(self, point: Floats, rows: Observations, z: Floats, out: Floats) -> None:
+        found, x = self.response.slopes(*self.predictors(point, rows), rows), rows.x
+        for k, own in enumerate(rows.spread(z[self.first :])):
+            terms, last = self.places[k, : len(x)], self.places[k, -1]
+            out[np.ix_(terms, terms)] += x * (own * found.eta_eta[k]) @ x.T
+            if self.response.dispersion:
+                out[terms, last] += x @ (own * found.eta_dispersion[k])
+                out[last, terms] = out[terms, last]
+                out[last, last] += own @ found.dispersion_dispersion[k]
 
     @cached_property
     def _is_fused(self) -> bool:
@@ -305,7 +272,7 @@ class Regressions(ClassModel[Observations]):
         try:
             if not self.shared[:p].any():
                 return np.asarray(np.linalg.solve(curvature, sums.slope[:, :, None])[:, :, 0])
-            ties = self._ties[:, self.layout.places].transpose(1, 0, 2)
+            ties = self.ties[:, self.layout.places].transpose(1, 0, 2)
             ties = ties[:, ties.any(axis=(0, 2))]
             total = (ties @ curvature @ ties.mT).sum(axis=0)
             return np.asarray(
