@@ -31,6 +31,7 @@ from mixreg.settings import choice
 from mixreg.summary import Summary
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from mixreg.r_objects import RObject
@@ -179,16 +180,20 @@ class Estimator(BaseEstimator):
         return list(self.plots)
 
     def plot(
-        self, kind: str | None = None, *, figure: "Figure | None" = None, **options: Any
-    ) -> "Figure":
-        """Draw one of `plot_kinds` on a new pyplot figure, or on ``figure``, and return it."""
-        from mixreg.plots.style import drawing_on
+        self,
+        kind: str | None = None,
+        *,
+        ax: "Axes | None" = None,
+        figure: "Figure | None" = None,
+        **options: Any,
+    ) -> Any:
+        """Draw one of `plot_kinds` on ``ax``, ``figure`` or a new figure, and return that."""
+        from mixreg.plots.style import drawn
 
         check_is_fitted(self)
         kind = choice("kind", self.plot_kinds()[0] if kind is None else kind, self.plots)
-        with drawing_on(figure) as figure:
-            resolve(type(self).plots[kind])(self, figure, **options)
-        return figure
+        draw = resolve(type(self).plots[kind])
+        return drawn(lambda figure: draw(self, figure, **options), figure, ax)
 
     def read_training(
         self,

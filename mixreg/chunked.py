@@ -15,6 +15,7 @@ from mixreg.limits import require_memory
 from mixreg.summary import Summary
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -95,11 +96,16 @@ class ChunkedClusterer(Clusterer):
         return summary
 
     def plot(
-        self, kind: str | None = None, *, figure: "Figure | None" = None, **options: Any
-    ) -> "Figure":
+        self,
+        kind: str | None = None,
+        *,
+        ax: "Axes | None" = None,
+        figure: "Figure | None" = None,
+        **options: Any,
+    ) -> Any:
         if self.is_sampled:
-            return self.on_sample().plot(kind, figure=figure, **options)
-        return super().plot(kind, figure=figure, **options)
+            return self.on_sample().plot(kind, ax=ax, figure=figure, **options)
+        return super().plot(kind, ax=ax, figure=figure, **options)
 
     def predict_chunks(self, X: Any) -> Any:
         """``predict`` for a Dask table, as a Dask array that is not yet computed."""

@@ -39,6 +39,7 @@ from mixreg.summary import Summarised, Summary
 from mixreg.words import listed
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 LEAST_ROWS = 8
@@ -109,14 +110,12 @@ class Comparison(Summarised):
             references=[citations.SILHOUETTE, citations.ADJUSTED_RAND, citations.STABILITY],
         )
 
-    def plot(self, *, figure: "Figure | None" = None) -> "Figure":
-        """Draw silhouette and stability over k on a new pyplot figure, or on ``figure``."""
+    def plot(self, *, ax: "Axes | None" = None, figure: "Figure | None" = None) -> Any:
+        """Draw silhouette and stability over k on ``ax``, ``figure`` or a new figure."""
         from mixreg.plots.assessment import draw_comparison
-        from mixreg.plots.style import drawing_on
+        from mixreg.plots.style import drawn
 
-        with drawing_on(figure) as figure:
-            draw_comparison(self.table, figure)
-        return figure
+        return drawn(lambda figure: draw_comparison(self.table, figure), figure, ax)
 
 
 def compare(

@@ -30,6 +30,7 @@ from mixreg.storage.z_scored import ZScored
 from mixreg.summary import Summarised, Summary
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 # Kaufman and Rousseeuw's reading of the mean silhouette.
@@ -125,16 +126,19 @@ class Assessment(Summarised):
         return [kind for kind, suitable in zip(_PLOTS, suits, strict=True) if suitable]
 
     def plot(
-        self, kind: str | None = None, *, figure: "Figure | None" = None, **options: Any
-    ) -> "Figure":
-        """Draw one of `plot_kinds` on a new pyplot figure, or on ``figure``, and return it."""
-        from mixreg.plots.style import drawing_on
+        self,
+        kind: str | None = None,
+        *,
+        ax: "Axes | None" = None,
+        figure: "Figure | None" = None,
+        **options: Any,
+    ) -> Any:
+        """Draw one of `plot_kinds` on ``ax``, ``figure`` or a new figure, and return that."""
+        from mixreg.plots.style import drawn
 
         kinds = self.plot_kinds()
         draw = resolve(_PLOTS[choice("kind", kind or next(iter(kinds), None), kinds)])
-        with drawing_on(figure) as figure:
-            draw(self, figure, **options)
-        return figure
+        return drawn(lambda figure: draw(self, figure, **options), figure, ax)
 
 
 def strength(mean_silhouette: float) -> str:

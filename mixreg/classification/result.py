@@ -12,6 +12,7 @@ from mixreg.summary import Summarised, Summary
 from mixreg.words import counted
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -107,14 +108,12 @@ class Validation(Summarised):
             "error_rate": self.error_rate,
         }
 
-    def plot(self, *, figure: "Figure | None" = None) -> "Figure":
-        """Draw the confusion table on a new pyplot figure, or on ``figure``, and return it."""
+    def plot(self, *, ax: "Axes | None" = None, figure: "Figure | None" = None) -> Any:
+        """Draw the confusion table on ``ax``, ``figure`` or a new figure, and return that."""
         from mixreg.classification.plots import confusion
-        from mixreg.plots.style import drawing_on
+        from mixreg.plots.style import drawn
 
-        with drawing_on(figure) as figure:
-            confusion(self.confusion, figure)
-        return figure
+        return drawn(lambda figure: confusion(self.confusion, figure), figure, ax)
 
     def _headline(self) -> str:
         how = f"{'On' if self.n_folds is None else 'In'} {self.scheme}"

@@ -1,9 +1,8 @@
 """A progress bar that appears only when someone is watching and the work turns out to be long."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 PATIENCE_SECONDS = 1.0
 
@@ -11,21 +10,13 @@ PATIENCE_SECONDS = 1.0
 @contextmanager
 def progress_bar(label: str | None, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the number of steps done. No label, no bar."""
-    watched = label is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    show_from = time.monotonic() + PATIENCE_SECONDS
-    bar = None
+    if label is None or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        yield lambda done: None
+        return
+    from tqdm import tqdm  # Plain text, which a notebook shows without widgets.
 
-    def report(done: int) -> None:
-        nonlocal bar
-        if bar is None and watched and time.monotonic() >= show_from:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-            bar.add_task(label or "", total=total)
-            cleanup.enter_context(bar)
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=done)
-
-    with ExitStack() as cleanup:
-        yield report
+    layout = "{l_bar}{bar}| {remaining} left"
+    with tqdm(
+        desc=label, total=total, delay=PATIENCE_SECONDS, leave=False, bar_format=layout
+    ) as bar:
+        yield lambda done: bar.update(done - bar.n)

@@ -1,17 +1,20 @@
 """One look for every plot: a cluster keeps its colour, and users' text stays text."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import matplotlib as mpl
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mixreg.arrays import Ints
 from mixreg.data.sampling import sample_rows
+from mixreg.errors import InputError
+from mixreg.plots.within import Within
 
 MAX_POINTS = 5000
 NOISE_COLOUR = "#999999"
@@ -52,16 +55,46 @@ def rows_to_draw(figure: Figure, n_rows: int, limit: int = MAX_POINTS) -> Ints:
     return sample_rows(n_rows, limit)
 
 
+def drawn(draw: Callable[[Figure], object], figure: Figure | None, ax: Axes | None) -> Any:
+    """For ``plot`` methods: ``draw`` within ``ax``, on ``figure`` or on a new one; return that."""
+    if ax is None:
+        with drawing_on(figure) as figure:
+            draw(figure)
+        return figure
+    if figure is not None or not isinstance(ax, Axes):
+        raise InputError(
+            "ax takes one matplotlib Axes, in place of figure. A plot of several panels divides it."
+        )
+    with _style():
+        draw(cast(Figure, Within(ax)))
+    return ax
+
+
 @contextmanager
 def drawing_on(figure: Figure | None) -> Iterator[Figure]:
     """Apply the style, to a new pyplot figure if none is given."""
-    with mpl.rc_context(_STYLE | {"font.family": _font_families()}):
-        if figure is None:
-            import matplotlib.pyplot as plt
+    if figure is None:
+        import matplotlib.pyplot as plt
 
-            figure = plt.figure()
-        figure.set_layout_engine("constrained")
+        # The first figure starts a notebook's backend, whose settings leaving the style would undo.
+        figure = plt.figure(FigureClass=_ShownOnce)
+    figure.set_layout_engine("constrained")
+    with _style():
         yield figure
+
+
+class _ShownOnce(Figure):
+    """A notebook shows a cell's value, and then every figure that is still open."""
+
+    def _repr_mimebundle_(self, **options: Any) -> None:
+        import matplotlib.pyplot as plt
+
+        if "inline" in plt.get_backend():
+            plt.close(self)
+
+
+def _style() -> AbstractContextManager[None]:
+    return mpl.rc_context(_STYLE | {"font.family": _font_families()})
 
 
 def _font_families() -> list[str]:

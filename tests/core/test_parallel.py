@@ -65,7 +65,6 @@ def test_overlapping_blas_limits_restore_the_original():
 def test_the_bar_shows_on_a_terminal_only(terminal, monkeypatch):
     stream = io.StringIO()
     stream.isatty = lambda: terminal
-    monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr", stream)
     monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
     map_threads(abs, range(3), 1, "Fitting mixtures")
