@@ -1,33 +1,27 @@
-"""The general latent transition model: items of any family, and covariates.
-
-A point holds the item parameters of each set of waves, as in `Product`; then those of the first
-class; then those of each transition matrix's rows. The last two are classes x terms of
-coefficients if they have covariates, and otherwise probabilities.
-"""
+"""The general latent transition model: items of any family, and covariates."""
 
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.limits import require_memory
 from mixreg.mixture.layout import LEAST, REAL, Layout
-from mixreg.mixture.membership import Logit, Membership, Shares
-from mixreg.mixture.model import Rows, draw
+from mixreg.mixture.membership import Membership, Shares
+from mixreg.mixture.model import Rows
 from mixreg.mixture.product import STRIP, Block, Product, Table
 from mixreg_lca.markov import Markov
 
 
 @dataclass(frozen=True)
 class Panel(Rows):
-    """People. ``design`` is that of the first class. Where covariates are unknown, a row of either
-    design is all 0."""
+    """People, with the designs of a `Markov` model."""
 
     moves: Floats
     """Steps x people x terms: the design of the transitions."""
@@ -63,23 +57,14 @@ class Panel(Rows):
 
 
 @dataclass(frozen=True)
-class BlockChain(Markov[Panel]):
-    """Both designs are whitened, so their first term is 1."""
+class BlockChain(Markov):
+    """The item parameters of a set of waves are laid out as in `Product`."""
 
+    rows: Panel
     blocks: Sequence[Sequence[Block]] = field(kw_only=True)
     """Those of each of the rows' tables."""
     whiteners: tuple[Floats, Floats] = field(kw_only=True)
     """Each design is that of the covariates, times this."""
-    usual: tuple[Floats, Floats] | None = field(default=None, kw_only=True)
-    """The `chain` that stands in where covariates are unknown."""
-
-    @property
-    def n_waves(self) -> int:
-        return len(self.rows.moves) + 1
-
-    @property
-    def n_terms(self) -> tuple[int, int]:
-        return self.rows.design.shape[1], self.rows.moves.shape[2]
 
     @cached_property
     def products(self) -> list[Product]:
@@ -89,7 +74,6 @@ class BlockChain(Markov[Panel]):
 
     @cached_property
     def item_places(self) -> list[list[Ints]]:
-        """For each table and block, where its classes x parameters are in a point."""
         places, first = [], 0
         for product in self.products:
             places.append([first + each for each in product.places[:-1]])
@@ -97,15 +81,15 @@ class BlockChain(Markov[Panel]):
         return places
 
     @cached_property
-    def n_item_entries(self) -> int:
-        return int(self.item_places[-1][-1].max()) + 1
-
-    @cached_property
-    def places(self) -> tuple[Ints, Ints]:
-        """Those of the classes x terms at the first wave, and of matrices x from x to x terms."""
-        k, (own, others) = self.n_classes, np.maximum(self.n_terms, 1)
-        every = self.n_item_entries + np.arange(k * own + self.n_matrices * k * k * others)
-        return every[: k * own].reshape(k, own), every[k * own :].reshape(-1, k, k, others)
+    def informed(self) -> list[dict[Any, Ints]]:
+        found: list[dict[Any, Ints]] = [{} for _ in self.blocks]
+        for number, block, at, data in self._placed_blocks(self.rows):
+            pooled = np.ones(at.shape[1])
+            if np.min(block.sets) >= 0:
+                zero, everyone = 0 * pooled[None], np.ones((1, len(self.rows.tables[number])))
+                pooled = block.m_step(block.accumulate(zero, data, everyone), zero)[0]
+            found[number] |= compress(zip(block.names, at.T, strict=True), pooled > 2 * LEAST)
+        return found
 
     @cached_property
     def layout(self) -> Layout:
@@ -128,40 +112,6 @@ class BlockChain(Markov[Panel]):
     def cost(self) -> int:
         n_parts = sum(map(len, self.blocks)) + len(self._distributions) + self.n_waves
         return 50_000 * n_parts + 2 * self.n_waves * len(self.rows) * len(self.layout.free)
-
-    def priors(self, point: Floats, rows: Panel) -> tuple[Floats, Floats]:
-        first, matrices = (point[at] for at in self.places)
-        if self.n_terms[0]:
-            first = special.softmax(first @ rows.design.T, axis=0)
-            if self.usual is not None:
-                first = np.where(rows.design[:, 0] == 0, self.usual[0][:, None], first)
-        if self.n_terms[1]:
-            matrices = special.softmax(matrices @ rows.moves.swapaxes(1, 2)[:, None], axis=2)
-            if self.usual is not None:
-                unknown = rows.moves[:, None, None, :, 0] == 0
-                matrices = np.where(unknown, self.usual[1][..., None], matrices)
-        return first, np.broadcast_to(matrices, (len(rows.moves), *matrices.shape[1:]))
-
-    def chain(self, point: Floats) -> tuple[Floats, Floats]:
-        """With covariates, a row of a matrix is the mean of the people's, each weighted by the
-        chance of being in that class. So the matrices lead from each wave's shares to the next."""
-        chances, matrices = self.priors(point, self.rows)
-        shares = (chances * self.weights).sum(axis=1) / self.weights.sum()
-        if not self.n_terms[1]:
-            return shares, matrices[..., 0]
-        means = []
-        for own, known in zip(matrices, self.rows.moves[:, :, 0] != 0, strict=True):
-            members = (chances + LEAST) * (self.weights * known)
-            means.append(np.einsum("ji,jki->jk", members, own) / members.sum(axis=1)[:, None])
-            chances = (chances[:, None] * np.where(known, own, means[-1][..., None])).sum(axis=0)
-        return shares, np.array(means)
-
-    def coefficients(self, point: Floats) -> tuple[Floats, Floats]:
-        """Log-odds x whitened terms: against the first class, and against staying."""
-        first, rows = (point[at] for at in self.places)
-        against = rows - np.einsum("mjjs->mjs", rows)[:, :, None]
-        moving = against[:, ~np.eye(self.n_classes, dtype=bool)].reshape(-1, rows.shape[3])
-        return (first[1:] - first[0])[:, : self.n_terms[0]], moving[:, : self.n_terms[1]]
 
     def reported(self, point: Floats) -> Floats:
         """The items' parameters, the `chain`, and the coefficients of the covariates as given."""
@@ -211,66 +161,24 @@ class BlockChain(Markov[Panel]):
             return float(self.weights @ logliks), logliks, outputs
 
     def random_starts(self, generator: np.random.Generator, count: int) -> Floats:
-        """`Product`'s, from the same people at each wave; equal shares; a tendency to stay."""
+        """`Product`'s, from the same people at each wave."""
         require_memory(32 * count * len(self.layout.free), "Holding the starts", "Lower n_init.")
-        k, starts = self.n_classes, []
-        matrices = self.sticky_matrices(generator, count)
+        of_chain, starts = self.structural_start(generator, count), []
         for product in self.products:
             weights = np.resize(self.weights, len(product.rows)) * (1e-9 + ~product.rows.empty)
             weighted = product.on(replace(product.rows, weights=weights))
-            starts.append(weighted.random_starts(deepcopy(generator), count)[:, :-k])
-        for chances, n_terms, copies in (
-            (np.full((count, k), 1 / k), self.n_terms[0], 1),
-            (matrices, self.n_terms[1], self.n_matrices),
-        ):
-            own = np.log(chances)[..., None] * np.eye(n_terms)[0] if n_terms else chances
-            starts.append(np.tile(own.reshape(count, -1), copies))
-        return np.hstack(starts)
-
-    def in_order(self, point: Floats) -> Floats:
-        return np.concatenate(self._arranged(point, self.orders(point)), None)
-
-    def comparable(self, point: Floats, wave: int) -> tuple[Floats, Floats]:
-        roots = self.layout.to_roots(point)
-        before, now = (
-            {
-                name: roots[column]
-                for number, block, at, _ in self._placed_blocks(self.rows)
-                for name, column in zip(block.names, at.T, strict=True)
-                if number == table
-            }
-            for table in (wave - 1, wave)
-        )
-        both, shape = [name for name in before if name in now], (-1, self.n_classes)
-        first, second = (np.reshape([own[name] for name in both], shape) for own in (before, now))
-        return first.T, second.T
-
-    def grown(self, point: Floats, k: int) -> Floats:
-        parts = self._arranged(point, [np.array([*range(self.n_classes), k])] * self.n_waves)
-        for own, n_terms in zip(parts[-2:], self.n_terms, strict=True):
-            halves = own[..., [k, -1], 0]
-            own[..., [k, -1], 0] = halves - np.log(2) if n_terms else halves / 2
-        return np.concatenate(parts, None)
+            starts.append(weighted.random_starts(deepcopy(generator), count)[:, : -self.n_classes])
+        return np.hstack([*starts, of_chain])
 
     # Standard errors
 
     def scores(self, point: Floats, rows: Panel, outputs: Floats) -> Floats:
-        posteriors, matrices, n = self.posteriors(outputs), self.priors(point, rows)[1], len(rows)
-        scores, steps = [], range(self.n_waves - 1)
-        for number, (product, z) in enumerate(
-            zip(self.products, self._by_table(posteriors), strict=True)
-        ):
-            own = product.scores(self._product_point(point, number), rows.tables[number], z)
-            scores.append(own[: len(own) - self.n_classes + 1])
-        moves = np.array([self.origins(matrices, outputs, t) * posteriors[t + 1] for t in steps])
-        for (at, membership, reference), (design, z) in zip(
-            self._distributions, self._members(rows, outputs, moves), strict=True
-        ):
-            expected = z.sum(axis=0) * np.exp(membership.log_priors(point[at], design))
-            own = np.delete(z - expected, reference, axis=0)
-            own = own[:, None] * design.T if design.shape[1] else own
-            scores.append(own.reshape(-1, z.shape[1]))
-        return np.vstack([own.reshape(len(own), own.shape[1] // n, n).sum(1) for own in scores])
+        scores = []
+        for number, z in enumerate(self._by_table(self.posteriors(outputs))):
+            product, own = self.products[number], self._product_point(point, number)
+            slopes = product.scores(own, rows.tables[number], z)[: 1 - self.n_classes or None]
+            scores.append(slopes.reshape(len(slopes), -1, len(rows)).sum(axis=1))
+        return np.vstack([*scores, self.structural_scores(point, rows, outputs)])
 
     def gradient(self, point: Floats) -> Floats:
         total = np.zeros(self.layout.n_free)
@@ -298,14 +206,6 @@ class BlockChain(Markov[Panel]):
 
     # Simulation
 
-    def draw_classes(self, point: Floats, rows: Panel, generator: np.random.Generator) -> Ints:
-        """Waves x people."""
-        (first, matrices), people = self.priors(point, rows), np.arange(len(rows))
-        waves = [draw(first.T, people % first.shape[1], generator)]
-        for own in matrices:
-            waves.append(draw(own[waves[-1], :, people % own.shape[2]], people, generator))
-        return np.array(waves, np.int64)
-
     def sample(
         self, point: Floats, paths: Ints, generator: np.random.Generator
     ) -> list[pd.DataFrame]:
@@ -324,28 +224,6 @@ class BlockChain(Markov[Panel]):
         ]
         return replace(rows, tables=tuple(tables))
 
-    @cached_property
-    def _distributions(self) -> list[tuple[Ints, Membership, int]]:
-        """That of the first class, and each row of each matrix: its places and its reference."""
-        first, moving = (
-            Logit(np.abs(design).max(axis=0)) if design.shape[1] else Shares()
-            for design in (self.rows.design, np.concatenate(self.rows.moves))
-        )
-        return [(self.places[0], first, 0)] + [
-            (at, moving, j if self.n_terms[1] else 0)
-            for matrix in self.places[1]
-            for j, at in enumerate(matrix)
-        ]
-
-    def _members(self, rows: Panel, outputs: Floats, moves: Floats) -> list[tuple[Floats, Floats]]:
-        """For each of `_distributions`, its design and its classes x rows of posteriors. The steps
-        that share a matrix come in turn."""
-        k, found = self.n_classes, [(rows.design, outputs[: self.n_classes])]
-        for steps in [slice(None)] if self.equal_transitions else np.arange(len(moves))[:, None]:
-            design, z = np.concatenate(rows.moves[steps]), moves[steps].transpose(1, 2, 0, 3)
-            found += [(design, own) for own in z.reshape(k, k, -1)]
-        return found
-
     def _placed_blocks(self, rows: Panel) -> list[tuple[int, Block, Ints, Any]]:
         """Each block with its table's number, its places and its data."""
         return [
@@ -362,13 +240,6 @@ class BlockChain(Markov[Panel]):
     def _product_point(self, point: Floats, number: int) -> Floats:
         even = np.full(self.n_classes, 1 / self.n_classes)
         return np.concatenate([*(point[at] for at in self.item_places[number]), even], None)
-
-    def _arranged(self, point: Floats, orders: list[Ints]) -> list[Floats]:
-        """The parts of a point that has the classes ``orders`` at each wave."""
-        tables = zip(self.item_places, orders, strict=False)
-        items = [point[at[order]] for places, order in tables for at in places]
-        rows = [at[np.ix_(orders[t], orders[t + 1])] for t, at in enumerate(self.places[1])]
-        return [*items, point[self.places[0][orders[0]]], point[np.array(rows)]]
 
     def _forward_backward(self, point: Floats, rows: Panel) -> tuple[Floats, Floats, Floats]:
         """Each person's log-likelihood, the outputs, and steps x from x to x people of moves."""

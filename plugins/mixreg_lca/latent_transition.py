@@ -318,9 +318,8 @@ class LatentTransition(PanelMixture):
     def _follow(self, every: Any, places: Places) -> tuple[Floats, Ints, Floats, Floats]:
         """Each person's posteriors, most likely path, its probability, and log-likelihood."""
         rows, merged = every.distinct()
-        model = self._model(rows, self.n_classes_)
-        if self.codings_ is not None:
-            model = replace(model, usual=(self.weights_, self.transitions_))
+        usual = self.weights_, self.transitions_
+        model = replace(self._model(rows, self.n_classes_), usual=usual)
         _, logliks, outputs = model.evaluate(self.parameters_)
         if not (possible := np.isfinite(logliks[merged])).all():
             person = int(possible.argmin())
@@ -349,7 +348,7 @@ class LatentTransition(PanelMixture):
             self._keep_covariates(model, found)
         errors = self.parameter_errors_
         plain = self._model(self._blank(1), self.n_components_)
-        self.weight_errors_, self.transition_errors_ = map(np.array, plain.split_chain(errors))
+        self.weight_errors_, self.transition_errors_ = map(np.array, plain.chain(errors))
         index = classes if self.equal_items else pd.MultiIndex.from_product([waves, classes])
         if self.codings_ is None:
             self.parameter_errors_ = model.reported(errors)

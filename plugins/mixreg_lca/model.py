@@ -153,10 +153,6 @@ class PackedModel(Model[Patterns]):
         loglik = type(self).step(data, self.shape, point, np.empty(len(point)), rows)
         return loglik, rows[0, :n], rows[1:, :n]
 
-    def posteriors(self, outputs: Floats) -> Floats:
-        n_waves = len(self.rows.answers)
-        return outputs[: n_waves * self.n_classes].reshape(n_waves, self.n_classes, -1)
-
     def deviations(self, profiles: Floats, rows: Patterns) -> Iterator[Floats]:
         """For each wave, classes x free categories x rows of 1[answer] − its probability."""
         free = self.free[: rows.edges[-1]]

@@ -48,6 +48,11 @@ class Patterns(Rows):
         return type(self)(weights, self.design[rows], answers, self.sizes)
 
     @property
+    def moves(self) -> Floats:
+        """Steps x rows x terms: transitions have no covariates here."""
+        return np.empty((len(self.answers) - 1, len(self), 0))
+
+    @property
     def answered(self) -> Bools:
         """Waves x rows."""
         return np.asarray(self.answers.max(axis=1) >= 0)
