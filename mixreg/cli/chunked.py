@@ -15,6 +15,7 @@ from mixreg import Method
 from mixreg.assessment.estimators import input_tag, settings_of
 from mixreg.chunked import ChunkedClusterer
 from mixreg.cli.data import prepare
+from mixreg.cli.options import column_keywords
 from mixreg.cli.runs import Run
 from mixreg.cli.units import in_fair_units
 from mixreg.data.missing_codes import keep_missing_codes
@@ -24,7 +25,7 @@ from mixreg.tables import Source
 
 _FIRST_ROWS = 10_000
 _CONNECT_SECONDS = 10
-_IN_MEMORY_ONLY = ("labels", "names", "drop_incomplete", "stability", "gap", "sample_weight")
+_IN_MEMORY_ONLY = ("labels", "names", "drop_incomplete", "stability", "gap")
 
 
 def add_scheduler_option(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +57,7 @@ def perform_on_folder(method: Method, estimator: Any, options: argparse.Namespac
             f"{method.name} takes a file, not a folder. mclust, mixture and kmeans take both."
         )
     if given := [name for name in _IN_MEMORY_ONLY if getattr(options, name, None)]:
-        flag = given[0].replace("sample_weight", "weights").replace("_", "-")
+        flag = given[0].replace("_", "-")
         raise InputError(f"--{flag} needs a table in memory: give a file, not a folder.")
     if options.missing not in (None, ["none"]) or options.skip is not None:
         raise InputError("--skip and codes for --missing need a file, not a folder.")
@@ -71,11 +72,13 @@ def perform_on_folder(method: Method, estimator: Any, options: argparse.Namespac
             f"{folder} holds no Parquet file with rows. Give a file, or such a folder."
         )
     source = Source(first.reset_index(drop=True), folder.name)
-    data = prepare(source, options, text=input_tag(estimator, "string"))
+    keywords = {k: own for k in column_keywords(type(estimator)) if (own := vars(options).get(k))}
+    data = prepare(source, options, keywords=keywords, text=input_tag(estimator, "string"))
+    extras = {key: table[[*pd.DataFrame(own)]] for key, own in data.arguments.items()}
     estimator = in_fair_units(method, estimator, data, options)
     settings = settings_of(estimator)
     with keep_missing_codes() if options.missing else nullcontext():
-        fit = estimator.fit(table[list(data.X.columns)])
+        fit = estimator.fit(table[list(data.X.columns)], **extras)
 
     sample, n_rows = fit.on_sample(), len(fit.labels_)
     outcome = outcome_of(sample, fit.data_, method.kind)

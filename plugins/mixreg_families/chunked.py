@@ -1,11 +1,15 @@
-"""A mixture of a Dask table: each chunk runs the model in memory, and its sums are added here."""
+"""A mixture of a Dask table: each chunk runs the model in memory, and its sums are added here.
+
+The workers keep the fitted columns. Weights, covariates and posteriors are on this machine.
+"""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from typing import Any
+from functools import cached_property, partial, reduce
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,55 +18,110 @@ from mixreg import InputError
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.data import variables
 from mixreg.data.chunks import sample_positions
-from mixreg.data.inputs import as_frame
+from mixreg.data.inputs import as_frame, is_chunked
+from mixreg.data.missing_codes import codes_in_frame, refuse_codes
+from mixreg.limits import require_memory
+from mixreg.mixture import roles
 from mixreg.mixture.choosing import Settings
-from mixreg.mixture.product import Table
+from mixreg.mixture.product import Block, Table
 from mixreg.mixture.starts import Maximum, maximise
 from mixreg_families.base import is_count
 from mixreg_families.climbing import by_stages
+from mixreg_families.columns import coded
 from mixreg_families.fused import Fused
+
+_POSITION = "(position)"
 
 
 class Frames:
-    """The chunks of a table, whose columns may be of any kind."""
+    """The chunks of a table, whose columns may be of any kind. Rows are named by position.
 
-    def __init__(self, table: Any) -> None:
+    Attributes
+    ----------
+    extras : dict
+        The weights, covariates and so on, as `roles.split_off` gives them.
+    stand_in : DataFrame
+        One column, with a row for each of the table's.
+    rows : ChunkedRows
+        All the rows, after `code`.
+    """
+
+    def __init__(self, table: Any, **given: Any) -> None:
         if table.ndim != 2:
             raise InputError("A Dask table must have rows and columns. Reshape it to n x 1.")
         table = table if hasattr(table, "columns") else table.rechunk({1: -1})
+        given = {role: each.compute() if is_chunked(each) else each for role, each in given.items()}
+        named = {name for each in given.values() for name in _names_in(each)}
+        names = [name for name in getattr(table, "columns", ()) if name in named]
         parts = list(np.ravel(table.to_delayed()))
-        lengths = _computed(len, parts)
-        self.parts = [part for part, n in zip(parts, lengths, strict=True) if n]
-        self.edges = np.cumsum([0, *filter(None, lengths)])
+        found = _computed(lambda part: pd.DataFrame(part)[names], parts)
+        self.parts = [part for part, own in zip(parts, found, strict=True) if len(own)]
+        self.edges = np.cumsum([0, *filter(None, map(len, found))])
         if not self.parts:
             raise InputError("The table is empty.")
+        index = pd.RangeIndex(self.edges[-1])
+        left, extras = roles.split_off(pd.concat(found).assign(**{_POSITION: index}), **given)
+        self.extras = {role: each.set_axis(index) for role, each in extras.items()}
+        self.stand_in = left[[_POSITION]].set_axis(index)
+        self._taken = [name for name in names if name not in left]
 
-    def sample(self) -> pd.DataFrame:
-        """Random rows, and those that show the columns' ranges and categories, by position."""
-        positions = sample_positions(self.edges[-1])
-        found = _computed(partial(_sampled, positions), self.parts, self.edges[:-1].tolist())
+    @property
+    def is_short(self) -> bool:
+        """Whether the sample has every row."""
+        return len(sample_positions(len(self.stand_in))) == len(self.stand_in)
+
+    def sample(self, used: Bools) -> pd.DataFrame:
+        """Random ``used`` rows, and those that show the columns' ranges and categories."""
+        positions = np.flatnonzero(used)[sample_positions(int(used.sum()))]
+        task = partial(_sampled, positions, self._taken)
+        found = _computed(task, self.parts, self.edges.tolist()[:-1], self._split(used))
         drawn, telling = (pd.concat(each) for each in zip(*found, strict=True))
-        telling = telling.iloc[_telling(telling)]
+        telling = telling.iloc[_telling(telling, used[telling.index])]
         both: pd.DataFrame = pd.concat([drawn, telling[~telling.index.isin(positions)]])
         return both.sort_index()
 
-    def coded(self, code: Callable[[pd.DataFrame], Table]) -> tuple[list[Any], Bools, int]:
-        """The rows that have a value, kept by the workers; which those are; and those with gaps."""
-        import dask
+    def code(self, blocks: list[Block], sample: pd.DataFrame) -> "ChunkedRows":
+        """Have the workers keep the blocks' data."""
+        self.parts = _persisted(partial(_coded, blocks), self.parts, range(len(self.parts)))
+        self.coded_sample, self.sampled = coded(blocks, sample, False), sample.index.to_numpy()
+        observed, n = np.vstack(_computed(_any_and_all, self.parts)), len(self.stand_in)
+        self.rows = ChunkedRows(np.ones(n), np.empty((n, 0)), (np.arange(n),), observed, self)
+        return self.rows
 
-        tasks = [dask.delayed(partial(_coded, code))(part, i) for i, part in enumerate(self.parts)]
-        kept = dask.persist(*tasks)
-        used, incomplete = zip(*_computed(operator.itemgetter(1, 2), kept), strict=True)
-        parts = [part for part, own in zip(kept, used, strict=True) if own.any()]
-        return parts, np.concatenate(used), sum(incomplete)
+    def _split(self, values: Bools) -> list[Bools]:
+        return np.split(values, self.edges[1:-1])
 
 
 @dataclass(frozen=True)
 class ChunkedRows(Table):
-    """It has only weights of its own."""
+    """Its ``data`` are the rows' positions, in order; ``observed`` is whether any and all are."""
 
-    parts: list[Any]
-    sample: Table
+    frames: Frames
+
+    def take(self, rows: Ints | slice, weights: Floats | None = None) -> Self:
+        own = Table(self.weights, self.design, self.data, self.observed).take(rows, weights)
+        return type(self)(own.weights, own.design, own.data, own.observed, self.frames)
+
+    @cached_property
+    def parts(self) -> list[Any]:
+        """The `Table` of each chunk that has some of these rows, kept by the workers."""
+        [positions], edges = self.data, self.frames.edges
+        ends = positions.searchsorted(edges)
+        each = [
+            (part, positions[own] - first, self.weights[own], self.design[own])
+            for part, first, own in zip(
+                self.frames.parts, edges, map(slice, ends, ends[1:]), strict=False
+            )
+            if own.start < own.stop
+        ]
+        return _persisted(_taken, *zip(*each, strict=True))
+
+    @cached_property
+    def sample(self) -> tuple[Table, Ints]:
+        """Those of the rows that are in memory, and their places among all."""
+        _, own, theirs = np.intersect1d(self.data[0], self.frames.sampled, True, True)
+        rows = self.frames.coded_sample
+        return _taken(rows, theirs, self.weights[own], self.design[own]), own
 
 
 @dataclass(frozen=True)
@@ -73,21 +132,34 @@ class Chunked(Fused):
 
     @property
     def on_sample(self) -> Fused:
-        return Fused(self.rows.sample, self.n_classes, self.blocks)
+        return Fused(self.rows.sample[0], self.n_classes, self.blocks)
 
     def e_step(self, point: Floats) -> tuple[float, list[Any]]:
         logliks, stats = zip(*self._each(Fused.e_step, point), strict=True)
         return sum(logliks), [reduce(operator.add, each) for each in zip(*stats, strict=True)]
 
     def evaluate(self, point: Floats) -> tuple[float, Floats, Floats]:
+        size = 24 * len(self.rows) * self.n_classes
+        require_memory(size, "Every row's posteriors", "Fit a sample, and predict the rest.")
         totals, logliks, posteriors = zip(*self._each(Fused.evaluate, point), strict=True)
         return sum(totals), np.concatenate(logliks), np.hstack(posteriors)
 
     def information(self, point: Floats, outputs: Floats) -> Floats:
         return np.asarray(sum(self._each(_information, point)))
 
+    def scores(self, point: Floats, rows: Any, outputs: Floats) -> Floats:
+        return np.hstack(self.on(rows)._each(_scores, point))
+
+    def score_products(self, point: Floats, outputs: Floats, weights: Floats) -> Floats:
+        weighted = self.on(replace(self.rows, weights=weights))
+        return np.asarray(sum(weighted._each(_score_products, point)))
+
     def random_starts(self, generator: np.random.Generator, count: int) -> Floats:
         return self.on_sample.random_starts(generator, count)
+
+    def starts_near(self, z: Floats, logliks: Floats) -> list[Floats]:
+        own = self.rows.sample[1]
+        return self.on_sample.starts_near(z[:, own], logliks[own])
 
     def _each(self, method: Callable[[Fused, Floats], Any], point: Floats) -> list[Any]:
         task = partial(_on_chunk, method, self.n_classes, self.blocks, point)
@@ -103,47 +175,95 @@ def from_the_sample(model: Chunked, settings: Settings) -> Maximum:
     return replace(best, point=model.in_order(best.point), logliks=logliks)
 
 
-def _computed(function: Callable[..., Any], *arguments: Any) -> list[Any]:
+@contextmanager
+def errors_in(place: str) -> Iterator[None]:
+    """Say where bad input was found."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In {place}: {error}") from None
+
+
+def _tasks(function: Callable[..., Any], *arguments: Any) -> list[Any]:
     import dask
 
     task = dask.delayed(function, name="mixreg")
-    return list(dask.compute(*(task(*each) for each in zip(*arguments, strict=True))))
+    return [task(*each) for each in zip(*arguments, strict=True)]
 
 
-def _sampled(positions: Ints, part: Any, first: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    frame = as_frame(part).set_axis(pd.RangeIndex(first, first + len(part)))
+def _computed(function: Callable[..., Any], *arguments: Any) -> list[Any]:
+    import dask
+
+    return list(dask.compute(*_tasks(function, *arguments)))
+
+
+def _persisted(function: Callable[..., Any], *arguments: Any) -> list[Any]:
+    import dask
+
+    return list(dask.persist(*_tasks(function, *arguments)))
+
+
+def _names_in(given: Any) -> list[Any]:
+    """The columns that weights or covariates may be, whether they are names or values."""
+    if isinstance(given, pd.Series):
+        return [given.name]
+    if isinstance(given, list | tuple):
+        return [name for name in given if isinstance(name, str)]
+    return [*given] if isinstance(given, pd.DataFrame | dict) else [str(given)]
+
+
+def _sampled(
+    positions: Ints, taken: list[Any], part: Any, first: int, used: Bools
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    frame = as_frame(part).drop(columns=taken).set_axis(pd.RangeIndex(first, first + len(part)))
     own = positions[slice(*positions.searchsorted([first, first + len(part)]))]
-    return frame.iloc[own - first], frame.iloc[_telling(frame)]
+    return frame.iloc[own - first], frame.iloc[_telling(frame, used)]
 
 
-def _telling(frame: pd.DataFrame) -> Ints:
-    """The rows with a column's least and largest, a fraction, or the first of a category."""
+def _telling(frame: pd.DataFrame, used: Bools) -> Ints:
+    """The rows with a column's least and largest, a fraction, or the first of a category: among
+    those that are ``used``, and among the others, which are classified too."""
     places = []
-    for _, column in frame.items():
-        firsts = np.flatnonzero(~column.duplicated().to_numpy())
-        if variables.holds_numbers(column) and len(firsts) > variables.MOST_CATEGORIES:
-            y = column.to_numpy(np.float64, na_value=np.nan)
-            firsts = np.array([np.nanargmin(y), np.nanargmax(y), (~is_count(y) & (y > 0)).argmax()])
-        places += firsts[: variables.MOST_CATEGORIES + 2].tolist()
-    return np.unique(places)
+    for rows in map(np.flatnonzero, (used, ~used)):
+        for _, column in frame.iloc[rows].items():
+            firsts = np.flatnonzero(~column.duplicated().to_numpy())
+            if variables.holds_numbers(column) and len(firsts) > variables.MOST_CATEGORIES:
+                y = column.to_numpy(np.float64, na_value=np.nan)
+                fraction = (~is_count(y) & (y > 0)).argmax()
+                firsts = np.array([np.nanargmin(y), np.nanargmax(y), fraction])
+            places += rows[firsts[: variables.MOST_CATEGORIES + 2]].tolist()
+    return np.unique(np.array(places, np.int64))
 
 
-def _coded(
-    code: Callable[[pd.DataFrame], Table], part: Any, number: int
-) -> tuple[Table, Bools, int]:
-    try:
-        rows = code(as_frame(part))
-    except InputError as error:
-        raise InputError(f"In chunk {number + 1}: {error}") from None
-    used = ~rows.empty
-    incomplete = int((used & ~rows.observed.all(axis=1)).sum())
-    return rows if used.all() else rows.take(np.flatnonzero(used)), used, incomplete
+def _coded(blocks: list[Block], part: Any, number: int) -> Table:
+    with errors_in(f"chunk {number + 1}"):
+        frame = as_frame(part)[[name for block in blocks for name in block.codings]]
+        refuse_codes(codes_in_frame(frame))
+        return coded(blocks, frame, False)
 
 
-def _on_chunk(method: Any, n_classes: int, blocks: Any, point: Floats, part: Any) -> Any:
+def _any_and_all(rows: Table) -> Bools:
+    return np.column_stack([rows.observed.any(axis=1), rows.observed.all(axis=1)])
+
+
+def _taken(rows: Table, places: Ints, weights: Floats, design: Floats) -> Table:
+    return rows.take(places if len(places) < len(rows) else slice(None), weights).with_design(
+        design
+    )
+
+
+def _on_chunk(method: Any, n_classes: int, blocks: Any, point: Floats, rows: Table) -> Any:
     with np.errstate(all="ignore"):
-        return method(Fused(part[0], n_classes, [*map(copy, blocks)]), point)
+        return method(Fused(rows, n_classes, [*map(copy, blocks)]), point)
 
 
 def _information(model: Fused, point: Floats) -> Floats:
     return model.information(point, model.evaluate(point)[2])
+
+
+def _scores(model: Fused, point: Floats) -> Floats:
+    return model.scores(point, model.rows, model.evaluate(point)[2])
+
+
+def _score_products(model: Fused, point: Floats) -> Floats:
+    return model.score_products(point, model.evaluate(point)[2], model.weights)

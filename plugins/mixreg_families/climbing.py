@@ -1,10 +1,14 @@
-"""The search for the maximum on a long table, which spends its passes on the runs that may win."""
+"""The search for the maximum. On a long table it spends its passes on the runs that may win."""
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from mixreg import InputError
+from mixreg.arrays import Floats
 from mixreg.compute.dask_tasks import map_tasks
 from mixreg.data.sampling import sample_rows
 from mixreg.mixture.choosing import Settings, from_random_starts
@@ -18,6 +22,25 @@ _COARSE = 2e-6
 """For each row, the gain at which runs are first compared."""
 _REACH = 100
 """A run stalls when so many steps like its last would not bring it to the best."""
+
+
+def memberships(init: Any) -> Floats | None:
+    """Classes x rows, from the setting."""
+    if init is None:
+        return None
+    given = np.asarray(init)
+    if given.ndim == 1 and not pd.isna(given).any():
+        return pd.get_dummies(given).to_numpy(np.float64).T
+    if given.ndim != 2 or given.dtype.kind not in "fiub" or not (given >= 0).all():
+        raise InputError("init must hold a group for each row, or rows x classes of weights.")
+    return given.T.astype(np.float64)
+
+
+def from_memberships(z: Floats, model: Product, settings: Settings) -> Maximum:
+    """One run, whose classes keep their numbers."""
+    if model.n_classes != len(z):  # As in a bootstrap test.
+        return by_stages(model, settings)
+    return maximise(model, model.start_from(z)[None], settings.max_iter, settings.tol)
 
 
 def by_stages(model: Product, settings: Settings, bics: list[float] | None = None) -> Maximum:

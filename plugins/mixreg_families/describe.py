@@ -1,7 +1,7 @@
 """The summary of a `Mixture`."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -80,15 +80,3 @@ def add_results(fit: "Mixture", summary: Summary) -> None:
             summary.tables["Ordinal answers' probabilities"] = table
     summaries.add_related(fit, summary)
     summary.uncut = list(summary.tables)
-
-
-def choices_table(families: dict[Any, str], bics: dict[Any, dict[str, float]]) -> pd.DataFrame:
-    """For each column that had a choice, its family's lead in BIC over the best of the others."""
-    rows = {}
-    for name, own in bics.items():
-        others = {family: bic for family, bic in own.items() if family != families[name]}
-        rival = min(others, key=others.__getitem__)
-        lead = others[rival] - own[families[name]]
-        rows[str(name)] = families[name], rival, lead if np.isfinite(lead) else np.nan
-    table = pd.DataFrame([*rows.values()], [*rows], ["family", "next best", "lead in BIC"])
-    return table.rename_axis("variable")

@@ -3,39 +3,31 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import cache, partial, wraps
+from functools import partial, wraps
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
-from mixreg import InputError, Schema, Summary, registry
+from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.chunked import ChunkedClusterer
-from mixreg.compute.parallel import one_blas_thread
-from mixreg.data import variables
-from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import is_chunked
 from mixreg.distances.matrices import refuse_distances
-from mixreg.limits import require_memory
 from mixreg.mixture.choosing import Settings
 from mixreg.mixture.classes import ClassMixture
-from mixreg.mixture.families import coding_of
 from mixreg.mixture.measurement import Measurement, limits
 from mixreg.mixture.product import Block, Product, Table
-from mixreg.mixture.starts import Maximum, maximise
-from mixreg.mixture.weights import counted
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
-from mixreg.settings import positive_number, whole_number
+from mixreg.settings import positive_number
 from mixreg.words import listed
-from mixreg_families import automatic, chunked, describe
-from mixreg_families.climbing import by_stages
+from mixreg_families import chunked, climbing, columns, describe
 from mixreg_families.fused import Fused
-from mixreg_families.plan import AUTO, Plan, given_plan
-from mixreg_families.suitable import suitable_families
+from mixreg_families.plan import Plan, given_plan
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_BY_ROW = ("posteriors_", "row_weights_", "design_", "units_")
 
 
 def like_fit(function: Function) -> Function:
@@ -111,6 +103,8 @@ class Mixture(ClassMixture, ChunkedClusterer):
         "profiles": "mixreg.mixture.plots:profiles",
         **ClassMixture.plots,
     }
+    _frames: chunked.Frames | None = None
+    """A long Dask table, while it is being fitted."""
 
     def __init__(
         self,
@@ -153,37 +147,33 @@ class Mixture(ClassMixture, ChunkedClusterer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **roles: Any) -> Self:
         if not is_chunked(X):
             return super().fit(X, y, sample_weight, **roles)
-        given = roles | {"sample_weight": sample_weight, "init": self.init}
-        given["bootstrap"] = self.bootstrap or None
-        if names := [name for name, value in given.items() if value is not None]:
-            raise InputError(
-                f"A Dask table cannot be fitted with {', '.join(names)}. "
-                "Leave that out, or fit a table that is in memory."
-            )
-        frames = chunked.Frames(X)
-        sample = frames.sample()
+        if self.init is not None or self.bootstrap:
+            name = "bootstrap" if self.bootstrap else "init"
+            raise InputError(f"{name} needs a table in memory. Leave it out, or call .compute().")
+        frames = chunked.Frames(X, sample_weight=sample_weight, **roles)
+        if frames.is_short:
+            return super().fit(frames.sample(np.ones(len(frames.stand_in), bool)), **frames.extras)
+        self._frames = frames
         try:
-            super().fit(sample)
-        except InputError as error:
-            if len(sample) == frames.edges[-1]:
-                raise
-            where = "In a sample of the rows, which are named by their positions from 0"
-            raise InputError(f"{where}: {error}") from None
-        if len(sample) < frames.edges[-1]:
-            self._fit_chunks(frames)
+            super().fit(frames.stand_in, **frames.extras)
+        finally:
+            del self._frames
+        self.points_ = {}  # A summary would go back to the rows with them.
         return self
 
     def predict(self, X: Any, covariates: Any = None) -> Any:
         """Each row's most probable class, from 0; -1 if it has no value. It is lazy for Dask."""
-        if is_chunked(X) and covariates is None:
-            return self._without_rows().predict_chunks(X)
-        return super().predict(X, covariates)
+        if not is_chunked(X) or covariates is not None:
+            return super().predict(X, covariates)
+        small = copy(self)
+        vars(small).update(dict.fromkeys(_BY_ROW))
+        return small.predict_chunks(X)
 
     def on_sample(self) -> Self:
         view = super().on_sample()
-        if self.is_sampled:
-            rows = self.data_.index.to_numpy()
-            view.posteriors_, view.row_weights_ = self.posteriors_[rows], self.row_weights_[rows]
+        for name in _BY_ROW if self.is_sampled else ():
+            if (values := getattr(self, name)) is not None:
+                setattr(view, name, values[self.data_.index])
         return view
 
     def summary(self) -> Summary:
@@ -198,184 +188,93 @@ class Mixture(ClassMixture, ChunkedClusterer):
         table.loc[[*self._limits()], ["estimate", "se", "lower", "upper"]] = np.nan
         return table
 
+    # For other estimators: see `mixreg.mixture.measurement.Measurer`.
+
     def _measure(self, frame: pd.DataFrame, weights: Floats) -> Measurement:
-        """For other estimators: settle the families of the columns that vary, without a fit."""
-        own = copy(self)
-        own.notes_ = []
-        own.sampling_weights, own.row_weights_ = False, weights
-        own._read(frame, frame, weights > 0)
-        self.notes_ = [note for note in own.notes_ if "number of trials" in note]
-        return Measurement(own.families_, own.joint_, own.codings_, own.family_choices_)
+        self.notes_ = []
+        return self._learn(frame, frame, weights)
 
     def _blocks_for(self, measurement: Measurement, columns: list[Any]) -> list[Block]:
-        """For other estimators: the blocks of some of those columns."""
         plan = Plan(measurement.families, measurement.joint).only(columns)
         return plan.blocks(measurement.codings, self.df)
 
     def _describe(self, measurement: Measurement, summary: Summary) -> None:
-        """For other estimators: add the families and the joint blocks to a summary."""
         describe.add_measurement(measurement, self.df, summary)
 
-    @one_blas_thread()
-    def _fit_chunks(self, frames: chunked.Frames) -> None:
-        """Search again, on all the rows, with the families that the sample chose."""
-        size = 8 * int(frames.edges[-1]) * (self.n_components_ + 5) ** 2 // 2
-        require_memory(size, "Every row's posteriors", "Fit a sample, and predict the rest.")
-        parts, used, self.n_incomplete_ = frames.coded(self._without_rows()._new_rows)
-        sample, n = self._refittable()[0].model.rows, int(used.sum())  # type: ignore[attr-defined]
-        self.notes_ = [note for note in self.notes_ if "number of trials" in note]
-        self.row_weights_ = self._keeping(np.ones_like(used), used, "with no value").astype(float)
-        rows = chunked.ChunkedRows(
-            np.ones(n), np.empty((n, 0)), (), np.empty((n, 0), bool), parts, sample
-        )
-        settings = replace(self._settings(), climb=chunked.from_the_sample)
-        best = self._search(rows, np.arange(n), settings)[0]
-        self.points_ = {}  # A summary would go back to the rows with them.
-        self.weights_ = best.outputs.mean(axis=1)
-        self.weight_errors_ = self.parameter_errors_[-self.n_components_ :]
-        self.posteriors_ = np.tile(self.weights_, (len(used), 1))
-        self.posteriors_[used] = best.outputs.T
-        self.uncertainty_ = np.where(used, 1 - self.posteriors_.max(axis=1), np.nan)
-        self.set_labels(self.posteriors_.argmax(axis=1), self.n_components_, empty=~used)
+    # What `LatentProfile` changes
 
-    def _without_rows(self) -> Self:
-        """A copy that is small enough to send to workers."""
-        model = copy(self)
-        for name in ("labels_", "clusters_", "uncertainty_", "posteriors_", "row_weights_"):
-            vars(model).pop(name, None)
-        model.data_ = self.data_.iloc[:0].copy()
-        return model
+    def _search_settings(self) -> Settings:
+        return self._checked("n_components", self.n_components, 20)
 
-    def _new_rows(self, X: Any) -> Table:
-        return self._rows(self._columns_of(X), strict=True)
-
-    def _training_rows(self) -> tuple[Any, pd.Index]:
-        if self.n_used_ > len(self.data_) and not self.points_:
-            raise InputError("This analysis needs every row in memory, and the fit was to chunks.")
-        return super()._training_rows()
+    def _plan(self, names: pd.Index) -> Plan:
+        return given_plan(self.families, names)
 
     def _introduce(self, summary: Summary) -> None:
         describe.add_families(self, summary)
 
-    def _limits(self) -> dict[int, str]:
-        """The places of the parameters that ran to a limit, each with the reason."""
-        return limits(self._placed_blocks(), self.parameters_, self.weights_ * self.n_used_)
-
-    def _placed_blocks(self) -> list[tuple[Block, Ints]]:
-        model = self._model(self._blank(1), self.n_components_)
-        return list(zip(model.blocks, model.places, strict=False))
+    # What the engine asks for
 
     def _settings(self) -> Settings:
         settings = self._search_settings()
         if self.df is not None:
             positive_number("df", self.df)
-        if self.init is None:
-            return replace(settings, climb=partial(by_stages, bics=[]))
-        count = len(self._memberships())
-        if settings.counts not in (None, [count]):
-            raise InputError(f"init has {count} groups. Leave n_components out.")
-        return replace(settings, counts=[count], climb=self._from_init)
-
-    def _search_settings(self) -> Settings:
-        return self._checked("n_components", self.n_components, 20)
-
-    def _memberships(self) -> Floats:
-        """Classes x rows, from ``init``."""
-        given = np.asarray(self.init)
-        if given.ndim == 1 and not pd.isna(given).any():
-            return pd.get_dummies(given).to_numpy(np.float64).T
-        if given.ndim != 2 or given.dtype.kind not in "fiub" or not (given >= 0).all():
-            raise InputError("init must hold a group for each row, or rows x classes of weights.")
-        return given.T.astype(np.float64)
-
-    def _from_init(self, model: Product, settings: Settings) -> Maximum:
-        if model.n_classes != len(z := self._memberships()):  # As in a bootstrap test.
-            return by_stages(model, settings)
-        start = model.start_from(z[:, self.row_weights_ > 0])
-        return maximise(model, start[None], settings.max_iter, settings.tol)
+        if self._frames is not None:
+            return replace(settings, climb=chunked.from_the_sample)
+        if (z := climbing.memberships(self.init)) is None:
+            return replace(settings, climb=partial(climbing.by_stages, bics=[]))
+        if settings.counts not in (None, [len(z)]):
+            raise InputError(f"init has {len(z)} groups. Leave n_components out.")
+        return replace(
+            settings,
+            counts=[len(z)],
+            climb=lambda *two: climbing.from_memberships(z[:, self.row_weights_ > 0], *two),
+        )
 
     def _read(self, X: Any, offered: pd.DataFrame, used: Bools) -> tuple[Table, Bools]:
-        self._refuse_codes(refuse_distances(offered))
-        if self.init is not None and (n := self._memberships().shape[1]) != len(offered):
-            raise InputError(f"init has {n} rows, and the table has {len(offered)}.")
-        plan = self._plan(offered.columns)
-        present = {name: _present(column) for name, column in offered.items()}
-        varying = [name for name in offered if _varies(offered[name], used & present[name])]
-        totals = [] if self.init is not None else _determined(offered.loc[used, varying], plan)
-        if totals:
-            self.notes_.append(f"Left out, since the other columns determine it: {listed(totals)}.")
-        varying = [name for name in varying if name not in totals]
-        self._remember(X, offered.drop(columns=totals), varying)
-        self._choose(plan.only(varying), used, used & np.any([present[c] for c in varying], axis=0))
-        rows = self._rows(self.data_, strict=False)
-        used = self._keeping(used, np.asarray(rows.observed.any(axis=1)), "with no value")
+        weights = columns.as_counts(self.row_weights_ * used, self.sampling_weights, offered)
+        if self._frames is None:
+            self._learn(X, offered, weights)
+            rows = self._rows(self.data_, strict=False)
+        else:
+            sample = self._frames.sample(used)
+            with chunked.errors_in("a sample of the rows, named by their positions from 0"):
+                self._learn(sample, sample, weights[sample.index])
+            rows = self._frames.code(self._blocks(), self.data_)
+        used = self._keeping(used, ~rows.empty, "with no value")
         self.n_incomplete_ = int((used & ~rows.observed.all(axis=1)).sum())
         return rows, used
 
-    def _plan(self, columns: pd.Index) -> Plan:
-        return given_plan(self.families, columns)
-
-    def _choose(self, plan: Plan, used: Bools, informative: Bools) -> None:
-        """Settle what ``plan`` leaves open, and keep the result with the columns' codings."""
-        frame, bics = self.data_, dict[Any, dict[str, float]]()
-        columns = dict(frame.items())
-        coding = cache(lambda name, family: self._coding(columns[name], family, used))
-        weights = self.row_weights_ * informative
-        try:
-            weights = counted(weights, self.sampling_weights, frame)[0]
-        except InputError:  # They look like a survey's. Without a design, `fit` refuses them.
-            weights = counted(weights, True, frame)[0]
-        options = {
-            name: suitable_families(frame[name], weights) if family == AUTO else [family]
-            for name, family in plan.families.items()
-        }
-        joint, plan = plan.joint, Plan({name: own[0] for name, own in options.items()}, plan.joint)
-
-        def codings(plan: Plan) -> dict[Any, Any]:
-            return {name: coding(name, family) for name, family in plan.families.items()}
-
-        def build(plan: Plan) -> list[Block]:
-            return plan.blocks(codings(plan), self.df)
-
-        if any(len(own) > 1 for own in options.values()):
-            for block in build(plan):  # So that an error names the cell's place in the whole table.
-                block.prepare(frame, False)
-            rows, settings = np.flatnonzero(informative), self._settings()
-            start = None if self.init is None else self._memberships()[:, rows]
-
-            def trial_on(places: Ints) -> automatic.Trial:
-                own = rows[places]
-                return automatic.Trial(frame.iloc[own], weights[own], options, joint, build)
-
-            plan, bics = automatic.choose(
-                trial_on, len(rows), settings.counts, settings.seed, start
-            )
-        self.families_, self.joint_, self.codings_ = *plan, codings(plan)
-        self.family_choices_ = describe.choices_table(plan.families, bics)
-
-    def _coding(self, column: pd.Series, family: str, used: Bools) -> Any:
-        coding = coding_of(registry.families[family], column, used)
-        if family not in ("binomial", "zero-inflated-binomial"):
-            return coding
-        trials = self.trials.get(column.name) if isinstance(self.trials, Mapping) else self.trials
-        if trials is not None:
-            return whole_number("trials", trials)
-        self.notes_.append(
-            f"The number of trials of {column.name!r} was taken to be its largest value, {coding}. "
-            "Set trials if it is more."
+    def _learn(self, X: Any, offered: pd.DataFrame, weights: Floats) -> Measurement:
+        """Keep the columns that tell classes apart, with their families and codings."""
+        plan, used = self._plan(refuse_distances(offered).columns), weights > 0
+        if (z := climbing.memberships(self.init)) is not None and z.shape[1] != len(offered):
+            raise InputError(f"init has {z.shape[1]} rows, and the table has {len(offered)}.")
+        plan = plan.only(columns.varying(offered, used, plan))
+        if totals := columns.totals(offered, used, plan) if z is None else []:
+            self.notes_.append(f"Left out, since the other columns determine it: {listed(totals)}.")
+        kept = [name for name in plan.families if name not in totals]
+        self._remember(X, offered.drop(columns=totals), kept)
+        given: dict[str, Any] = {"trials": self.trials, "df": self.df, "start": z}
+        found = columns.measure(
+            self.data_, weights, plan.only(kept), settings=self._settings(), **given
         )
-        return coding
-
-    def _blocks(self) -> list[Block]:
-        return Plan(self.families_, self.joint_).blocks(self.codings_, self.df)
+        self.families_, self.joint_, self.codings_, self.family_choices_ = found
+        self.notes_ += columns.guessed_trials(found, self.trials)
+        return found
 
     def _rows(self, frame: pd.DataFrame, strict: bool) -> Table:
         if strict:
             self._refuse_codes(frame)
-        blocks = self._blocks()
-        data = tuple(block.prepare(frame, strict) for block in blocks)
-        observed = [_present(frame[name]) for each in blocks for name in each.codings]
-        return replace(self._blank(len(frame)), data=data, observed=np.array(observed).T)
+        return columns.coded(self._blocks(), frame, strict)
+
+    def _training_rows(self) -> tuple[Any, pd.Index]:
+        if self._frames is not None:
+            return replace(
+                self._frames.rows, weights=self.row_weights_
+            ), self._frames.stand_in.index
+        if self.points_ == {}:
+            raise InputError("This analysis needs every row in memory, and the fit was to chunks.")
+        return super()._training_rows()
 
     def _blank(self, n: int) -> Table:
         return Table(np.ones(n), np.empty((n, 0)), (), np.empty((n, 0), bool))
@@ -395,24 +294,13 @@ class Mixture(ClassMixture, ChunkedClusterer):
         classes = model.draw_classes(point, model.rows, generator).astype(np.int64)
         return model.sample(point, classes, generator)[self.data_.columns], classes
 
+    def _blocks(self) -> list[Block]:
+        return Plan(self.families_, self.joint_).blocks(self.codings_, self.df)
 
-def _present(column: pd.Series) -> Bools:
-    if column.dtype.kind in "biuf":
-        return np.asarray(pd.notna(column.array))
-    return variables.present(column.to_frame())
+    def _placed_blocks(self) -> list[tuple[Block, Ints]]:
+        model = self._model(self._blank(1), self.n_components_)
+        return list(zip(model.blocks, model.places, strict=False))
 
-
-def _determined(table: pd.DataFrame, plan: Plan) -> list[Any]:
-    """A total of other numbers, or the last of some shares, would call for further classes."""
-    amounts = [
-        name
-        for name, column in table.items()
-        if column.dtype.kind in "iuf" and plan.families.get(name) not in ("categorical", "ordinal")
-    ]
-    values = table[amounts].to_numpy(np.float64, na_value=np.nan)
-    return [amounts[j] for j in determined_columns(np.where(np.isinf(values), np.nan, values))]
-
-
-def _varies(column: pd.Series, rows: Bools) -> bool:
-    """The first rows settle it, as a rule."""
-    return any(len(column.array[:end][rows[:end]].unique()) > 1 for end in (100, None))
+    def _limits(self) -> dict[int, str]:
+        """The places of the parameters that ran to a limit, each with the reason."""
+        return limits(self._placed_blocks(), self.parameters_, self.weights_ * self.n_used_)

@@ -214,8 +214,8 @@ class LatentProfile(Mixture):
     def _search_settings(self) -> Settings:
         return self._checked("n_classes", self.n_classes, 50)
 
-    def _plan(self, columns: pd.Index) -> Plan:
-        return given_plan(self.model_name_, columns)
+    def _plan(self, names: pd.Index) -> Plan:
+        return given_plan(self.model_name_, names)
 
     def _moments(self) -> tuple[Floats, Floats]:
         [(_, at)], d = self._placed_blocks(), len(self.families_)

@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mixreg
-from mixreg import InputError, LatentProfile, Mclust
+from mixreg import InputError, LatentProfile, Mclust, Mixture
 
 ALL = {"variances": ["equal", "varying"] * 2, "covariances": ["zero", "zero", "equal", "varying"]}
 
@@ -75,3 +76,8 @@ def test_the_command(cli, faithful, tmp_path):
 def test_bad_settings(faithful, settings, message):
     with pytest.raises(InputError, match=message):
         LatentProfile(2, **settings).fit(faithful)
+
+
+@parametrize_with_checks([LatentProfile(n_init=2, max_iter=30), Mixture(n_init=2, max_iter=30)])
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)
