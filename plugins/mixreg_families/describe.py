@@ -53,8 +53,10 @@ def add_measurement(measurement: Measurement, df: float | None, summary: Summary
             families[name] == "lognormal" for name in own
         )
         summary.facts[f"Joint block {number} ({model})"] = ", ".join(map(str, own))
-        summary.methods += (
-            f" The variables {joined(own)} were multivariate {law} ({COVARIANCES[model]})."
+        summary.methods += f" The variables {joined(own)} " + (
+            f"were multivariate {law} ({COVARIANCES[model]})."
+            if model in COVARIANCES
+            else "had a probability for each combination of answers."
         )
     if df is not None and "t" in columns:
         summary.methods += f" The degrees of freedom were fixed at {df:g}."

@@ -46,7 +46,7 @@ class Mixture(ClassMixture, ChunkedClusterer):
     families : str, dict or list of str
         A family for all columns, such as lognormal or poisson; or one for some columns, as a dict
         or as column=family,column=family. Columns that depend on each other are a tuple, or a+b,
-        with a covariance model: VVV, lognormal-VVV or t-VVV. With auto, BIC chooses.
+        with VVV, lognormal-VVV, t-VVV or categorical. With auto, BIC chooses.
     trials : int or dict, optional
         The number of trials of the binomial columns, or of each; by default its largest value.
     df : float, optional

@@ -11,14 +11,16 @@ from mixreg import InputError, registry
 from mixreg.mixture.families import blocks_of
 from mixreg.mixture.product import Block
 from mixreg_families.blocks import EqualNormal, Normal
+from mixreg_families.cells import JointCategorical
 from mixreg_families.elliptical import MODELS, Elliptical
 
-AUTO = "auto"
+AUTO, CATEGORICAL = "auto", "categorical"
 _JOINABLE = ("normal", "lognormal", "t")
 
 
 class Plan(NamedTuple):
-    """Each column's family, and for each tuple of joint columns its covariance model."""
+    """Each column's family, and for each tuple of joint columns its covariance model, or
+    `CATEGORICAL`."""
 
     families: dict[Any, str]
     joint: dict[tuple[Any, ...], str]
@@ -33,7 +35,9 @@ class Plan(NamedTuple):
         blocks = blocks_of(alone, codings)
         for columns, model in joint.items():
             own, kinds = {c: codings[c] for c in columns}, {self.families[c] for c in columns}
-            if kinds == {"normal"} and model.endswith("I"):
+            if model == CATEGORICAL:
+                blocks.append(JointCategorical(own))
+            elif kinds == {"normal"} and model.endswith("I"):
                 blocks.append(EqualNormal(own) if model == "EEI" else Normal(own))
             else:
                 logged = [name for name in columns if self.families[name] == "lognormal"]
@@ -53,18 +57,22 @@ def given_plan(families: Any, columns: pd.Index) -> Plan:
     joint: dict[tuple[Any, ...], str] = {}
     for own, text in _entries(families, columns):
         family, model = _parsed(text)
+        if family == CATEGORICAL and len(own) > 1 and families != text:
+            model = CATEGORICAL  # Not where one name stands for all the columns.
         if model:
             if twice := [name for name in own if any(name in each for each in joint)]:
                 raise InputError(f"families puts {twice[0]!r} in two joint blocks. Keep one.")
             joint[tuple(dict.fromkeys(own))] = model
         if family:
             named |= dict.fromkeys(own, family)
-    for own in joint:
+    for own, model in joint.items():
         kinds = {named.setdefault(name, "normal") for name in own}
-        if not (kinds <= {"normal", "lognormal"} or kinds == {"t"}):
+        measured = kinds <= {"normal", "lognormal"} or kinds == {"t"}
+        if not (kinds == {CATEGORICAL} if model == CATEGORICAL else measured):
             raise InputError(
                 f"The joint block of {', '.join(map(repr, own))} has the families "
-                f"{', '.join(sorted(kinds))}. Make each normal or lognormal, or all of them t."
+                f"{', '.join(sorted(kinds))}. Make each normal or lognormal, or all of them t, "
+                "or give the block the family categorical."
             )
     return Plan({name: named.get(name, AUTO) for name in columns}, joint)
 

@@ -122,7 +122,7 @@ class PanelMixture(CategoricalMixture):
         self.categories_ = {
             item: found.codings[item]
             for item, own in found.families.items()
-            if own == "categorical"
+            if own == "categorical" and not any(item in block for block in found.joint)
         }
         self.wave_items_ = [[*self.families_]]
         if not self.equal_items:

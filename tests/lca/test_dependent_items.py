@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import mixreg
-from mixreg import InputError, LatentClass
+from mixreg import InputError, LatentClass, Mixture
 
 
 @pytest.fixture
@@ -54,6 +54,23 @@ def test_gaps_in_a_pair_are_summed_over(linked, tmp_path):
     assert "Joint probabilities" in str(fit.summary())
     fit.save(tmp_path / "model")
     assert mixreg.load(tmp_path / "model").predict_proba(items) == pytest.approx(fit.posteriors_)
+
+
+@pytest.mark.parametrize("names", ["BE", "BEA"])
+def test_a_joint_block_in_mixture_is_the_same_model(linked, names):
+    items = linked[0].mask(np.random.default_rng(1).random((3000, 6)) < 0.2)
+    items.loc[::7, "E"] += 1
+    weights = np.random.default_rng(2).uniform(1, 2, 3000)  # Both then use the sandwich.
+    packed = LatentClass(2, dependent=[tuple(names)], n_init=3).fit(items, sample_weight=weights)
+    fit = Mixture(2, families={tuple(names): "categorical"}, n_init=3, tol=1e-12)
+    fit.fit(items, sample_weight=weights)
+    assert fit.bic_ == pytest.approx(packed.bic_, abs=1e-6)
+    first = fit.estimates_.query("variable == 'B'")
+    for name, tables in (("estimate", packed.item_probabilities_), ("se", packed.item_errors_)):
+        assert first[name].tolist() == pytest.approx(tables["B"].to_numpy().ravel(), rel=1e-3)
+    assert "P(1 | B = 0)" in str(fit.summary())
+    drawn = fit.sample(5000)[0]
+    assert (drawn["B"] == drawn["E"]).mean() == pytest.approx(0.72, abs=0.04)
 
 
 def test_a_large_residual_names_its_remedy(linked):

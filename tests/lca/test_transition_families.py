@@ -47,6 +47,7 @@ def as_long(wide):
 @pytest.mark.parametrize("equal_transitions", [True, False])
 def test_blocks_reach_the_packed_fit(panel, equal_items, equal_transitions):
     table = panel(400, gaps=0.1).drop(columns="b_2")
+    table.loc[:29, "c_1"] = 2  # An answer that nobody gives at the other waves.
     settings = {"equal_items": equal_items, "equal_transitions": equal_transitions, "n_init": 4}
     packed = LatentTransition(2, **settings).fit(table)
     fit = LatentTransition(2, families=dict.fromkeys("abcd", "categorical"), **settings).fit(table)
@@ -92,10 +93,9 @@ def test_the_likelihood_by_enumeration():
 
 
 def test_depmixs4s_maximum():
-    """depmixS4 1.5-1: depmix(list(score ~ 1, visits ~ 1, smokes ~ 1), transition = ~ sex + stress,
-    prior = ~ age, nstates = 2) on the long table, by EM from the true item parameters."""
+    """From depmixs4_expected.R, with depmixS4 1.5-1."""
     fit = fitted(study(300), equal_transitions=True)
-    assert 0 <= fit.loglik_ + 4108.9646796054 < 1e-5
+    assert fit.loglik_ == pytest.approx(-4108.96467796946, abs=1e-8)
     moves = [-1.50164, -0.05349, 0.96313, -1.06370, 0.61551, -0.62556]
     assert fit.transition_coefficients_["estimate"].tolist() == pytest.approx(moves, abs=1e-4)
 
@@ -135,6 +135,7 @@ def test_long_wide_and_weighted_tables_agree():
     "families",
     [
         {("score", "visits"): "VVV"},
+        {("smokes", "visits"): "categorical"},
         {"score": "t", "visits": "zero-inflated-negative-binomial"},
         {"score": "gamma", "visits": "ordinal", "smokes": "binomial"},
     ],

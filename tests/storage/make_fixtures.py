@@ -9,9 +9,11 @@ import shutil
 import sys
 import tempfile
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import mixreg
 from mixreg.cli.main import main as command_line
@@ -57,18 +59,30 @@ def write_records(folder):
 
 def write_models(folder):
     for method in mixreg.registry.methods:
-        path = folder / f"{method.name}.mixreg"
-        built_in = mixreg.registry.methods.provider(method.name) == "mixreg"
-        if not built_in or (path.exists() and "--replace" not in sys.argv):
-            continue
-        trial = trial_for(method)
-        fit = trial.fitted()
-        save(fit, path)
-        save(fit, path.with_suffix(".rows.mixreg"), rows=True)
-        new = trial.X.iloc[::10]
-        expected = {"rows": new.to_dict("list"), "answers": answers(fit, new)}
-        path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
-        print("wrote", path.name)
+        if mixreg.registry.methods.provider(method.name) == "mixreg":
+            trial = trial_for(method)
+            write_model(folder / f"{method.name}.mixreg", trial.fitted, trial.X)
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame({"age": generator.normal(size=200)})
+    for wave in (1, 2, 3):
+        second = generator.logistic(size=200) < table["age"]
+        table[f"score_{wave}"] = generator.normal(3 * second)
+        table[f"visits_{wave}"] = generator.poisson(1 + 3 * second)
+        table[f"smokes_{wave}"] = generator.binomial(1, 0.2 + 0.5 * second)
+    model = mixreg.LatentTransition(2, families="auto")
+    fit = partial(model.fit, table, covariates="age", transition_covariates="age")
+    write_model(folder / "LatentTransition-families.mixreg", fit, table)
+
+
+def write_model(path, fitted, table):
+    if path.exists() and "--replace" not in sys.argv:
+        return
+    save(fit := fitted(), path)
+    save(fit, path.with_suffix(".rows.mixreg"), rows=True)
+    new = table.iloc[::10]
+    expected = {"rows": new.to_dict("list"), "answers": answers(fit, new)}
+    path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
+    print("wrote", path.name)
 
 
 if __name__ == "__main__":

@@ -64,10 +64,15 @@ def test_a_saved_model_has_what_its_class_declares_today(path):
     assert [name for name in vars(fresh) if not hasattr(loaded, name)] == []
 
 
-def uses_of(fit, trial, folder):
+def uses_of(fit, trial, folder, X=None):
     """A call of each public method, with arguments that suit it, and a look at each attribute."""
     classes = getattr(fit, "classes_", [None, None])
-    given = {"X": trial.X, "y": trial.y, "first": classes[0], "second": classes[1]}
+    given = {
+        "X": trial.X if X is None else X,
+        "y": trial.y,
+        "first": classes[0],
+        "second": classes[1],
+    }
     given |= {"path": folder / "again.mixreg", "values": np.ones(4), "probabilities": [0.5]}
     given |= {"k": 2, "n_replicates": 2}
     for name in sorted({*dir(fit), *schema_of(fit).results} - FOR_SUBCLASSES):
@@ -87,7 +92,9 @@ def test_every_use_of_a_saved_model_works_or_asks_for_the_rows(path, tmp_path):
     loaded = mixreg.load(path)
     trial = trial_for(mixreg.registry.methods[type(loaded).__name__])
     of_fresh = dict(uses_of(trial.fitted(), trial, tmp_path))
-    for name, use in uses_of(loaded, trial, tmp_path):
+    saved = json.loads(path.with_name(f"{path.name.partition('.')[0]}.json").read_text())
+    own_rows = pd.DataFrame(saved["rows"]) if "-" in path.name else None  # Not from the trial.
+    for name, use in uses_of(loaded, trial, tmp_path, own_rows):
         try:
             use()
         except RowsLeftOutError:
