@@ -49,7 +49,6 @@ LINKAGES = [
         aliases=_spellings("nearest neighbour", "nearest neighbor"),
         description="the distance between the nearest members",
         any_order=True,
-        without_matrix="mixreg_hclust.stored_data.prim:spanning_tree",
     ),
     Linkage(
         "complete",

@@ -11,6 +11,7 @@ from mixreg.distances.precomputed import GivenDistances
 from mixreg.distances.table import TableDistances
 from mixreg.limits import require_memory
 from mixreg.references import resolve
+from mixreg_hclust.stored_data.single import single_merges
 from mixreg_hclust.stored_matrix.agglomeration import agglomerate
 from mixreg_hclust.stored_matrix.nn_chain import nn_chain
 from mixreg_hclust.stored_matrix.triangles import Triangle
@@ -27,10 +28,13 @@ def merges_of(
     """The merges by ``linkage``, which works on the squares of the distances if ``squared``."""
     n = len(source.names)
     shortcuts = n > SMALL and not r_compat
-    if shortcuts and linkage.without_matrix and isinstance(source, TableDistances):
-        r_could_hold_it = _has_room(n) and n <= MOST_ROWS_IN_R
-        if found := resolve(linkage.without_matrix)(source, r_could_hold_it):
-            return cast(Merges, found)
+    if shortcuts and isinstance(source, TableDistances):
+        if linkage.name == "single" and (found := single_merges(source, n_jobs)):
+            return found
+        if linkage.without_matrix:
+            r_could_hold_it = _has_room(n) and n <= MOST_ROWS_IN_R
+            if found := resolve(linkage.without_matrix)(source, r_could_hold_it):
+                return cast(Merges, found)
     require_matrix(n)
     merges = _by_updates(source, linkage, squared, shortcuts and linkage.any_order, n_jobs)
     return replace(merges, heights=np.sqrt(merges.heights)) if squared else merges

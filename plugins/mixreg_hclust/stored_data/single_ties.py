@@ -1,6 +1,6 @@
 """The merges of single linkage in R's order, ties included, without a matrix.
 
-In the order in which Prim's algorithm reaches the rows, every cluster is a run of neighbours. The
+In the order of the leaves of any single-linkage tree, every cluster is a run of neighbours. The
 clusters that unite at one height form a *knot*. By R's rules (see `agglomeration`) knots go in
 the order of their names. In each, the earliest cluster takes its partner, and then, one at a time,
 the earliest cluster that it touches: that has a row at just this height from one of its own.
@@ -19,40 +19,40 @@ from mixreg.compute.lanes import WIDTH
 from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.distances.compiling import INDEX_TABLE, INDICES, ROW, STRIPS, SWEEP, TABLE, driver
 from mixreg.distances.table import TableDistances
-from mixreg_hclust.tree.coding import TIE, Merges
+from mixreg_hclust.tree.coding import TIE, Merges, layout, r_coding
 
 _TERMS_AT_ONCE = 2**27
 
 
-def merges_in_r_order(
-    rows: TableDistances, order: Ints, gap_heights: Floats, parents: Ints
-) -> Merges:
-    """``order`` is Prim's, and ``gap_heights`` the edge by which each row but the first joined.
-
-    ``parents`` has the position at the other end of each position's edge.
-    """
-    n = len(order)
-    gaps = gap_heights.argsort(kind="stable")
-    heights = gap_heights[gaps]
+def merges_in_r_order(rows: TableDistances, ends: Ints, heights: Floats) -> Merges:
+    """The merges for the links of a minimum spanning tree, which are in order of height."""
+    n = len(ends) + 1
+    merge, sizes = r_coding(ends, keep_sides=True)
+    order, closers = layout(merge, sizes)
+    positions, gaps, linked_to = np.empty(n, np.int64), np.empty(n - 1, np.int64), np.arange(n)
+    positions[order], gaps[closers] = np.arange(n), np.arange(n - 1)
+    gaps = gaps[np.lexsort((gaps, heights))]
+    linked = positions[ends]
+    linked_to[linked.ravel()] = linked[:, ::-1].ravel()
     knots = np.empty((n - 1, 3), np.int64)
     _find_knots(gaps, heights, order.copy(), np.arange(n), knots)
     knots = knots[np.lexsort((knots[:, 0], heights))]
 
-    values, positions = rows.values[order], order.argsort()
+    values = rows.values[order]
     strips = lanes.to_strips(values)
     runs = np.column_stack([positions, positions + 1])
     lineage = np.column_stack([np.r_[:n, knots[:, 0]], np.full(2 * n - 1, n)])
     scratch = np.full((3, len(strips) * WIDTH), math.inf)
     taken = np.empty(n - 1, np.int64)
-    layout = values, strips, order, parents, knots, heights
+    fixed = values, strips, order, linked_to, knots, heights
     state = runs, order.copy(), np.arange(n), lineage, scratch, taken
-    layout_types = TABLE, STRIPS, INDICES, INDICES, INDEX_TABLE, ROW
+    fixed_types = TABLE, STRIPS, INDICES, INDICES, INDEX_TABLE, ROW
     state_types = INDEX_TABLE, INDICES, INDICES, INDEX_TABLE, TABLE, INDICES
-    untie = driver(_untie, *layout_types, *state_types, SWEEP, int64)
+    untie = driver(_untie, *fixed_types, *state_types, SWEEP, int64)
     step = 0
     while step < n - 1:
         stop_if_cancelled()
-        step = untie(*layout, *state, rows.sweep, step)
+        step = untie(*fixed, *state, rows.sweep, step)
 
     next_heights = heights[lineage[n:-1, 1]]
     n_tied = ((heights[:-1] > 0) & (next_heights <= heights[:-1] * (1 + TIE))).sum()
@@ -76,7 +76,7 @@ def _untie(
     values: Floats,
     strips: Floats,
     order: Ints,
-    parents: Ints,
+    linked_to: Ints,
     knots: Ints,
     heights: Floats,
     runs: Ints,
@@ -92,7 +92,8 @@ def _untie(
 
     A cluster lies at ``runs[name]`` and is ``nodes[name]`` of the tree; row i is node i, and merge
     s makes node n + s. ``lineage`` holds each node's name and the merge that ends it. By position,
-    ``waiting`` names the knot's clusters that are yet to be taken, and ``touched`` those in reach.
+    ``waiting`` names the knot's clusters that are yet to be taken, ``touched`` those in reach, and
+    ``linked_to`` the other end of a link of the spanning tree.
     """
     n, d = values.shape
     waiting, touched, fresh = scratch[0], scratch[1], scratch[2]
@@ -118,7 +119,7 @@ def _untie(
                 work += (high - low) * (stop - start) * d
             else:
                 for p in range(start, stop):
-                    if low <= parents[p] < high:
+                    if low <= linked_to[p] < high:
                         touched[p] = waiting[p]
                     elif waiting[p] < touched[p]:
                         sweep(values[p], strips, low // WIDTH, -(-high // WIDTH), fresh)

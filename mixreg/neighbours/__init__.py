@@ -1,0 +1,1 @@
+"""Nearest neighbours and minimum spanning trees, on a k-d tree where that helps."""
