@@ -1,6 +1,5 @@
 """An outcome's distribution in each class, and how the classes differ in it."""
 
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -52,25 +51,26 @@ class Outcome:
         are equal, and each pair's difference."""
         (n_labels, k), covariance = means.shape, covariance * self.scale**2
         estimates = self.centre + self.scale * means.ravel()
-        index = pd.MultiIndex.from_product(
-            [[self.name], self.labels, range(1, k + 1)], names=["outcome", "value", "class"]
-        )
+        index = self._index(k, range(n_labels), np.arange(k)[None])
         table = interval_table(estimates, standard_errors(covariance), index, df)
 
         # The first category's share follows from the others'. Of two, it would only repeat them.
         free = np.kron(np.eye(n_labels)[min(1, n_labels - 1) :], np.eye(k)[1:] - np.eye(k)[0])
         test = wald_test(free @ estimates, free @ covariance @ free.T, df)
-        pairs, first = list(combinations(range(k), 2)), int(n_labels == 2)
-        contrasts = np.kron(
-            np.eye(n_labels)[first:], [np.eye(k)[a] - np.eye(k)[b] for a, b in pairs]
-        )
-        index = pd.MultiIndex.from_tuples(
-            [(self.name, label, a + 1, b + 1) for label in self.labels[first:] for a, b in pairs],
-            names=[*index.names, "minus"],
-        )
+        pairs, first = np.array(np.triu_indices(k, 1)), int(n_labels == 2)
+        contrasts = np.kron(np.eye(n_labels)[first:], np.subtract(*np.eye(k)[pairs]))
+        index = self._index(k, range(first, n_labels), pairs)
         gaps, errors = contrasts @ estimates, standard_errors(contrasts @ covariance @ contrasts.T)
         p = two_sided_p(gaps, errors, df)
         return table, test, interval_table(gaps, errors, index, df).assign(p=p, p_holm=holm(p))
+
+    def _index(self, k: int, labels: range, classes: Ints) -> pd.MultiIndex:
+        """Each of ``labels`` with each column of ``classes``: a class, or a pair of them."""
+        values = np.repeat(labels, classes.shape[1])
+        levels: Any = [[self.name], self.labels, *[range(1, k + 1)] * len(classes)]
+        codes: Any = [0 * values, values, *np.tile(classes, len(labels))]
+        names = ["outcome", "value", "class", "minus"][: len(levels)]
+        return pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
 
 
 class OutcomeModel:

@@ -228,12 +228,13 @@ class ThreeStep:
     @cached_property
     def _influence_on_rates(self) -> Floats:
         """n x K²: the change in each error rate from one more copy of a row."""
-        columns = []
-        for k, s in np.ndindex(self.n_classes, self.n_classes):
+        influence = np.empty((len(self.weights), self.n_classes, self.n_classes))
+        for k, s in np.ndindex(self.n_classes, self.n_classes - 1):
             deviations = ((self.assigned == s) - self.error_rates[k, s]) / self.sizes[k]
-            columns.append(self.posteriors[:, k] * deviations)
+            influence[:, k, s] = self.posteriors[:, k] * deviations
             if self.first_step is not None:
                 loadings = np.zeros(self.posteriors.shape)
                 loadings[:, k] = self.weights * deviations
-                columns[-1] += self.first_step(loadings)
-        return np.column_stack(columns)
+                influence[:, k, s] += self.first_step(loadings)
+        influence[:, :, -1] = -np.einsum("iks->ik", influence[:, :, :-1])  # Rates add up to 1.
+        return influence.reshape(len(influence), -1)

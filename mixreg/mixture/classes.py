@@ -156,7 +156,7 @@ class ClassMixture(FittedClasses):
         )
         if group is not None:
             column = roles.one_column(extras, "group")
-            self.notes_ += groups.compare(self, groups.Groups.of(column, self.row_weights_))
+            self.notes_ += groups.compare(self, groups.ClassRefits(self), column)
         return self
 
     def _checked(self, name: str, counts: Any, n_init: int, max_iter: int = 10_000) -> Settings:
@@ -230,7 +230,7 @@ class ClassMixture(FittedClasses):
             self.notes_.append(f"Standard errors are computed for at most {most} parameters.")
             return best, None
         survey = self._survey().used(places)
-        found = information.uncertainty(model, maximum.point, best.outputs, survey)
+        found = model.uncertainty(maximum.point, best.outputs, survey)
         self.parameter_errors_ = found.errors
         if n_free := int(np.isnan(found.errors).sum()):
             self.notes_.append(

@@ -25,9 +25,7 @@ from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.layout import intervals
 from mixreg.mixture.starts import tally_maxima
 from mixreg.rrandom import Seed
-from mixreg.settings import (
-    whole_number,
-)
+from mixreg.settings import whole_number
 
 LABELS = ["class", "variable", "parameter"]
 
@@ -253,7 +251,9 @@ class FittedClasses(BaseMixture):
         """
         check_is_fitted(self)
         index, shown = self._label_index(), self.estimates_
-        table = pd.DataFrame(precision.covariance(*precision.fitted_model(self)), index, index)
+        model, point, survey = precision.fitted_model(self)
+        near = model.uncertainty(point, model.evaluate(point)[2], survey)
+        table = pd.DataFrame(near.of_estimates(), index, index)
         if len(shown) < len(table):
             kept = index.isin(pd.MultiIndex.from_frame(shown[LABELS]))
             table = table.loc[kept, kept]
@@ -273,7 +273,7 @@ class FittedClasses(BaseMixture):
         rows, places = every.distinct()
         model, point = self._model(rows, self.n_components_), self._plain_point()
         outputs = model.evaluate(point)[2]
-        influence = model.first_step(point, outputs, self.sampling_weights_)
+        influence = model.uncertainty(point, outputs, None, self.sampling_weights_).first_step
         return ThreeStep(
             outputs[: self.n_components_].T[places],
             index=index,

@@ -1,7 +1,7 @@
 """Several groups: their class shares, and whether the classes mean the same in each."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,11 @@ from mixreg.data import variables
 from mixreg.errors import InputError
 from mixreg.inference import logit
 from mixreg.inference.survey import Survey
-from mixreg.mixture import information, roles
+from mixreg.mixture import roles
 from mixreg.mixture.em import NoFit
+from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.layout import intervals
+from mixreg.mixture.model import Model
 from mixreg.mixture.starts import maximise
 
 if TYPE_CHECKING:
@@ -41,25 +43,29 @@ class Groups:
     def members(self) -> list[Ints]:
         return [np.flatnonzero(self.codes == code) for code in range(len(self.names))]
 
-    def obstacles(self, n_classes: int, n_parameters: int, weights: Floats) -> list[str]:
-        """Why the groups cannot each have a fit of their own, if so, as a note."""
-        if n_classes < 2:
-            return ["With one class, the groups have no classes to compare."]
-        sizes = np.array([weights[rows].sum() for rows in self.members])
-        if sizes.min() > n_parameters:
-            return []
-        return [
-            f"The groups were not compared, as {self.names[int(sizes.argmin())]} has too few rows "
-            f"for {n_parameters} parameters of its own. Merge it with another."
-        ]
-
 
 class Fitted(NamedTuple):
-    """A maximum, and the sum of its parameters' design effects: the trace of A⁻¹B."""
+    """A maximum, the sum of its parameters' design effects, and what is reported of it."""
 
     loglik: float
     n_parameters: int
     effects: float
+    table: pd.DataFrame
+
+
+class Refits(Protocol):
+    """A mixture's fits without other covariates. Each starts from the pooled one, so that the
+    classes keep their numbers. Either may raise `NoFit`."""
+
+    @property
+    def n_parameters(self) -> int:
+        """Those of a fit `alone`."""
+
+    def together(self, groups: Groups) -> Fitted:
+        """The same classes in each group. Its table has their shares, group by group."""
+
+    def alone(self, rows: Ints) -> Fitted:
+        """To some rows. Its table has all the estimates."""
 
 
 def among_covariates(extras: dict[str, pd.DataFrame], role: str = "covariates") -> None:
@@ -70,56 +76,76 @@ def among_covariates(extras: dict[str, pd.DataFrame], role: str = "covariates") 
         extras[role] = pd.concat([others.drop(columns=group.name, errors="ignore"), group], axis=1)
 
 
-def keep_test(fit: "BaseMixture", equal: Fitted, each: list[Fitted], survey: Survey) -> None:
-    """The likelihood ratio, over its mean design effect (Satorra and Bentler 2001)."""
-    free = Fitted(*map(sum, zip(*each, strict=True)))
-    df, ratio = free.n_parameters - equal.n_parameters, max(0, 2 * (free.loglik - equal.loglik))
-    scaling = (free.effects - equal.effects) / df if survey.sampling else 1.0
-    scaled = ratio / scaling if scaling > 0 else np.nan
-    p = special.fdtrc(df, df * survey.df, scaled / df) if survey.df else special.chdtrc(df, scaled)
-    table = pd.DataFrame([equal, free], ["the same classes", "classes of their own"])
-    table = table.rename(columns={"n_parameters": "parameters"}).drop(columns="effects")
-    table["BIC"] = table["parameters"] * np.log(survey.weights.sum()) - 2 * table["loglik"]
-    test = {"LR": ratio, "scaling": scaling, "df": df, "p": p}
-    fit.group_test_ = table.assign(**{name: [np.nan, value] for name, value in test.items()})
-
-
-def compare(fit: "FittedClasses", groups: Groups) -> list[str]:
-    """Keep the results by group, from models without other covariates. Returns the notes.
-
-    Every fit starts from the pooled one, so the classes keep their numbers.
-    """
-    every, survey, settings = fit._training_rows()[0], fit._survey(), fit._settings()
-    start, k, df = fit._plain_point(), fit.n_components_, survey.df
-    if notes := groups.obstacles(k, fit._model(every, k).n_parameters, survey.weights):
-        return notes
-
-    def climb(model: Any, start: Floats, part: Ints) -> tuple[Fitted, Floats, Any]:
-        point = maximise(model, start[None], settings.max_iter, settings.tol).point
-        loglik, _, outputs = model.evaluate(point)
-        found = information.uncertainty(model, point, outputs, survey.on(part), observed=True)
-        effects = float((found.covariance * found.information).sum())
-        return Fitted(loglik, model.n_parameters, effects), point, found
-
-    used = np.flatnonzero(groups.codes >= 0)
-    design = np.eye(len(groups.names))[groups.codes[used]]
-    design[:, 0] = 1
-    design = design @ logit.whitener(design, every.weights[used])
-    model, each, shares, estimates = fit._model(every.take(used).with_design(design), k), [], [], []
+def compare(fit: "BaseMixture", refits: Refits, column: pd.Series) -> list[str]:
+    """Keep the results for the groups in ``column``. Returns why there are none, if so."""
+    survey = fit._survey()
+    groups = Groups.of(column, survey.weights)
+    if fit.n_components_ < 2:
+        return ["With one class, the groups have no classes to compare."]
+    sizes = np.array([survey.weights[rows].sum() for rows in groups.members])
+    if sizes.min() <= refits.n_parameters:
+        return [
+            f"The groups were not compared, as {groups.names[int(sizes.argmin())]} has too few "
+            f"rows for {refits.n_parameters} parameters of its own. Merge it with another."
+        ]
     try:
-        equal, point, found = climb(model, model.with_terms(start), used)
-        for code, part in enumerate(groups.members):
-            own = model.on(model.rows.take(np.flatnonzero(groups.codes[used] == code)))
-            errors = own.share_errors(point, found.covariance[own.logits, own.logits])
-            shares.append(intervals(own.shares(point), errors, fit._class_numbers(), df=df))
-            alone = fit._model(every.take(part), k)
-            fitted, own_point, own_found = climb(alone, start, part)
-            index = fit._label_index()[: len(start)]
-            estimates.append(fit._intervals(alone, own_point, own_found, index))
-            each.append(fitted)
+        equal, each = refits.together(groups), [*map(refits.alone, groups.members)]
     except NoFit as failure:
         return [f"The groups were not compared, as one has no fit of its own: {failure}."]
-    keep_test(fit, equal, each, survey)
-    fit.group_shares_ = pd.concat(shares, keys=groups.names).rename(columns={"estimate": "share"})
-    fit.group_estimates_ = pd.concat(estimates, keys=groups.names).reset_index()
+    fit.group_test_ = _test(equal, each, survey)
+    fit.group_shares_ = equal.table.rename(columns={"estimate": "share"})
+    fit.group_estimates_ = pd.concat([own.table for own in each], keys=groups.names).reset_index()
     return []
+
+
+def _test(equal: Fitted, each: list[Fitted], survey: Survey) -> pd.DataFrame:
+    """The likelihood ratio, over its mean design effect (Satorra and Bentler 2001)."""
+    loglik, size = sum(own.loglik for own in each), sum(own.n_parameters for own in each)
+    df, ratio = size - equal.n_parameters, max(0, 2 * (loglik - equal.loglik))
+    scaling = (sum(own.effects for own in each) - equal.effects) / df if survey.sampling else 1.0
+    scaled = ratio / scaling if scaling > 0 else np.nan
+    p = special.fdtrc(df, df * survey.df, scaled / df) if survey.df else special.chdtrc(df, scaled)
+    table = pd.DataFrame(
+        {"loglik": [equal.loglik, loglik], "parameters": [equal.n_parameters, size]},
+        ["the same classes", "classes of their own"],
+    )
+    table["BIC"] = table["parameters"] * np.log(survey.weights.sum()) - 2 * table["loglik"]
+    test = {"LR": ratio, "scaling": scaling, "df": df, "p": p}
+    return table.assign(**{name: [np.nan, value] for name, value in test.items()})
+
+
+class ClassRefits:
+    """The `Refits` of a `ClassModel`, whose shares can follow the group as they do a covariate."""
+
+    def __init__(self, fit: "FittedClasses") -> None:
+        self.fit, self.rows, self.start = fit, fit._training_rows()[0], fit._plain_point()
+        self.n_parameters: int = fit._model(self.rows, fit.n_components_).n_parameters
+
+    def together(self, groups: Groups) -> Fitted:
+        fit, used = self.fit, np.flatnonzero(groups.codes >= 0)
+        design = np.eye(len(groups.names))[groups.codes[used]]
+        design[:, 0] = 1
+        design = design @ logit.whitener(design, self.rows.weights[used])
+        model = fit._model(self.rows.take(used).with_design(design), fit.n_components_)
+        loglik, near = self._maximum(model, model.with_terms(self.start), used)
+        shares = []
+        for code in range(len(groups.names)):
+            own = model.on(model.rows.take(np.flatnonzero(groups.codes[used] == code)))
+            errors = own.share_errors(near.point, near.covariance[own.logits, own.logits])
+            index = fit._class_numbers()
+            shares.append(intervals(own.shares(near.point), errors, index, df=fit.survey_df_))
+        table = pd.concat(shares, keys=groups.names)
+        return Fitted(loglik, model.n_parameters, near.design_effects(), table)
+
+    def alone(self, rows: Ints) -> Fitted:
+        model = self.fit._model(self.rows.take(rows), self.fit.n_components_)
+        loglik, near = self._maximum(model, self.start, rows)
+        index = self.fit._label_index()[: len(self.start)]
+        table = self.fit._intervals(model, near.point, near, index)
+        return Fitted(loglik, model.n_parameters, near.design_effects(), table)
+
+    def _maximum(self, model: Model[Any], start: Floats, rows: Ints) -> tuple[float, Uncertainty]:
+        settings, survey = self.fit._settings(), self.fit._survey().on(rows)
+        point = maximise(model, start[None], settings.max_iter, settings.tol).point
+        loglik, _, outputs = model.evaluate(point)
+        return loglik, model.uncertainty(point, outputs, survey, observed=True)

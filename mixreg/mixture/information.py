@@ -1,7 +1,8 @@
-"""The covariance of a model's estimates, and how each row moves them."""
+"""A `Model`'s information matrix, and its inverse."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -11,7 +12,8 @@ from mixreg.compute.compiled import kernel
 from mixreg.compute.parallel import interruptible
 from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
-from mixreg.mixture.layout import BOUNDARY, REAL
+from mixreg.mixture.layout import BOUNDARY, REAL, Layout
+from mixreg.mixture.linearised import Linearised
 
 if TYPE_CHECKING:
     from mixreg.mixture.model import Model
@@ -27,59 +29,76 @@ _MANY_PARAMETERS = 100
 """From here Cholesky's inverse is worth trying: it takes a tenth of the time."""
 
 
-class Uncertainty(NamedTuple):
-    """Of the free parameters, the covariance and the information; of the entries, the errors."""
+class Uncertainty(Linearised):
+    """A `Model` at a maximum, in its free parameters. ``outputs`` are those of its ``evaluate``."""
 
-    covariance: Floats
-    information: Floats
-    errors: Floats
+    def __init__(
+        self,
+        model: "Model[Any]",
+        point: Floats,
+        outputs: Floats,
+        survey: Survey | None = None,
+        observed: bool = False,
+    ) -> None:
+        self.model, self.point, self.outputs = model, point, outputs
+        self._flat: Floats | None = None
+        if observed or model.observed_information or (survey is not None and survey.sampling):
+            self.information = model.information(point, outputs)
+            inverse, self._flat = _inverted_where_curved(self.information, model.layout)
+        else:
+            self.information = model.score_products(point, outputs, model.weights)
+            inverse = _inverted(self.information)
+        super().__init__(inverse, survey)
+
+    @cached_property
+    def errors(self) -> Floats:
+        """Each entry's standard error; NaN if it can move without changing the likelihood."""
+        layout = self.model.layout
+        errors = layout.errors(self.point, self.covariance)
+        if self._flat is not None:
+            drift = layout.errors(self.point, self._flat @ self._flat.T)
+            errors[drift > 0.01 * errors + BOUNDARY * (layout.sets >= 0)] = np.nan
+        return errors
+
+    @cached_property
+    def scores(self) -> Floats:
+        size = self.model.layout.n_free * len(self.model.rows)
+        require_memory(48 * size, "Holding each row's scores", "Use fewer rows or classes.")
+        return self.model.scores(self.point, self.model.rows, self.outputs).T
+
+    def score_covariance(self, survey: Survey) -> Floats:
+        """Without sampling units, the scores need not be held."""
+        if survey.units is not None:
+            return super().score_covariance(survey)
+        return self.model.score_products(self.point, self.outputs, survey.squares)
+
+    def estimate_slopes(self) -> Floats:
+        return differences(self.model, self.model.reported, self.point, self.information)
+
+    def posterior_slope(self, loadings: Floats) -> Floats:
+        return np.asarray(self._posterior_slopes @ loadings.ravel())
+
+    @cached_property
+    def _posterior_slopes(self) -> Floats:
+        model, k = self.model, self.model.n_classes
+        size = 2 * k * model.layout.n_free * len(model.rows)
+        require_memory(8 * size, "Three-step analysis", "Use fewer rows or classes.")
+        return differences(
+            model, lambda near: model.evaluate(near)[2][:k].ravel(), self.point, self.information
+        )
 
 
-def uncertainty(
-    model: "Model[Any]",
-    point: Floats,
-    outputs: Floats,
-    survey: Survey | None = None,
-    observed: bool = False,
-) -> Uncertainty:
-    """At a maximum. With a ``survey`` that has sampling weights, it is the sandwich.
+class ClassUncertainty(Uncertainty):
+    """Where each row is in one class, the scores are linear in the posteriors."""
 
-    An entry that can move without changing the likelihood has an error of NaN.
-    """
-    survey = survey if survey is not None and survey.sampling else None
-    if survey is None and not (observed or model.observed_information):
-        total = model.score_products(point, outputs, model.weights)
-        covariance = _inverted(total)
-        return Uncertainty(covariance, total, model.layout.errors(point, covariance))
-    total, layout = model.information(point, outputs), model.layout
-    # A logarithm with no information has run off to a bound, and is held there.
-    least = np.zeros(layout.n_free + 1)
-    least[layout.free[layout.sets != REAL]] = BOUNDARY
-    sizes = np.abs(total.diagonal())
-    units = np.divide(1, np.sqrt(sizes), out=np.zeros(len(sizes)), where=sizes > least[:-1])
-    values, vectors = np.linalg.eigh(total * np.outer(units, units))
-    vectors, known = vectors * units[:, None], values > _FLAT
-    covariance = vectors[:, known] / values[known] @ vectors[:, known].T
-    drift = layout.errors(point, vectors[:, ~known] @ vectors[:, ~known].T)
-    if survey is not None:
-        covariance = covariance @ score_covariance(model, point, outputs, survey) @ covariance
-    errors = layout.errors(point, covariance)
-    errors[drift > 0.01 * errors + BOUNDARY * (layout.sets >= 0)] = np.nan
-    return Uncertainty(covariance, total, errors)
+    def posterior_slope(self, loadings: Floats) -> Floats:
+        z, model = self.outputs, self.model
+        shifted = z * (1 + loadings - (z * loadings).sum(axis=0))
+        return np.asarray(model.scores(self.point, model.rows, shifted).sum(axis=1) - self._total)
 
-
-def score_covariance(model: "Model[Any]", point: Floats, outputs: Floats, survey: Survey) -> Floats:
-    """That of the total score: the middle of the sandwich."""
-    if survey.units is None:
-        return model.score_products(point, outputs, survey.squares)
-    return survey.covariance(all_scores(model, point, outputs))
-
-
-def all_scores(model: "Model[Any]", point: Floats, outputs: Floats) -> Floats:
-    """Rows x free parameters."""
-    size = model.layout.n_free * len(model.rows)
-    require_memory(48 * size, "Holding each row's scores", "Use fewer rows or classes.")
-    return model.scores(point, model.rows, outputs).T
+    @cached_property
+    def _total(self) -> Floats:
+        return np.asarray(self.scores.sum(axis=0))
 
 
 def products(
@@ -119,20 +138,6 @@ def differences(
     )
 
 
-def first_step(
-    model: "Model[Any]", point: Floats, outputs: Floats, observed: bool
-) -> Callable[[Floats], Floats]:
-    """For any model: each row's scores · covariance · the slope of Σ loadings·posteriors."""
-    size = model.layout.n_free * (3 + 2 * model.n_classes) * len(model.rows)
-    require_memory(8 * size, "Three-step analysis", "Use fewer rows or classes.")
-    covariance, total, _ = uncertainty(model, point, outputs, observed=observed)
-    moves = covariance @ model.scores(point, model.rows, outputs)
-    slopes = differences(
-        model, lambda near: model.evaluate(near)[2][: model.n_classes].ravel(), point, total
-    )
-    return lambda loadings: slopes @ loadings.ravel() @ moves
-
-
 @interruptible
 def pseudo_inverse(matrix: Floats) -> Floats:
     """Of a symmetric matrix, with the cut-off of R's ``ginv``."""
@@ -166,3 +171,15 @@ def _inverted(total: Floats) -> Floats:
     inverse, block = np.zeros(total.shape), np.ix_(known, known)
     inverse[block] = pseudo_inverse(total[block])
     return inverse
+
+
+def _inverted_where_curved(total: Floats, layout: Layout) -> tuple[Floats, Floats]:
+    """The inverse of the observed information, and the directions in which there is none."""
+    # A logarithm with no information has run off to a bound, and is held there.
+    least = np.zeros(layout.n_free + 1)
+    least[layout.free[layout.sets != REAL]] = BOUNDARY
+    sizes = np.abs(total.diagonal())
+    units = np.divide(1, np.sqrt(sizes), out=np.zeros(len(sizes)), where=sizes > least[:-1])
+    values, vectors = np.linalg.eigh(total * np.outer(units, units))
+    vectors, known = vectors * units[:, None], values > _FLAT
+    return vectors[:, known] / values[known] @ vectors[:, known].T, vectors[:, ~known]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 from scipy import special
@@ -10,6 +10,7 @@ from scipy import special
 from mixreg.arrays import Floats, Ints
 from mixreg.inference import logit
 from mixreg.inference.wald import standard_errors
+from mixreg.mixture.information import ClassUncertainty, Uncertainty
 from mixreg.mixture.layout import LEAST
 from mixreg.mixture.model import Coded, Model, draw
 
@@ -68,6 +69,8 @@ class Logit:
 class ClassModel(Model[Coded]):
     """Each row is in one class. A point ends with the shares, or with classes x terms of
     coefficients if the rows have covariates."""
+
+    uncertainty_type: ClassVar[type[Uncertainty]] = ClassUncertainty
 
     transform: Floats | None = field(default=None, kw_only=True)
     """The rows' design is that of the covariates, times this."""

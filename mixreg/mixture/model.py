@@ -1,7 +1,7 @@
 """`Model`: all that the engine sees of a mixture."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
 from mixreg.mixture import information
 from mixreg.mixture.em import Iterate, NoFit, Squarem, em
@@ -63,6 +64,8 @@ class Model(ABC, Generic[Coded]):
 
     observed_information: ClassVar[bool] = True
     """If False, errors without sampling weights come from the outer product of the scores."""
+    uncertainty_type: ClassVar[type[information.Uncertainty]] = information.Uncertainty
+    """What `uncertainty` returns."""
     batch: ClassVar[int] = 1
     """How many tables `refit` should get at once."""
 
@@ -212,6 +215,12 @@ class Model(ABC, Generic[Coded]):
 
     # Standard errors
 
+    def uncertainty(
+        self, point: Floats, outputs: Floats, survey: Survey | None = None, observed: bool = False
+    ) -> information.Uncertainty:
+        """At a maximum. ``observed`` overrides `observed_information`, as a ``survey`` does."""
+        return self.uncertainty_type(self, point, outputs, survey, observed)
+
     def gradient(self, point: Floats) -> Floats:
         """The slopes of the log-likelihood in the free parameters."""
         return self.scores(point, self.rows, self.evaluate(point)[2]) @ self.weights
@@ -228,13 +237,6 @@ class Model(ABC, Generic[Coded]):
         arguments = point, self.rows, outputs, weights, every, self.layout.n_free
         upper = information.products(self.scores, *arguments)
         return upper + np.triu(upper, 1).T
-
-    def first_step(
-        self, point: Floats, outputs: Floats, observed: bool = False
-    ) -> Callable[[Floats], Floats]:
-        """`mixreg.inference.ThreeStep`'s ``first_step``, for loadings that are classes x rows.
-        ``observed`` overrides `observed_information`."""
-        return information.first_step(self, point, outputs, observed)
 
 
 def draw(chances: Floats, rows: Ints, generator: np.random.Generator) -> np.ndarray:

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
 from mixreg.inference.lmr import Scored
@@ -36,13 +34,6 @@ def is_quick(model: Model[Any], count: int) -> bool:
     return count * size * (2 * model.cost + size * len(model.rows) / 5) < _NANOSECONDS_UNASKED
 
 
-def covariance(model: Model[Any], point: Floats, survey: Survey) -> Floats:
-    """That of `Model.reported`, by the delta method."""
-    found = information.uncertainty(model, point, model.evaluate(point)[2], survey)
-    slopes = information.differences(model, model.reported, point, found.information)
-    return np.asarray(slopes.T @ found.covariance @ slopes)
-
-
 def scored_fits(fit: "FittedClasses", rows: Any, refit: bool) -> Iterator[Scored]:
     """Each identified model of the search; with ``refit``, also those with a class fewer."""
     counts = {*fit.criteria_.index}
@@ -56,6 +47,5 @@ def scored_fits(fit: "FittedClasses", rows: Any, refit: bool) -> Iterator[Scored
             points = [fit.points_[count]]
         for point in points:
             loglik, _, outputs = model.evaluate(point)
-            inverse = information.uncertainty(model, point, outputs, observed=True).covariance
-            scores = information.all_scores(model, point, outputs)
-            yield Scored(count, loglik, model.n_parameters, scores, inverse)
+            near = model.uncertainty(point, outputs, observed=True)
+            yield Scored(count, loglik, model.n_parameters, near.scores, near.inverse)

@@ -22,7 +22,7 @@ from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import repeats
 from mixreg_gmm import choices, training
-from mixreg_gmm.analyses import directions, refitting
+from mixreg_gmm.analyses import directions, estimates, refitting
 from mixreg_gmm.analyses.merging import Merged, merge_by_entropy
 from mixreg_gmm.covariance.models import SINGLE_NORMALS
 from mixreg_gmm.describe import DETERMINED, describe_fit, differences_from_r
@@ -307,7 +307,8 @@ class Mclust(FittedMixture, BaseMixture):
     def estimates_(self) -> pd.DataFrame:
         """Each share, mean, variance and covariance in the data's units, with a 95% interval."""
         check_is_fitted(self)
-        return refitting.estimates(self)
+        model, near = refitting.model_of(self), refitting.linearised(self)
+        return estimates.table(self, model, self.mixture(), near).reset_index()
 
     @property
     def weight_errors_(self) -> Floats:
@@ -357,7 +358,10 @@ class Mclust(FittedMixture, BaseMixture):
     def estimate_covariance(self) -> pd.DataFrame:
         """The covariance matrix of the estimates, in the order of ``estimates_``."""
         check_is_fitted(self)
-        return refitting.covariance(self)
+        if (near := refitting.linearised(self)) is None:
+            raise InputError("The fit is no maximum, or has too many estimates for a covariance.")
+        index = estimates.labels(self, near.parts.model)
+        return pd.DataFrame(near.of_estimates(), index, index)
 
     def merge_components(self) -> Merged:
         """Clusters of several components each, for groups that are not Gaussian."""

@@ -11,6 +11,7 @@ from scipy.linalg import block_diag
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
+from mixreg.mixture.information import ClassUncertainty
 from mixreg.mixture.model import Model
 from mixreg.settings import one_or_several
 from mixreg_lca.class_model import PackedClasses
@@ -56,7 +57,8 @@ class JointClasses(PackedClasses):
     sets: Sets
 
     gains_from_threads = False
-    new_runs, advance, first_step = Model.new_runs, Model.advance, Model.first_step
+    new_runs, advance = Model.new_runs, Model.advance
+    uncertainty_type = ClassUncertainty
 
     @cached_property
     def variables(self) -> Patterns:

@@ -152,3 +152,20 @@ def test_groups_are_tested_for_the_same_classes(estimator, part, df, study, tmp_
     test = estimator.fit(table, sample_weight=weights, group=others["group"]).group_test_.iloc[1]
     assert test["p"] > 0.05
     assert test["scaling"] == pytest.approx(np.mean(weights**2) / weights.mean() ** 2, rel=0.15)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_supplemented_em_gives_groups_the_errors_of_louis_information(weighted, study):
+    _, table, others = study(600)
+    weights = np.random.default_rng(0).uniform(0.1, 2, 600) if weighted else None
+    ours, general = (
+        each.fit(table, sample_weight=weights, group=others["group"])
+        for each in (Mclust(2, "VVI"), Mixture(2, families="normal", n_init=6))
+    )
+    for name in ("share", "se"):
+        expected = sorted(general.group_shares_[name])
+        assert sorted(ours.group_shares_[name]) == pytest.approx(expected, rel=2e-3)
+    means = [each.group_estimates_.query("parameter == 'mean'")["se"] for each in (ours, general)]
+    assert sorted(means[0]) == pytest.approx(sorted(means[1]), rel=2e-3)
+    scalings = [each.group_test_["scaling"].iloc[1] for each in (ours, general)]
+    assert scalings[0] == pytest.approx(scalings[1], rel=2e-3)

@@ -9,7 +9,6 @@ from scipy import special, stats
 
 import mixreg
 from mixreg import InputError, LatentTransition
-from mixreg.mixture.information import uncertainty
 
 FAMILIES = {"score": "normal", "visits": "poisson", "smokes": "categorical"}
 ROLES = {"covariates": "age", "transition_covariates": ["sex", "stress_1", "stress_2"]}
@@ -58,7 +57,7 @@ def test_blocks_reach_the_packed_fit(panel, equal_items, equal_transitions):
     assert fit.posteriors_ == pytest.approx(packed.posteriors_, abs=1e-3)
     np.testing.assert_allclose(*(f.item_probabilities_["b"] for f in (fit, packed)), atol=1e-4)
     model, point, *_ = packed._refittable()[0]
-    errors = uncertainty(model, point, model.evaluate(point)[2], observed=True).errors
+    errors = model.uncertainty(point, model.evaluate(point)[2], observed=True).errors
     assert fit.transition_errors_ == pytest.approx(model.chain(errors)[1], rel=1e-3)
 
 

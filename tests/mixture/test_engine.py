@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mixreg import InputError, LatentClass, Mixture, datasets
 from mixreg.mixture.em import Squarem, em
-from mixreg.mixture.information import uncertainty
+from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.model import Model
 from mixreg.mixture.product import Product
 from mixreg.mixture.search import Cell, Search
@@ -43,9 +43,10 @@ def test_the_packed_pass_is_a_product_of_categorical_blocks(covariates):
     assert packed.split(steps[0])[0] == pytest.approx(product.split(steps[1])[0])
     if covariates is None:
         outputs, loadings = packed.evaluate(point := fast.parameters_)[2], np.eye(2, len(table))
-        observed = type("Observed", (type(packed),), {"observed_information": True})(packed.rows, 2)
-        expected = product.first_step(point, outputs)(loadings)
-        assert observed.first_step(point, outputs)(loadings) == pytest.approx(expected, abs=1e-8)
+        numerical = Uncertainty(product, point, outputs).first_step(loadings)
+        for model in (packed, product):
+            found = model.uncertainty(point, outputs, observed=True).first_step(loadings)
+            assert found == pytest.approx(numerical, abs=1e-8)
 
 
 @pytest.mark.parametrize("covariates", [None, "age"])
@@ -75,7 +76,7 @@ def test_a_shared_parameter_is_counted_and_estimated_once(customers):
     model, _ = model_of(Mixture(2, n_init=1).fit(table))
     model = Product(model.rows, 2, [model.blocks[0], Common({"visits": None})])
     best = maximise(model, model.random_starts(np.random.default_rng(0), 3), 1000, 1e-10)
-    errors = uncertainty(model, best.point, model.evaluate(best.point)[2]).errors
+    errors = model.uncertainty(best.point, model.evaluate(best.point)[2]).errors
     assert model.n_parameters == 6
     assert best.point[4:6] == pytest.approx(table["visits"].mean())
     assert errors[4:6] == pytest.approx(np.sqrt(table["visits"].mean() / 600))

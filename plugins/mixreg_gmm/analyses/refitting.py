@@ -14,13 +14,11 @@ from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats
 from mixreg.inference import ThreeStep, criteria_row, criteria_table
 from mixreg.inference.lmr import Scored, lmr_table
-from mixreg.inference.wald import standard_errors
-from mixreg.mixture import layout, related, resampling, roles, summaries
+from mixreg.mixture import groups, related, resampling, roles, summaries
 from mixreg.mixture.em import NoFit
-from mixreg.mixture.groups import Groups, among_covariates
 from mixreg_gmm import choices
-from mixreg_gmm.analyses import groups
-from mixreg_gmm.analyses.errors import Linearised
+from mixreg_gmm.analyses.errors import Supplemented
+from mixreg_gmm.analyses.groups import GaussianRefits
 from mixreg_gmm.em import mixture_of, refit
 from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.model import Gaussians
@@ -72,36 +70,13 @@ def criteria(fit: "Mclust", counts: Any) -> pd.DataFrame:
     return criteria_table(table)
 
 
-def estimates(fit: "Mclust") -> pd.DataFrame:
-    """The tidy table. Errors come from the observed information, in a sandwich if need be."""
-    model = model_of(fit)
-    values, labels = model.reported(fit.mixture()), model.labels(list(map(str, fit.data_.columns)))
-    matrix = _covariance(fit, model)
-    errors = np.full(len(values), np.nan) if matrix is None else standard_errors(matrix)
-    table = labels.to_frame(index=False).set_axis(["parameter", "class", "variable"], axis=1)
-    kinds = [table["parameter"] == "proportion", table["parameter"] == "variance"]
-    sets = np.select(kinds, [0, layout.POSITIVE], layout.REAL)
-    intervals = layout.intervals(values, errors, table.index, sets, fit.survey_df_)
-    table.loc[kinds[0], "parameter"] = "share"
-    return table[["class", "variable", "parameter"]].join(intervals)
-
-
-def covariance(fit: "Mclust") -> pd.DataFrame:
-    """That of `estimates`."""
-    if (matrix := _covariance(fit, model_of(fit))) is None:
-        raise InputError("The fit has too many estimates for their covariance, or is no maximum.")
-    index = pd.MultiIndex.from_frame(estimates(fit)[["class", "variable", "parameter"]])
-    return pd.DataFrame(matrix, index, index)
-
-
-def _covariance(fit: "Mclust", model: Gaussians) -> Floats | None:
-    survey = fit._survey().used() if fit.sampling_weights_ else None
-    point = best_with(fit, model.n_classes)
-    with suppress(NoFit):  # The information is that of the maximum, which R's rule stops short of.
+def linearised(fit: "Mclust") -> Supplemented | None:
+    """At the maximum, which R's rule stops short of."""
+    model, point = model_of(fit), best_with(fit, fit.n_components_)
+    with suppress(NoFit):
         tight = replace(model.control, tol=min(model.control.tol, 1e-10), max_iter=_POLISHING_STEPS)
         point = refit(model.covariance, model.rows, point, tight).mixture
-    near = Linearised.of(model, point, len(model.rows) * bool(survey))
-    return None if near is None else near.of_estimates(survey)
+    return Supplemented.whole(model, point, fit._survey().used() if fit.sampling_weights_ else None)
 
 
 def lmr_test(fit: "Mclust") -> pd.DataFrame:
@@ -115,9 +90,8 @@ def lmr_test(fit: "Mclust") -> pd.DataFrame:
     def scored() -> Iterator[Scored]:
         for g, best in sorted(nested.best_by_count_.items()):
             own = model_of(fit, model, g)
-            if near := Linearised.of(own, best_with(nested, g), len(own.rows)):
-                scores = near.scores(own.rows)
-                yield Scored(g, best["loglik"], best["n_parameters"], scores, near.covariance)
+            if near := Supplemented.whole(own, best_with(nested, g), None, own.rows):
+                yield Scored(g, best["loglik"], best["n_parameters"], near.scores, near.inverse)
 
     return lmr_table(scored(), fit._survey().used())
 
@@ -154,12 +128,12 @@ def _split_at_random(
 def three_step(fit: "Mclust") -> ThreeStep:
     """On the rows that were fitted."""
     rows, g = Strips(fit.training_values()), fit.n_components_
-    z, near = posteriors(fit, g, rows), Linearised.of(model_of(fit), best_with(fit, g), len(rows))
+    near = Supplemented.whole(model_of(fit), best_with(fit, g), None, rows)
     return ThreeStep(
-        z,
+        posteriors(fit, g, rows),
         index=fit.data_.index,
         survey=fit._survey(),
-        first_step=None if near is None else near.first_step(rows, z),
+        first_step=None if near is None else lambda loadings: near.first_step(loadings.T),
     )
 
 
@@ -178,13 +152,13 @@ def asked_for(
     extras = roles.tables_of(fit.data_.index, covariates=covariates, outcomes=outcomes, group=group)
     if not (extras or tables):
         return {}, []
-    among_covariates(extras)
+    groups.among_covariates(extras)
     for role in extras.keys() - {"group"}:
         fit._refuse_codes(extras[role])
     notes = related.relate(fit, extras.get("covariates"), extras.get("outcomes"))
     if group is not None:
-        members = Groups.of(roles.one_column(extras, "group"), fit._survey().weights)
-        notes += groups.compare(fit, model_of(fit), best_with(fit, fit.n_components_), members)
+        refits = GaussianRefits(fit, model_of(fit), best_with(fit, fit.n_components_))
+        notes += groups.compare(fit, refits, roles.one_column(extras, "group"))
     if fit.n_components_ > 1:
         tables[summaries.AVERAGE_POSTERIORS] = fit.average_posteriors()
     if fit.coefficients_ is not None:
