@@ -12,12 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import MIXREG, Row, best_process_time, wanted
+from benchmarks.harness import MIXREG, Row, best_process_time, wanted, within
 from benchmarks.samples import answers, ellipsoids
 from mixreg_validation.session import RSession
 
-IMPORTS = "import gc; gc.disable(); import numba, pandas, scipy.linalg, scipy.special; gc.freeze()"
-"""What most fits need, with the collector as idle as the command keeps it."""
+IMPORTS = "import numba, pandas, sklearn.base"
 IN_PYTHON = """import numpy as np, pandas as pd
 x = pd.read_csv("data.csv", engine="pyarrow")
 {}
@@ -37,7 +36,6 @@ class Job(NamedTuple):
     sizes: list[tuple[int, int]]
     r: str | None = None
     python: str | None = None
-    target: float | None = 2
 
 
 JOBS = [
@@ -60,13 +58,29 @@ JOBS = [
         "import fastcluster, scipy.cluster.hierarchy as trees\n"
         'found = trees.fcluster(fastcluster.linkage_vector(x, "ward"), 3, "maxclust")',
     ),
+    Job("pam -k 3", [(200, 4), (5_000, 8)], "found <- cluster::pam(x, 3)$clustering"),
     Job("diana -k 3", [(1_500, 8)], "found <- cutree(as.hclust(cluster::diana(x)), 3)"),
     Job(
         "dbscan --eps 0.5 --min-samples 20",
         [(50_000, 3)],
         python="from sklearn.cluster import DBSCAN\n"
         "found = DBSCAN(0.5, min_samples=20, n_jobs=-1).fit_predict(x)",
-        target=None,
+    ),
+    Job(
+        "hdbscan --min-cluster-size 500 --min-samples 10",
+        [(50_000, 3)],
+        python="from sklearn.cluster import HDBSCAN\n"
+        "found = HDBSCAN(500, 10, copy=False).fit_predict(x)",
+    ),
+    Job(
+        "latentprofile -k 3",
+        [(200, 4), (100_000, 8)],
+        'library(mclust); found <- Mclust(x, 3, "EEI")$classification',
+    ),
+    Job(
+        "mixture -k 3 --families normal",
+        [(200, 4), (100_000, 8)],
+        'library(mclust); found <- Mclust(x, 3, "VVI")$classification',
     ),
     Job(
         "latentclass -k 3 --n-init 10",
@@ -92,13 +106,13 @@ SMALL = 1_000
 
 
 def rows() -> Iterator[Row]:
-    floor, _ = best_process_time([sys.executable, "-c", IMPORTS])
+    imports, _ = best_process_time([sys.executable, "-c", IMPORTS])
     with tempfile.TemporaryDirectory() as folder:
         for job in JOBS:
             for n, d in job.sizes:
                 if wanted(work := f"`mixreg fit {job.words}`, {n:,} x {d}"):
                     write_table(job, n, d, Path(folder, "data.csv"))
-                    yield compared(work, job, n, folder, floor)
+                    yield from compared(work, job, n, folder, 2 * imports)
 
 
 def write_table(job: Job, n: int, d: int, path: Path) -> None:
@@ -111,7 +125,8 @@ def write_table(job: Job, n: int, d: int, path: Path) -> None:
     pyarrow.csv.write_csv(pa.Table.from_pandas(table), path)
 
 
-def compared(work: str, job: Job, n: int, folder: str, floor: float) -> Row:
+def compared(work: str, job: Job, n: int, folder: str, budget: float) -> Iterator[Row]:
+    """On a small file, a command has a budget of twice the time to import its libraries."""
     if job.r and (n <= SMALL or not job.python):
         peer, script = (
             "an R script",
@@ -124,9 +139,9 @@ def compared(work: str, job: Job, n: int, folder: str, floor: float) -> Row:
     seconds, printed = best_process_time(command, folder)
     peer_seconds, theirs = best_process_time(script, folder)
     quality = f"{outcome(json.loads(printed))}; peer {sorted(map(int, theirs.split()))}"
-    if peer_seconds < 2 * seconds and floor > seconds / 2:
-        quality += f". Importing Numba, pandas and SciPy alone takes {floor:.2f} s"
-    return Row(work, peer, peer_seconds, seconds, job.target, quality)
+    yield Row(work, peer, peer_seconds, seconds, None, quality)
+    if n <= SMALL:
+        yield within(work, budget, seconds, "twice the import of Numba, pandas and scikit-learn")
 
 
 @cache

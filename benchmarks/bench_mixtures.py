@@ -45,6 +45,10 @@ def rows() -> Iterator[Row]:
     ]
     with RSession(["mclust"]) as r:
         yield from (search(r, *each) for each in searches if wanted(each[0]))
+        for n, d, apart in ((10_000, 5, 2.5), (10_000, 5, 0.8), (10_000, 10, 2.5)):
+            kind = "overlapping" if apart < 1 else "distinct"
+            if wanted(work := f"all models, n_init=1, {kind} groups, {n:,} x {d}"):
+                yield search(r, work, groups(n, d, 4, 5, apart), 100, n_init=1)
         if wanted(work := "all models, wdbc"):
             allowed = 10 * search(r, *searches[0]).peer_seconds
             seconds, fit = best_time(lambda: Mclust().fit(measurements("wdbc")))
@@ -55,9 +59,17 @@ def rows() -> Iterator[Row]:
         yield from rest()
 
 
-def search(r: RSession, work: str, x: Any, target: float, g: Any = None, models: Any = None) -> Row:
+def search(
+    r: RSession,
+    work: str,
+    x: Any,
+    target: float,
+    g: Any = None,
+    models: Any = None,
+    **settings: Any,
+) -> Row:
     peer, theirs = best_time_in_r(r, SEARCH_IN_R, x=x, g=g, models=models)
-    seconds, fit = best_time(lambda: Mclust(g, models).fit(x))
+    seconds, fit = best_time(lambda: Mclust(g, models, **settings).fit(x))
     agreement = adjusted_rand_score(theirs["clusters"], fit.labels_)
     quality = (
         f"{fit.model_name_} {fit.n_components_} (R: {theirs['name'][0]} {theirs['g'][0]}), "

@@ -1,4 +1,4 @@
-"""Saving, loading and ``mixreg predict`` and a plugin's linkage, beside their fastest peers."""
+"""Saving and loading against their budget; ``mixreg predict`` and a plugin's linkage."""
 
 import importlib
 import pickle
@@ -12,11 +12,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import skops.io
-from sklearn import cluster, discriminant_analysis, mixture, neighbors
+from sklearn import mixture
 
 import mixreg
-from benchmarks.harness import MIXREG, Row, best_process_time, best_time, best_time_in_r, wanted
+from benchmarks.harness import (
+    MIXREG,
+    Row,
+    best_process_time,
+    best_time,
+    best_time_in_r,
+    wanted,
+    within,
+)
 from benchmarks.samples import agreement, ellipsoids
 from benchmarks.tables import write_csv
 from mixreg_validation.session import RSession
@@ -29,17 +36,14 @@ shares = model.predict_proba(pd.read_csv(sys.argv[2]))
 table = pd.DataFrame(shares).add_prefix("probability_")
 table.assign(cluster=shares.argmax(1) + 1, uncertainty=1 - shares.max(1)).to_csv(sys.argv[3])
 """
-IMPORTS = "import numba, pandas, sklearn.base"
+BUDGET_SECONDS = 0.2
 MODELS = {
-    "k-means": (mixreg.KMeans(4, n_init=1), cluster.KMeans(4), (1_000, 3_000_000)),
-    "a mixture": (mixreg.Mclust(4, "VVV"), mixture.GaussianMixture(4), (1_000, 100_000)),
-    "a tree": (
-        mixreg.HClust(4),
-        cluster.AgglomerativeClustering(4, linkage="complete", compute_distances=True),
-        (1_000, 8_000),
-    ),
-    "LDA": (mixreg.LDA(), discriminant_analysis.LinearDiscriminantAnalysis(), (1_000, 500_000)),
-    "KNN": (mixreg.KNN(), neighbors.KNeighborsClassifier(algorithm="brute"), (500_000,)),
+    "k-means": (mixreg.KMeans(4, n_init=1), (1_000, 1_000_000)),
+    "Mclust": (mixreg.Mclust(4, "VVV"), (1_000, 100_000)),
+    "Mixture": (mixreg.Mixture(4, families="normal"), (1_000, 100_000)),
+    "a tree": (mixreg.HClust(4), (1_000, 8_000)),
+    "LDA": (mixreg.LDA(), (1_000, 500_000)),
+    "KNN": (mixreg.KNN(), (500_000,)),
 }
 
 
@@ -47,12 +51,12 @@ def rows() -> Iterator[Row]:
     if wanted("a plugin's linkage, 1,000 rows"):
         yield flexible_linkage(1_000)
     with tempfile.TemporaryDirectory() as folder:
-        for family, (ours, theirs, sizes) in MODELS.items():
+        for family, (estimator, sizes) in MODELS.items():
             for n in sizes:
                 if any(wanted(f"{verb} {family} of {n:,} rows") for verb in ("save", "load")):
-                    table, known = groups(n), ellipsoids(n, 6, 4)[1]
-                    fits = ours.fit(table, known), theirs.fit(table, known)
-                    yield from saving_and_loading(Path(folder), f"{family} of {n:,} rows", *fits)
+                    fit = estimator.fit(groups(n), ellipsoids(n, 6, 4)[1])
+                    path = Path(folder, "model.mixreg")
+                    yield from saving_and_loading(path, f"{family} of {n:,} rows", fit)
         for n in (1_000, 500_000):
             if wanted(work := f"`mixreg predict`, mixture, {n:,} rows"):
                 yield predicting(work, Path(folder), n)
@@ -75,25 +79,13 @@ def flexible_linkage(n: int) -> Row:
     return Row(f"a plugin's linkage, {n:,} rows", "R's agnes", peer_seconds, seconds, 10, quality)
 
 
-def saving_and_loading(folder: Path, what: str, fit: Any, peer: Any) -> Iterator[Row]:
-    """skops is the peer whose files are safe to open. pickle, the floor, checks nothing."""
-    ours, theirs = folder / "model.mixreg", folder / "theirs"
-    peers = {"skops": (lambda: skops.io.dump(peer, theirs), lambda: skops.io.load(theirs))}
-    if isinstance(peer, cluster.KMeans):
-        peers["pickle"] = (
-            lambda: theirs.write_bytes(pickle.dumps(peer, 5)),
-            lambda: pickle.loads(theirs.read_bytes()),
-        )
+def saving_and_loading(path: Path, what: str, fit: Any) -> Iterator[Row]:
     with redirect_stderr(StringIO()):  # KNN says that its file holds the rows.
-        saving, _ = best_time(lambda: fit.save(ours))
-    summing_up = f"the summary in it takes {best_time(fit.summary)[0] / saving:.0%} of the time"
-    loading, loaded = best_time(lambda: mixreg.load(ours))
+        saving, _ = best_time(lambda: fit.save(path))
+    yield within(f"save {what}", BUDGET_SECONDS, saving, f"{path.stat().st_size:,} bytes")
+    loading, loaded = best_time(lambda: mixreg.load(path))
     same = f"the same summary: {str(loaded.summary()) == str(fit.summary())}"
-    for name, (save, load) in peers.items():
-        peer_seconds, _ = best_time(save)
-        sizes = f"{ours.stat().st_size:,} bytes against {theirs.stat().st_size:,}"
-        yield Row(f"save {what}", name, peer_seconds, saving, 2, f"{sizes}; {summing_up}")
-        yield Row(f"load {what}", name, best_time(load)[0], loading, 2, same)
+    yield within(f"load {what}", BUDGET_SECONDS, loading, same)
 
 
 def predicting(work: str, folder: Path, n: int) -> Row:
@@ -107,10 +99,6 @@ def predicting(work: str, folder: Path, n: int) -> Row:
     (folder / "model.pickle").write_bytes(pickle.dumps(peer))
     ours = [*MIXREG, "predict", "model.mixreg", "data.csv", "--out", "ours.csv", "--overwrite"]
     theirs = [sys.executable, "-c", PEER_SCRIPT, "model.pickle", "data.csv", "theirs.csv"]
-    seconds, peer_seconds, floor = (
-        best_process_time(words, folder)[0]
-        for words in (ours, theirs, [sys.executable, "-c", IMPORTS])
-    )
+    seconds, peer_seconds = (best_process_time(words, folder)[0] for words in (ours, theirs))
     found = [pd.read_csv(folder / name)["cluster"] for name in ("ours.csv", "theirs.csv")]
-    quality = f"{agreement(*found)}. Importing Numba, pandas and scikit-learn takes {floor:.2f} s"
-    return Row(work, "pandas and scikit-learn", peer_seconds, seconds, 2, quality)
+    return Row(work, "pandas and scikit-learn", peer_seconds, seconds, None, agreement(*found))

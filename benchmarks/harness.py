@@ -40,7 +40,7 @@ class Row:
     peer_seconds: float
     seconds: float
     target: float | None
-    """The least ratio of the peer's time to ours that we aim for; None if we run its own code."""
+    """The least ratio of the peer's time to ours that we aim for, if there is one."""
     quality: str
     """How the two results compare, as measured."""
 
@@ -73,6 +73,11 @@ def beside(
         seconds, result = best_time(ours)
         peer, peer_seconds, theirs = fastest(peers)
         yield Row(work, peer, peer_seconds, seconds, target, quality(result, theirs))
+
+
+def within(work: str, budget: float, seconds: float, quality: str) -> Row:
+    """For plumbing, which has a budget in seconds and no peer."""
+    return Row(work, "the budget", budget, seconds, 1, quality)
 
 
 def fastest(peers: Mapping[str, Timing]) -> tuple[str, float, Any]:
