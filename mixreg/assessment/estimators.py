@@ -14,6 +14,7 @@ from mixreg.compute.rmath import centre_and_scale
 from mixreg.data.inputs import as_frame, numeric_values
 from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
+from mixreg.mixture.people import People
 
 
 def settings_of(estimator: Any) -> dict[str, Any]:
@@ -160,3 +161,8 @@ def model_values(estimator: Any, X: Any) -> Floats:
     """The numbers of ``X`` in the units in which ``estimator`` clusters them."""
     values = numeric_values(refuse_distances(as_frame(X)))
     return standardized(values) if settings_of(estimator).get("standardize") else values
+
+
+def people_of(fit: Any) -> People | None:
+    """The rows that share a cluster and count once, if the fit has such."""
+    return fit.people() if "people" in describe(fit).offers else None

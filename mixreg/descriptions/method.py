@@ -30,10 +30,16 @@ class Method:
     linkages: tuple[str, ...] = ()
     """For a tree with the settings ``linkage`` and ``metric``: the linkages that `compare` tries,
     beside those of plugins."""
-    offers: tuple[Literal["dissimilarities", "projection", "columns_in", "predictions"], ...] = ()
+    offers: tuple[
+        Literal["dissimilarities", "projection", "people", "columns_in", "predictions"], ...
+    ] = ()
     """Its methods that assessments should use: ``dissimilarities(rows)``, by its ``metric_``, for
-    silhouettes; ``projection()``, the rows in two columns, for the map. And those that commands
-    should use: ``columns_in(names)``, the columns that its settings name, in place of a guess;
-    ``predictions(table)``, what ``mixreg predict`` prints, from a table with any columns."""
+    silhouettes; ``projection()``, the rows in two columns, for the map; ``people()``, the rows that
+    share a cluster and count once. And those that commands should use: ``columns_in(names)``, the
+    columns that its settings name, in place of a guess; ``predictions(table)``, what
+    ``mixreg predict`` prints, from a table with any columns."""
+    refuses: tuple[str, ...] = ()
+    """Words of each `InputError` with which it rightly refuses some of the tiny tables of
+    scikit-learn's checks. `check_plugin` excuses those checks."""
     compared: bool = True
     """Whether `compare` tries this clusterer without being asked."""

@@ -67,7 +67,9 @@ def follows_protocol(method: Method, expected_failures: Collection[str]) -> None
     failed = {
         each["check_name"]: each["exception"]
         for each in results
-        if each["status"] == "failed" and each["check_name"] not in excused
+        if each["status"] == "failed"
+        and each["check_name"] not in excused
+        and not _is_refusal(each["exception"], method.refuses)
     }
     # That check's gaps leave two rows with no column in common, which a method may refuse.
     refused = isinstance(failed.get("check_estimators_pickle"), InputError)
@@ -75,6 +77,12 @@ def follows_protocol(method: Method, expected_failures: Collection[str]) -> None
         del failed["check_estimators_pickle"]
     lines = [shorten(f"{name}: {error!r}", 200) for name, error in failed.items()]
     require(not failed, "\n".join(lines))
+
+
+def _is_refusal(error: BaseException, reasons: Collection[str]) -> bool:
+    """A check may have raised an error of its own for the method's."""
+    found = error if isinstance(error, InputError) else error.__context__
+    return isinstance(found, InputError) and any(reason in str(found) for reason in reasons)
 
 
 def repeats(trial: Trial) -> None:

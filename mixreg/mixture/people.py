@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mixreg.arrays import Ints
+from mixreg.arrays import Bools, Ints
 from mixreg.data import variables
 from mixreg.data.inputs import describe_row
 from mixreg.errors import InputError
@@ -32,7 +32,8 @@ class People:
 
     def first_values(self, table: pd.DataFrame) -> pd.DataFrame:
         """A row for each person, with the first value that they have in each column."""
-        return table.groupby(self.codes).first().set_axis(self.names)
+        firsts = table if len(table) == len(self.names) else table.groupby(self.codes).first()
+        return firsts.set_axis(self.names)
 
     def one_each(self, table: pd.DataFrame, role: str) -> pd.DataFrame:
         """A row for each person, of columns that describe people. One row may give the value."""
@@ -44,3 +45,16 @@ class People:
                     "the first."
                 )
         return self.first_values(table)
+
+
+def gathered(people: Ints, kept: Bools, n_people: int) -> tuple[Ints, Ints]:
+    """The places of the ``kept`` rows, person by person; and how many each person has."""
+    places = np.flatnonzero(kept)
+    people = people[places]
+    return places[np.argsort(people, kind="stable")], np.bincount(people, minlength=n_people)
+
+
+def spans(firsts: Ints, counts: Ints) -> Ints:
+    """In turn, the ``counts[i]`` places from ``firsts[i]`` on."""
+    shifts = firsts - (counts.cumsum() - counts)
+    return np.asarray(np.repeat(shifts, counts) + np.arange(counts.sum()))

@@ -9,6 +9,7 @@ from mixreg.inference.lmr import lmr_table
 from mixreg.mixture import precision, related
 from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.layout import intervals
+from mixreg.mixture.people import People
 from mixreg.summary import Summary
 from mixreg.words import counted, joined
 
@@ -107,14 +108,17 @@ def _add_precision(fit: ClassMixture, summary: Summary) -> None:
         summary.appendix[COVARIANCE] = fit.estimate_covariance()
 
 
-def add_shares(fit: ClassMixture, summary: Summary) -> None:
+def add_shares(fit: ClassMixture, summary: Summary, people: People | None = None) -> None:
     """The headline, and the classes' sizes in place of the clusters'."""
     shares = ", ".join(f"{share:.0%}" for share in fit.weights_)
-    summary.headline = f"{found(fit)}, with {shares} of the rows."
-    assigned = summary.tables.pop("Clusters")["rows"]
+    assigned, unit = summary.tables.pop("Clusters")["rows"], "rows"
+    if people is not None:
+        summary.facts["People"], unit = len(people.names), "people"
+        assigned = people.first_values(fit.clusters_.to_frame())["cluster"].value_counts(sort=False)
+    summary.headline = f"{found(fit)}, with {shares} of the {unit}."
     table = intervals(fit.weights_, fit.weight_errors_, fit._class_numbers(), df=fit.survey_df_)
     summary.tables["Classes"] = table.rename(columns={"estimate": "share"}).round(4)
-    summary.tables["Classes"]["rows assigned"] = assigned.to_numpy()
+    summary.tables["Classes"][f"{unit} assigned"] = assigned.to_numpy()
 
 
 def add_related(fit: ClassMixture, summary: Summary, law: str = "the normal distribution") -> None:

@@ -11,18 +11,17 @@ from mixreg.arrays import Bools, Floats, Ints
 from mixreg.data.inputs import as_frame, values_and_ranges
 from mixreg.data.missing_codes import codes_in, refuse_codes
 from mixreg.distances.matrices import refuse_distances
-from mixreg.inference import logit
 from mixreg.mixture import roles
+from mixreg.mixture.by_person import PersonMixture
 from mixreg.mixture.choosing import Candidate, Settings
-from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.information import Uncertainty
+from mixreg.mixture.model import Rows
 from mixreg.mixture.people import People
-from mixreg.mixture.product import Table
 from mixreg.settings import choice, whole_number
 from mixreg_growth import reading, results
-from mixreg_growth.curves import Curves
-from mixreg_growth.discrete import Discrete
-from mixreg_growth.model import Growth, table_of
+from mixreg_growth.curves import OfCurves
+from mixreg_growth.discrete import Discrete, DiscreteGrowth
+from mixreg_growth.model import Growth
 from mixreg_growth.normal import Normal
 from mixreg_growth.reading import Panel
 from mixreg_growth.visits import Scale, Visits
@@ -31,7 +30,7 @@ MOST_DEGREE = 6
 _RANDOM = ("none", "intercept", "slope")
 
 
-class PanelMixture(ClassMixture):
+class PanelMixture(PersonMixture):
     """Reads a table's people, and builds their model."""
 
     n_classes: Any
@@ -42,12 +41,17 @@ class PanelMixture(ClassMixture):
     equal_residuals: bool
     residual_by_wave: bool
     long_columns_: dict[str, Any] | None
+    people_: Ints
+    names_: pd.Index
+
+    def people(self) -> People:
+        return People(self.people_, self.names_)
 
     # Reading
 
     def _find_people(
         self, X: Any, offered: pd.DataFrame, extras: dict[str, pd.DataFrame], outcome: Any
-    ) -> People:
+    ) -> None:
         """Remember the outcome's columns, and each row's person and time."""
         self.long_columns_ = None
         frame, names = as_frame(X), offered.columns
@@ -67,16 +71,13 @@ class PanelMixture(ClassMixture):
         self.remember_columns(X, frame, frame.columns.get_indexer(names))
         self.constant_columns_ = []
         self.people_, self.names_, self.row_times_ = people.codes, people.names, times
-        return people
 
     def _panel(self) -> Panel:
-        people = People(self.people_, self.names_)
-        return Panel.of(self.data_, people, self.row_times_, self._family())
+        return Panel.of(self.data_, self.people(), self.row_times_, self._family())
 
-    def _read(self, X: Any, offered: pd.DataFrame, used: Bools) -> tuple[Table, Bools]:
+    def _read(self, X: Any, offered: pd.DataFrame, used: Bools) -> tuple[Rows, Bools]:
         every = self._panel().visits()
         used = self._keeping(used, every.counts > 0, "with no value")
-        self.notes_ = [note.replace("Rows ", "People ", 1) for note in self.notes_]
         if used.sum() < 2:
             raise InputError(f"Two people must have a value (n_samples = {used.sum()}).")
         visits = every[np.flatnonzero(used)]
@@ -96,7 +97,7 @@ class PanelMixture(ClassMixture):
         self.times_ = times if len(times) <= most else np.linspace(times[0], times[-1], size)
         return self._table(every, strict=False), used
 
-    def _table(self, visits: Visits, strict: bool) -> Table:
+    def _table(self, visits: Visits, strict: bool) -> Rows:
         """A time that is no wave has no residual variance. Unless ``strict``, it is a gap."""
         if self.residual_by_wave and not (known := np.isin(visits.times, self.times_)).all():
             if strict:
@@ -106,13 +107,13 @@ class PanelMixture(ClassMixture):
                 )
             values = np.where(known, visits.values, np.nan)
             visits = Visits.of(visits.people, visits.times, values, len(visits))
-        return table_of(visits, self._curves())
+        return self._curves().rows(visits)
 
     def _follow(
         self, X: Any, covariates: Any, id: Any, time: Any
-    ) -> tuple[People, Table, Floats, Floats]:
+    ) -> tuple[People, Rows, Floats, Floats]:
         """New people, with their log-likelihoods and posteriors."""
-        frame, design = self._columns_of(X), None
+        frame = self._columns_of(X)
         people, times = (
             People(np.arange(len(frame)), frame.index),
             reading.column_times(frame.columns),
@@ -123,9 +124,7 @@ class PanelMixture(ClassMixture):
             people, times = reading.long_places(roles.split_off(X, **given)[1])
         self._refuse_codes(frame)
         rows = self._table(Panel.of(frame, people, times, self._family()).visits(), strict=True)
-        if self.covariate_levels_ is not None:
-            table = people.one_each(self._new_covariates(X, covariates), "covariates")
-            design = logit.design_matrix(table, self.covariate_levels_)
+        design = self._new_design(X, covariates, people)
         return people, rows, *self._classify(rows, design, people.names)
 
     # The model
@@ -151,7 +150,7 @@ class PanelMixture(ClassMixture):
     def _variable(self) -> Any:
         return "outcome" if self.long_columns_ is None else self.data_.columns[0]
 
-    def _curves(self) -> Curves:
+    def _curves(self) -> Normal | Discrete:
         time, outcome = (Scale(*each) for each in self.scales_)
         first = self._variable(), int(self.degree), time
         if self._family() != "normal":
@@ -160,18 +159,23 @@ class PanelMixture(ClassMixture):
         equal = bool(self.equal_random), bool(self.equal_residuals)
         return Normal(*first, outcome, self._n_random(), waves, *equal)
 
-    def _model(self, rows: Table, n_classes: int) -> Growth:
-        return Growth(rows, n_classes, [self._curves()])
+    def _model(self, rows: Any, n_classes: int) -> OfCurves:
+        if isinstance(curves := self._curves(), Normal):
+            return Growth(rows, n_classes, [curves])
+        return DiscreteGrowth(rows, n_classes, curves.whitening, curves.shared, False, curves)
 
     def _params(self) -> Floats:
         """Classes x the block's parameters."""
         return self._plain_point()[: -self.n_components_].reshape(self.n_components_, -1)
 
-    def _blank(self, n: int) -> Table:
-        people, times = np.repeat(np.arange(n), len(self.times_)), np.tile(self.times_, n)
-        return table_of(Visits.of(people, times, np.zeros(len(times)), n), self._curves())
+    def _blank(self, n: int) -> Rows:
+        return self._curves().rows(self._at_every_time(n))
 
-    def _training_rows(self) -> tuple[Table, pd.Index]:
+    def _at_every_time(self, n: int) -> Visits:
+        people, times = np.repeat(np.arange(n), len(self.times_)), np.tile(self.times_, n)
+        return Visits.of(people, times, np.zeros(len(times)), n)
+
+    def _training_rows(self) -> tuple[Rows, pd.Index]:
         rows = self._table(self._panel().visits(), strict=False)
         return replace(rows, weights=self.row_weights_), self.names_
 
@@ -181,13 +185,15 @@ class PanelMixture(ClassMixture):
 
     def _sample(self, model: Any, generator: np.random.Generator) -> tuple[pd.DataFrame, Ints]:
         """People who are measured at each of `times_`, in the form of the training table."""
-        visits, classes = model.draw_visits(self._plain_point(), model.rows, generator)
+        point, visits = self._plain_point(), self._at_every_time(len(model.rows))
+        classes = model.draw_classes(point, model.rows, generator).astype(np.int64)
+        values = model.responses(point, model.rows, classes, generator)
         if self.long_columns_ is None:
-            wide = pd.DataFrame(visits.values.reshape(len(classes), -1), columns=self.times_)
+            wide = pd.DataFrame(values.reshape(len(classes), -1), columns=self.times_)
             wide = wide.reindex(columns=reading.column_times(self.data_.columns))
             return wide.set_axis(self.data_.columns, axis=1), classes
         names = self.long_columns_["id"], self.long_columns_["time"], self._variable()
-        columns = visits.people + 1, visits.times, visits.values
+        columns = visits.people + 1, visits.times, values
         return pd.DataFrame(dict(zip(names, columns, strict=True))), classes[visits.people]
 
     # Results
@@ -198,9 +204,7 @@ class PanelMixture(ClassMixture):
         best, found = super()._search(rows, places, settings)
         errors, self.curve_covariances_ = results.precision(best.model, best.maximum.point, found)
         self.parameter_errors_ = np.append(errors, self.parameter_errors_[errors.size :])
-        self.notes_ += results.boundary_notes(
-            best.model.curves, best.model.params(best.maximum.point)
-        )
+        self.notes_ += best.model.curves.notes(best.model.params(best.maximum.point))
         return best, found
 
     def _intervals(
@@ -212,13 +216,13 @@ class PanelMixture(ClassMixture):
         )
         return results.in_own_units(table, self, model.params(point), errors.ravel())
 
-    def _own_coefficients(self, rows: Table, posteriors: Floats) -> Floats:
+    def _own_coefficients(self, rows: Any, posteriors: Floats) -> Floats:
         """People x terms, in each person's most probable class."""
-        every = self._curves().own_coefficients(self._params(), rows.data[0])
+        every = self._curves().own_coefficients(self._params(), rows)
         own = every[posteriors.argmax(axis=1), :, np.arange(len(rows))]
         return np.where(rows.empty[:, None], np.nan, own)
 
-    def _curve_table(self, rows: Table, posteriors: Floats, names: pd.Index) -> pd.DataFrame:
+    def _curve_table(self, rows: Rows, posteriors: Floats, names: pd.Index) -> pd.DataFrame:
         block = self._curves()
         terms = [term for _, term in block.names[: block.n_terms]]
         table = pd.DataFrame(
@@ -227,6 +231,3 @@ class PanelMixture(ClassMixture):
         classes = pd.arrays.IntegerArray(posteriors.argmax(axis=1) + 1, rows.empty)
         table.insert(0, "class", pd.Series(classes, names))
         return table
-
-    def _group_sizes(self) -> Ints | Floats:
-        return np.bincount(self.posteriors_[self.row_weights_ > 0].argmax(axis=1))

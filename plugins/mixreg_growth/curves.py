@@ -1,57 +1,53 @@
-"""`Curves`: what the blocks of all families share."""
+"""`Curves`: what the trajectories of all families share."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from mixreg.arrays import Floats, Ints
-from mixreg.mixture.layout import POSITIVE
-from mixreg.mixture.product import Block
+from mixreg.arrays import Bools, Floats, Ints
+from mixreg.mixture.layout import POSITIVE, REAL
+from mixreg.mixture.membership import ClassModel
+from mixreg.words import joined
 from mixreg_growth.visits import Scale, Visits
 
 _TERMS = ("intercept", "slope", "quadratic", "cubic")
 
 
-class Curves(Block):
+class Curves(ABC):
     """A class's parameters begin with its polynomial in the z-score of time.
 
-    ``data`` is `Visits`. `names` are those of the `reported` parameters.
+    ``params`` is classes x parameters. `names` are those of the `reported` ones.
     """
 
     outcome = Scale()
     n_random = 0
-    binary = False
+    sets: Ints | int = REAL
 
     def __init__(self, variable: Any, degree: int, time: Scale) -> None:
-        self.variable, self.n_terms, self.time = variable, degree + 1, time
+        self.n_terms, self.time = degree + 1, time
         terms = [_TERMS[j] if j < len(_TERMS) else f"power {j}" for j in range(self.n_terms)]
         self.names = [(variable, term) for term in terms]
 
-    def prepare(self, frame: pd.DataFrame, strict: bool) -> Any:
-        raise NotImplementedError("A person is several rows: use summed.")
-
-    def sample(self, params: Floats, classes: Ints, generator: Any) -> dict[Any, Any]:
-        raise NotImplementedError("A person's values depend on the times: use draw.")
-
-    def summed(self, visits: Visits) -> Visits:
-        """The visits, with the `Visits.sums` that this block works from."""
-        return visits
+    @abstractmethod
+    def rows(self, visits: Visits) -> Any:
+        """The people as the model's `Rows`, with weights of 1 and no covariates."""
 
     @abstractmethod
-    def draw(
-        self, params: Floats, visits: Visits, classes: Ints, generator: np.random.Generator
-    ) -> Floats:
-        """A random value for each measurement, given each person's class."""
+    def at_bound(self, params: Floats) -> Bools:
+        """Classes x parameters: the `reported` ones at the edge of their range."""
+
+    @abstractmethod
+    def notes(self, params: Floats) -> list[str]:
+        """What is said of those."""
 
     def mean(self, predictor: Floats) -> Floats:
         """The outcome's mean, from the value of a polynomial."""
         return self.outcome.centre + self.outcome.spread * predictor
 
-    def own_coefficients(self, params: Floats, visits: Visits) -> Floats:
+    def own_coefficients(self, params: Floats, rows: Any) -> Floats:
         """Classes x terms x people: each person's polynomial, if in that class."""
-        return np.repeat(params[:, : self.n_terms, None], len(visits), axis=2)
+        return np.repeat(params[:, : self.n_terms, None], len(rows), axis=2)
 
     def raw_coefficients(self, coefficients: Floats) -> Floats:
         """Rows of polynomials, in the units of time and of the outcome."""
@@ -71,10 +67,22 @@ class Curves(Block):
         """After a step in the free parameters."""
         return np.where(np.equal(self.sets, POSITIVE), params * np.exp(step), params + step)
 
-    def loosened(self, params: Floats) -> Floats:
-        """Parameters to start from: near these, but off any boundary that EM cannot leave."""
-        return params
 
-    def bounds(self, params: Floats) -> list[Floats]:
-        """Parameters near these with a variance at zero, which EM would only creep towards."""
-        return []
+class OfCurves(ClassModel[Any]):
+    """A model whose point holds the classes' `curves`, and then the membership."""
+
+    curves: Any
+
+    def params(self, point: Floats) -> Floats:
+        """Classes x the curves' parameters."""
+        return self.split(point)[0].reshape(self.n_classes, -1)
+
+    def reported(self, point: Floats) -> Floats:
+        own = self.curves.reported(self.params(point))
+        return np.append(own, super().reported(point)[own.size :])
+
+
+def in_classes(classes: Bools) -> str:
+    """For a note: which classes it is about, unless it is about all."""
+    numbers = np.flatnonzero(classes) + 1
+    return "" if classes.all() else f" in class{'es' * (len(numbers) > 1)} {joined(numbers)}"

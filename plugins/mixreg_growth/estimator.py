@@ -8,8 +8,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Schema, Summary
-from mixreg.arrays import Bools, Floats, Ints
-from mixreg.base import Clusterer
+from mixreg.arrays import Floats, Ints
 from mixreg.data import variables
 from mixreg.data.inputs import as_frame
 from mixreg.mixture import roles
@@ -90,7 +89,7 @@ class GrowthMixture(PanelMixture):
     schema = Schema(
         parameters="long_columns_ scales_ curve_covariances_ n_measurements_",
         results="n_classes_ coef_ times_ parameters_",
-        rows="curves_ people_ names_ row_times_",
+        rows="curves_ names_ row_times_",
     )
     plots: ClassVar[Mapping[str, Reference]] = {
         "trajectories": "mixreg_growth.plots:trajectories",
@@ -183,14 +182,8 @@ class GrowthMixture(PanelMixture):
             )
             X, outcome = as_frame(X).assign(**{str(column.name): column}), str(column.name)
         offered, extras = roles.split_off(X, id=id, time=time, **given)
-        people = self._find_people(X, offered, extras, outcome)
-        of_people = {role: extras[role] for role in given if role in extras}
-        table = self.data_
-        if self.long_columns_ is not None:
-            of_people = {role: people.one_each(own, role) for role, own in of_people.items()}
-            table = people.first_values(table)
-        super().fit(table, **of_people)
-        self.uncertainty_ = self.uncertainty_[self.people_]
+        self._find_people(X, offered, extras, outcome)
+        self._fit_people(self.data_, {role: extras[role] for role in given if role in extras})
         self.n_classes_ = self.n_components_
         block, rows = self._curves(), self._training_rows()[0]
         self.curves_ = self._curve_table(rows, self.posteriors_, self.names_)
@@ -264,8 +257,7 @@ class GrowthMixture(PanelMixture):
         return results.summary(self, super().summary())
 
     def row_results(self) -> pd.DataFrame:
-        table = Clusterer.row_results(self)
-        table[[f"probability_{k}" for k in self._class_numbers()]] = self.posteriors_[self.people_]
+        table = super().row_results()
         curves = self.curves_.iloc[self.people_, 1:].set_axis(table.index)
         if self.long_columns_ is not None:
             block, rows = self._curves(), self._training_rows()[0]
@@ -273,17 +265,6 @@ class GrowthMixture(PanelMixture):
             powers = block.time.powers(self.row_times_, block.n_terms)
             table["fitted"] = block.mean((own * powers.T).sum(axis=1))
         return pd.concat([table, curves], axis=1)
-
-    def set_labels(
-        self,
-        labels: Ints,
-        n_clusters: int | None = None,
-        index: pd.Index | None = None,
-        empty: Bools | None = None,
-    ) -> None:
-        """For ``fit``: give each row the label of its person."""
-        empty = None if empty is None else empty[self.people_]
-        super().set_labels(labels[self.people_], n_clusters, index, empty)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,4 +1,4 @@
-"""The engine's general mixture, with people for rows and one block of curves."""
+"""The engine's general mixture, with people for rows and one block of normal curves."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,62 +15,42 @@ from mixreg.mixture.layout import LEAST
 from mixreg.mixture.product import Product, Table
 from mixreg.mixture.starts import maximise
 from mixreg_growth import fused
-from mixreg_growth.curves import Curves
+from mixreg_growth.curves import OfCurves
 from mixreg_growth.normal import Normal
 from mixreg_growth.visits import Visits
 
 
-def table_of(visits: Visits, curves: Curves) -> Table:
-    """The people, with weights of 1 and no covariates."""
-    n = len(visits)
-    return Table(np.ones(n), np.empty((n, 0)), (curves.summed(visits),), visits.counts[:, None] > 0)
-
-
 @dataclass(frozen=True)
-class Growth(Product):
-    """A point holds the classes' curves, in the block's own terms, and then the membership."""
+class Growth(OfCurves, Product):
+    """Without covariates, its E-step is the fused pass."""
 
-    @property
-    def curves(self) -> Curves:
-        return cast(Curves, self.blocks[0])
+    @cached_property
+    def curves(self) -> Normal:
+        return cast(Normal, self.blocks[0])
 
     @property
     def cost(self) -> int:
-        visits = self.rows.data[0]
-        per_class = (
-            visits.sums.size if isinstance(self.curves, Normal) else 20 * visits.counts.sum()
-        )
-        return 200_000 + int(per_class) * self.n_classes * (8 if self.n_terms else 1)
-
-    def params(self, point: Floats) -> Floats:
-        """Classes x the block's parameters."""
-        return point[self.places[0]]
+        each = int(self.rows.data[0].sums.size) * self.n_classes
+        return 200_000 + each * (8 if self.n_terms else 1)
 
     def e_step(self, point: Floats) -> tuple[float, list[Any]]:
-        if self.n_terms or not isinstance(self.curves, Normal):
+        if self.n_terms:
             return super().e_step(point)
-        forms = self.curves.forms(self.params(point))
-        forms[:, 0, -1] -= 2 * np.log(np.maximum(point[-self.n_classes :], LEAST))
-        parts = np.zeros((self.n_classes, 6, forms.shape[2] * lanes.PARTS))
-        loglik = fused.e_step(self._strips, forms, parts)
-        stats = parts.reshape(*forms.shape, -1).sum(axis=3)
+        loglik, stats = self._sweeps(point[None])[0]
         return loglik, [stats, stats[:, :1, -1]]
 
     def information(self, point: Floats, outputs: Floats) -> Floats:
         """With the fused pass, by central differences of the gradient."""
-        if self.n_terms or not isinstance(curves := self.curves, Normal):
+        if self.n_terms:
             return super().information(point, outputs)
-        layout, free = self.layout, self.layout.free[self.places[0]]
-        steps = np.full(layout.n_free, 1e-4)
-        steps[free] = curves.steps(self.params(point))
-
-        def gradient(step: Floats) -> Floats:
-            near = layout.moved(point, step)
-            stats, sizes = self.e_step(near)[1]
-            own = np.bincount(free.ravel(), curves.gradient(self.params(near), stats).ravel())
-            return np.append(own, (sizes[:, 0] - sizes.sum() * self.shares(near))[1:])
-
-        slopes = np.array([gradient(-h) - gradient(h) for h in np.diag(steps)]).T / (2 * steps)
+        k, steps = self.n_classes, np.full(self.layout.n_free, 1e-4)
+        steps[self.layout.free[self.places[0]]] = self.curves.steps(self.params(point))
+        near = np.array([self.layout.moved(point, h) for h in (*np.diag(-steps), *np.diag(steps))])
+        stats = np.array([stats for _, stats in self._sweeps(near)])
+        own = np.array([*map(self.curves.gradient, near[:, self.places[0]], stats)])
+        of_shares = stats[:, :, 0, -1] - self.weights.sum() * near[:, -k:]
+        below, above = np.vsplit(np.hstack([own.reshape(len(near), -1), of_shares]), 2)
+        slopes = self.ties @ (below - above).T / (2 * steps)
         return np.asarray((slopes + slopes.T) / 2)
 
     def random_starts(self, generator: np.random.Generator, count: int) -> Floats:
@@ -84,36 +64,32 @@ class Growth(Product):
     def in_order(self, point: Floats) -> Floats:
         return super().in_order(self._settled(point))
 
-    def reported(self, point: Floats) -> Floats:
-        every = super().reported(point).copy()
-        every[self.places[0]] = self.curves.reported(self.params(point))
-        return every
-
-    def is_identified(self) -> bool:
-        """Yes-or-no answers at T common times have only 2ᵀ − 1 free frequencies."""
-        visits = self.rows.data[0]
-        if self.curves.binary and not self.n_terms and (most := int(visits.counts.max())) < 20:
-            n_times = max(most, len(np.unique(visits.times)))
-            if self.n_classes > 1 and n_times < 20 and self.n_parameters >= 2**n_times:
-                return False
-        return super().is_identified()
-
     def draw(self, point: Floats, rows: Table, generator: np.random.Generator) -> Table:
-        visits = self.draw_visits(point, rows, generator)[0]
-        return replace(rows, data=(self.curves.summed(visits),))
-
-    def draw_visits(
-        self, point: Floats, rows: Table, generator: np.random.Generator
-    ) -> tuple[Visits, Ints]:
-        """New values at the times of ``rows``, and each person's class."""
         visits, classes = rows.data[0], self.draw_classes(point, rows, generator).astype(np.int64)
-        values = self.curves.draw(self.params(point), visits, classes, generator)
-        return Visits.of(visits.people, visits.times, values, len(visits)), classes
+        values = self.responses(point, rows, classes, generator)
+        drawn = self.curves.rows(Visits.of(visits.people, visits.times, values, len(visits)))
+        return replace(rows, data=drawn.data)
+
+    def responses(
+        self, point: Floats, rows: Table, classes: Ints, generator: np.random.Generator
+    ) -> Floats:
+        """A random value at each time of ``rows``, given each person's class."""
+        return self.curves.draw(self.params(point), rows.data[0], classes, generator)
 
     @cached_property
     def _strips(self) -> Floats:
         table = np.column_stack([self.rows.data[0].sums, self.weights])
         return lanes.to_strips(table, np.append(table[0, :-1], 0.0))
+
+    def _sweeps(self, points: Floats) -> list[tuple[float, Floats]]:
+        """At each point, the log-likelihood and the block's statistics."""
+        every, found = self.curves.forms(points[:, self.places[0]]), []
+        every[:, :, 0, -1] -= 2 * np.log(np.maximum(points[:, -self.n_classes :], LEAST))
+        for forms in every:
+            parts = np.zeros((self.n_classes, 6, forms.shape[2] * lanes.PARTS))
+            loglik = fused.e_step(self._strips, forms, parts)
+            found.append((loglik, parts.reshape(*forms.shape, -1).sum(axis=3)))
+        return found
 
     def _with(self, point: Floats, params: Floats) -> Floats:
         return np.append(params, point[params.size :])

@@ -11,15 +11,19 @@ The log density is −(b + log det M − cᵀM⁻¹c) / 2. Given y, u has mean M
 """
 
 import math
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.limits import require_memory
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.layout import POSITIVE, REAL
-from mixreg_growth.curves import Curves
+from mixreg.mixture.product import Block, Table
+from mixreg_growth.curves import Curves, in_classes
 from mixreg_growth.visits import Scale, Visits
 
 ZERO = 1e-6
@@ -34,10 +38,11 @@ _IN_SQUARE = np.array([1.0, -2, -2, 1, 2, 1])[:, None]
 _EFFECTS = ("intercept variance", "intercept-slope covariance", "slope variance")
 
 
-class Normal(Curves):
+class Normal(Curves, Block):
     """A class's parameters are β, the entries of L by row, and the residual variances.
 
-    ``waves`` are the times that have a residual variance each; None for one in all.
+    ``waves`` are the times that have a residual variance each; None for one in all. The block's
+    ``data`` is `Visits`.
     """
 
     sets: Ints
@@ -66,26 +71,25 @@ class Normal(Curves):
         self.names += [(variable, f"residual variance{when}") for when in whens]
         self.sets = np.repeat([REAL, REAL, POSITIVE], sizes)
         self.shared = np.repeat([False, equal_random, equal_residuals], sizes)
-        self.lower = np.tril_indices(q)
+        self.lower, self._adding, self._products = _places(p, q)
 
-        # A wave's sums are of 1, t, ..., t²ᵈ; y, yt, ..., ytᵈ; and y². This finds them in vvᵀ.
-        cells = np.full((p + 1, p + 1), 3 * p - 1)
-        cells[1:, 1:] = np.add.outer(range(p), range(p))
-        cells[0, 1:] = cells[1:, 0] = np.arange(2 * p - 1, 3 * p - 1)
-        self._adding = np.eye(3 * p)[cells.ravel()]
-        # The M-step regresses y on X and on each uₐzᵢ. This finds their products in the statistics.
-        of_u = np.append([0] * (p + 1), np.tile(range(1, q + 1), q)).astype(int)
-        of_v = np.append(range(p + 1), np.repeat(range(1, q + 1), q)).astype(int)
-        self._products = _PAIR[np.ix_(of_u, of_u)], cells[np.ix_(of_v, of_v)]
+    def prepare(self, frame: pd.DataFrame, strict: bool) -> Any:
+        raise NotImplementedError("A person is several rows: use rows.")
 
-    def summed(self, visits: Visits) -> Visits:
-        """Each wave's sums, and then 1."""
+    def sample(self, params: Floats, classes: Ints, generator: Any) -> dict[Any, Any]:
+        raise NotImplementedError("A person's values depend on the times: use draw.")
+
+    def rows(self, visits: Visits) -> Table:
+        """A person has each wave's sums, and then 1."""
         n, p = len(visits), self.n_terms
         require_memory(32 * n * p * 3 * self.n_waves, "Holding the sums", "Lower the degree.")
         powers, y = self.time.powers(visits.times, 2 * p - 1), self.outcome(visits.values)
         cells = visits.people * self.n_waves + self._waves_of(visits)
-        each = [np.bincount(cells, v, n * self.n_waves) for v in (*powers, *powers[:p] * y, y * y)]
-        return visits.with_sums(np.column_stack([np.transpose(each).reshape(n, -1), np.ones(n)]))
+        sums = np.ones((n, 3 * p * self.n_waves + 1))
+        for j, each in enumerate((*powers, *powers[:p] * y, y * y)):
+            sums[:, j : -1 : 3 * p] = np.bincount(cells, each, n * self.n_waves).reshape(n, -1)
+        data = replace(visits, sums=sums)
+        return Table(np.ones(n), np.empty((n, 0)), (data,), visits.counts[:, None] > 0)
 
     def forms(self, params: Any) -> Any:
         """... x 6 x sums: the coefficients of b, c₁, c₂, M₁₁, M₁₂ and M₂₂. Also for complex."""
@@ -173,6 +177,7 @@ class Normal(Curves):
     def draw(
         self, params: Floats, visits: Visits, classes: Ints, generator: np.random.Generator
     ) -> Floats:
+        """A random value for each measurement, given each person's class."""
         own, q = params[classes, : self.n_terms], self.n_random
         u = generator.normal(size=(len(classes), q, 1))
         own[:, :q] += (self._factors(params)[classes] @ u)[:, :, 0]
@@ -180,9 +185,9 @@ class Normal(Curves):
         variances = params[:, self.residuals][classes[visits.people], self._waves_of(visits)]
         return self.mean(generator.normal(means, np.sqrt(variances)))
 
-    def own_coefficients(self, params: Floats, visits: Visits) -> Floats:
-        own, q = super().own_coefficients(params, visits), self.n_random
-        own[:, :q] += self._factors(params) @ self._moments(params, visits)[:, 1 : q + 1]
+    def own_coefficients(self, params: Floats, rows: Table) -> Floats:
+        own, q = super().own_coefficients(params, rows), self.n_random
+        own[:, :q] += self._factors(params) @ self._moments(params, rows.data[0])[:, 1 : q + 1]
         return own
 
     def reported(self, params: Floats) -> Floats:
@@ -192,6 +197,7 @@ class Normal(Curves):
         return np.hstack([coefficients, self.outcome.spread**2 * variances])
 
     def loosened(self, params: Floats) -> Floats:
+        """Parameters to start from: near these, but off any boundary that EM cannot leave."""
         params, diagonal = params.copy(), self._diagonal()
         least = 0.2 * self._noise(params)
         for at, floor in ((diagonal, least), (self.residuals, least**2)):
@@ -199,6 +205,7 @@ class Normal(Curves):
         return params
 
     def bounds(self, params: Floats) -> list[Floats]:
+        """Parameters near these with a variance at zero, which EM would only creep towards."""
         noise, found = self._noise(params), []
         sizes = np.where(self.sets == POSITIVE, np.sqrt(np.abs(params)), np.abs(params)) / noise
         # All of L, its last entry, and each wave's variance.
@@ -214,19 +221,28 @@ class Normal(Curves):
                 found[-1][np.ix_(classes, at)] = least
         return found
 
-    def at_zero(self, params: Floats) -> Bools:
-        """Classes x parameters: the `reported` variances and covariances that are zero."""
+    def at_bound(self, params: Floats) -> Bools:
+        """The variances and covariances that are zero."""
         zero = np.zeros(params.shape, bool)
         zero[:, self.effects] = ~params[:, self.effects].any(axis=1, keepdims=True)
         if self.n_random and self.n_waves > 1:
             zero[:, self.residuals] = params[:, self.residuals] <= ZERO
         return zero
 
-    def singular(self, params: Floats) -> Bools:
-        """The classes whose random intercept and slope vary along one line only."""
-        return np.asarray(
-            (params[:, self._diagonal()] == 0).any(axis=1) & params[:, self.effects].any(axis=1)
-        )
+    def notes(self, params: Floats) -> list[str]:
+        notes = [
+            f"The {name} is at zero{in_classes(zero)}, its least value, so it has no standard "
+            "error."
+            for (_, name), zero in zip(self.names, self.at_bound(params).T, strict=True)
+            if zero.any() and " variance" in name
+        ]
+        on_a_line = (params[:, self._diagonal()] == 0).any(axis=1)
+        if (singular := on_a_line & params[:, self.effects].any(axis=1)).any():
+            notes.append(
+                f"The slope has zero variance given the intercept{in_classes(singular)}: their "
+                'correlation is 1 or -1. random="intercept" may fit as well.'
+            )
+        return notes
 
     def _waves_of(self, visits: Visits) -> Ints | int:
         return 0 if self.waves is None else np.searchsorted(self.waves, visits.times)
@@ -292,6 +308,20 @@ class Normal(Curves):
         elif (variances > _COLLAPSED).all():
             return variances
         raise NoFit("the curves pass through the measurements, which leaves no residual variance")
+
+
+@cache
+def _places(p: int, q: int) -> tuple[Any, Floats, Any]:
+    """For p terms and q random effects: the entries of L, and two maps of a wave's sums."""
+    # The sums are of 1, t, ..., t²ᵈ; y, yt, ..., ytᵈ; and y². This finds them in vvᵀ.
+    cells = np.full((p + 1, p + 1), 3 * p - 1)
+    cells[1:, 1:] = np.add.outer(range(p), range(p))
+    cells[0, 1:] = cells[1:, 0] = np.arange(2 * p - 1, 3 * p - 1)
+    # The M-step regresses y on X and on each uₐzᵢ. This finds their products in the statistics.
+    of_u = np.append([0] * (p + 1), np.tile(range(1, q + 1), q)).astype(int)
+    of_v = np.append(range(p + 1), np.repeat(range(1, q + 1), q)).astype(int)
+    products = _PAIR[np.ix_(of_u, of_u)], cells[np.ix_(of_v, of_v)]
+    return np.tril_indices(q), np.eye(3 * p)[cells.ravel()], products
 
 
 def _cholesky(covariances: Floats) -> Floats:

@@ -14,6 +14,8 @@ def mixreg_methods() -> list[Method]:
             k_parameter="n_classes",
             description="Classes of people whose measurements follow different curves",
             several_k="search",
+            offers=("people",),
+            refuses=("a random slope cannot be told from residuals",),
             compared=False,
         )
     ]

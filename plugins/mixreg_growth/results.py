@@ -10,10 +10,8 @@ from mixreg.arrays import Floats
 from mixreg.inference.wald import standard_errors
 from mixreg.mixture import information, summaries
 from mixreg.mixture.layout import POSITIVE, REAL, intervals
-from mixreg.words import joined
-from mixreg_growth.curves import Curves
+from mixreg_growth.curves import OfCurves
 from mixreg_growth.discrete import Discrete
-from mixreg_growth.model import Growth
 from mixreg_growth.normal import Normal
 
 if TYPE_CHECKING:
@@ -33,12 +31,12 @@ _EFFECTS = "no random effects", "a random intercept", "a random intercept and sl
 
 
 def precision(
-    model: Growth, point: Floats, found: information.Uncertainty | None
+    model: OfCurves, point: Floats, found: information.Uncertainty | None
 ) -> tuple[Floats, Floats]:
     """The errors of the reported parameters, by the delta method; and the covariance of each
     class's polynomial, in the block's own terms."""
-    curves, places, params = model.curves, model.places[0], model.params(point)
-    p = curves.n_terms
+    curves, params = model.curves, model.params(point)
+    p, places = curves.n_terms, np.arange(params.size).reshape(params.shape)
     if found is None:
         return np.full(params.shape, np.nan), np.full((len(params), p, p), np.nan)
 
@@ -47,13 +45,13 @@ def precision(
     above, below = curves.reported(near.reshape(-1, len(steps))).reshape(near.shape)
     slopes = (above - below) / (2 * steps[:, None])
     covariances = found.covariance[free[:, :, None], free[:, None]]
+    if isinstance(curves, Discrete):
+        covariances = curves.whitening @ covariances @ curves.whitening.T
     errors = np.array([*map(standard_errors, slopes.mT @ covariances @ slopes)])
     unknown = np.isnan(found.errors[places])
     if isinstance(curves, Normal):
         unknown[:, curves.effects] = unknown[:, curves.effects].any(axis=1, keepdims=True)
-        unknown |= curves.at_zero(params)
-    elif isinstance(curves, Discrete):
-        unknown[curves.separated(params)] = True
+    unknown |= curves.at_bound(params)
     unknown[:, :p] = unknown[:, :p].any(axis=1, keepdims=True)
     covariances = covariances[:, :p, :p]
     return np.where(unknown, np.nan, errors), np.where(unknown[:, :1, None], np.nan, covariances)
@@ -69,7 +67,7 @@ def in_own_units(
     curves = fit._curves()
     values = curves.reported(params)
     if isinstance(curves, Normal):
-        values[curves.at_zero(params)] = 0
+        values[curves.at_bound(params)] = 0
     is_variance = [" variance" in name for _, name in curves.names]
     sets = np.tile(np.where(is_variance, POSITIVE, REAL), len(params))
     index = pd.RangeIndex(params.size)
@@ -90,43 +88,16 @@ def trajectories(fit: "GrowthMixture", times: Floats) -> pd.DataFrame:
     return pd.DataFrame(means, index, ["mean", "lower", "upper"]).reset_index()
 
 
-def boundary_notes(curves: Curves, params: Floats) -> list[str]:
-    """What is said of estimates at the edge of their range."""
-
-    def where(classes: np.ndarray) -> str:
-        numbers = np.flatnonzero(classes) + 1
-        return "" if classes.all() else f" in class{'es' * (len(numbers) > 1)} {joined(numbers)}"
-
-    notes = []
-    if isinstance(curves, Discrete) and (separated := curves.separated(params)).any():
-        notes.append(
-            f"The outcome is certain at some times{where(separated)} (complete separation). The "
-            "mean curve holds, but its coefficients are unbounded and have no standard errors."
-        )
-    if isinstance(curves, Normal):
-        notes += [
-            f"The {name} is at zero{where(zero)}, its least value, so it has no standard error."
-            for (_, name), zero in zip(curves.names, curves.at_zero(params).T, strict=True)
-            if zero.any() and " variance" in name
-        ]
-        if (singular := curves.singular(params)).any():
-            notes.append(
-                f"The slope has zero variance given the intercept{where(singular)}: their "
-                'correlation is 1 or -1. random="intercept" may fit as well.'
-            )
-    return notes
-
-
 def summary(fit: "GrowthMixture", summary: Summary) -> Summary:
     """Fill in the summary that any clusterer has."""
-    curves, n_people = fit._curves(), len(fit.names_)
+    curves = fit._curves()
     name, source, citation = (
         ("growth mixture model", "Muthén and Shedden 1999", _MUTHEN_SHEDDEN)
         if curves.n_random
         else ("latent class growth analysis", "Nagin 1999", _NAGIN)
     )
     summary.title, summary.references = name.capitalize(), [citation]
-    summary.facts |= {"People": n_people, "Measurements fitted": fit.n_measurements_}
+    summary.facts |= {"People": len(fit.names_), "Measurements fitted": fit.n_measurements_}
     if fit.long_columns_ is None:
         pairs = zip(fit.data_.columns, fit.row_times_, strict=True)
         summary.facts["Times"] = ", ".join(f"{column} = {time:.12g}" for column, time in pairs)
@@ -147,11 +118,7 @@ def summary(fit: "GrowthMixture", summary: Summary) -> Summary:
             f" The residual variance {across[curves.equal_residuals]}, and was {over}."
         )
     summaries.add_search(fit, summary, "people", "measurements", "the observed information")
-    summaries.add_shares(fit, summary)
-    summary.headline = summary.headline.replace("of the rows", "of the people")
-    classes = summary.tables["Classes"].drop(columns="rows assigned")
-    assigned = fit.curves_["class"].value_counts().reindex(classes.index, fill_value=0)
-    summary.tables["Classes"] = classes.assign(**{"people assigned": assigned.to_numpy(int)})
+    summaries.add_shares(fit, summary, fit.people())
     own = fit.estimates_.iloc[: fit._params().size].drop(columns="variable")
     summary.tables["Estimates"] = summaries.short(own.set_index(["class", "parameter"]))
     summaries.add_related(fit, summary)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from mixreg.arrays import Floats, Ints
+from mixreg.mixture.people import gathered, spans
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,7 @@ class Visits:
     @classmethod
     def of(cls, people: Ints, times: Floats, values: Floats, n_people: int) -> Self:
         """From the rows of a long table, in any order. Those without a value are left out."""
-        rows = np.flatnonzero(~np.isnan(values))
-        rows = rows[np.argsort(people[rows], kind="stable")]
-        counts = np.bincount(people[rows], minlength=n_people)
+        rows, counts = gathered(people, ~np.isnan(values), n_people)
         return cls(
             counts.cumsum() - counts, counts, times[rows], values[rows], np.empty((n_people, 0))
         )
@@ -52,19 +51,9 @@ class Visits:
     def values(self) -> Floats:
         return self.all_values[self._places]
 
-    def with_sums(self, sums: Floats) -> Self:
-        return replace(self, sums=sums)
-
-    def totals(self, each: Floats) -> Floats:
-        """Sums for each person, along a last axis that has an entry for each measurement."""
-        totals, seen = np.zeros((*each.shape[:-1], len(self))), self.counts > 0
-        totals[..., seen] = np.add.reduceat(each, (self.counts.cumsum() - self.counts)[seen], -1)
-        return totals
-
     @cached_property
     def _places(self) -> Ints:
-        shifts = self.firsts - (self.counts.cumsum() - self.counts)
-        return np.asarray(np.arange(len(self.people)) + shifts[self.people])
+        return spans(self.firsts, self.counts)
 
 
 @dataclass(frozen=True)

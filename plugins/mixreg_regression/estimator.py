@@ -16,7 +16,6 @@ from mixreg.data.inputs import as_frame
 from mixreg.distances.matrices import refuse_distances
 from mixreg.mixture import roles
 from mixreg.mixture.choosing import Candidate, Settings, from_random_starts
-from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.people import People
@@ -109,11 +108,11 @@ class RegressionMixture(FittedRegressions):
     schema = Schema(
         parameters="family_ dot_ levels_ answers_ terms_ shared_ whitening_ id_",
         results="formula_ coef_ coef_errors_ dispersion_",
-        rows="init y_ people_ ids_",
+        rows="init y_ ids_",
     )
     plots: ClassVar[Mapping[str, Reference]] = {
         "lines": "mixreg_regression.plots:lines",
-        **ClassMixture.plots,
+        **FittedRegressions.plots,
     }
 
     def __init__(
@@ -198,19 +197,15 @@ class RegressionMixture(FittedRegressions):
         )
         self._keep_table(X, y, [*map(str, offered.columns)])
         self.id_ = self.people_ = self.ids_ = None
-        units = self._table()
         if id is not None:
             people = People.of(roles.one_column(extras, "id"))
             self.people_, self.ids_ = people.codes, people.names
             self.id_ = extras.pop("id").columns[0]
-            extras = {role: people.one_each(each, role) for role, each in extras.items()}
-            units = people.first_values(units)
-        super().fit(units, **extras)
+        self._fit_people(self._table(), extras)
         if self.formula is None and y is None:
             self.notes_.append(
                 f"With no formula or y, the first column is the response: {self.formula_}."
             )
-        self.uncertainty_ = self._on_rows(self.uncertainty_)
         self._keep_regressions()
         return self
 
@@ -222,17 +217,6 @@ class RegressionMixture(FittedRegressions):
         names = [*dict.fromkeys([*formulas.columns_of(formula.response), *formula.predictors])]
         design.require_columns(names, [*columns, *{"\0"} & {*names}])
         return [] if "\0" in names else names
-
-    def set_labels(
-        self,
-        labels: Ints,
-        n_clusters: int | None = None,
-        index: pd.Index | None = None,
-        empty: Bools | None = None,
-    ) -> None:
-        """Each row has its person's class."""
-        empty = None if empty is None else self._on_rows(empty)
-        super().set_labels(self._on_rows(labels), n_clusters, index, empty)
 
     def summary(self) -> Summary:
         return wording.summary(self, super().summary())

@@ -15,8 +15,8 @@ from mixreg.data.inputs import as_frame, has_column_names
 from mixreg.inference import logit
 from mixreg.limits import require_memory
 from mixreg.mixture import roles
-from mixreg.mixture.classes import ClassMixture
-from mixreg.mixture.people import People
+from mixreg.mixture.by_person import PersonMixture
+from mixreg.mixture.people import People, gathered
 from mixreg.mixture.responses import RESPONSES, Response
 from mixreg.rrandom import Seed
 from mixreg.settings import whole_number
@@ -27,7 +27,7 @@ from mixreg_regression.model import Regressions
 from mixreg_regression.rows import Observations
 
 
-class FittedRegressions(ClassMixture):
+class FittedRegressions(PersonMixture):
     """The engine's units are people, or without ``id`` rows."""
 
     zero_class: bool
@@ -43,9 +43,11 @@ class FittedRegressions(ClassMixture):
     whitening_: Floats
     id_: Any
     y_: pd.DataFrame | None
-    people_: Ints | None
     ids_: pd.Index | None
-    uncertainty_: Floats
+
+    def people(self) -> People | None:
+        codes, names = self.people_, self.ids_
+        return None if codes is None or names is None else People(codes, names)
 
     def predict(self, X: Any, covariates: Any = None) -> Floats:  # type: ignore[override]
         """The expected response: the classes' means, weighted by their prior probabilities.
@@ -63,9 +65,8 @@ class FittedRegressions(ClassMixture):
             For a binomial response, the probability of success. NaN where a term has a gap.
         """
         table = self._new_table(X, None)
-        priors, given = np.tile(self.weights_, (len(table), 1)), self._covariates(X, covariates)
-        if given is not None:
-            terms = logit.design_matrix(given, self.covariate_levels_ or {})
+        priors = np.tile(self.weights_, (len(table), 1))
+        if (terms := self._new_design(X, covariates, None)) is not None:
             known, size = ~np.isnan(terms).any(axis=1), self.n_components_ * terms.shape[1]
             logits = self.parameters_[-size:].reshape(self.n_components_, -1)
             priors[known] = logit.class_priors(terms[known], logits[1:] - logits[0])
@@ -160,10 +161,7 @@ class FittedRegressions(ClassMixture):
         return table, np.repeat(classes, rows.sizes)
 
     def row_results(self) -> pd.DataFrame:
-        check_is_fitted(self)
-        results = self.clusters_.to_frame().assign(uncertainty=self.uncertainty_)
-        names = [f"probability_{number}" for number in self._class_numbers()]
-        results[names] = self._on_rows(self.posteriors_)
+        results = super().row_results()
         means = self._means(self._table(), strict=False)[np.arange(len(results)), self.labels_]
         return results.assign(fitted=np.where(self.labels_ < 0, np.nan, means))
 
@@ -175,9 +173,7 @@ class FittedRegressions(ClassMixture):
 
     def _blank(self, n: int) -> Observations:
         x, ones = np.zeros((len(self.terms_), n)), np.ones(n)
-        return Observations(
-            ones, np.empty((n, 0)), np.ones(n, np.int64), x, ones, ones, ones, self._response
-        )
+        return Observations.of(np.ones(n, np.int64), x, ones, ones, ones, self._response)
 
     def _labels(self) -> list[tuple[int, Any, str]]:
         names = [(term, "coefficient") for term in self.terms_]
@@ -207,9 +203,6 @@ class FittedRegressions(ClassMixture):
         table = design.with_text_names(self.data_.iloc[:])
         return table if self.y_ is None else table.assign(**self.y_.set_axis(table.index))
 
-    def _on_rows(self, values: Any) -> Any:
-        return values if self.people_ is None else values[self.people_]
-
     def _values(self, table: pd.DataFrame, strict: bool) -> tuple[Floats, Floats, dict[str, Any]]:
         """Rows x terms, the offsets, and each coefficient's term."""
         matrix, owners = self._formula.matrix(table, self.levels_, strict)
@@ -222,13 +215,12 @@ class FittedRegressions(ClassMixture):
         """Every unit with its complete rows, and the places of those in the table."""
         matrix, offset, _ = values or self._values(table, strict)
         y, trials = design.response_values(self._formula, table, self._response, self.answers_)
-        places = np.flatnonzero(~np.isnan(matrix[:, 0] + offset + y) & (trials > 0))
+        complete = ~np.isnan(matrix[:, 0] + offset + y) & (trials > 0)
         units = np.arange(len(table)) if people is None else people
-        places = places[np.argsort(units[places], kind="stable")]
-        sizes = np.bincount(units[places], minlength=units.max() + 1)
-        x, n = (self.whitening_.T @ matrix.T).take(places, axis=1), len(sizes)
+        places, sizes = gathered(units, complete, units.max() + 1)
+        x = (self.whitening_.T @ matrix.T).take(places, axis=1)
         columns = x, y[places], trials[places], offset[places]
-        return Observations(np.ones(n), np.empty((n, 0)), sizes, *columns, self._response), places
+        return Observations.of(sizes, *columns, self._response), places
 
     def _means(self, table: pd.DataFrame, strict: bool = True) -> Floats:
         matrix, offset, owners = self._values(table, strict)
@@ -256,15 +248,11 @@ class FittedRegressions(ClassMixture):
         self._refuse_codes(table)
         return table.assign(**{name: np.nan for name in response if name not in table})
 
-    def _covariates(self, X: Any, covariates: Any) -> pd.DataFrame | None:
-        return None if self.covariate_levels_ is None else self._new_covariates(X, covariates)
-
     def _classified(
         self, X: Any, y: Any = None, covariates: Any = None, id: Any = None
     ) -> tuple[Floats, Floats, Bools]:
         """Each unit's log-likelihood; each row's posteriors, and whether its unit is empty."""
-        table, given = self._new_table(X, y), self._covariates(X, covariates)
-        people, index = None, table.index
+        table = self._new_table(X, y)
         has_response = table[formulas.columns_of(self._formula.response)].notna().any(axis=None)
         if id is None and self.id_ is not None and has_response:
             if self.id_ not in as_frame(X):
@@ -272,12 +260,10 @@ class FittedRegressions(ClassMixture):
                     f"The model keeps people together. Give the column {self.id_!r}, or id."
                 )
             id = as_frame(X)[self.id_]
+        people, codes, index = None, np.arange(len(table)), table.index
         if id is not None:
-            found = People.of(roles.one_column(roles.split_off(X, id=id)[1], "id"))
-            people, index = found.codes, found.names
-            given = None if given is None else found.one_each(given, "covariates")
-        rows = self._coded(table, people, strict=True)[0]
-        terms = None if given is None else logit.design_matrix(given, self.covariate_levels_ or {})
-        logliks, posteriors = self._classify(rows, terms, index)
-        at = slice(None) if people is None else people
-        return logliks, posteriors[at], rows.empty[at]
+            people = People.of(roles.one_column(roles.split_off(X, id=id)[1], "id"))
+            codes, index = people.codes, people.names
+        rows = self._coded(table, codes, strict=True)[0]
+        logliks, posteriors = self._classify(rows, self._new_design(X, covariates, people), index)
+        return logliks, posteriors[codes], rows.empty[codes]

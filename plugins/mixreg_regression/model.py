@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from mixreg.arrays import Bools, Floats, Ints
@@ -201,11 +200,8 @@ class Regressions(Differentiable[Observations]):
 
     def is_identified(self) -> bool:
         rows, most = self.rows, self.rows.n_rows
-        if self.response.code == BINOMIAL and rows.single:
-            # Rows with the same terms and t trials show at most t probabilities.
-            values = np.vstack([rows.x, rows.offset, rows.design.T]).T.round(9)
-            patterns = pd.util.hash_pandas_object(pd.DataFrame(values), index=False)
-            most = pd.Series(rows.trials).groupby(patterns).max().sum()
+        if self.n_classes > 1 and self.response.code == BINOMIAL:
+            most = min(float(rows.weights @ rows.summed(rows.trials)), rows.n_free_frequencies)
         alike = self.shared.all() and len(self.places) > 1
         return self.n_classes == 1 or (self.n_parameters <= most and not alike)
 

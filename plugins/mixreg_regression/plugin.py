@@ -14,7 +14,8 @@ def mixreg_methods() -> list[Method]:
             k_parameter="n_components",
             description="A mixture of linear, Poisson, binomial or negative binomial regressions",
             several_k="search",
-            offers=("columns_in", "predictions"),
+            offers=("columns_in", "predictions", "people"),
+            refuses=("lie exactly on its line",),
             compared=False,
         )
     ]

@@ -1,15 +1,18 @@
 """The rows of a regression, gathered into the units that have a class: people, or single rows."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.compute import lanes
 from mixreg.mixture.model import Rows
+from mixreg.mixture.people import spans
 from mixreg.mixture.responses import Response
 
 
@@ -26,6 +29,14 @@ class Observations(Rows):
     offset: Floats
     response: Response = field(repr=False)
 
+    @classmethod
+    def of(
+        cls, sizes: Ints, x: Floats, y: Floats, trials: Floats, offset: Floats, response: Response
+    ) -> Self:
+        """With weights of 1 and no covariates."""
+        n = len(sizes)
+        return cls(np.ones(n), np.empty((n, 0)), sizes, x, y, trials, offset, response)
+
     def take(self, rows: Ints | slice, weights: Floats | None = None) -> Self:
         own = rows if self.single else self.rows_of(rows)
         weights = self.weights[rows] if weights is None else weights
@@ -35,8 +46,7 @@ class Observations(Rows):
     def rows_of(self, units: Ints | slice) -> Ints:
         """The places of those units' rows."""
         sizes = self.sizes[units]
-        shifts = self._ends[units] - sizes.cumsum()
-        return np.asarray(np.repeat(shifts, sizes) + np.arange(sizes.sum()))
+        return spans(self._ends[units] - sizes, sizes)
 
     def summed(self, values: Floats) -> Floats:
         """Anything x rows as anything x units."""
@@ -73,6 +83,18 @@ class Observations(Rows):
     def counts(self) -> tuple[Floats, Ints]:
         """The distinct responses, and each row's place among them."""
         return np.unique(self.y, return_inverse=True)
+
+    @cached_property
+    def n_free_frequencies(self) -> float:
+        """The most that binomial units can show. With up to t trials at each distinct row of
+        terms, single rows show Σt, and people Π(t + 1) − 1."""
+        values = np.vstack([self.x, self.offset, self.spread(self.design.T)]).T.round(9)
+        patterns = pd.util.hash_pandas_object(pd.DataFrame(values), index=False).to_numpy()
+        if self.single:
+            return float(pd.Series(self.trials).groupby(patterns).max().sum())
+        units = np.repeat(np.arange(len(self)), self.sizes)
+        each = pd.Series(self.trials).groupby([patterns, units]).sum()
+        return math.prod((each.groupby(level=0).max() + 1.0).tolist()) - 1.0
 
     @cached_property
     def reach(self) -> Floats:

@@ -44,8 +44,7 @@ def summary(fit: "RegressionMixture", summary: Summary) -> Summary:
             f"{'rows' if fit.r_compat else 'those units'}."
         )
     summaries.add_search(fit, summary, unit, "values", "the observed information")
-    summaries.add_shares(fit, summary)
-    summary.headline = summary.headline.replace("of the rows", f"of the {unit}")
+    summaries.add_shares(fit, summary, fit.people())
     own = fit.estimates_.iloc[: len(fit.parameter_errors_) - fit.n_components_]
     is_term = own["parameter"] == "coefficient"
     p = two_sided_p(own["estimate"].to_numpy(), own["se"].to_numpy(), fit.survey_df_)

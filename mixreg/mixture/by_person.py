@@ -1,0 +1,74 @@
+"""The estimator for a table in which a person may have several rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from mixreg import Schema
+from mixreg.arrays import Bools, Floats, Ints
+from mixreg.inference import logit
+from mixreg.mixture.classes import ClassMixture
+from mixreg.mixture.people import People
+
+
+class PersonMixture(ClassMixture):
+    """The engine sees a row for each person, so `posteriors_`, weights and BIC are the people's.
+
+    Labels and `row_results` follow the table. Without `people_`, each row stands alone.
+    """
+
+    schema = Schema(rows="people_")
+    people_: Ints | None
+    uncertainty_: Floats
+
+    def people(self) -> People | None:
+        """Each training row's person, and the people's names; None if rows stand alone."""
+        raise NotImplementedError
+
+    def row_results(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        results = self.clusters_.to_frame().assign(uncertainty=self.uncertainty_)
+        names = [f"probability_{number}" for number in self._class_numbers()]
+        results[names] = self._on_rows(self.posteriors_)
+        return results
+
+    def set_labels(
+        self,
+        labels: Ints,
+        n_clusters: int | None = None,
+        index: pd.Index | None = None,
+        empty: Bools | None = None,
+    ) -> None:
+        """For ``fit``: give each row the label of its person."""
+        empty = None if empty is None else self._on_rows(empty)
+        super().set_labels(self._on_rows(labels), n_clusters, index, empty)
+
+    def _fit_people(self, table: pd.DataFrame, extras: dict[str, pd.DataFrame]) -> None:
+        """The engine's ``fit``. ``extras`` are its arguments, with a value for each row."""
+        if (people := self.people()) is not None:
+            extras = {role: people.one_each(own, role) for role, own in extras.items()}
+            table = people.first_values(table)
+        super().fit(table, **extras)
+        self.uncertainty_ = self._on_rows(self.uncertainty_)
+
+    def _new_design(self, X: Any, covariates: Any, people: People | None) -> Floats | None:
+        """A one-step model's terms of membership, for each of the ``people`` or else each row."""
+        if self.covariate_levels_ is None:
+            return None
+        table = self._new_covariates(X, covariates)
+        table = table if people is None else people.one_each(table, "covariates")
+        return logit.design_matrix(table, self.covariate_levels_)
+
+    def _on_rows(self, values: Any) -> Any:
+        return values if self.people_ is None else values[self.people_]
+
+    def _keeping(self, used: Bools, fit_for_use: Bools, which: str) -> Bools:
+        n_notes, kept = len(self.notes_), super()._keeping(used, fit_for_use, which)
+        if (people := self.people()) is not None and len(used) == len(people.names):
+            self.notes_[n_notes:] = [n.replace("Rows", "People", 1) for n in self.notes_[n_notes:]]
+        return kept
+
+    def _group_sizes(self) -> Ints | Floats:
+        return np.bincount(self.posteriors_[self.row_weights_ > 0].argmax(axis=1))
