@@ -1,6 +1,7 @@
 """Rows that sum up the others, and are not data."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -31,19 +32,19 @@ def summary_rows(body: Grid, frame: pd.DataFrame, in_use: list[int]) -> tuple[Bo
     called &= called.sum() <= len(body) / 2
     block, has_mean = _closing_block(body, called)
     left_out = block & ~called & has_mean
-    numbers = _numbers(frame if called.any() or block.any() else frame.select_dtypes("number"))
+    numbers = frame if called.any() or block.any() else frame.select_dtypes("number")
     # One of the rows may be a firm called Total, above the real total.
     for totals in (called, called & block):
-        if totals.any() and _add_up(body, numbers, totals, ~totals & ~block):
+        if totals.any() and _add_up(body, [*_numbers(numbers)], totals, ~totals & ~block):
             return totals | block, np.zeros(len(body), bool)
     left_out[-1] |= _ends_with_sums(numbers)
     return left_out, called & ~left_out & (called.sum() < 3)
 
 
-def _numbers(frame: pd.DataFrame) -> list[Floats]:
+def _numbers(frame: pd.DataFrame) -> Iterator[Floats]:
     columns = (column for _, column in frame.items() if column.dtype.kind in "ifO")
     numeric = (pd.to_numeric(column, errors="coerce") for column in columns)
-    return [np.asarray(column, np.float64) for column in numeric]
+    return (np.asarray(column, np.float64) for column in numeric)
 
 
 def _closing_block(body: Grid, called: Bools) -> tuple[Bools, bool]:
@@ -82,9 +83,13 @@ def _add_up(body: Grid, numbers: list[Floats], totals: Bools, others: Bools) -> 
     return counts_words and totals.sum() == 1
 
 
-def _ends_with_sums(numbers: list[Floats]) -> bool:
+def _ends_with_sums(frame: pd.DataFrame) -> bool:
     """Whether the last row, with no label to say so, adds up the others."""
-    ending = [values for values in numbers if len(values) > 4 and not np.isnan(values[-1])]
-    are_sums = (v[-1] and np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-6) for v in ending)
-    exceed = (abs(v[-1]) > np.fmax.reduce(np.abs(v[:-1])) for v in ending)
-    return len(ending) > 1 and all(are_sums) and any(exceed)
+    exceeds = []
+    for values in _numbers(frame) if len(frame) > 4 else ():
+        if np.isnan(last := values[-1]):
+            continue
+        if not (last and np.isclose(np.nansum(values[:-1]), last, rtol=1e-6)):
+            return False
+        exceeds.append(abs(last) > np.fmax.reduce(np.abs(values[:-1])))
+    return len(exceeds) > 1 and any(exceeds)
