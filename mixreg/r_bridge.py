@@ -14,23 +14,33 @@ from mixreg.base import Estimator
 from mixreg.errors import InputError, MixregError
 from mixreg.notices import notice
 from mixreg.r_objects import Call, RObject, named, parse
-from mixreg.references import resolve
+from mixreg.references import Reference, resolve
+from mixreg.settings import choice
 from mixreg.storage.left_out import LeftOut
 from mixreg.summary import Summary
 
 _SCALING = ("scaled:center", "scaled:scale")
 
 
-def to_r(fit: Any) -> RObject:
-    """The fit as the object that R's own function returns. Its ``save`` writes an .rds file."""
+def to_r(fit: Any, r_class: str | None = None) -> RObject:
+    """The fit as the object that R's own function returns, or as another ``r_class`` of its."""
     check_is_fitted(fit)
-    twins = [twin for twin in registry.r_twins if twin.to_r is not None]
-    for twin in twins:
-        if type(fit) is resolve(registry.methods[twin.method].estimator):
-            converted: RObject = resolve(twin.to_r or "")(fit)
-            return converted
-    known = ", ".join(dict.fromkeys(twin.method for twin in twins))
-    raise InputError(f"{type(fit).__name__} has no R object. These methods have one: {known}.")
+    writers = writers_of(fit)
+    if not writers:
+        known = ", ".join(dict.fromkeys(twin.method for twin in registry.r_twins if twin.to_r))
+        raise InputError(f"{type(fit).__name__} has no R object. These methods have one: {known}.")
+    chosen = choice("r_class", r_class or next(iter(writers)), writers)
+    converted: RObject = resolve(writers[chosen])(fit)
+    return converted
+
+
+def writers_of(fit: Any) -> dict[str, Reference]:
+    """The converter to each R class that the fit can take, the default first."""
+    writers: dict[str, Reference] = {}
+    for twin in registry.r_twins:
+        if twin.to_r and type(fit) is resolve(registry.methods[twin.method].estimator):
+            writers |= {str(twin.r_class): twin.to_r, **twin.other_classes}
+    return writers
 
 
 def from_r(source: Any) -> Any:
@@ -43,7 +53,12 @@ def from_r(source: Any) -> Any:
         raise InputError(
             f"{name} is damaged, or is no .rds file. In R, write it with saveRDS(fit, file)."
         ) from error
-    readers = {twin.r_class: twin.from_r for twin in registry.r_twins if twin.from_r is not None}
+    readers = {
+        r_class: twin.from_r
+        for twin in registry.r_twins
+        if twin.from_r is not None
+        for r_class in (twin.r_class, *twin.other_classes)
+    }
     # The first class only: a subclass, such as densityMclust, may predict otherwise.
     r_class = next(iter(found.classes), "none")
     if r_class not in readers:

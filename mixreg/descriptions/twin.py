@@ -91,3 +91,5 @@ class RTwin:
     """``to_r(fit)`` returns a `mixreg.RObject`."""
     from_r: Reference | None = None
     """``from_r(r_object)`` returns a fitted estimator."""
+    other_classes: Mapping[str, Reference] = field(default_factory=dict)
+    """For each further R class of the result, a converter like `to_r`. `from_r` reads all."""

@@ -1,5 +1,5 @@
 # Writes objects.rds: fits made by R, and what R predicts from them. Run it in this folder.
-suppressPackageStartupMessages({library(mclust); library(MASS)})
+suppressPackageStartupMessages({library(mclust); library(MASS); library(cluster)})
 x <- iris[seq(1, 150, by = 3), 1:4]
 species <- factor(iris$Species[seq(1, 150, by = 3)], c("virginica", "setosa", "versicolor"))
 new <- iris[seq(2, 150, by = 15), 1:4]
@@ -21,7 +21,13 @@ set.seed(1)
 means <- kmeans(x, 3)
 plain <- lda(x, species, prior = c(0.5, 0.2, 0.3))
 formula <- lda(species ~ ., x)
+twins <- function(fit) list(fit = fit, tree = as.hclust(fit), cuts = cutree(fit, 2:6))
+medoids <- function(fit) list(fit = fit, nearest = apply(new, 1, function(row)
+  which.min(colSums(abs(t(x[fit$id.med, ]) - row)))))
 saveRDS(list(
+  agnes = twins(agnes(USArrests, method = "weighted", keep.diss = FALSE)),
+  diana = twins(diana(USArrests, keep.diss = FALSE)),
+  pam = medoids(pam(x, 3, metric = "manhattan")), pam_of_distances = list(fit = pam(dist(x), 3)),
   new = as.matrix(new), mixtures = mixtures,
   hclust = list(fit = tree, cuts = cutree(tree, 2:6), low = cutree(tree, h = 30),
                 cophenetic = as.vector(cophenetic(tree))),

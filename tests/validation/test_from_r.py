@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 import mixreg
 from mixreg import InputError
+from mixreg.r_bridge import to_r
 from mixreg.r_objects import RObject, named, parse
 
 HERE = Path(__file__).parent
@@ -44,6 +45,29 @@ def test_a_tree_is_cut_as_in_r():
     assert fit.cophenetic().tolist() == case["cophenetic"].tolist()
     assert (fit.order_ + 1).tolist() == case.part("fit")["order"].tolist()
     assert "Average linkage" in fit.summary().headline
+
+
+@pytest.mark.parametrize(("name", "coefficient"), [("agnes", "ac"), ("diana", "dc")])
+def test_a_tree_of_the_cluster_package_is_read_and_sent_back(name, coefficient):
+    case = OBJECTS.part(name)
+    source, tree = case.part("fit"), case.part("tree")
+    fit = mixreg.from_r(source)
+    assert fit.cut(range(2, 7)).to_numpy(int).tolist() == case["cuts"].tolist()
+    assert fit.height_.tolist() == tree["height"].tolist()
+    assert fit.clusters_.index.tolist() == tree["labels"].tolist()
+    assert fit.coefficient_ == pytest.approx(source[coefficient].item(), rel=1e-12)
+    assert {"agnes": "mcquitty", "diana": "divisive"}[name] in str(fit.summary()).lower()
+    back = to_r(fit, name)
+    for entry in ("order", "height", "merge", "order.lab"):
+        assert back[entry].tolist() == source[entry].tolist()
+
+
+def test_a_class_that_cannot_hold_the_tree_is_refused(iris):
+    fit = mixreg.HClust(linkage="centroid").fit(iris)
+    with pytest.raises(InputError, match="heights that rise"):
+        to_r(fit, "agnes")
+    with pytest.raises(InputError, match="hclust, agnes"):
+        to_r(fit, "diana")
 
 
 def test_kmeans_gives_the_nearest_of_rs_centres():

@@ -5,6 +5,7 @@ import pytest
 
 import mixreg
 from mixreg import datasets
+from mixreg.r_bridge import to_r
 from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_validation.session import RSession
 
@@ -15,7 +16,7 @@ SPECIES = datasets.load("iris")["Species"]
 
 @pytest.fixture(scope="module")
 def r():
-    with RSession(["mclust", "MASS"], time_limit=120) as session:
+    with RSession(["mclust", "MASS", "cluster"], time_limit=120) as session:
         session.run("pdf(NULL)")
         yield session
 
@@ -58,6 +59,47 @@ def test_a_saved_search_reads_in_r_as_rs_own(r, iris, tmp_path):
     assert ours.tolist() == r.run(f"({code})(Mclust(x, verbose = FALSE))", x=iris).tolist()
 
 
+def long_table(d):
+    """More rows than R's start takes, with a group too small for its subset."""
+    groups = np.repeat([0, 1, 2], [5000, 3000, 12])
+    return (
+        np.random.default_rng(0).normal(size=(len(groups), d)) + np.array([0, 4, 30])[groups, None]
+    )
+
+
+SEARCHES = {
+    "iris": (datasets.load("iris").iloc[:, :4], {}),
+    "wine": (datasets.load("wine").drop(columns="Class"), {"models": ["EEE", "VVI", "VEI"]}),
+    "one column": (datasets.load("faithful")[["eruptions"]], {}),
+    "noise": (datasets.load("faithful"), {"models": ["EEE", "VVV"], "noise": True}),
+    "prior": (datasets.load("faithful"), {"prior": True, "init": "VARS"}),
+    "subset": (long_table(3), {"models": ["EII", "VVV"], "random_state": 7}),
+    "subset of one column": (long_table(1), {}),
+}
+REFIT = "Mclust(fit$data, G = g, x = fit$BIC, verbose = FALSE)[c('modelName', 'G', 'bic')]"
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_r_fits_any_row_of_rs_search_again_from_the_table(r, name):
+    table, settings = SEARCHES[name]
+    fit = mixreg.Mclust(range(1, 5), r_compat=True, **settings).fit(table)
+    for g in (None, 2, 4):
+        expected = fit.bic_ if g is None else fit.bic_table_.loc[g].max()
+        assert r.run(REFIT, fit=fit.to_r(), g=g)["bic"] == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_r_reaches_the_default_fit_again_from_the_table(r, name):
+    table, settings = SEARCHES[name]
+    fit = mixreg.Mclust(range(1, 6), **settings).fit(table)
+    found = r.run(REFIT, fit=fit.to_r(), g=None)
+    assert (found["modelName"][0], found["G"][0]) == (fit.model_name_, fit.n_components_)
+    # R stops when a step gains a share of 1e-5, which is some steps short of the maximum.
+    assert found["bic"] == pytest.approx(fit.bic_, rel=1e-3)
+    if not fit.noise:  # R cannot add a row to a table with noise, even to its own.
+        assert r.run(REFIT, fit=fit.to_r(), g=6)["G"] == 6
+
+
 def test_a_mixture_with_gaps_keeps_its_complete_rows(r, iris, capsys):
     fit = mixreg.Mclust(2, "VVV").fit(iris.mask(np.eye(150, 4, dtype=bool)))
     found = r.run("list(rownames(fit$data), predict(fit)$classification)", fit=fit.to_r())
@@ -88,6 +130,28 @@ def test_r_cuts_and_draws_a_tree(r, estimator):
     assert found["names"].tolist() == fit.clusters_.index.tolist()
     assert found["cophenetic"].tolist() == fit.cophenetic().tolist()
     assert "Number of objects: 50" in printed(r, "print(tree)", tree=fit.to_r())
+
+
+@pytest.mark.parametrize(
+    ("estimator", "r_class", "arguments"),
+    [
+        (mixreg.HClust(linkage="average"), "agnes", "x"),
+        (mixreg.HClust(linkage="ward"), "agnes", "x, method = 'ward'"),
+        (mixreg.HClust(linkage="mcquitty"), "agnes", "x, method = 'weighted'"),
+        (mixreg.Diana(), "diana", "x"),
+    ],
+)
+def test_a_tree_equals_that_of_the_cluster_package(r, estimator, r_class, arguments):
+    table = datasets.load("USArrests")
+    code = f"""
+    rownames(x) <- names
+    own <- {r_class}({arguments}, keep.diss = FALSE, keep.data = FALSE)
+    plot(fit); capture.output(print(fit), summary(fit)); as.dendrogram(fit)
+    fit$call <- own$call
+    all.equal(fit, own)
+    """
+    fit = to_r(estimator.fit(table), r_class)
+    assert r.run(code, fit=fit, x=table, names=table.index).tolist() == [True]
 
 
 def test_a_tree_and_kmeans_equal_rs_own(r, iris):

@@ -14,6 +14,7 @@ from mixreg.r_objects import Call, RObject, named, row_names, strings
 from mixreg_gmm.covariance.models import R_MODELS, SINGLE_NORMALS
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.kernels.strips import Strips
+from mixreg_gmm.r.starts import initialization
 from mixreg_gmm.state import EPSILON, TAU, Parameters
 
 _NO_LIMIT = 2**31 - 1
@@ -50,7 +51,7 @@ def to_r(fit: Mclust) -> RObject:
         "n": n,
         "d": d,
         "G": g,
-        "BIC": _bic_table(fit, n),
+        "BIC": _bic_table(fit, n, initialization(fit, values, complete)),
         "loglik": fit.loglik_,
         "df": float(fit.n_parameters_),
         "bic": fit.bic_,
@@ -122,7 +123,7 @@ def from_r(source: RObject) -> Mclust:
     return fit
 
 
-def _bic_table(fit: Mclust, n: int) -> RObject:
+def _bic_table(fit: Mclust, n: int, start: dict[str, Any]) -> RObject:
     table = fit.bic_table_[[name for name in fit.bic_table_ if name in R_MODELS]]
     labelled = named(table.to_numpy(), table.index, table.columns)
     d, tolerances = fit.data_.shape[1], np.array([fit.tol, TAU])
@@ -134,7 +135,7 @@ def _bic_table(fit: Mclust, n: int) -> RObject:
         **({"prior": {"functionName": "defaultPrior"}} if fit.prior else {}),
         **({"Vinv": 1 / fit.noise_volume_} if fit.noise_volume_ else {}),
         "control": {**control, "equalPro": bool(fit.equal_proportions)},
-        "initialization": dict.fromkeys(("hcPairs", "subset", "noise")),
+        "initialization": start,
         "warn": False,
         "n": n,
         "d": d,

@@ -46,6 +46,7 @@ _OF_TREES: dict[str, Any] = {
     "vary": "mixreg_hclust.r.cases:vary_tree",
     "r_class": "hclust",
     "to_r": "mixreg_hclust.r.objects:to_r",
+    "from_r": "mixreg_hclust.r.objects:from_r",
 }
 
 TWINS = [
@@ -56,7 +57,7 @@ TWINS = [
             f"{_DISTANCES}{_HCLUST}\nmore <- list(){_TREE}",
             _TREE_FIELDS,
             options={"linkage": linkage.name},
-            from_r="mixreg_hclust.r.objects:from_r",
+            other_classes={"agnes": "mixreg_hclust.r.objects:to_agnes"},
             differences="mixreg_hclust.r.cases:differences",
             **_OF_TREES,
             description=f'stats::hclust(method = "{linkage.name}")',
@@ -69,6 +70,7 @@ TWINS = [
         _DISTANCES + _DIANA + _TREE,
         (*_TREE_FIELDS, Field("banner"), Field("coefficient", 1e-12, floor=1)),
         packages=("cluster",),
+        other_classes={"diana": "mixreg_hclust.r.objects:to_diana"},
         **_OF_TREES,
         description="cluster::diana",
     ),
