@@ -5,6 +5,7 @@ nav:
   - Quick start: index.md
   - study.md
   - switching.md
+  - r.md
   - Methods: [mixtures.md, densities.md, hierarchical.md, kmeans.md, latent-classes.md, families.md, regressions.md, growth.md, inference.md, classifiers.md]
   - Working with data: [files.md, command-line.md, assessment.md, model-files.md, r-objects.md, large-data.md, datasets.md]
   - Evidence: [validation.md, differences-from-r.md, platforms.md, gallery.md, performance.md]

@@ -115,7 +115,7 @@ def _bare(value: Any) -> Any:
 class _Writer(ConverterFromPythonToR):  # type: ignore[misc]
     def convert_to_r_object(self, data: Any) -> Any:
         if isinstance(data, np.generic | np.ndarray | float):
-            data = np.asarray(data)
+            data = np.asanyarray(data)  # A mask marks the NA of integers.
             if data.dtype.kind == "f":
                 data = np.where(np.isnan(data), R_FLOAT_NA, data.astype(np.float64))
         return super().convert_to_r_object(data)

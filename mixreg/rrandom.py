@@ -35,10 +35,18 @@ class RRandom:
         self.seed = int(seed)
         words = _MULTIPLIERS * np.uint32(self.seed % 2**32) + _INCREMENTS
         self._twister = np.random.MT19937(_Unseeded())  # type: ignore[arg-type]
-        self._twister.state = {
-            "bit_generator": "MT19937",
-            "state": {"key": words.tolist(), "pos": 624},
-        }
+        self.state = [624, *words.tolist()]
+
+    @property
+    def state(self) -> list[int]:
+        """R's ``.Random.seed[-1]``, unsigned: a position, and the 624 words."""
+        state = self._twister.state["state"]
+        return [state["pos"], *state["key"].tolist()]
+
+    @state.setter
+    def state(self, state: list[int]) -> None:
+        words: Any = {"key": state[1:], "pos": state[0]}
+        self._twister.state = {"bit_generator": "MT19937", "state": words}
 
     def __repr__(self) -> str:
         return f"RRandom({self.seed})"

@@ -48,6 +48,9 @@ def read_r(data: bytes, form: Format) -> Source:
     table = _as_table(tables[chosen_part(list(tables), form.sheet or "1", "table")])
     if table.index.equals(pd.RangeIndex(1, len(table) + 1)):
         table = table.reset_index(drop=True)
+    floats = table.dtypes == np.float64  # R's NA is a kind of NaN on which arithmetic warns.
+    if table.loc[:, floats].isna().any(axis=None):
+        table.loc[:, floats] = table.loc[:, floats].where(pd.notna, np.nan)
     return Source(value_labels=table.attrs.pop("labels", {}), frame=plain_frame(table))
 
 

@@ -100,4 +100,5 @@ def _environment(packages: Iterable[str]) -> tuple[Path, list[str]]:
     if wanted <= _MAIN_PACKAGES:
         return Path(root, "main"), [*_MAIN_SPECS, *tools]
     specs = sorted(f"r-{name.lower()}" for name in wanted - {"base", "stats", "utils"})
-    return Path(root, "+".join(specs)), [*specs, *tools]
+    versions = _MAIN_SPECS if "mclust" in wanted else ()
+    return Path(root, "+".join(specs)), [*specs, *versions, *tools]

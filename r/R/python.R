@@ -1,0 +1,65 @@
+# Calls to Python. Values travel in R's own serialisation, which mixreg/r_calls.py reads and writes.
+
+# reticulate looks for the environment "r-mixreg" when this module is the first to be imported.
+python <- function() {
+  tryCatch(reticulate::import("mixreg"), error = function(error) stop(
+    conditionMessage(error), "\nInstall the Python package with ",
+    'reticulate::virtualenv_create("r-mixreg", packages = "path/to/mixreg"), and restart R.',
+    call. = FALSE
+  ))
+  reticulate::import("mixreg.r_calls")
+}
+
+# Calls a request of r_calls.py. It draws from R's stream of random numbers, and moves it on.
+invoke <- function(.request, ...) {
+  arguments <- list(...)
+  keywords <- if (is.null(names(arguments))) character(length(arguments)) else names(arguments)
+  module <- python()
+  state <- if (.request %in% c("fit", "call")) random_state() else 1L
+  reply <- module$invoke(.request, as.list(keywords), unname(lapply(arguments, pack)), state)
+  if (!is.null(reply$error)) stop(reply$error, call. = FALSE)
+  if (!is.null(reply$state)) {
+    state <- c(globalenv()$.Random.seed[1], readBin(reply$state, "integer", 625))
+    assign(".Random.seed", state, globalenv())
+  }
+  if (!is.null(reply$value)) return(unserialize(reply$value))
+  structure(list2env(list(object = reply$object), parent = emptyenv()), class = "mixreg_object")
+}
+
+pack <- function(x) {
+  if (inherits(x, "mixreg_object")) return(list("object", live(x)))
+  if (inherits(x, "formula")) x <- deparse1(x)
+  is_table <- is.data.frame(x) || is.matrix(x) || inherits(x, "dist")
+  # Version 2 writes compact sequences out.
+  list(if (is_table) "table" else "value", serialize(x, NULL, version = 2))
+}
+
+# After readRDS, or in a new session, a fit is opened from the model file that it holds.
+live <- function(x) {
+  if (reticulate::py_is_null_xptr(x[["object"]])) {
+    if (is.null(x[["file"]])) stop("This result ended with its R session. Compute it again.")
+    x[["object"]] <- with_file(".mixreg", function(path) {
+      writeBin(x[["file"]], path)
+      invoke("load", path)[["object"]]
+    })
+  }
+  x[["object"]]
+}
+
+random_state <- function() {
+  if (is.null(globalenv()$.Random.seed)) set.seed(NULL)
+  # mixreg has R's default generator only. Any other supplies a seed for it.
+  if (globalenv()$.Random.seed[1] != 10403L) return(sample.int(.Machine$integer.max, 1))
+  writeBin(globalenv()$.Random.seed[-1], raw())
+}
+
+as_table <- function(data) {
+  if (is.factor(data)) return(data.frame(V1 = data))
+  if (is.null(dim(data)) && !inherits(data, "dist")) as.matrix(data) else data
+}
+
+with_file <- function(extension, use) {
+  path <- tempfile(fileext = extension)
+  on.exit(unlink(path))
+  use(path)
+}
