@@ -34,8 +34,9 @@ class BuiltIn(Block):
 
     @classmethod
     def numbers(cls, frame: pd.DataFrame) -> Floats:
-        """Rows x columns, with NaN for gaps. A value outside the range is refused."""
-        values = numeric_values(frame, allow_gaps=True)
+        """Rows x columns, column by column in memory, with NaN for gaps. A value outside the range
+        is refused."""
+        values = np.asfortranarray(numeric_values(frame, allow_gaps=True))
         if cls.accepts and not (accepted := cls.accepts(values) | np.isnan(values)).all():
             j = int(accepted.all(axis=0).argmin())
             require_in_range(frame.iloc[:, j], accepted[:, j], cls.family)

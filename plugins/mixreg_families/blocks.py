@@ -17,7 +17,7 @@ from mixreg_families.base import COLLAPSED, BuiltIn, diagonal, is_count, is_posi
 
 
 class Linear(BuiltIn):
-    """``data`` is rows x features."""
+    """``data`` is rows x features. `scores` and `curvature` must be linear in it too."""
 
     n_fixed = 0
     """So many of the last features have a coefficient that never changes."""
@@ -71,10 +71,11 @@ class Normal(Linear):
         return np.concatenate([self.centre + means * self.spread, variances * self.spread**2], 1)
 
     def scores(self, params: Floats, data: Floats) -> Floats:
-        (seen, u, _), (means, variances) = parts(data, 3), self._standardised(params)
-        residuals, variances = (u.T - means[:, :, None]) * seen.T, variances[:, :, None]
-        of_means = residuals / (variances * self.spread[:, None])
-        return np.hstack([of_means, (residuals**2 / variances - seen.T) / 2])
+        seen, u, squares = (each.T for each in parts(data, 3))
+        means, variances = (each[:, :, None] for each in self._standardised(params))
+        residuals = u - means * seen
+        of_variances = ((squares - means * (u + residuals)) / variances - seen) / 2
+        return np.hstack([residuals / (variances * self.spread[:, None]), of_variances])
 
     def curvature(self, params: Floats, data: Floats, z: Floats) -> Floats:
         sizes = z @ parts(data, 3)[0]
@@ -265,4 +266,4 @@ def _features(values: Floats, more: Floats) -> Floats:
     gaps = np.isnan(values)
     if gaps.any():
         values, more = np.where(gaps, 0, values), np.where(gaps, 0, more)
-    return np.hstack([~gaps, values, more])
+    return np.vstack([~gaps.T, values.T, more.T]).T

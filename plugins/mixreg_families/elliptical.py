@@ -24,6 +24,8 @@ from mixreg_families.blocks import Lognormal, Normal
 
 MODELS = ("VVV", "EEE", "VVI", "EEI")
 LEAST_DF, FIRST_DF, MOST_DF = 0.5, 10.0, 200.0
+_ON_A_LINE = 1e-8
+"""If a class's other columns leave less of one's variance than this, its inverse has no digits."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,9 @@ class Points:
         """The distinct sets of observed columns, and each row's place among them."""
         seen = ~np.isnan(self.values)
         if seen.all():
-            return seen[:1], np.zeros(len(seen), np.int64)
+            return np.ones((1, seen.shape[1]), bool), np.zeros(len(seen), np.int64)
         found, places = np.unique(seen, axis=0, return_inverse=True)
-        return found, places.ravel()
+        return np.ascontiguousarray(found), places.ravel()
 
 
 class Geometry(NamedTuple):
@@ -60,6 +62,9 @@ class Geometry(NamedTuple):
     """Classes x columns x rows."""
     distances: Floats
     """Classes x rows, squared."""
+    df: Floats
+    logs: Floats
+    """For the t family, log(1 + distance / df)."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class Elliptical(BuiltIn):
 
     scales: Floats
     sets: Ints
-    _last: tuple[Points, bytes, Geometry, Floats] | None = None
+    _last: tuple[Points, bytes, Geometry] | None = None
 
     def __init__(
         self,
@@ -100,11 +105,14 @@ class Elliptical(BuiltIn):
         df: float | None = math.inf,
     ) -> None:
         super().__init__(codings)
-        self.df, self.equal, self.d = df, model[0] == "E", (d := len(codings))
+        self.df = None if df is None else float(df)
+        self.equal, self.d = model[0] == "E", (d := len(codings))
         self.centre, self.spread = np.array([*codings.values()]).T
         self.logged, columns = np.array([name in logged for name in codings]), [*codings]
         above = np.triu_indices(d, d if model[2] == "I" else 1)
         self.i, self.j = (np.append(np.arange(d), each) for each in above)
+        self._cells = np.full((d, d), -1)  # Each covariance's place among the parameters.
+        self._cells[self.i, self.j] = self._cells[self.j, self.i] = d + np.arange(len(self.i))
         words = ("mean", "variance", "covariance")
         words = words if df == math.inf else ("location", "squared scale", "co-scale")
         of = [" of log" if each else "" for each in self.logged]
@@ -131,8 +139,8 @@ class Elliptical(BuiltIn):
         return Points((y - self.centre) / self.spread, jacobians)
 
     def add_log_density(self, params: Floats, data: Points, out: Floats) -> None:
-        (found, df), (seen, places) = self._view(params, data), data.patterns
-        d = seen.sum(axis=1)
+        found, (seen, places) = self._view(params, data), data.patterns
+        d, df = seen.sum(axis=1), found.df[:, None]
         each = places if len(seen) > 1 else slice(None)
         if self.df == math.inf:
             constants = -d / 2 * math.log(2 * math.pi)
@@ -140,22 +148,22 @@ class Elliptical(BuiltIn):
         else:
             constants = special.gammaln((df + d) / 2) - special.gammaln(df / 2)
             constants -= d / 2 * np.log(math.pi * df)
-            out -= (df + d[each]) / 2 * np.log(1 + found.distances / df)
+            out -= (df + d[each]) / 2 * found.logs
         out += (constants - found.log_determinants / 2)[:, each] + data.jacobians
 
     def accumulate(self, params: Floats, data: Points, z: Floats) -> Sums:
-        (found, df), (seen, places) = self._view(params, data), data.patterns
-        zu, of_df = z, np.zeros((2, len(z)))
+        found, (seen, places) = self._view(params, data), data.patterns
+        zu, of_df, sizes = z, np.zeros((2, len(z))), z.sum(axis=1)
         if self.df != math.inf and params.any():
-            u, *slopes = _tails(found.distances, df, data)
+            u, *slopes = _tails(found, data)
             zu, of_df = z * u, np.array([np.einsum("kn,kn->k", z, each) for each in slopes])
-        by_pattern = z.sum(axis=1, keepdims=True)
+        by_pattern = sizes[:, None]
         if len(seen) > 1:
             by_pattern = np.array([np.bincount(places, own, len(seen)) for own in z])
         weighted = found.pulls * zu[:, None]
         products = weighted @ found.pulls.swapaxes(1, 2)
         products -= np.einsum("kp,kpij->kij", by_pattern, found.precisions)
-        return Sums((z.sum(axis=1), zu.sum(axis=1), weighted.sum(axis=2), products, *of_df))
+        return Sums((sizes, zu.sum(axis=1), weighted.sum(axis=2), products, *of_df))
 
     def m_step(self, stats: Sums, previous: Floats) -> Floats:
         """EM's step for the means and covariances, and Newton's for log df."""
@@ -164,24 +172,23 @@ class Elliptical(BuiltIn):
         shifts = (old @ pulls[..., None]) / masses[:, None, None]
         scatters = old @ products @ old + sizes[:, None, None] * old
         scatters -= masses[:, None, None] * shifts * shifts.swapaxes(1, 2)
-        new = scatters / sizes[:, None, None]
         if self.equal:
-            new[:] = scatters.sum(axis=0) / sizes.sum()
-        params = np.hstack([means + shifts[..., 0], new[:, self.i, self.j]]) * self.units
-        params[:, : self.d] += self.centre
-        if self.df is None:
-            step = (slope / (np.abs(bend) + 1e-300)).clip(-0.7, 0.7)
-            params = np.hstack([params, (df * np.exp(step[:, None])).clip(LEAST_DF, MOST_DF)])
-        new = self._unpacked(params)[1]
-        if not (np.isfinite(params).all() and np.linalg.eigvalsh(new).min() > COLLAPSED):
+            scatters[:], sizes = scatters.sum(axis=0), sizes.sum(keepdims=True)
+        # One triangle's rounding alone would hide a collapse onto a line.
+        new = (scatters + scatters.swapaxes(1, 2)) * (self._cells >= 0) / (2 * sizes[:, None, None])
+        if _has_collapsed(np.ascontiguousarray(new)):
             raise NoFit(f"a class collapsed in {', '.join(map(repr, self.codings))}")
-        return np.asarray(params)
+        parts = [self.centre + (means + shifts[..., 0]) * self.spread]
+        parts.append(new[:, self.i, self.j] * self.units[self.d :])
+        if self.df is None:
+            parts.append(next_df(df, slope, bend)[:, None])
+        return np.concatenate(parts, axis=1)
 
     def scores(self, params: Floats, data: Points) -> Floats:
-        found, df = self._view(params, data)
+        found = self._view(params, data)
         weighted, of_df = found.pulls, np.zeros(found.distances.shape)
         if self.df != math.inf:
-            u, of_df, _ = _tails(found.distances, df, data)
+            u, of_df, _ = _tails(found, data)
             weighted = weighted * u[:, None]
         products = weighted[:, self.i] * found.pulls[:, self.j]
         products -= found.precisions[:, :, self.i, self.j].swapaxes(1, 2)[..., data.patterns[1]]
@@ -192,7 +199,7 @@ class Elliptical(BuiltIn):
         """By central differences of the summed scores, in all classes at once."""
 
         def slopes(at: Floats) -> Floats:
-            _, _, pulls, products, of_df, _ = self.accumulate(at, data, z).terms
+            _, _, pulls, products, of_df, _ = Elliptical.accumulate(self, at, data, z).terms
             every = np.hstack([pulls, products[:, self.i, self.j], of_df[:, None]])
             return np.asarray(every[:, : at.shape[1]])
 
@@ -217,7 +224,7 @@ class Elliptical(BuiltIn):
         for k, root in enumerate(np.linalg.cholesky(covariances)):
             u[classes == k] = u[classes == k] @ root.T
         if self.df != math.inf:
-            u /= np.sqrt(generator.chisquare(df[classes]) / df[classes])
+            u /= np.sqrt(generator.chisquare(df[classes]) / df[classes])[:, None]
         y = self.centre + self.spread * (means[classes] + u)
         y[:, self.logged] = np.exp(y[:, self.logged])
         return dict(zip(self.codings, y.T, strict=True))
@@ -227,13 +234,12 @@ class Elliptical(BuiltIn):
         yield held & (params > FIRST_DF), f"it ran to {MOST_DF:g}, where the tails are a normal's"
         yield held & (params < FIRST_DF), f"it ran down to its bound of {LEAST_DF:g}"
 
-    def _view(self, params: Floats, data: Points) -> tuple[Geometry, Floats]:
-        """With the degrees of freedom. The last is kept, as an E-step asks for it twice."""
+    def _view(self, params: Floats, data: Points) -> Geometry:
+        """The last is kept, as an E-step asks for it twice."""
         last = self._last
         if last is None or last[0] is not data or last[1] != params.tobytes():
-            means, covariances, df = self._unpacked(params)
-            last = self._last = data, params.tobytes(), _geometry(means, covariances, data), df
-        return last[2], last[3]
+            last = self._last = data, params.tobytes(), _geometry(*self._unpacked(params), data)
+        return last[2]
 
     def _held(self, params: Floats) -> Bools:
         is_df = np.arange(params.shape[1]) == len(self.units)
@@ -247,64 +253,87 @@ class Elliptical(BuiltIn):
         return factors * ~self._held(params)
 
     def _unpacked(self, params: Floats) -> tuple[Floats, Floats, Floats]:
-        """Means, covariances, and classes x 1 degrees of freedom. Zeros stand for N(0, I)."""
+        """Means, covariances and degrees of freedom. Zeros stand for N(0, I)."""
         k, d = len(params), self.d
-        df = np.full((k, 1), self.df or FIRST_DF)
         if not params.any():
-            return np.zeros((k, d)), np.tile(np.eye(d), (k, 1, 1)), df
-        covariances, own = np.zeros((k, d, d)), params[:, d : len(self.units)] / self.units[d:]
-        covariances[:, self.i, self.j] = covariances[:, self.j, self.i] = own
-        df = params[:, -1:] if self.df is None else df
+            return np.zeros((k, d)), np.tile(np.eye(d), (k, 1, 1)), np.full(k, self.df or FIRST_DF)
+        covariances = (params / self.scales).take(self._cells, axis=1) * (self._cells >= 0)
+        df = params[:, -1].copy() if self.df is None else np.full(k, self.df)
         return (params[:, :d] - self.centre) / self.spread, covariances, df
 
 
-class T(Elliptical):
-    """One column."""
-
-    family, per_column = "t", True
-
-    def __init__(self, codings: dict[Any, Any]) -> None:
-        super().__init__(codings, df=None)
-
-    @classmethod
-    def coding(cls, column: pd.Series, rows: Bools) -> list[float]:
-        """The median, and half the range of the middle 70%: outliers would swamp the variance."""
-        y = cls.numbers(column.to_frame())[rows]
-        low, middle, high = np.nanquantile(y, [0.15, 0.5, 0.85]).tolist()
-        return [middle, (high - low) / 2 or float(np.nanstd(y))]
-
-
-def _geometry(means: Floats, covariances: Floats, data: Points) -> Geometry:
+def _geometry(means: Floats, covariances: Floats, df: Floats, data: Points) -> Geometry:
     seen, places = data.patterns
-    both = seen[:, :, None] & seen[:, None]
-    padded = np.where(both, covariances[:, None], np.eye(seen.shape[1]))
-    try:
-        roots = np.linalg.cholesky(padded).diagonal(axis1=2, axis2=3)
-        precisions = np.linalg.inv(padded) * both
-    except np.linalg.LinAlgError:
-        raise NoFit("a class's covariance matrix is singular") from None
+    precisions, log_determinants = _inverted(covariances, seen)
+    if not np.isfinite(log_determinants.sum()):
+        raise NoFit("a class's covariance matrix is singular")
     residuals = data.columns - means[..., None]
     if len(seen) > 1:
-        pulls = np.zeros(residuals.shape)
-        _pull(np.ascontiguousarray(precisions), places, np.ascontiguousarray(residuals), pulls)
+        _pull(
+            precisions, places, np.ascontiguousarray(residuals), pulls := np.zeros(residuals.shape)
+        )
     else:
         pulls = precisions[:, 0] * residuals if seen.size == 1 else precisions[:, 0] @ residuals
     distances = np.einsum("kjn,kjn->kn", pulls, residuals)
-    return Geometry(precisions, 2 * np.log(roots).sum(axis=2), pulls, distances)
+    logs = distances if df[0] == math.inf else np.log(1 + distances / df[:, None])
+    return Geometry(precisions, log_determinants, pulls, distances, df, logs)
 
 
-def _tails(distances: Floats, df: Floats, data: Points) -> tuple[Floats, Floats, Floats]:
+def _tails(found: Geometry, data: Points) -> tuple[Floats, Floats, Floats]:
     """Classes x rows of u, and of the log density's first and second derivatives in log df."""
-    seen, places = data.patterns
+    (seen, places), df = data.patterns, found.df[:, None]
     halves = (df + seen.sum(axis=1)) / 2
-    first = special.psi(halves) - special.psi(df / 2) + 1
-    second = (special.zeta(2, halves) - special.zeta(2, df / 2)) / 2 + 1 / df
+    first, second = df_terms(df, halves)
     if len(seen) > 1:
         halves, first, second = (each.take(places, axis=1) for each in (halves, first, second))
-    inverses = 1 / (df + distances)
+    inverses = 1 / (df + found.distances)
     u = 2 * halves * inverses
-    slopes = df / 2 * (first - np.log(1 + distances / df) - u)
+    slopes = df / 2 * (first - found.logs - u)
     return u, slopes, slopes + df**2 / 2 * (second + (u - 2) * inverses)
+
+
+def df_terms(df: Floats, halves: Floats) -> tuple[Floats, Floats]:
+    """The parts of those derivatives that no value changes, for ``halves`` = (df + d) / 2."""
+    first = special.psi(halves) - special.psi(df / 2) + 1
+    return first, (special.zeta(2, halves) - special.zeta(2, df / 2)) / 2 + 1 / df
+
+
+def next_df(df: Floats, slope: Floats, bend: Floats) -> Floats:
+    """Newton's step in log df, kept short and uphill."""
+    step = np.minimum(np.maximum(slope / (np.abs(bend) + 1e-300), -0.7), 0.7)
+    return np.minimum(np.maximum(df * np.exp(step), LEAST_DF), MOST_DF)
+
+
+@kernel()
+def _inverted(covariances: Floats, seen: Bools) -> tuple[Floats, Floats]:
+    """For each class and pattern, P and the log determinant, by Gauss-Jordan elimination."""
+    n_classes, d = len(covariances), seen.shape[1]
+    precisions, logs = np.zeros((n_classes, len(seen), d, d)), np.zeros((n_classes, len(seen)))
+    for k in range(n_classes):
+        for p in range(len(seen)):
+            a = precisions[k, p]
+            for i in range(d):
+                for j in range(d):
+                    a[i, j] = covariances[k, i, j] if seen[p, i] and seen[p, j] else 0.0
+            for m in range(d):
+                if seen[p, m]:
+                    pivot, a[m, m] = a[m, m], 1.0
+                    logs[k, p] += np.log(pivot)
+                    for j in range(d):
+                        a[m, j] /= pivot
+                    for i in range(d):
+                        if i != m:
+                            factor, a[i, m] = a[i, m], 0.0
+                            for j in range(d):
+                                a[i, j] -= factor * a[m, j]
+    return precisions, logs
+
+
+def _has_collapsed(covariances: Floats) -> bool:
+    """Whether some column has next to no variance left in a class, given the others."""
+    precisions = _inverted(covariances, np.ones((1, covariances.shape[1]), bool))[0]
+    least = np.maximum(COLLAPSED, _ON_A_LINE * covariances.diagonal(axis1=1, axis2=2))
+    return not (1 / precisions[:, 0].diagonal(axis1=1, axis2=2) > least).all()
 
 
 @kernel(allocates=False)

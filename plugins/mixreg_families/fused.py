@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from mixreg.mixture.product import STRIP, Product, Table
 from mixreg_families.blocks import Categorical, Linear
 
 _NO_LOGS = np.empty((0, 0))
+_STEEP = 1e4
+"""With larger coefficients, as of a very narrow class, products of features lose their digits."""
 
 
 class Packed(NamedTuple):
@@ -38,15 +41,13 @@ class Fused(Product):
 
     def e_step(self, point: Floats) -> tuple[float, list[Any]]:
         params, packed, k = [point[at] for at in self.places], self._packed, self.n_classes
-        every = np.concatenate(
-            [np.empty((k, 0)), *(block.coefficients(params[j]) for j, block in self._linear)], 1
-        )
+        every = self._coefficients(point)
         coefficients = every @ packed.merge
         sums, loglik = np.zeros((k, packed.merge.shape[1], lanes.PARTS)), 0.0
         stats: dict[int, Any] = {}
         if not self.n_terms:
             coefficients[:, :1] += self.membership.log_priors(params[-1], self.rows.design)
-        if len(self._linear) == len(self.blocks) and not self.n_terms:
+        if self._is_linear:
             loglik = _sweep(packed.strips, packed.weights, coefficients, _NO_LOGS, sums)
         else:
             for part, strip in self.rows.strips:
@@ -77,6 +78,44 @@ class Fused(Product):
             stats[j] = totals[:, packed.ends[place] : packed.ends[place + 1]]
         return loglik + float(every[0] @ packed.fixed_totals), [stats[j] for j in sorted(stats)]
 
+    def information(self, point: Floats, outputs: Floats) -> Floats:
+        """Here class a's scores are Aₐx, for the features x. So their variance is the sum over
+        pairs of classes of (Aₐ − Aᵦ) Σ w·zₐ·zᵦ·x·xᵀ (Aₐ − Aᵦ)ᵀ, and no row's are needed."""
+        k, packed, classes = self.n_classes, self._packed, np.arange(self.n_classes)[:, None]
+        width, steepest = packed.merge.shape[1], np.abs(self._coefficients(point)).max(initial=0)
+        if not self._is_linear or len(self.rows) < k * k * width or steepest > _STEEP:
+            return super().information(point, outputs)
+        total, slopes = np.zeros((len(point), len(point))), np.zeros((k, len(point), width))
+        merges = np.split(packed.merge, packed.ends[1:-1])
+        each = zip(self.blocks, self.places, self.e_step(point)[1], merges, strict=False)
+        for block, at, sums, merge in each:
+            total[at[:, :, None], at[:, None]] = block.curvature(
+                point[at], np.eye(len(merge)), sums
+            )
+            slopes[classes, at] = block.scores(point[at], np.eye(len(merge))) @ merge
+        shares, slopes[classes, self.places[-1], 0] = point[-k:], 1
+        total[-k:, -k:] = self.weights.sum() * (np.diag(shares) - np.outer(shares, shares))
+        pairs = [*combinations(range(k), 2)]
+        products = np.zeros((len(pairs), width, width))
+        for first in range(0, len(self.rows), STRIP):
+            part, own = slice(first, first + STRIP), packed.strips[first // lanes.WIDTH :]
+            roots = np.sqrt(outputs[:, part] * np.sqrt(self.weights[part]))
+            x = own[: STRIP // lanes.WIDTH].swapaxes(0, 1).reshape(width, -1)[:, : roots.shape[1]]
+            for (a, b), product in zip(pairs, products, strict=True):
+                weighted = x * (roots[a] * roots[b])
+                product += weighted @ weighted.T
+        for (a, b), product in zip(pairs, products, strict=True):
+            total -= (slopes[a] - slopes[b]) @ product @ (slopes[a] - slopes[b]).T
+        return np.asarray(self.ties @ total @ self.ties.T)
+
+    def _coefficients(self, point: Floats) -> Floats:
+        each = (block.coefficients(point[self.places[j]]) for j, block in self._linear)
+        return np.concatenate([np.empty((self.n_classes, 0)), *each], axis=1)
+
+    @property
+    def _is_linear(self) -> bool:
+        return len(self._linear) == len(self.blocks) and not self.n_terms
+
     @cached_property
     def _linear(self) -> list[tuple[int, Linear]]:
         return [(j, block) for j, block in enumerate(self.blocks) if isinstance(block, Linear)]
@@ -103,7 +142,7 @@ def _pack(rows: Table, linear: list[tuple[int, Linear]]) -> Packed:
         if isinstance(block, Categorical):
             # Where every row answers, the commonest category is 1 less the others.
             for own in (np.flatnonzero(block.sets == j) for j in range(len(block.codings))):
-                if (totals := table[:, own].sum(axis=0)).sum() == len(rows):
+                if (totals := np.array([*map(np.count_nonzero, table.T[own])])).sum() == len(rows):
                     implied[first + own[totals.argmax()]] = first + np.delete(own, totals.argmax())
     is_kept = ~is_one & ~is_fixed
     is_kept[[*implied]] = False
@@ -115,11 +154,10 @@ def _pack(rows: Table, linear: list[tuple[int, Linear]]) -> Packed:
     require_memory(8 * len(rows) * (2 + len(kept)), "Laying out the table", "Fit a sample.")
     weights = lanes.to_strips(rows.weights[:, None])[:, 0]
     strips = np.ones((len(weights), 1 + len(kept), lanes.WIDTH))
-    for first in range(0, len(rows) if linear else 0, STRIP):
-        part = lanes.to_strips(
-            np.hstack([table[first : first + STRIP] for table in tables])[:, kept]
-        )
-        strips[first // lanes.WIDTH :][: len(part), 1:] = part
+    features, padded = [each for table in tables for each in table.T], np.zeros(weights.size)
+    for place, feature in enumerate(kept, 1):
+        padded[: len(rows)] = features[feature]
+        strips[:, place] = padded.reshape(weights.shape)
     return Packed(strips, np.ascontiguousarray(weights), merge, fixed_totals, ends)
 
 

@@ -6,7 +6,7 @@ from mixreg_families import twin
 
 _FAMILIES = (
     ("normal", "blocks", "A measurement, with a mean and a variance in each class"),
-    ("t", "elliptical", "A measurement with heavy tails"),
+    ("t", "student", "A measurement with heavy tails"),
     ("lognormal", "blocks", "A positive measurement whose logarithm is normal"),
     ("gamma", "blocks", "A positive measurement, with a mean and a shape"),
     ("poisson", "blocks", "A count, with a rate in each class"),

@@ -9,8 +9,8 @@ from mixreg_families.base import is_count
 
 _FEW_VALUES = 7
 _RARE = 0.02
-_MOST_COUNTS = 300
-"""Whole numbers with more different values than this are measurements."""
+_MOST_COUNTS, _LARGEST_MEAN = 300, 100
+"""Whole numbers with more different values, or a larger mean, are measurements."""
 _PILED = 0.15
 """If one small count has this share of the rows, a density is no guide to its probability."""
 
@@ -25,8 +25,8 @@ def suitable_families(column: pd.Series, weights: Floats) -> list[str]:
     values, places = np.unique(y[used], return_inverse=True)
     counts = np.bincount(places, weights[used])
     least, n_zeros = np.nanmin(y), counts[values == 0].sum()
-    of_counts = []
-    if len(values) <= _MOST_COUNTS and (is_count(y) | np.isnan(y)).all():
+    of_counts, mean = [], values @ counts / counts.sum()
+    if len(values) <= _MOST_COUNTS and mean <= _LARGEST_MEAN and (is_count(y) | np.isnan(y)).all():
         of_counts = ["poisson", "negative-binomial"]
         of_counts += [f"zero-inflated-{name}" for name in of_counts if n_zeros]
     if len(values) <= 2:
@@ -41,6 +41,6 @@ def suitable_families(column: pd.Series, weights: Floats) -> list[str]:
         densities = [f"zero-inflated-{name}" for name in ("normal", *positive)]
     elif least == 0:
         densities = ["normal", "t", *(f"zero-inflated-{name}" for name in positive)]
-    if of_counts and least <= 2 and values @ counts <= 30 * counts.sum():
+    if of_counts and least <= 2 and mean <= 30:
         return of_counts if counts.max() > _PILED * counts.sum() else [*of_counts, "normal"]
     return densities + of_counts

@@ -281,3 +281,14 @@ def test_bad_families(customers, families, message):
     table = customers(90)[0].assign(size=["low", "mid", "high"] * 30)
     with pytest.raises(InputError, match=message):
         Mixture(2, families=families).fit(table)
+
+
+def test_a_class_on_a_line_is_a_failure():
+    """A fifth of the people give two equal answers. With gaps, the approach to the line is slow."""
+    for seed in range(5):
+        generator = np.random.default_rng(seed)
+        y = generator.multivariate_normal(np.zeros(3), 0.4 * np.eye(3) + 0.6, 700)
+        y[:140, 2] = y[:140, 1]
+        y[generator.random(700) < 0.03, 2] = np.nan
+        with pytest.raises(InputError, match="a class collapsed in"):
+            Mixture(families="VVV", init=np.arange(700) < 145).fit(y)
