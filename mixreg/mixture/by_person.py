@@ -1,5 +1,6 @@
 """The estimator for a table in which a person may have several rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import Schema
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.inference import logit
+from mixreg.mixture.choosing import Settings
 from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.people import People
+from mixreg.mixture.swaps import with_swaps
 
 
 class PersonMixture(ClassMixture):
@@ -44,6 +47,9 @@ class PersonMixture(ClassMixture):
         """For ``fit``: give each row the label of its person."""
         empty = None if empty is None else self._on_rows(empty)
         super().set_labels(self._on_rows(labels), n_clusters, index, empty)
+
+    def _checked(self, name: str, counts: Any, n_init: int, max_iter: int = 10_000) -> Settings:
+        return replace(super()._checked(name, counts, n_init, max_iter), climb=with_swaps)
 
     def _fit_people(self, table: pd.DataFrame, extras: dict[str, pd.DataFrame]) -> None:
         """The engine's ``fit``. ``extras`` are its arguments, with a value for each row."""

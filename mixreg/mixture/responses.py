@@ -8,9 +8,13 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
+from mixreg.data import variables
+from mixreg.errors import InputError
+from mixreg.words import listed
 
 NORMAL, POISSON, BINOMIAL = range(3)
 LARGEST_ETA = 300.0
@@ -190,6 +194,24 @@ RESPONSES: dict[str, Response] = {
     "binomial": Binomial(),
     "negative-binomial": NegativeBinomial(),
 }
+
+
+def two_answers(cells: pd.Series, rows: Bools) -> list[Any] | None:
+    """The categories of a binomial response, unless it is numbers. The second is the success."""
+    if variables.holds_numbers(cells):
+        return None
+    if len(found := variables.find_categories(cells, rows)) != 2:
+        raise InputError(
+            f"A binomial response needs two categories, and {cells.name!r} has {len(found)}: "
+            f"{listed(found)}. Recode it."
+        )
+    return found
+
+
+def successes(cells: pd.Series, answers: list[Any]) -> Floats:
+    """0 or 1 for `two_answers`, with NaN for gaps."""
+    codes = variables.category_codes(cells, answers)
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _rising(dispersion: Floats, rows: Observed) -> Floats:

@@ -43,6 +43,7 @@ class PanelMixture(PersonMixture):
     long_columns_: dict[str, Any] | None
     people_: Ints
     names_: pd.Index
+    answers_: list[Any] | None = None
 
     def people(self) -> People:
         return People(self.people_, self.names_)
@@ -67,13 +68,15 @@ class PanelMixture(PersonMixture):
             people, times = reading.long_places(extras)
             self.long_columns_ = {role: extras[role].columns[0] for role in ("id", "time")}
             self._refuse_codes(extras["time"])
-        refuse_codes(codes_in(*values_and_ranges(frame[names], allow_gaps=True), names))
+        self.answers_ = reading.answers(frame[names]) if self._family() == "binomial" else None
+        if self.answers_ is None:
+            refuse_codes(codes_in(*values_and_ranges(frame[names], allow_gaps=True), names))
         self.remember_columns(X, frame, frame.columns.get_indexer(names))
         self.constant_columns_ = []
         self.people_, self.names_, self.row_times_ = people.codes, people.names, times
 
     def _panel(self) -> Panel:
-        return Panel.of(self.data_, self.people(), self.row_times_, self._family())
+        return Panel.of(self.data_, self.people(), self.row_times_, self._family(), self.answers_)
 
     def _read(self, X: Any, offered: pd.DataFrame, used: Bools) -> tuple[Rows, Bools]:
         every = self._panel().visits()
@@ -123,7 +126,8 @@ class PanelMixture(PersonMixture):
             given = {r: self.long_columns_[r] if v is None else v for r, v in given.items()}
             people, times = reading.long_places(roles.split_off(X, **given)[1])
         self._refuse_codes(frame)
-        rows = self._table(Panel.of(frame, people, times, self._family()).visits(), strict=True)
+        panel = Panel.of(frame, people, times, self._family(), self.answers_)
+        rows = self._table(panel.visits(), strict=True)
         design = self._new_design(X, covariates, people)
         return people, rows, *self._classify(rows, design, people.names)
 
@@ -132,11 +136,13 @@ class PanelMixture(PersonMixture):
     def _settings(self) -> Settings:
         if whole_number("degree", self.degree, 0) > MOST_DEGREE:
             raise InputError(f"degree may be at most {MOST_DEGREE}, not {self.degree}.")
-        if self._family() != "normal" and (self._n_random() or self.residual_by_wave):
+        if self._family() != "normal" and self._n_random():
             raise InputError(
-                f"The {self._family()} family has neither random effects nor a residual variance. "
-                "Set random=None, and leave residual_by_wave out."
+                f"The {self._family()} family has no random effects. Set random=None, for a latent "
+                "class growth analysis."
             )
+        if self._family() != "normal" and self.residual_by_wave:
+            raise InputError("Only the normal family has residuals. Leave residual_by_wave out.")
         if self._n_random() > self.degree + 1:
             raise InputError('A curve of degree 0 has no slope. Set random="intercept" or None.')
         return self._checked("n_classes", self.n_classes, 20)
@@ -188,6 +194,7 @@ class PanelMixture(PersonMixture):
         point, visits = self._plain_point(), self._at_every_time(len(model.rows))
         classes = model.draw_classes(point, model.rows, generator).astype(np.int64)
         values = model.responses(point, model.rows, classes, generator)
+        values = values if self.answers_ is None else np.take(self.answers_, values.astype(int))
         if self.long_columns_ is None:
             wide = pd.DataFrame(values.reshape(len(classes), -1), columns=self.times_)
             wide = wide.reindex(columns=reading.column_times(self.data_.columns))

@@ -31,8 +31,8 @@ class GrowthMixture(PanelMixture):
     random : {"slope", "intercept", None}
         How people differ within a class: in intercept and slope, in intercept, or None.
     family : {"normal", "poisson", "binomial"}
-        The outcome is normal, a poisson count, or binomial (0 or 1). The last two need random to
-        be None.
+        The outcome is normal, a poisson count, or binomial (0 or 1, or two categories). The last
+        two need random to be None.
     equal_random : bool
         All classes have the same variances and covariance of the random effects.
     equal_residuals : bool
@@ -87,7 +87,7 @@ class GrowthMixture(PanelMixture):
     """
 
     schema = Schema(
-        parameters="long_columns_ scales_ curve_covariances_ n_measurements_",
+        parameters="long_columns_ scales_ curve_covariances_ n_measurements_ answers_",
         results="n_classes_ coef_ times_ parameters_",
         rows="curves_ names_ row_times_",
     )

@@ -13,6 +13,7 @@ from mixreg.data.inputs import describe_row, numeric_values
 from mixreg.mixture import roles
 from mixreg.mixture.families import require_in_range
 from mixreg.mixture.people import People
+from mixreg.mixture.responses import successes, two_answers
 from mixreg.words import counted
 from mixreg_growth.visits import Visits
 
@@ -28,8 +29,17 @@ class Panel:
     values: Floats
 
     @classmethod
-    def of(cls, outcome: pd.DataFrame, people: People, times: Floats, family: str) -> Self:
+    def of(
+        cls,
+        outcome: pd.DataFrame,
+        people: People,
+        times: Floats,
+        family: str,
+        answers: list[Any] | None,
+    ) -> Self:
         """``times`` has one for each row of a long table, or for each column of a wide one."""
+        if answers is not None:
+            outcome = outcome.apply(successes, answers=answers)
         values = numeric_values(outcome, allow_gaps=True)
         if family != "normal":
             most = 1 if family == "binomial" else np.inf
@@ -47,6 +57,12 @@ class Panel:
         """The cells that have a value."""
         codes: Ints = np.repeat(self.people.codes, self.values.shape[1])
         return Visits.of(codes, self.times.ravel(), self.values.ravel(), len(self.people.names))
+
+
+def answers(outcome: pd.DataFrame) -> list[Any] | None:
+    """The categories of a binomial outcome, over all its columns, unless it is numbers."""
+    cells = pd.concat([own.dropna() for _, own in outcome.items()]).rename(outcome.columns[0])
+    return two_answers(cells, np.ones(len(cells), bool))
 
 
 def column_times(names: pd.Index) -> Floats:

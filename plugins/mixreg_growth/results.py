@@ -98,6 +98,8 @@ def summary(fit: "GrowthMixture", summary: Summary) -> Summary:
     )
     summary.title, summary.references = name.capitalize(), [citation]
     summary.facts |= {"People": len(fit.names_), "Measurements fitted": fit.n_measurements_}
+    if fit.answers_ is not None:
+        summary.facts["Success"] = str(fit.answers_[1])
     if fit.long_columns_ is None:
         pairs = zip(fit.data_.columns, fit.row_times_, strict=True)
         summary.facts["Times"] = ", ".join(f"{column} = {time:.12g}" for column, time in pairs)

@@ -8,9 +8,8 @@ import pandas as pd
 
 from mixreg import InputError
 from mixreg.arrays import Bools, Floats
-from mixreg.data import variables
 from mixreg.data.inputs import describe_row
-from mixreg.mixture.responses import BINOMIAL, NORMAL, Response
+from mixreg.mixture.responses import BINOMIAL, NORMAL, Response, successes
 from mixreg.words import listed
 from mixreg_regression import formulas
 from mixreg_regression.formulas import Formula
@@ -31,19 +30,6 @@ def require_columns(names: Iterable[str], columns: Iterable[Any]) -> None:
         )
 
 
-def answers_of(formula: Formula, table: pd.DataFrame, rows: Bools) -> list[Any] | None:
-    """The two categories of a binomial response that is text. The second is the success."""
-    cells = formula.response[0].cells(table)
-    if len(formula.response) > 1 or variables.holds_numbers(cells):
-        return None
-    if len(found := variables.find_categories(cells, rows)) != 2:
-        raise InputError(
-            f"A binomial response needs two categories, and {cells.name!r} has {len(found)}: "
-            f"{listed(found)}. Recode it."
-        )
-    return found
-
-
 def response_values(
     formula: Formula, table: pd.DataFrame, response: Response, answers: list[Any] | None
 ) -> tuple[Floats, Floats]:
@@ -55,8 +41,7 @@ def response_values(
             "cbind(successes, failures)."
         )
     if answers is not None:
-        codes = variables.category_codes(parts[0].cells(table), answers)
-        return np.where(codes < 0, np.nan, codes), ones
+        return successes(parts[0].cells(table), answers), ones
     values = np.array([part.numbers(table) for part in parts])
     most = 1 if binomial and len(parts) == 1 else 2.0**53
     if response.code != NORMAL:

@@ -15,12 +15,13 @@ from mixreg.data import variables
 from mixreg.data.inputs import as_frame
 from mixreg.distances.matrices import refuse_distances
 from mixreg.mixture import roles
-from mixreg.mixture.choosing import Candidate, Settings, from_random_starts
+from mixreg.mixture.choosing import Candidate, Settings
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.people import People
-from mixreg.mixture.responses import RESPONSES
+from mixreg.mixture.responses import RESPONSES, two_answers
 from mixreg.mixture.starts import Maximum, maximise
+from mixreg.mixture.swaps import with_swaps
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import choice, one_or_several
@@ -270,7 +271,9 @@ class RegressionMixture(FittedRegressions):
         )
         self.levels_ = formula.levels(table, rows, [*map(str, categorical)])
         binomial = self.family_ == "binomial"
-        self.answers_ = design.answers_of(formula, table, rows) if binomial else None
+        self.answers_ = None
+        if binomial and len(formula.response) == 1:
+            self.answers_ = two_answers(formula.response[0].cells(table), rows)
         matrix, _, owners = values = self._values(table, strict=False)
         self.terms_, self.n_incomplete_ = list(owners), 0
         if rows.sum() <= len(owners) - binomial:
@@ -331,13 +334,13 @@ class RegressionMixture(FittedRegressions):
                 raise NoFit("flexmix drops a class that holds less than 5%")
             return found
         if (z := self._start(model)) is None:
-            return from_random_starts(model, settings)
+            return with_swaps(model, settings)
         start = fitted_to(model, z, pooled(model))
         return maximise(model, start[None], settings.max_iter, settings.tol)
 
     def _as_flexmix(self, model: Regressions, settings: Settings) -> tuple[int, Maximum]:
         if (z := self._start(model)) is None:
-            best = from_random_starts(model, replace(settings, max_iter=10_000, tol=1e-10))
+            best = with_swaps(model, replace(settings, max_iter=10_000, tol=1e-10))
             z = model.evaluate(best.point)[2]
         return flexmix.follow(model, z, settings.max_iter, settings.tol)
 

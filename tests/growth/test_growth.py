@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.utils.estimator_checks import check_estimator
 
 import mixreg
 from mixreg import GrowthMixture, InputError
@@ -89,6 +90,31 @@ def test_counts_and_answers_are_the_maximum_that_r_finds(family, outcome):
     assert_allclose(fit.estimates_["se"][:4], expected["errors"], rtol=1e-3)
     assert (fit.trajectories()["lower"] > 0).all()
     assert fit.sample(4)[0][outcome].mod(1).eq(0).all()
+
+
+def test_answers_may_be_two_categories():
+    table = PANEL.assign(score=PANEL["yes"].map({0: "no", 1: "yes"}))
+    fit = fitted(table=table, family="binomial", random=None)
+    assert_allclose(fit.coef_.to_numpy().ravel(), EXPECTED["optim"]["binomial"]["coef"], atol=1e-4)
+    assert_array_equal(fit.predict(table), fit.labels_)
+    assert set(fit.sample(20)[0]["score"]) == {"no", "yes"}
+    wide = table.pivot(index="person", columns="wave", values="score")
+    fits = [GrowthMixture(1, family="binomial", random=None) for _ in range(2)]
+    numbers = wide.eq("yes").astype(float).mask(wide.isna())
+    assert fits[0].fit(wide).loglik_ == fits[1].fit(numbers).loglik_
+
+
+def test_two_answers_cannot_identify_two_lines():
+    wide = np.random.default_rng(0).integers(2, size=(100, 2))
+    fit = GrowthMixture(family="binomial", random=None).fit(wide)
+    assert "The data cannot identify 2 classes, so the search ended." in fit.notes_
+
+
+def test_scikit_learn_s_protocol():
+    # Its tables have two columns, which cannot give a random slope.
+    excused = {"check_sample_weight_equivalence_on_dense_data": "starts follow the rows' order"}
+    model = GrowthMixture(2, random=None, n_init=3)
+    check_estimator(model, expected_failed_checks=excused, on_skip=None)
 
 
 def test_a_person_has_the_normal_density_of_the_estimates_also_with_one_wave_or_a_repeat():
