@@ -96,9 +96,8 @@ class Counts(BuiltIn):
         return Coded(np.where(places < 0, len(values), places).reshape(y.shape), values)
 
     def add_log_density(self, params: Floats, data: Coded, out: Floats) -> None:
-        logs = self._logs(self._theta(params), data.values)
-        for own, places in zip(_with_gap(logs).swapaxes(0, 1), data.places.T, strict=True):
-            out += own.take(places, axis=1)
+        logs = np.ascontiguousarray(_with_gap(self._logs(self._theta(params), data.values)))
+        out += _looked_up(np.require(data.places, np.int64, ["C", "W"]), logs)
 
     def accumulate(self, params: Floats, data: Coded, z: Floats) -> Tally:
         weights = np.zeros((len(z), len(self.codings), len(data.values) + 1))
@@ -328,6 +327,18 @@ class ZeroInflatedBinomial(Binomial):
 
 def _with_gap(table: Floats) -> Floats:
     return np.concatenate([table, np.zeros((*table.shape[:-1], 1))], axis=-1)
+
+
+@kernel()
+def _looked_up(places: Ints, logs: Floats) -> Floats:
+    totals = np.empty((len(logs), len(places)))
+    for k in range(len(logs)):
+        for i in range(len(places)):
+            total = 0.0
+            for j in range(places.shape[1]):
+                total += logs[k, j, places[i, j]]
+            totals[k, i] = total
+    return totals
 
 
 @kernel(allocates=False)

@@ -9,7 +9,7 @@ import pandas as pd
 from mixreg import Summary
 from mixreg.mixture import summaries
 from mixreg.mixture.measurement import Measurement, add_estimates
-from mixreg.words import joined
+from mixreg.words import joined, listed
 from mixreg_families.automatic import STRONG
 from mixreg_families.ordinal import Ordinal
 
@@ -73,7 +73,14 @@ def add_results(fit: "Mixture", summary: Summary) -> None:
     summaries.add_search(fit, summary, "rows", "values", "the observed information")
     summaries.add_shares(fit, summary)
     own = fit.estimates_.iloc[: len(fit.parameter_errors_) - fit.n_components_]
-    add_estimates(summary, own, [*fit.families_], fit._limits())
+    at_an_end = own["parameter"].str.startswith("P(") & own["se"].notna() & own["lower"].isna()
+    add_estimates(
+        summary, own.assign(se=own["se"].mask(at_an_end)), [*fit.families_], fit._limits()
+    )
+    if names := own.loc[at_an_end, "variable"].unique().tolist():
+        summary.notes.append(
+            f"Some probabilities of {listed(names)} are 0 or 1, where they have no standard error."
+        )
     for block, at in fit._placed_blocks():
         if isinstance(block, Ordinal):
             index = pd.MultiIndex.from_tuples(block.plain.names, names=["variable", "parameter"])

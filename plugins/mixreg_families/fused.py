@@ -37,7 +37,9 @@ class Fused(Product):
 
     @property
     def cost(self) -> int:
-        return 30_000 * len(self.places) + len(self.rows) * len(self.layout.free) // 4
+        n_others, n = len(self.blocks) - len(self._linear), len(self.rows)
+        others = n_others * (200_000 + 10 * n * self.n_classes)
+        return 30_000 * len(self.places) + n * len(self.layout.free) // 4 + others
 
     def e_step(self, point: Floats) -> tuple[float, list[Any]]:
         params, packed, k = [point[at] for at in self.places], self._packed, self.n_classes
