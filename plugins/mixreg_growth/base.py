@@ -44,6 +44,8 @@ class PanelMixture(PersonMixture):
     people_: Ints
     names_: pd.Index
     answers_: list[Any] | None = None
+    _just_read: Rows
+    """Only during ``fit``: coding the people again would take a tenth of its time."""
 
     def people(self) -> People:
         return People(self.people_, self.names_)
@@ -83,7 +85,7 @@ class PanelMixture(PersonMixture):
         used = self._keeping(used, every.counts > 0, "with no value")
         if used.sum() < 2:
             raise InputError(f"Two people must have a value (n_samples = {used.sum()}).")
-        visits = every[np.flatnonzero(used)]
+        visits = every if used.all() else every[np.flatnonzero(used)]
         times, by_wave = np.unique(visits.times), bool(self.residual_by_wave)
         reading.require_support(
             visits, times, int(self.degree), self._n_random(), by_wave, self._variable()
@@ -98,7 +100,8 @@ class PanelMixture(PersonMixture):
         self.n_incomplete_ = int((visits.counts < visits.counts.max()).sum())
         size = int(np.clip(visits.counts.max(), self.degree + 2, most))
         self.times_ = times if len(times) <= most else np.linspace(times[0], times[-1], size)
-        return self._table(every, strict=False), used
+        self._just_read = self._table(every, strict=False)
+        return self._just_read, used
 
     def _table(self, visits: Visits, strict: bool) -> Rows:
         """A time that is no wave has no residual variance. Unless ``strict``, it is a gap."""

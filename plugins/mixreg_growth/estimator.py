@@ -185,7 +185,7 @@ class GrowthMixture(PanelMixture):
         self._find_people(X, offered, extras, outcome)
         self._fit_people(self.data_, {role: extras[role] for role in given if role in extras})
         self.n_classes_ = self.n_components_
-        block, rows = self._curves(), self._training_rows()[0]
+        block, rows = self._curves(), vars(self).pop("_just_read")
         self.curves_ = self._curve_table(rows, self.posteriors_, self.names_)
         coefficients = block.raw_coefficients(self._params()[:, : block.n_terms])
         self.coef_ = pd.DataFrame(coefficients, self._class_numbers(), self.curves_.columns[1:])

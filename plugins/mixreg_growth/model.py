@@ -47,7 +47,7 @@ class Growth(OfCurves, Product):
         steps[self.layout.free[self.places[0]]] = self.curves.steps(self.params(point))
         near = np.array([self.layout.moved(point, h) for h in (*np.diag(-steps), *np.diag(steps))])
         stats = np.array([stats for _, stats in self._sweeps(near)])
-        own = np.array([*map(self.curves.gradient, near[:, self.places[0]], stats)])
+        own = self.curves.gradient(np.vstack([*near[:, self.places[0]]]), np.vstack([*stats]))
         of_shares = stats[:, :, 0, -1] - self.weights.sum() * near[:, -k:]
         below, above = np.vsplit(np.hstack([own.reshape(len(near), -1), of_shares]), 2)
         slopes = self.ties @ (below - above).T / (2 * steps)

@@ -22,6 +22,8 @@ class Visits:
     all_values: Floats
     sums: Floats
     """People x whatever a block adds up over each person's measurements."""
+    whole: bool = True
+    """Whether these are still all the people, in order."""
 
     @classmethod
     def of(cls, people: Ints, times: Floats, values: Floats, n_people: int) -> Self:
@@ -36,7 +38,7 @@ class Visits:
 
     def __getitem__(self, people: Ints | slice) -> Self:
         own = self.firsts[people], self.counts[people], self.sums[people]
-        return replace(self, firsts=own[0], counts=own[1], sums=own[2])
+        return replace(self, firsts=own[0], counts=own[1], sums=own[2], whole=False)
 
     @cached_property
     def people(self) -> Ints:
@@ -52,8 +54,8 @@ class Visits:
         return self.all_values[self._places]
 
     @cached_property
-    def _places(self) -> Ints:
-        return spans(self.firsts, self.counts)
+    def _places(self) -> Ints | slice:
+        return slice(None) if self.whole else spans(self.firsts, self.counts)
 
 
 @dataclass(frozen=True)
