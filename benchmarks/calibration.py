@@ -60,16 +60,59 @@ def reporting(generator: np.random.Generator, school_sd: float = 0) -> Found:
     }
 
 
+def rejects(fit: Any, generator: np.random.Generator) -> Any:
+    """Whether the last Lo-Mendell-Rubin test does. With 19 replicates its level is exactly 5%."""
+    return fit.lmr_test(19, random_state=int(generator.integers(2**31)))["p"].iloc[-1] <= 0.05
+
+
 def classes(generator: np.random.Generator) -> Found:
-    """The true two classes against three, without and with sampling weights."""
-    answers, _, others = people(generator)
-    seed = int(generator.integers(2**31))
-    fit = mixreg.LatentClass(3, n_init=20, bootstrap=19, random_state=seed, n_jobs=1).fit(answers)
-    found = {"bootstrap test rejects": fit.criteria_.at[3, "bootstrap_p"] <= 0.05}
-    for name, weights in (("", None), (" under weights", others["weight"])):
-        fit = mixreg.LatentClass([2, 3], n_init=20, n_jobs=1).fit(answers, sample_weight=weights)
-        found[f"LMR rejects{name}"] = fit.lmr_test().at["2 against 3", "LMR_p"] < 0.05
-    return found
+    """The true two classes against three, in a simple sample and in three surveys."""
+    answers, _, others = people(generator, school_sd=0.5)
+    weights, home = others["weight"], np.arange(1000) // 5
+    rare = generator.random(1000) < 0.5  # It has 23% of the weight.
+    oversampled = generator.random((1000, 6)) < np.where(rare, 0.8, 0.2)[:, None]
+    copied = np.where(generator.random((1000, 1)) < 0.6, answers.iloc[5 * home], answers)
+
+    def fitted(table: Any, **design: Any) -> Any:
+        return mixreg.LatentClass(3, n_jobs=1).fit(table, **design)
+
+    fits = {
+        "simple": fitted(answers),
+        "weights, schools": fitted(answers, sample_weight=weights, psu=others["school"]),
+        "a class oversampled": fitted(oversampled, sample_weight=np.where(rare, 0.3, 1) * weights),
+        "homes that answer alike": fitted(copied, sample_weight=weights, psu=home),
+    }
+    found = {f"LMR rejects: {name}": rejects(fit, generator) for name, fit in fits.items()}
+    return found | {"Mplus's rejects": fits["simple"].lmr_test(mplus=True)["LMR_p"].iloc[0] < 0.05}
+
+
+def components(generator: np.random.Generator) -> Found:
+    """The same for `Mclust`, on 400 of the people."""
+    _, scores, others = (each[:400] for each in people(generator))
+    fits = {
+        "EII": mixreg.Mclust(2, "EII", n_jobs=1).fit(scores),
+        "VVV": mixreg.Mclust(2, "VVV", n_jobs=1).fit(scores),
+        "EII, weights": mixreg.Mclust(2, "EII", n_jobs=1).fit(scores, None, others["weight"]),
+    }
+    return {f"LMR rejects: {name}": rejects(fit, generator) for name, fit in fits.items()}
+
+
+def panel_groups(generator: np.random.Generator) -> Found:
+    """Two waves of four answers, in two groups that move at different rates; and an outcome."""
+    group, first = np.arange(1000) % 2, generator.random(1000) < 0.35
+    last = first ^ (generator.random(1000) < 0.2 + 0.1 * group)
+    chances = np.where(np.column_stack([first, last]).repeat(4, axis=1), 0.85, 0.15)
+    outcomes = pd.DataFrame({"z": generator.normal(last), "noise": generator.normal(size=1000)})
+    fit = mixreg.LatentTransition(2, waves=2, n_init=1, tol=1e-6, n_jobs=1)
+    fit.fit(generator.random((1000, 8)) < chances, group=group, outcomes=outcomes)
+    return {
+        "groups' transitions cover": covers(
+            fit.group_transitions_.iloc[[1, 2, 5, 6]], [0.2, 0.2, 0.3, 0.3]
+        ),
+        "test of groups rejects": fit.group_test_["p"].iloc[1] < 0.05,
+        "outcomes cover": covers(fit.outcomes_, [0, 1, 0, 0]),
+        "test of an outcome rejects": fit.outcome_tests_.at["noise", "p"] < 0.05,
+    }
 
 
 def transitions(generator: np.random.Generator) -> Found:
@@ -114,7 +157,14 @@ def dependence(generator: np.random.Generator) -> Found:
         for pairs in (None, "A+B")
     )
     notes = mixreg.LatentClass(2, n_init=5, n_jobs=1).fit(answers).summary().notes
+    pair = mixreg.LatentClass(2, dependent="A+B", n_init=5, n_jobs=1).fit(answers)
+    block = mixreg.Mixture(2, families={("A", "B"): "categorical"}, n_init=2, n_jobs=1)
+    block.fit(answers.mask(generator.random((1000, 6)) < 0.1))
+    cells = [0.72, 0.08, 0.08, 0.12, 0.12, 0.08, 0.08, 0.72]
+    given = [0.9, 0.1, 0.4, 0.6, 0.6, 0.4, 0.1, 0.9]
     return {
+        "a pair's cells cover": covers(pair.estimates_.query("variable == 'A + B'"), cells),
+        "Mixture's, with gaps": covers(block.estimates_.query("variable == 'B'"), given),
         "the summary names the pair": "--dependent A+B" in str(notes),
         "BIC chooses two classes": plain.n_classes_ == 2,
         "with the pair freed": freed.n_classes_ == 2,
@@ -125,6 +175,8 @@ STUDIES: dict[str, Callable[[np.random.Generator], Found]] = {
     "simple": reporting,
     "clustered": lambda generator: reporting(generator, school_sd=0.5),
     "classes": classes,
+    "components": components,
+    "panel-groups": panel_groups,
     "transitions": transitions,
     "dependence": dependence,
 }

@@ -39,7 +39,7 @@ def wald_test(estimates: Floats, covariance: Floats, df: float | None = None) ->
         z, correlation = estimates / errors, covariance / np.outer(errors, errors)
         statistic = float(z @ np.linalg.pinv(correlation, hermitian=True) @ z)
     p = special.chdtrc(q := len(estimates), statistic)
-    if df is not None:
+    if df is not None and q:
         p = special.fdtrc(q, df - q + 1, statistic * (df - q + 1) / (df * q))
     return {"Wald": statistic, "df": q, "p": float(p)}
 

@@ -1,5 +1,6 @@
 """The interface that every mixture has."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from mixreg.compute.parallel import one_blas_thread
 from mixreg.inference import StepThree, ThreeStep
 from mixreg.inference.survey import Survey
 from mixreg.mixture import related, resampling, roles
+from mixreg.mixture.lmr import REPLICATES, Nested, lmr_table, mplus_table
 from mixreg.mixture.weights import counted
 from mixreg.rrandom import RRandom, Seed, random_stream
 from mixreg.settings import choice, repeats
@@ -22,7 +24,7 @@ class BaseMixture(Clusterer):
     """A mixture that was fitted by maximum likelihood.
 
     Each also has ``predict``, ``predict_proba``, ``score_samples``, ``sample``,
-    ``bootstrap_test``, ``lmr_test``, ``estimate_covariance`` and ``three_step``.
+    ``bootstrap_test``, ``estimate_covariance`` and ``three_step``.
 
     Attributes
     ----------
@@ -42,6 +44,8 @@ class BaseMixture(Clusterer):
         For each model that has no fit, the reason.
     maxima_ : DataFrame
         The log-likelihoods that the chosen model's starts reached, and how often.
+    lmr_tests_ : DataFrame or None
+        With the setting ``lmr``, what `lmr_test` gave.
     coefficients_, covariate_tests_, coefficient_covariance_ : DataFrame or None
         Log-odds against class 1, Wald tests, and the coefficients' covariance.
     outcomes_, outcome_tests_, outcome_pairs_ : DataFrame or None
@@ -66,11 +70,13 @@ class BaseMixture(Clusterer):
     n_components_: int
     weights_: Floats
     sampling_weights: bool | None
+    lmr: bool = False
     reference_class: int = 1
     sampling_weights_: bool = False
     units_: Ints | None = None
     strata_: Ints | None = None
     survey_df_: int | None = None
+    lmr_tests_: pd.DataFrame | None = None
     coefficients_: pd.DataFrame | None = None
     covariate_tests_: pd.DataFrame | None = None
     coefficient_covariance_: pd.DataFrame | None = None
@@ -143,6 +149,34 @@ class BaseMixture(Clusterer):
         return result.odds_ratios(self.reference_class if reference is None else reference)
 
     @one_blas_thread()
+    def lmr_test(
+        self, n_replicates: int = REPLICATES, *, mplus: bool = False, random_state: Seed = None
+    ) -> pd.DataFrame:
+        """The Lo-Mendell-Rubin test of each number of classes against one fewer.
+
+        Parameters
+        ----------
+        n_replicates : int
+            The simulated tables for each test. The least p-value is 1 / (n_replicates + 1).
+        mplus : bool
+            Simulate nothing, and give what Mplus prints. Its p-values do not hold their level.
+        random_state : int, optional
+            The seed; by default the fit's.
+
+        Returns
+        -------
+        DataFrame
+            The likelihood ratio LR, df, the adjusted ratio, a survey's scaling, and p. With
+            ``mplus``, the last two give way to mean, sd, VLMR_p and LMR_p.
+        """
+        check_is_fitted(self)
+        effort = self._effort(repeats("n_replicates", n_replicates), random_state)
+        fits, survey = self._nested_fits()
+        if mplus:
+            return mplus_table(fits, survey, self._n_answered())
+        return lmr_table(fits, survey, effort)
+
+    @one_blas_thread()
     def resample(
         self, kind: str = "nonparametric", n_replicates: int = 999, *, random_state: Seed = None
     ) -> resampling.Resampled:
@@ -174,6 +208,14 @@ class BaseMixture(Clusterer):
         """The chosen model on the training rows, and a label for each of its `reported`."""
         raise NotImplementedError
 
+    def _nested_fits(self) -> tuple[Iterator[Nested], Survey]:
+        """The fits that `lmr_test` compares, in order; and how their rows were sampled."""
+        raise NotImplementedError
+
+    def _n_answered(self) -> int:
+        """The units that have a value, whatever their weight."""
+        return int((self.labels_ >= 0).sum())
+
     def _survey(self) -> Survey:
         """How the training rows were sampled. One that was not fitted has no weight."""
         raise NotImplementedError
@@ -203,8 +245,8 @@ class BaseMixture(Clusterer):
         if self.sampling_weights_:
             raise InputError(
                 "The bootstrap test assumes a simple random sample, so it cannot be used with "
-                "sampling_weights, strata or psu. Use lmr_test, or if the weights count rows, "
-                "set sampling_weights=False."
+                "sampling_weights, strata or psu. Use lmr, which allows for them, or if the "
+                "weights count rows, set sampling_weights=False."
             )
 
     def _stream(self, random_state: Seed) -> RRandom:

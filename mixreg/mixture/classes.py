@@ -30,6 +30,8 @@ from mixreg.settings import (
 )
 
 MOST_CLASSES = 100
+MOST_IN_COVARIANCE = 150
+"""The most estimates whose covariance matrix a summary holds."""
 
 
 class ClassMixture(FittedClasses):
@@ -49,7 +51,7 @@ class ClassMixture(FittedClasses):
 
     schema = Schema(
         parameters="parameters_ parameter_errors_ covariate_levels_ notes_ n_incomplete_ n_iter_ "
-        "converged_ sampling_weights_ start_logliks_ n_recurred_ points_",
+        "converged_ sampling_weights_ start_logliks_ n_recurred_ points_ free_covariance_",
         results="aic_ entropy_ criteria_ n_used_ n_starts_ weight_errors_",
         rows="posteriors_ row_weights_ design_",
     )
@@ -100,7 +102,7 @@ class ClassMixture(FittedClasses):
         settings = self._settings()
         method = choice("covariate_method", self.covariate_method, ("one-step", *METHODS))
         choice("outcome_method", self.outcome_method, METHODS)
-        offered, extras = roles.split_off(
+        offered, extras = self._split_off(
             X,
             sample_weight=sample_weight,
             covariates=covariates,
@@ -109,14 +111,8 @@ class ClassMixture(FittedClasses):
             psu=psu,
             group=group,
         )
-        if self.categorical is not None:
-            names = one_or_several("categorical", self.categorical)
-            offered, extras = roles.as_categorical(offered, extras, names)
         groups.among_covariates(extras)
         in_model = extras.get("covariates") if method == "one-step" else None
-        for table in (extras.get("covariates"), extras.get("outcomes")):
-            if table is not None:
-                self._refuse_codes(table)
         self.notes_ = []
         weights = roles.row_weights(extras, len(offered))
         used = weights > 0
@@ -157,7 +153,25 @@ class ClassMixture(FittedClasses):
         if group is not None:
             column = roles.one_column(extras, "group")
             self.notes_ += groups.compare(self, groups.ClassRefits(self), column)
+        self._test_classes()
         return self
+
+    def _split_off(self, X: Any, **given: Any) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+        """`roles.split_off`, with the setting ``categorical`` and the check for codes of gaps."""
+        offered, extras = roles.split_off(X, **given)
+        if self.categorical is not None:
+            names = one_or_several("categorical", self.categorical)
+            offered, extras = roles.as_categorical(offered, extras, names)
+        for role, table in extras.items():
+            if role.endswith(("covariates", "outcomes")):
+                self._refuse_codes(table)
+        return offered, extras
+
+    def _test_classes(self) -> None:
+        self.notes_ += related.test_classes(self)
+        if self.lmr_tests_ is not None:
+            counts = [int(name.split()[-1]) for name in self.lmr_tests_.index]
+            self.criteria_["LMR_p"] = self.lmr_tests_["p"].set_axis(counts)
 
     def _checked(self, name: str, counts: Any, n_init: int, max_iter: int = 10_000) -> Settings:
         """``counts`` is the setting ``name``. The others are defaults."""
@@ -181,8 +195,12 @@ class ClassMixture(FittedClasses):
                 "most gaps."
             )
         if n_lost := int((used & ~fit_for_use).sum()):
-            self.notes_.append(f"Rows {which} were not fitted: {n_lost:,}.")
+            self.notes_.append(f"{self._unit_name(len(used))} {which} were not fitted: {n_lost:,}.")
         return used & fit_for_use
+
+    def _unit_name(self, count: int) -> str:
+        """What a note calls the ``count`` things that `_keeping` chooses among."""
+        return "Rows"
 
     def _remember(self, X: Any, offered: pd.DataFrame, used: list[Any]) -> None:
         """Record the ``used`` columns of X. Those not even ``offered`` have other roles."""
@@ -223,7 +241,7 @@ class ClassMixture(FittedClasses):
         self.n_starts_ = settings.n_starts(model) if len(maximum.logliks) > 1 else 1
         self.n_iter_, self.converged_ = maximum.n_iter, maximum.converged
         self.start_logliks_, self.n_recurred_ = maximum.logliks, maximum.n_recurred
-        self.parameters_ = maximum.point
+        self.parameters_, self.free_covariance_ = maximum.point, None
         self.parameter_errors_ = np.full(len(maximum.point), np.nan)
         if model.layout.n_free > information.MOST_PARAMETERS:
             most = f"{information.MOST_PARAMETERS:,}"
@@ -232,6 +250,8 @@ class ClassMixture(FittedClasses):
         survey = self._survey().used(places)
         found = model.uncertainty(maximum.point, best.outputs, survey)
         self.parameter_errors_ = found.errors
+        if len(maximum.point) <= MOST_IN_COVARIANCE:
+            self.free_covariance_ = found.covariance
         if n_free := int(np.isnan(found.errors).sum()):
             self.notes_.append(
                 f"Estimates that the data do not determine have no standard error: {n_free}."

@@ -1,9 +1,9 @@
 """What a `ClassMixture` asks of a subclass, and what it can do once it has parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,28 @@ from mixreg.data import variables
 from mixreg.data.inputs import as_frame, describe_row
 from mixreg.errors import InputError
 from mixreg.inference import ThreeStep, logit
-from mixreg.inference.lmr import lmr_table
 from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
-from mixreg.mixture import precision, resampling
+from mixreg.mixture import information, resampling
 from mixreg.mixture.base import BaseMixture
 from mixreg.mixture.choosing import Choice, Settings
 from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.layout import intervals
+from mixreg.mixture.lmr import Nested
 from mixreg.mixture.starts import tally_maxima
 from mixreg.rrandom import Seed
 from mixreg.settings import whole_number
 
 LABELS = ["class", "variable", "parameter"]
+Label: TypeAlias = tuple[int, Any, str]
+
+
+def label_index(labels: list[Label]) -> pd.Index:
+    """A variable's name may itself be a tuple, which from_tuples would take apart."""
+    codes, levels = zip(
+        *(pd.factorize(pd.Series(each)) for each in zip(*labels, strict=True)), strict=True
+    )
+    return pd.MultiIndex(levels, codes, names=LABELS)
 
 
 class FittedClasses(BaseMixture):
@@ -46,6 +55,8 @@ class FittedClasses(BaseMixture):
     covariate_levels_: logit.Levels | None = None
     points_: dict[int, Floats] | None = None
     """The maximum for each number of classes, with any design whitened."""
+    free_covariance_: Floats | None = None
+    """That of the chosen point's free parameters, if they are few enough for a summary."""
 
     # What a subclass supplies
 
@@ -70,7 +81,7 @@ class FittedClasses(BaseMixture):
         """The `Model`. For `fit` as it is here, a `ClassModel`."""
         raise NotImplementedError
 
-    def _labels(self) -> list[tuple[int, Any, str]]:
+    def _labels(self) -> list[Label]:
         """The class, variable and parameter of each entry of `_plain_point`."""
         raise NotImplementedError
 
@@ -187,9 +198,8 @@ class FittedClasses(BaseMixture):
         sets = self._model(self._blank(1), self.n_components_).layout.sets
         index, point = self._label_index(), self._plain_point()
         table = intervals(point, self.parameter_errors_, index[: len(point)], sets, self.survey_df_)
-        if self.covariate_levels_ is not None and self.coefficients_ is not None:
-            table = pd.concat([table, self.coefficients_[[*table]].set_axis(index[len(point) :])])
-        return table.reset_index()
+        values = np.vstack([table, *(row[table.columns] for _, row in self._coefficient_rows())])
+        return pd.DataFrame(values, index, table.columns).reset_index()
 
     @property
     def maxima_(self) -> pd.DataFrame:
@@ -227,20 +237,6 @@ class FittedClasses(BaseMixture):
         return resampling.sequential_test(fits, level, settings)
 
     @one_blas_thread()
-    def lmr_test(self) -> pd.DataFrame:
-        """The Lo-Mendell-Rubin test of each number of classes that was tried, against one fewer.
-
-        Returns
-        -------
-        DataFrame
-            The likelihood ratio, the mean and sd of its reference distribution and its p-value,
-            and the adjusted ratio with its own.
-        """
-        check_is_fitted(self)
-        model, _, survey = precision.fitted_model(self)
-        return lmr_table(precision.scored_fits(self, model.rows, refit=True), survey)
-
-    @one_blas_thread()
     def estimate_covariance(self) -> pd.DataFrame:
         """The covariance matrix of the estimates.
 
@@ -251,9 +247,14 @@ class FittedClasses(BaseMixture):
         """
         check_is_fitted(self)
         index, shown = self._label_index(), self.estimates_
-        model, point, survey = precision.fitted_model(self)
-        near = model.uncertainty(point, model.evaluate(point)[2], survey)
-        table = pd.DataFrame(near.of_estimates(), index, index)
+        model, point, survey = self._fitted_model()
+        if (own := self.free_covariance_) is None:
+            matrix = self._linearised(model, point, survey).of_estimates()
+        else:
+            inverse = information.pseudo_inverse(own)
+            slopes = information.differences(model, model.reported, point, inverse)
+            matrix = slopes.T @ own @ slopes
+        table = pd.DataFrame(matrix, index, index)
         if len(shown) < len(table):
             kept = index.isin(pd.MultiIndex.from_frame(shown[LABELS]))
             table = table.loc[kept, kept]
@@ -269,13 +270,16 @@ class FittedClasses(BaseMixture):
             It has ``covariates(table)`` and ``outcomes(table)``.
         """
         check_is_fitted(self)
+        return self._three_step(self._model)
+
+    def _three_step(self, build: Callable[[Any, int], Any]) -> ThreeStep:
         every, index = self._training_rows()
         rows, places = every.distinct()
-        model, point = self._model(rows, self.n_components_), self._plain_point()
+        model, point = build(rows, self.n_components_), self._plain_point()
         outputs = model.evaluate(point)[2]
         influence = model.uncertainty(point, outputs, None, self.sampling_weights_).first_step
         return ThreeStep(
-            outputs[: self.n_components_].T[places],
+            model.memberships(outputs).T[places],
             index=index,
             survey=self._survey(),
             first_step=lambda c: influence(np.array([np.bincount(places, k) for k in c.T]))[places],
@@ -306,17 +310,17 @@ class FittedClasses(BaseMixture):
     def _class_numbers(self) -> pd.Index:
         return pd.RangeIndex(1, self.n_components_ + 1, name="class")
 
-    def _label_index(self) -> pd.Index:
-        labels = self._labels()
-        if self.covariate_levels_ is not None and self.coefficients_ is not None:
-            labels += [(k, term, "log-odds") for k, term in self.coefficients_.index]
-        # A variable's name may itself be a tuple, which from_tuples would take apart.
-        codes, levels = zip(
-            *(pd.factorize(pd.Series(each)) for each in zip(*labels, strict=True)), strict=True
-        )
-        return pd.MultiIndex(levels, codes, names=LABELS)
+    def _coefficient_rows(self) -> list[tuple[Label, pd.Series]]:
+        """Those that follow the `_labels` in ``estimates_``."""
+        if self.covariate_levels_ is None or self.coefficients_ is None:
+            return []
+        pairs: Any = self.coefficients_.iterrows()
+        return [((k, term, "log-odds"), row) for (k, term), row in pairs]
 
-    def _share_labels(self) -> list[tuple[int, Any, str]]:
+    def _label_index(self) -> pd.Index:
+        return label_index(self._labels() + [label for label, _ in self._coefficient_rows()])
+
+    def _share_labels(self) -> list[Label]:
         return [(k, "", "share") for k in self._class_numbers()]
 
     def _training_rows(self) -> tuple[Any, pd.Index]:
@@ -331,3 +335,42 @@ class FittedClasses(BaseMixture):
         rows = rows if self.sampling_weights_ else rows.distinct()[0]
         model, point = self._model(rows, self.n_components_).whitened(self.parameters_)
         return resampling.Fit(model, point, self.loglik_), self._label_index()
+
+    def _fitted_model(self) -> tuple[Any, Floats, Survey]:
+        """The chosen model on the rows that were fitted, its point, and how those were sampled."""
+        model, point, *_ = self._refittable()[0]
+        survey = self._survey().used() if self.sampling_weights_ else Survey(model.weights)
+        return model, point, survey
+
+    def _linearised(
+        self, model: Any, point: Floats, survey: Survey | None = None, observed: bool = False
+    ) -> Uncertainty:
+        if model.layout.n_free > (most := information.MOST_PARAMETERS):
+            raise InputError(f"This analysis takes at most {most:,} parameters.")
+        found: Uncertainty = model.uncertainty(point, model.evaluate(point)[2], survey, observed)
+        return found
+
+    def _nested_fits(self) -> tuple[Iterator[Nested], Survey]:
+        """Each identified model of the search, and those with a class fewer."""
+        chosen, _, survey = self._fitted_model()
+        settings = replace(self._settings(), n_replicates=0)
+        search, tried = Choice(partial(self._model, chosen.rows), settings), self.criteria_.index
+
+        def fits() -> Iterator[resampling.Fit]:
+            for count in tried.union(tried[tried > 1] - 1):
+                if (point := (self.points_ or {}).get(count)) is None:
+                    yield from search.fits(range(count, count + 1))
+                elif self.criteria_.at[count, "identified"]:
+                    model = search.build(count)
+                    yield resampling.Fit(
+                        model, point, model.evaluate(point)[0], model.random_starts
+                    )
+
+        def nested(fit: Any) -> Nested:
+            near = partial(self._linearised, fit.model, fit.point, observed=True)
+            return Nested(fit, fit.model.n_parameters, near)
+
+        return map(nested, fits()), survey
+
+    def _n_answered(self) -> int:
+        return int((~self._training_rows()[0].empty).sum())

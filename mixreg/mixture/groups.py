@@ -43,6 +43,13 @@ class Groups:
     def members(self) -> list[Ints]:
         return [np.flatnonzero(self.codes == code) for code in range(len(self.names))]
 
+    def design(self, weights: Floats) -> Floats:
+        """The whitened design of the rows that were fitted. ``weights`` has every row's."""
+        used = self.codes >= 0
+        design = np.eye(len(self.names))[self.codes[used]]
+        design[:, 0] = 1
+        return design @ logit.whitener(design, weights[used])
+
 
 class Fitted(NamedTuple):
     """A maximum, the sum of its parameters' design effects, and what is reported of it."""
@@ -118,15 +125,17 @@ class ClassRefits:
     """The `Refits` of a `ClassModel`, whose shares can follow the group as they do a covariate."""
 
     def __init__(self, fit: "FittedClasses") -> None:
-        self.fit, self.rows, self.start = fit, fit._training_rows()[0], fit._plain_point()
-        self.n_parameters: int = fit._model(self.rows, fit.n_components_).n_parameters
+        self.fit, self.start = fit, fit._plain_point()
+        self.model = fit._model(fit._training_rows()[0], fit.n_components_)
+        self.index = fit._label_index()[: len(self.start)]
+
+    @property
+    def n_parameters(self) -> int:
+        return int(self.model.n_parameters)
 
     def together(self, groups: Groups) -> Fitted:
-        fit, used = self.fit, np.flatnonzero(groups.codes >= 0)
-        design = np.eye(len(groups.names))[groups.codes[used]]
-        design[:, 0] = 1
-        design = design @ logit.whitener(design, self.rows.weights[used])
-        model = fit._model(self.rows.take(used).with_design(design), fit.n_components_)
+        fit, used, every = self.fit, np.flatnonzero(groups.codes >= 0), self.model.rows
+        model = self.model.on(every.take(used).with_design(groups.design(every.weights)))
         loglik, near = self._maximum(model, model.with_terms(self.start), used)
         shares = []
         for code in range(len(groups.names)):
@@ -138,10 +147,9 @@ class ClassRefits:
         return Fitted(loglik, model.n_parameters, near.design_effects(), table)
 
     def alone(self, rows: Ints) -> Fitted:
-        model = self.fit._model(self.rows.take(rows), self.fit.n_components_)
+        model = self.model.on(self.model.rows.take(rows))
         loglik, near = self._maximum(model, self.start, rows)
-        index = self.fit._label_index()[: len(self.start)]
-        table = self.fit._intervals(model, near.point, near, index)
+        table = self.fit._intervals(model, near.point, near, self.index)
         return Fitted(loglik, model.n_parameters, near.design_effects(), table)
 
     def _maximum(self, model: Model[Any], start: Floats, rows: Ints) -> tuple[float, Uncertainty]:

@@ -83,9 +83,11 @@ class Uncertainty(Linearised):
         model, k = self.model, self.model.n_classes
         size = 2 * k * model.layout.n_free * len(model.rows)
         require_memory(8 * size, "Three-step analysis", "Use fewer rows or classes.")
-        return differences(
-            model, lambda near: model.evaluate(near)[2][:k].ravel(), self.point, self.information
-        )
+
+        def memberships(point: Floats) -> Floats:
+            return model.memberships(model.evaluate(point)[2]).ravel()
+
+        return differences(model, memberships, self.point, self.information)
 
 
 class ClassUncertainty(Uncertainty):

@@ -123,6 +123,10 @@ class Model(ABC, Generic[Coded]):
         """Occasions x classes x rows, from what `evaluate` returned."""
         return outputs[None, : self.n_classes]
 
+    def memberships(self, outputs: Floats) -> Floats:
+        """Classes x rows: the `posteriors` that a three-step analysis is of."""
+        return outputs[: self.n_classes]
+
     def is_identified(self) -> bool:
         """Whether the rows can determine the parameters."""
         return self.n_classes == 1 or self.n_parameters <= self.weights.sum()

@@ -1,6 +1,6 @@
 """Covariates and outcomes of any mixture: the three-step analyses, and their tables."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 RESULTS = (
     "coefficients_ covariate_tests_ coefficient_covariance_ outcomes_ outcome_tests_ "
     "outcome_pairs_ adjusted_outcomes_ adjusted_tests_ adjusted_pairs_ group_test_ group_shares_ "
-    "group_estimates_"
+    "group_estimates_ lmr_tests_"
 )
 
 
@@ -29,20 +29,30 @@ def keep_coefficients(fit: "BaseMixture", result: StepThree) -> None:
     fit.odds_ratios()  # A reference class that does not exist is refused now.
 
 
+def test_classes(fit: "BaseMixture") -> list[str]:
+    """Keep the Lo-Mendell-Rubin tests if ``fit`` was asked for them. Returns why not, if so."""
+    try:
+        fit.lmr_tests_ = fit.lmr_test() if fit.lmr else None
+    except InputError as error:
+        return [f"There is no Lo-Mendell-Rubin test. {error}"]
+    return []
+
+
 def relate(
     fit: "BaseMixture",
     covariates: pd.DataFrame | None,
     outcomes: pd.DataFrame | None,
     methods: tuple[str, str] = ("ML", "BCH"),
+    **which: Any,
 ) -> list[str]:
     """Keep the analyses that ``fit`` was asked for, and return the notes on them. Covariates that
-    are in the model only adjust the outcomes."""
+    are in the model only adjust the outcomes. ``which`` goes to ``three_step``."""
     regress = covariates is not None and methods[0] != "one-step"
     if outcomes is None and not regress:
         return []
     if fit.n_components_ < 2:
         return ["With one class, three-step analysis has nothing to compare."]
-    analysis, notes = fit.three_step(), []
+    analysis, notes = fit.three_step(**which), []
     if regress:
         keep_coefficients(fit, found := analysis.covariates(covariates, methods[0]))
         notes += found.notes
@@ -76,6 +86,12 @@ def further_tables(fit: "BaseMixture") -> dict[str, pd.DataFrame]:
         "Groups: class shares": fit.group_shares_,
     }
     return {title: table for title, table in tables.items() if table is not None}
+
+
+def appendix(fit: "BaseMixture") -> dict[str, pd.DataFrame]:
+    """What is too long to print."""
+    own = fit.group_estimates_
+    return {} if own is None else {"Groups: estimates with classes of their own": own}
 
 
 def methods(fit: "BaseMixture") -> str:

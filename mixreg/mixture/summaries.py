@@ -3,20 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from mixreg.compute.parallel import one_blas_thread
 from mixreg.inference import citations
-from mixreg.inference.lmr import lmr_table
-from mixreg.mixture import precision, related
+from mixreg.mixture import related
+from mixreg.mixture.base import BaseMixture
 from mixreg.mixture.classes import ClassMixture
 from mixreg.mixture.layout import intervals
+from mixreg.mixture.lmr import REPLICATES
 from mixreg.mixture.people import People
 from mixreg.summary import Summary
 from mixreg.words import counted, joined
 
 AVERAGE_POSTERIORS = "Average posteriors by assigned class"
-LMR = "Lo-Mendell-Rubin tests"
 COVARIANCE = "Covariance of the estimates"
-MOST_IN_COVARIANCE = 150
 _SCHWARZ = (
     "Schwarz, G. (1978). Estimating the dimension of a model. Annals of Statistics 6, 461-464."
 )
@@ -77,6 +75,7 @@ def add_search(fit: ClassMixture, summary: Summary, unit: str, cells: str, error
             f"likelihood-ratio test (McLachlan 1987), with {fit.bootstrap:.0f} replicates."
         )
         summary.references.append(citations.BOOTSTRAP_TEST)
+    add_lmr(fit, summary)
     _add_precision(fit, summary)
     summary.methods += (
         " Sampling weights were scaled to a mean of 1, and standard errors are sandwich estimates."
@@ -85,26 +84,30 @@ def add_search(fit: ClassMixture, summary: Summary, unit: str, cells: str, error
     )
 
 
+def add_lmr(fit: BaseMixture, summary: Summary) -> None:
+    """The Lo-Mendell-Rubin tests, if the fit has them."""
+    if fit.lmr_tests_ is None:
+        return
+    summary.tables[f"Lo-Mendell-Rubin tests (p from {REPLICATES} simulations)"] = (
+        fit.lmr_tests_.round(3)
+    )
+    scaled = ", divided by its design effect," if fit.sampling_weights_ else ""
+    summary.methods += (
+        " Each number of classes was tested against one fewer (Lo, Mendell and Rubin 2001). The "
+        f"likelihood ratio{scaled} was referred to its distribution in {REPLICATES} samples "
+        "simulated from the smaller model (McLachlan 1987), in place of the asymptotic one."
+    )
+    cited = [*summary.references, citations.LMR_TEST, citations.BOOTSTRAP_TEST]
+    summary.references = [*dict.fromkeys(cited)]
+
+
 def _add_precision(fit: ClassMixture, summary: Summary) -> None:
-    """What goes back to the rows, as far as that is quick. Older model files lack the means."""
+    """What goes back to the rows. Older model files lack the means."""
     if not fit.points_ or not np.isfinite(fit.parameter_errors_).any():
         return
     if fit.n_components_ > 1:
         summary.tables[AVERAGE_POSTERIORS] = fit.average_posteriors().round(4)
-    model, _, survey = precision.fitted_model(fit)
-    usable = fit.criteria_.index[fit.criteria_["identified"]]
-    can_compare = np.isin(usable - 1, usable).any()
-    if can_compare and (fit.bootstrap or precision.is_quick(model, 2 * len(usable))):
-        with one_blas_thread():
-            tests = lmr_table(precision.scored_fits(fit, model.rows, refit=False), survey)
-        summary.tables[LMR] = short(tests)
-        summary.methods += (
-            " Each was compared with the one before by the test of Lo, Mendell and Rubin (2001)."
-        )
-        summary.references.append(citations.LMR_TEST)
-    elif can_compare:
-        summary.notes.append("The Lo-Mendell-Rubin test takes a while here; lmr_test() runs it.")
-    if len(fit.parameters_) <= MOST_IN_COVARIANCE and precision.is_quick(model, 2):
+    if fit.free_covariance_ is not None:
         summary.appendix[COVARIANCE] = fit.estimate_covariance()
 
 
@@ -137,8 +140,7 @@ def add_related(fit: ClassMixture, summary: Summary, law: str = "the normal dist
         summary.tables["Outcomes: Wald tests of equality"] = short(fit.outcome_tests_)
         summary.methods += f" Outcomes were compared between classes ({how} estimation)."
     summary.tables |= {title: short(table) for title, table in related.further_tables(fit).items()}
-    if fit.group_estimates_ is not None:
-        summary.appendix["Groups: estimates with classes of their own"] = fit.group_estimates_
+    summary.appendix |= related.appendix(fit)
     summary.methods += related.methods(fit)
     if "three-step" in summary.methods:
         summary.methods += (

@@ -58,6 +58,8 @@ class Mixture(ClassMixture, ChunkedClusterer):
     bootstrap : int
         Replicates for the bootstrap likelihood-ratio test of each number of classes against one
         fewer; 0 for no test.
+    lmr : bool
+        Add the Lo-Mendell-Rubin tests of the number of classes, which take 99 refits each.
     covariate_method : {"one-step", "ML", "BCH"}
         one-step puts the covariates in the model; ML and BCH relate them to the classes
         afterwards, by three-step analysis.
@@ -116,6 +118,7 @@ class Mixture(ClassMixture, ChunkedClusterer):
         n_init: int = 20,
         init: Any = None,
         bootstrap: int = 0,
+        lmr: bool = False,
         covariate_method: str = "one-step",
         outcome_method: str = "BCH",
         reference_class: int = 1,
@@ -133,6 +136,7 @@ class Mixture(ClassMixture, ChunkedClusterer):
         self.n_init = n_init
         self.init = init
         self.bootstrap = bootstrap
+        self.lmr = lmr
         self.covariate_method = covariate_method
         self.outcome_method = outcome_method
         self.reference_class = reference_class
@@ -147,8 +151,8 @@ class Mixture(ClassMixture, ChunkedClusterer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **roles: Any) -> Self:
         if not is_chunked(X):
             return super().fit(X, y, sample_weight, **roles)
-        if self.init is not None or self.bootstrap:
-            name = "bootstrap" if self.bootstrap else "init"
+        if self.init is not None or self.bootstrap or self.lmr:
+            name = "bootstrap" if self.bootstrap else "lmr" if self.lmr else "init"
             raise InputError(f"{name} needs a table in memory. Leave it out, or call .compute().")
         frames = chunked.Frames(X, sample_weight=sample_weight, **roles)
         if frames.is_short:

@@ -42,6 +42,8 @@ class LatentProfile(Mixture):
     bootstrap : int
         Replicates for the bootstrap likelihood-ratio test of each number of profiles against one
         fewer; 0 for no test.
+    lmr : bool
+        Add the Lo-Mendell-Rubin tests of the number of classes, which take 99 refits each.
     covariate_method : {"one-step", "ML", "BCH"}
         one-step puts the covariates in the model; ML and BCH relate them to the profiles
         afterwards, by three-step analysis.
@@ -99,6 +101,7 @@ class LatentProfile(Mixture):
         covariances: Any = "zero",
         n_init: int = 50,
         bootstrap: int = 0,
+        lmr: bool = False,
         covariate_method: str = "one-step",
         outcome_method: str = "BCH",
         reference_class: int = 1,
@@ -114,6 +117,7 @@ class LatentProfile(Mixture):
         self.covariances = covariances
         self.n_init = n_init
         self.bootstrap = bootstrap
+        self.lmr = lmr
         self.covariate_method = covariate_method
         self.outcome_method = outcome_method
         self.reference_class = reference_class

@@ -11,6 +11,7 @@ from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import numeric_values
 from mixreg.inference import citations
 from mixreg.mixture import related, summaries
+from mixreg.mixture.classes import MOST_IN_COVARIANCE
 from mixreg.mixture.search import CLEAR_GAIN
 from mixreg.words import counted
 from mixreg_gmm.analyses.modes import Landscape
@@ -126,8 +127,9 @@ def describe_fit(fit: "Mclust", summary: Summary) -> Summary:
     summary.notes += _notes(fit, table)
     summary.methods = _methods(fit, table)
     summary.references += [FRALEY_RAFTERY, MCLUST]
-    if fit.analyses_:
+    if fit.analyses_ or fit.lmr:
         _cite_analyses(fit, summary)
+    summary.appendix |= related.appendix(fit)
     summary.methods += related.methods(fit)
     return summary
 
@@ -222,12 +224,8 @@ def _cite_analyses(fit: "Mclust", summary: Summary) -> None:
             "replicates of the likelihood ratio (McLachlan 1987)."
         )
         summary.references.append(citations.BOOTSTRAP_TEST)
-    if summaries.LMR in fit.analyses_:
-        summary.references.append(citations.LMR_TEST)
-    if (
-        summaries.AVERAGE_POSTERIORS in fit.analyses_
-        and fit.n_parameters_ <= summaries.MOST_IN_COVARIANCE
-    ):
+    summaries.add_lmr(fit, summary)
+    if summaries.AVERAGE_POSTERIORS in fit.analyses_ and fit.n_parameters_ <= MOST_IN_COVARIANCE:
         with suppress(InputError):
             summary.appendix[summaries.COVARIANCE] = fit.estimate_covariance()
     if COVARIATES in fit.analyses_:

@@ -1,6 +1,6 @@
 """`Mclust`: the Gaussian mixture that BIC chooses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -18,6 +18,7 @@ from mixreg.inference import ThreeStep
 from mixreg.inference.survey import Survey
 from mixreg.mixture import resampling, roles
 from mixreg.mixture.base import BaseMixture
+from mixreg.mixture.lmr import Nested
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import repeats
@@ -60,6 +61,8 @@ class Mclust(FittedMixture, BaseMixture):
         Give every component the same proportion.
     bootstrap : int, default=0
         Replicates for the likelihood-ratio test of the number of components; 0 for none.
+    lmr : bool, default=False
+        Add the Lo-Mendell-Rubin tests of the number of components, which take 99 refits each.
     reference_class : int, default=1
         The cluster that the odds ratios of covariates are against.
     sampling_weights : bool, optional
@@ -144,6 +147,7 @@ class Mclust(FittedMixture, BaseMixture):
         noise: bool | ArrayLike = False,
         equal_proportions: bool = False,
         bootstrap: int = 0,
+        lmr: bool = False,
         reference_class: int = 1,
         sampling_weights: bool | None = None,
         standardize: bool = False,
@@ -162,6 +166,7 @@ class Mclust(FittedMixture, BaseMixture):
         self.noise = noise
         self.equal_proportions = equal_proportions
         self.bootstrap = bootstrap
+        self.lmr = lmr
         self.reference_class = reference_class
         self.sampling_weights = sampling_weights
         self.standardize = standardize
@@ -228,6 +233,7 @@ class Mclust(FittedMixture, BaseMixture):
                 prior=self.prior,
                 noise=with_noise,
                 bootstrap=bootstrap,
+                lmr=self.lmr,
                 init=not isinstance(self.init, str),
                 **{role: each is not None for role, each in given.items()},
             )
@@ -344,15 +350,9 @@ class Mclust(FittedMixture, BaseMixture):
         check_is_fitted(self)
         self._require_simple_sample()
         effort = self._effort(n_replicates, random_state)
-        return refitting.bootstrap_test(
-            self, choices.named(model or self.model_name_), level, effort
-        )
-
-    @one_blas_thread()
-    def lmr_test(self) -> pd.DataFrame:
-        """The Lo-Mendell-Rubin test of each G against G − 1, in the chosen covariance model."""
-        self._refuse_noise()
-        return refitting.lmr_test(self)
+        covariance, most = choices.named(model or self.model_name_), max(2, *self.best_by_count_)
+        fits = refitting.nested_fits(self, covariance, most)
+        return resampling.sequential_test((each.fit for each in fits), level, effort)
 
     @one_blas_thread()
     def estimate_covariance(self) -> pd.DataFrame:
@@ -390,6 +390,12 @@ class Mclust(FittedMixture, BaseMixture):
         point = refitting.best_with(self, self.n_components_)
         labels = model.labels(list(map(str, self.data_.columns)))
         return resampling.Fit(model, point, self.loglik_), labels
+
+    def _nested_fits(self) -> tuple[Iterator[Nested], Survey]:
+        """In the chosen covariance model, up to one more component than was chosen."""
+        self._refuse_noise()
+        fits = refitting.nested_fits(self, choices.named(self.model_name_), self.n_components_ + 1)
+        return fits, self._survey().used()
 
     def _without_determined(self, values: Floats) -> tuple[Floats, list[str]]:
         """Such a column makes every full covariance singular. Returns the names of those too."""

@@ -44,6 +44,8 @@ class GrowthMixture(PanelMixture):
     bootstrap : int
         Replicates for the bootstrap likelihood-ratio test of each number of classes against one
         fewer; 0 for no test.
+    lmr : bool
+        Add the Lo-Mendell-Rubin tests of the number of classes, which take 99 refits each.
     covariate_method : {"one-step", "ML", "BCH"}
         one-step puts the covariates of membership in the model; ML and BCH relate them to the
         classes afterwards, by three-step analysis.
@@ -108,6 +110,7 @@ class GrowthMixture(PanelMixture):
         residual_by_wave: bool = False,
         n_init: int = 20,
         bootstrap: int = 0,
+        lmr: bool = False,
         covariate_method: str = "one-step",
         outcome_method: str = "BCH",
         reference_class: int = 1,
@@ -127,6 +130,7 @@ class GrowthMixture(PanelMixture):
         self.residual_by_wave = residual_by_wave
         self.n_init = n_init
         self.bootstrap = bootstrap
+        self.lmr = lmr
         self.covariate_method = covariate_method
         self.outcome_method = outcome_method
         self.reference_class = reference_class

@@ -46,6 +46,8 @@ class LatentClass(CategoricalMixture):
     bootstrap : int
         Replicates for the bootstrap likelihood-ratio test of each number of classes against one
         fewer; 0 for no test.
+    lmr : bool
+        Add the Lo-Mendell-Rubin tests of the number of classes, which take 99 refits each.
     covariate_method : {"one-step", "ML", "BCH"}
         one-step puts the covariates in the model; ML and BCH relate them to the classes
         afterwards, by three-step analysis.
@@ -92,6 +94,7 @@ class LatentClass(CategoricalMixture):
         dependent: Any = None,
         n_init: int | None = None,
         bootstrap: int = 0,
+        lmr: bool = False,
         covariate_method: str = "one-step",
         outcome_method: str = "BCH",
         reference_class: int = 1,
@@ -108,6 +111,7 @@ class LatentClass(CategoricalMixture):
         self.dependent = dependent
         self.n_init = n_init
         self.bootstrap = bootstrap
+        self.lmr = lmr
         self.covariate_method = covariate_method
         self.outcome_method = outcome_method
         self.reference_class = reference_class
@@ -210,7 +214,7 @@ class LatentClass(CategoricalMixture):
                 errors = standard_errors(slopes.T @ found.covariance @ slopes)
         self._keep_items(estimates, self._class_numbers(), errors)
         if self.r_compat and rows.design.size:  # Its points are not for a whitened design.
-            self.points_ = None
+            self.points_ = self.free_covariance_ = None
         return best, found
 
     def _whitener(self, design: Floats, weights: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain, permutations
+from itertools import chain, pairwise, permutations
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,21 +15,23 @@ from mixreg.base import Clusterer
 from mixreg.compute.parallel import one_blas_thread
 from mixreg.data.inputs import describe_row, has_column_names
 from mixreg.errors import InputError
-from mixreg.inference import logit
+from mixreg.inference import ThreeStep, logit
+from mixreg.inference.three_step import METHODS
 from mixreg.inference.wald import standard_errors
-from mixreg.mixture import information, measurement, roles
+from mixreg.mixture import groups, information, measurement, related, roles
 from mixreg.mixture.choosing import Candidate, Settings
-from mixreg.mixture.fitted import LABELS
+from mixreg.mixture.fitted import LABELS, Label
 from mixreg.mixture.layout import intervals
-from mixreg.mixture.people import People
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
-from mixreg.settings import one_or_several
+from mixreg.settings import choice
 from mixreg.storage.left_out import LeftOut
 from mixreg.summary import Summary
+from mixreg.words import joined
 from mixreg_lca import items, summaries
-from mixreg_lca.panel import Extras, PanelMixture, with_designs
+from mixreg_lca.panel import PanelMixture, with_designs
 from mixreg_lca.panel_covariates import FIRST, MOVES, transition_tables
+from mixreg_lca.panel_groups import ChainRefits
 from mixreg_lca.waves import Places
 
 
@@ -62,6 +64,10 @@ class LatentTransition(PanelMixture):
     bootstrap : int
         Replicates for the bootstrap likelihood-ratio test of each number of classes against one
         fewer; 0 for no test.
+    lmr : bool
+        Add the Lo-Mendell-Rubin tests of the number of classes, which take 99 refits each.
+    outcome_method : {"BCH", "ML"}
+        The three-step correction for outcomes, BCH or ML.
     reference_class : int
         The first class, from 1, that odds ratios are against.
     categorical : str or list of str, optional
@@ -92,6 +98,8 @@ class LatentTransition(PanelMixture):
         The first class's log-odds against class 1, and Wald tests.
     transition_coefficients_, transition_tests_ : DataFrame or None
         The log-odds of each move against staying, and a Wald test of each covariate.
+    group_transitions_ : DataFrame or None
+        Each group's transition probabilities, if the classes are the same in all.
     families_ : dict
         Each item's family.
     item_probabilities_, item_errors_ : dict of DataFrame
@@ -106,7 +114,7 @@ class LatentTransition(PanelMixture):
 
     schema = Schema(
         results="prevalences_ transitions_ transition_errors_ transition_coefficients_ "
-        "transition_tests_",
+        "transition_tests_ group_transitions_",
         rows="paths_ path_probabilities_",
     )
     plots: ClassVar[Mapping[str, Reference]] = {
@@ -117,6 +125,7 @@ class LatentTransition(PanelMixture):
 
     transition_coefficients_: pd.DataFrame | None = None
     transition_tests_: pd.DataFrame | None = None
+    group_transitions_: pd.DataFrame | None = None
 
     def __init__(
         self,
@@ -130,6 +139,8 @@ class LatentTransition(PanelMixture):
         equal_transitions: bool = False,
         n_init: int | None = None,
         bootstrap: int = 0,
+        lmr: bool = False,
+        outcome_method: str = "BCH",
         reference_class: int = 1,
         categorical: Any = None,
         sampling_weights: bool | None = None,
@@ -147,6 +158,8 @@ class LatentTransition(PanelMixture):
         self.equal_transitions = equal_transitions
         self.n_init = n_init
         self.bootstrap = bootstrap
+        self.lmr = lmr
+        self.outcome_method = outcome_method
         self.reference_class = reference_class
         self.categorical = categorical
         self.sampling_weights = sampling_weights
@@ -156,7 +169,7 @@ class LatentTransition(PanelMixture):
         self.n_jobs = n_jobs
 
     @one_blas_thread()
-    def fit(  # type: ignore[override]
+    def fit(
         self,
         X: Any,
         y: Any = None,
@@ -166,8 +179,10 @@ class LatentTransition(PanelMixture):
         wave: Any = None,
         covariates: Any = None,
         transition_covariates: Any = None,
+        outcomes: Any = None,
         strata: Any = None,
         psu: Any = None,
+        group: Any = None,
     ) -> Self:
         """Fit each number of classes, and keep the one with the best BIC.
 
@@ -188,70 +203,78 @@ class LatentTransition(PanelMixture):
             Those of the class at the first wave.
         transition_covariates : array-like, DataFrame, str or list of str, optional
             Those of the moves. A step takes their values at the wave that it leaves.
+        outcomes : array-like, DataFrame, str or list of str, optional
+            Each person's, which are compared between the classes at the last wave.
+        group : array-like or str, optional
+            Groups with shares and transitions of their own, which are tested for having the same
+            classes.
 
         Returns
         -------
         self
         """
         self._settings()
-        given = {"id": id, "wave": wave, FIRST: covariates, MOVES: transition_covariates}
-        offered, extras = roles.split_off(
-            X, sample_weight=sample_weight, strata=strata, psu=psu, **given
-        )
-        if self.categorical is not None:
-            names = one_or_several("categorical", self.categorical)
-            offered, extras = roles.as_categorical(offered, extras, names)
-        for role in (regressed := extras.keys() & {FIRST, MOVES}):
-            self._refuse_codes(extras[role])
-        self.notes_ = []
+        choice("outcome_method", self.outcome_method, METHODS)
+        personal = {"sample_weight": sample_weight, "outcomes": outcomes, "group": group}
+        personal |= {"strata": strata, "psu": psu}
+        regressors = {FIRST: covariates, MOVES: transition_covariates}
+        offered, extras = self._split_off(X, id=id, wave=wave, **regressors, **personal)
+        for role in regressors:
+            groups.among_covariates(extras, role)
+        self.notes_, weights = [], roles.row_weights(extras, len(offered))
         self._find_waves(offered, extras, has_column_names(X))
         places = self._places(offered.index, extras)
-        weights = _people_weights(roles.row_weights(extras, len(offered)), places, offered.index)
-        self._find_items(X, offered, places, weights, packable=not regressed)
+        personal = {role: extras[role] for role in personal if role in extras}
+        if self.long_columns_ is not None:
+            personal = {role: places.one_each(own, role) for role, own in personal.items()}
+            weights = roles.row_weights(personal, len(places.names))
+        self._find_items(X, offered, places, weights, packable=extras.keys().isdisjoint(regressors))
         every = self._people(self.data_, places, strict=False)
-        answered, used = every.answered, (weights > 0) & ~every.empty
-        if n_silent := int(((weights > 0) & ~used).sum()):
-            self.notes_.append(f"People with no answer were not fitted: {n_silent:,}.")
+        answered = every.answered
+        used = self._keeping(weights > 0, ~every.empty, "with no answer")
         complete = self._find_covariates(extras, places, answered)
-        if n_lacking := int((used & ~complete).sum()):
-            self.notes_.append(f"People who lack a covariate were not fitted: {n_lacking:,}.")
-        if not (used & complete).any():
-            raise InputError("Nobody has all the covariates. Leave out those with the most gaps.")
-        self._require_answers(answered[:, used & complete].any(axis=1))
-        people = People(places.people, places.names)
-        survey: Extras = {
-            r: people.one_each(extras[r], r) for r in ("strata", "psu") if r in extras
-        }
-        self._keep_weights(weights * (used & complete), offered, survey)
+        used = self._keeping(used, complete, "who lack a covariate")
+        self._require_answers(answered[:, used].any(axis=1))
+        self._keep_weights(weights * used, offered, personal)
         self._code_covariates(extras, places, answered)
         every = with_designs(every, self.design_, self.transition_design_)
         fitted = np.flatnonzero(self.row_weights_)
         self.n_incomplete_ = int(every.incomplete[fitted].sum())
-        self.places_ = np.array([places.people, places.waves])
+        self.places_ = np.array([places.codes, places.waves])
         rows, merged = every.take(fitted, self.row_weights_[fitted]).distinct()
 
         self._keep_estimates(*self._search(rows, merged, self._settings()))
         self.posteriors_, paths, self.path_probabilities_, _ = self._follow(every, places)
         self.paths_ = self._path_table(paths, places)
-        labels = paths[places.people, places.waves]
+        labels = paths[places.codes, places.waves]
         self.set_labels(labels, self.n_classes_, empty=labels < 0)
-        chances = self.posteriors_[places.people, places.waves, labels]
+        chances = self.posteriors_[places.codes, places.waves, labels]
         self.uncertainty_ = np.where(labels < 0, np.nan, 1 - chances)
+        if outcomes is not None:
+            first = self._covariates(extras, places).get(FIRST)
+            first = None if first is None else first.set_axis(places.names)
+            methods, last = ("one-step", self.outcome_method), self.waves_[-1]
+            self.notes_ += related.relate(self, first, personal["outcomes"], methods, wave=last)
+        if group is not None:
+            refits = ChainRefits(self)
+            self.notes_ += groups.compare(self, refits, roles.one_column(personal, "group"))
+            self.group_transitions_ = refits.transitions
+        self._test_classes()
         return self
 
     def predict(self, X: Any, **columns: Any) -> Ints:  # type: ignore[override]
         """For new rows, what `labels_` holds.
 
-        ``columns`` are ``id``, ``wave``, ``covariates`` and ``transition_covariates``, if X does
-        not hold them. Where a covariate has a gap, the mean shares or transitions stand in.
+        ``columns`` are ``id``, ``wave``, ``covariates``, ``transition_covariates`` and ``group``,
+        if X does not hold them. For a covariate's gap, the mean shares or transitions stand in.
         """
         rows, places = self._read_new(X, **columns)
-        return np.asarray(self._follow(rows, places)[1][places.people, places.waves])
+        return np.asarray(self._follow(rows, places)[1][places.codes, places.waves])
 
     def predict_proba(self, X: Any, **columns: Any) -> Floats:  # type: ignore[override]
         """Rows x classes: the probabilities at a long row's wave, or at the first wave."""
         rows, places = self._read_new(X, **columns)
-        return np.asarray(self._follow(rows, places)[0][places.people, places.waves])
+        return np.asarray(self._follow(rows, places)[0][places.codes, places.waves])
 
     def predict_paths(self, X: Any, **columns: Any) -> pd.DataFrame:
         """For new people, what `paths_` holds."""
@@ -268,17 +291,8 @@ class LatentTransition(PanelMixture):
 
     @property
     def estimates_(self) -> pd.DataFrame:
-        check_is_fitted(self)
-        point, index = self._plain_point(), self._label_index()
-        sets = self._model(self._blank(1), self.n_components_).layout.sets
-        table = intervals(point, self.parameter_errors_, index[: len(point)], sets, self.survey_df_)
-        table.iloc[[*self._limits()]] = np.nan
-        more = [
-            t[[*table]]
-            for t in (self.coefficients_, self.transition_coefficients_)
-            if t is not None
-        ]
-        table = pd.DataFrame(np.vstack([table, *more]), index, table.columns).reset_index()
+        table = super().estimates_
+        table.iloc[[*self._limits()], len(LABELS) :] = np.nan
         unasked = np.flatnonzero(np.isnan(self._item_estimates) & (self.codings_ is None))
         return table.drop(index=table.index[unasked]).reset_index(drop=True)
 
@@ -300,10 +314,30 @@ class LatentTransition(PanelMixture):
     def transition_intervals(self) -> pd.DataFrame:
         """Each transition probability with its standard error and 95% interval."""
         check_is_fitted(self)
-        steps, classes = summaries.step_names(self), self._class_numbers()
+        steps, classes = self._steps(), self._class_numbers()
         index = pd.MultiIndex.from_product([steps, classes, classes], names=["waves", "from", "to"])
         estimates, errors = self.transitions_[: len(steps)], self.transition_errors_[: len(steps)]
         return intervals(estimates.ravel(), errors.ravel(), index, df=self.survey_df_)
+
+    @one_blas_thread()
+    def three_step(self, wave: Any = None) -> ThreeStep:
+        """The people, classified at one wave by all their answers.
+
+        Parameters
+        ----------
+        wave : optional
+            One of `waves_`; by default the first.
+
+        Returns
+        -------
+        ThreeStep
+            It has ``covariates(table)`` and ``outcomes(table)``, with a row for each person.
+        """
+        check_is_fitted(self)
+        if wave not in (None, *self.waves_):
+            raise InputError(f"wave is {wave!r}, and the waves are {joined(self.waves_)}.")
+        place = 0 if wave is None else self.waves_.index(wave)
+        return self._three_step(lambda *model: replace(self._model(*model), wave=place))
 
     def summary(self) -> Summary:
         return summaries.of_transitions(self, super().summary())
@@ -343,7 +377,7 @@ class LatentTransition(PanelMixture):
         waves = pd.Index(self.waves_, name="wave")
         self.weights_, self.transitions_ = map(np.array, model.chain(point))
         self.prevalences_ = pd.DataFrame(model.prevalences(point), waves, classes)
-        self.transition_coefficients_ = self.transition_tests_ = None
+        self.transition_coefficients_ = self.transition_tests_ = self.group_transitions_ = None
         if self.covariate_columns_:
             self._keep_covariates(model, found)
         errors = self.parameter_errors_
@@ -384,7 +418,7 @@ class LatentTransition(PanelMixture):
             if role == FIRST:
                 self._tabulate(coefficients, covariance[own], whitener, unknown)
                 continue
-            steps = ["each"] if self.equal_transitions else summaries.step_names(self)
+            steps = self._steps(self.equal_transitions)
             moves = [(t, j, k) for t in steps for j, k in permutations(self._class_numbers(), 2)]
             self.transition_coefficients_, self.transition_tests_, notes = transition_tables(
                 coefficients,
@@ -401,7 +435,7 @@ class LatentTransition(PanelMixture):
         if not self.covariate_columns_:
             return self.parameters_
         first = self._model(self._blank(1), self.n_components_).n_item_entries
-        matrices = self.transitions_[: len(summaries.step_names(self))]
+        matrices = self.transitions_[: len(self._steps())]
         return np.concatenate([self.parameters_[:first], self.weights_, matrices], None)
 
     def _limits(self) -> dict[int, str]:
@@ -420,8 +454,14 @@ class LatentTransition(PanelMixture):
     def _whens(self) -> list[str]:
         return [""] if self.equal_items else [f" at wave {wave}" for wave in self.waves_]
 
-    def _labels(self) -> list[tuple[int, Any, str]]:
-        steps, classes = summaries.step_names(self), self._class_numbers()
+    def _steps(self, equal: bool | None = None) -> list[str]:
+        """A name for each transition matrix. Means over covariates differ at each step."""
+        if equal is None:
+            equal = self.equal_transitions and self.transition_levels_ is None
+        return ["each"] if equal else [f"{a} → {b}" for a, b in pairwise(self.waves_)]
+
+    def _labels(self, steps: list[str] | None = None) -> list[Label]:
+        steps, classes = steps or self._steps(), self._class_numbers()
         moves = [(j, step, f"to class {k}") for step in steps for j in classes for k in classes]
         if self.codings_ is None:
             return [*chain(*map(self._item_labels, self._whens())), *self._share_labels(), *moves]
@@ -434,14 +474,12 @@ class LatentTransition(PanelMixture):
         ]
         return [*own, *self._share_labels(), *moves]
 
-    def _label_index(self) -> pd.Index:
-        labels = [*super()._label_index()]
-        if self.transition_coefficients_ is not None:
-            labels += [
-                (j, term, f"log-odds to class {k}, {step}")
-                for step, j, k, term in self.transition_coefficients_.index
-            ]
-        return pd.MultiIndex.from_tuples(labels, names=LABELS)
+    def _coefficient_rows(self) -> list[tuple[Label, pd.Series]]:
+        moves: Any = self.transition_coefficients_
+        return super()._coefficient_rows() + [
+            ((j, term, f"log-odds to class {k}, {step}"), row)
+            for (step, j, k, term), row in (() if moves is None else moves.iterrows())
+        ]
 
     def _sample(self, model: Any, generator: np.random.Generator) -> tuple[pd.DataFrame, Ints]:
         """In the form of the training table. A long one has a row for each person and wave."""
@@ -467,14 +505,3 @@ class LatentTransition(PanelMixture):
             for name, wave in zip(names, waves, strict=True)
         }
         return pd.DataFrame({name: columns[name] for name in self.data_.columns}), paths[0]
-
-
-def _people_weights(row_weights: Floats, places: Places, index: pd.Index) -> Floats:
-    weights = np.empty(len(places.names))
-    weights[places.people] = row_weights
-    if len(odd := np.flatnonzero(weights[places.people] != row_weights)):
-        raise InputError(
-            f"The weight in {describe_row(index, int(odd[0]))} differs from that in the same "
-            "person's other rows. Give each person one weight, such as the panel weight."
-        )
-    return weights

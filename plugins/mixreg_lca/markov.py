@@ -34,6 +34,8 @@ class Markov(Model[Any]):
     equal_transitions: bool = False
     usual: tuple[Floats, Floats] | None = field(default=None, kw_only=True)
     """The `chain` that stands in where covariates are unknown."""
+    wave: int = field(default=0, kw_only=True)
+    """That of the `memberships`."""
 
     @property
     @abstractmethod
@@ -79,6 +81,9 @@ class Markov(Model[Any]):
 
     def posteriors(self, outputs: Floats) -> Floats:
         return outputs[: self.n_waves * self.n_classes].reshape(self.n_waves, self.n_classes, -1)
+
+    def memberships(self, outputs: Floats) -> Floats:
+        return np.asarray(self.posteriors(outputs)[self.wave])
 
     def priors(self, point: Floats, rows: Any) -> tuple[Floats, Floats]:
         """Classes x rows at the first wave, and steps x from x to x rows. If the rows are alike,
@@ -174,6 +179,11 @@ class Markov(Model[Any]):
         matrices = (staying * np.eye(k) + (1 - staying) * (1 / k)).reshape(count, -1)
         return self._for_all(np.full((count, k), 1 / k), np.tile(matrices, self.n_matrices))
 
+    def with_terms(self, plain: Floats) -> Floats:
+        """The point that gives everyone the chain of a point without covariates."""
+        items, *chain = np.split(plain, self.n_item_entries + np.array([0, self.n_classes]))
+        return np.append(items, self._for_all(*chain))
+
     def in_order(self, point: Floats) -> Floats:
         """Free classes are numbered as the nearest of the wave before."""
         orders = [np.argsort(-self.chain(point)[0], kind="stable")] * self.n_waves
@@ -196,7 +206,7 @@ class Markov(Model[Any]):
         return np.concatenate(parts, None)
 
     def _for_all(self, shares: Floats, matrices: Floats) -> Floats:
-        """The ends of points that give everyone these probabilities, which have a row for each."""
+        """The end of a point that gives everyone these probabilities, or a row for each point."""
         parts = [
             np.kron(np.log(chances + LEAST), np.eye(n_terms)[0]) if n_terms else chances
             for chances, n_terms in zip((shares, matrices), self.n_terms, strict=True)

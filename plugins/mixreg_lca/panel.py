@@ -82,7 +82,7 @@ class PanelMixture(CategoricalMixture):
         self, X: Any, offered: pd.DataFrame, places: Places, weights: Floats, packable: bool
     ) -> None:
         """An item has one family, and one set of categories, at all waves."""
-        used, families = weights[places.people] > 0, self.families
+        used, families = weights[places.codes] > 0, self.families
         columns = {
             item: [name for name in dict.fromkeys(names) if name is not None]
             for item, names in self.item_columns_.items()
@@ -130,6 +130,9 @@ class PanelMixture(CategoricalMixture):
             self.wave_items_ = [[c for c in seen if seen[c][own].any()] for own in positions]
             self._require_answers(np.array([*map(bool, self.wave_items_)]))
 
+    def _unit_name(self, count: int) -> str:
+        return "People"
+
     def _require_answers(self, answered: Bools) -> None:
         if not answered.all():
             empty = self.waves_[int(answered.argmin())]
@@ -174,9 +177,8 @@ class PanelMixture(CategoricalMixture):
 
     def _places(self, index: pd.Index, extras: Extras) -> Places:
         if self.long_columns_ is None:
-            return Places(np.arange(len(index)), np.zeros(len(index), np.int64), index)
-        ids, waves = (roles.one_column(extras, role) for role in ("id", "wave"))
-        return Places(*long_places(ids, waves, self.waves_))
+            return Places(np.arange(len(index)), index, np.zeros(len(index), np.int64))
+        return long_places(extras, self.waves_)
 
     def _people(self, frame: pd.DataFrame, places: Places, strict: bool) -> Any:
         """Their `Rows`, with weights of 1 and no covariates."""
@@ -200,7 +202,7 @@ class PanelMixture(CategoricalMixture):
         answers = np.full(shape, -1, np.int8)
         if self.long_columns_ is not None:
             by_row = items.coded(frame, list(self.categories_.values()), strict)
-            answers[places.waves, :, places.people] = by_row.T
+            answers[places.waves, :, places.codes] = by_row.T
             return answers
         for j, (item, columns) in enumerate(self.item_columns_.items()):
             asked = [wave for wave, name in enumerate(columns) if name is not None]
@@ -215,7 +217,7 @@ class PanelMixture(CategoricalMixture):
         require_memory(size, "Laying out the waves", "Check id and wave.")
         if self.long_columns_ is not None:
             positions, stacked = np.full(shape, len(frame)), frame[[*self.item_columns_]]
-            positions[places.waves, places.people] = np.arange(len(frame))
+            positions[places.waves, places.codes] = np.arange(len(frame))
         else:
             positions, columns = np.arange(shape[0] * shape[1]).reshape(shape), {}
             for item, names in self.item_columns_.items():
@@ -256,32 +258,25 @@ class PanelMixture(CategoricalMixture):
         wave: Any = None,
         covariates: Any = None,
         transition_covariates: Any = None,
+        group: Any = None,
     ) -> tuple[Any, Places]:
         """The columns that are not given are looked for in X."""
         given = {"id": id, "wave": wave, FIRST: covariates, MOVES: transition_covariates}
-        frame, whole, extras = self._columns_of(X), as_frame(X), {}
-        if self.long_columns_ is not None:
-            own = {
-                r: name if given[r] is None else given[r] for r, name in self.long_columns_.items()
-            }
-            extras = roles.split_off(whole, **own)[1]
+        given |= {r: name for r, name in (self.long_columns_ or {}).items() if given[r] is None}
+        frame, whole = self._columns_of(X), as_frame(X)
+        extras = roles.split_off(whole, group=group, **given)[1]
         for role, columns in (self.covariate_columns_ or {}).items():
-            names = [
-                *dict.fromkeys(n for own in columns.values() for n in own[: len(self.waves_) - 1])
-            ]
-            table = (
-                whole
-                if given[role] is None
-                else roles.split_off(whole, **{role: given[role]})[1][role]
-            )
-            if isinstance(given[role], np.ndarray) and table.shape[1] == len(names) == 1:
-                table = table.set_axis(names, axis=1)
+            steps = slice(len(self.waves_) - 1)
+            names = [*dict.fromkeys(name for own in columns.values() for name in own[steps])]
+            if isinstance(given[role], np.ndarray) and extras[role].shape[1] == len(names) == 1:
+                extras[role].columns = pd.Index(names)
+            table = pd.concat([extras.get(role), extras.get("group"), whole], axis=1)
+            extras[role] = table = table.loc[:, ~table.columns.duplicated()]
             if missing := [name for name in names if name not in table]:
                 raise InputError(
                     f"The model has the covariate {missing[0]!r}. Give it as a column of the "
                     f"table or in {role}, with gaps where it is unknown."
                 )
-            extras[role] = table
             self._refuse_codes(table[names])
         places = self._places(frame.index, extras)
         rows = self._people(frame, places, strict=True)
@@ -318,7 +313,7 @@ class PanelMixture(CategoricalMixture):
         return Panel(table.weights, table.design, moves, (table,) * len(self.wave_items_))
 
     def _training_rows(self) -> tuple[Any, pd.Index]:
-        places = Places(self.places_[0], self.places_[1], self.paths_.index)
+        places = Places(self.places_[0], self.paths_.index, self.places_[1])
         rows = self._people(self.data_, places, strict=False)
         return replace(rows, weights=self.row_weights_), places.names
 

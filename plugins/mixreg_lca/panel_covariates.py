@@ -22,7 +22,7 @@ def find_columns(table: pd.DataFrame, places: Places, waves: list[Any], is_long:
     """In a long table a covariate changes if it differs between a person's rows. In a wide one it
     does if it has columns such as stress_1 and stress_2 for two or more steps, and for all."""
     if is_long:
-        changes = table.groupby(places.people).nunique().max() > 1
+        changes = table.groupby(places.codes).nunique().max() > 1
         return {name: [name] * (len(waves) if varies else 1) for name, varies in changes.items()}
     marked: dict[str, dict[Any, Any]] = {}
     for wave in waves:
@@ -46,9 +46,9 @@ def at_waves(
     table, n, found = table.reset_index(drop=True), len(places.names), {}
     for name, own in columns.items():
         if len(own) == 1:
-            waves = [table[own[0]].groupby(places.people).first()] * count
+            waves = [table[own[0]].groupby(places.codes).first()] * count
         elif is_long:
-            column = table[name].set_axis(places.people)
+            column = table[name].set_axis(places.codes)
             waves = [column[places.waves == wave].reindex(range(n)) for wave in range(count)]
         else:
             waves = [table[each] for each in own[:count]]

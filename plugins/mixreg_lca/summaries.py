@@ -1,6 +1,5 @@
 """The summaries of both estimators, and the paragraphs for a methods section."""
 
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -118,6 +117,11 @@ def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
         own = fit.estimates_.iloc[: fit._model(fit._blank(1), fit.n_classes_).n_item_entries]
         add_estimates(summary, own, [*fit.families_], fit._limits())
     summaries.add_related(fit, summary)
+    if fit.outcomes_ is not None:
+        summary.facts["Outcomes are by the class at wave"] = fit.waves_[-1]
+        summary.methods += " Outcomes were related to the classes at the last wave."
+    if fit.group_transitions_ is not None:
+        summary.tables["Groups: transition probabilities"] = fit.group_transitions_.round(4)
     _add_transition_covariates(fit, summary)
     counts = fit.paths_.value_counts().head(PATHS_SHOWN)
     paths = pd.Index([" → ".join(map(str, path)) for path in counts.index], name="path")
@@ -126,13 +130,6 @@ def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
     if not fit.equal_items:
         summary.notes.append(f"Item {parameters} are free, so a class may change its meaning.")
     return summary
-
-
-def step_names(fit: "LatentTransition") -> list[str]:
-    """A name for each distinct transition matrix. Means over covariates differ at each step."""
-    if fit.equal_transitions and fit.transition_levels_ is None:
-        return ["each"]
-    return [f"{a} → {b}" for a, b in pairwise(fit.waves_)]
 
 
 def _add_transition_covariates(fit: "LatentTransition", summary: Summary) -> None:

@@ -12,6 +12,8 @@ from mixreg.arrays import Ints
 from mixreg.data import variables
 from mixreg.data.inputs import describe_row
 from mixreg.errors import InputError
+from mixreg.mixture import roles
+from mixreg.mixture.people import People
 from mixreg.settings import is_whole, one_or_several, whole_number
 
 Layout: TypeAlias = dict[Any, dict[Any, Any]]
@@ -28,12 +30,10 @@ _REMEDY = (
 
 
 @dataclass(frozen=True)
-class Places:
+class Places(People):
     """The person and wave of each row of a table. A wide row stands for the first wave."""
 
-    people: Ints
     waves: Ints
-    names: pd.Index
 
 
 def wide_layout(columns: Sequence[Any], waves: Any, named: bool) -> Layout:
@@ -71,22 +71,18 @@ def wave_order(column: pd.Series, waves: Any) -> list[Any]:
     return order
 
 
-def long_places(ids: pd.Series, waves: pd.Series, order: list[Any]) -> tuple[Ints, Ints, pd.Index]:
-    """Each row's person and wave, and the people in order of appearance."""
-    people, names = pd.factorize(ids)
-    times = variables.category_codes(waves, order)
-    for column, codes in ((ids, people), (waves, times)):
-        if codes.min() < 0:
-            row = describe_row(column.index, int(codes.argmin()))
-            raise InputError(f"Column {column.name!r} is empty in {row}. Fill it, or drop the row.")
-    repeats = pd.Index(people * len(order) + times).duplicated()
+def long_places(extras: dict[str, pd.DataFrame], order: list[Any]) -> Places:
+    """From the columns ``id`` and ``wave``."""
+    ids, waves = (roles.complete_column(extras, role) for role in ("id", "wave"))
+    people, times = People.of(ids), variables.category_codes(waves, order)
+    repeats = pd.Index(people.codes * len(order) + times).duplicated()
     if repeats.any():
         place = int(repeats.argmax())
         raise InputError(
             f"{ids.name} {ids.iloc[place]} has a second row for {waves.name} {waves.iloc[place]}: "
             f"{describe_row(ids.index, place)}. Keep one row for each person and wave."
         )
-    return people, times, pd.Index(names, name=ids.name)
+    return Places(people.codes, people.names, times)
 
 
 def _is_ordered(column: pd.Series) -> bool:

@@ -60,6 +60,8 @@ class RegressionMixture(FittedRegressions):
     bootstrap : int
         Replicates for the bootstrap likelihood-ratio test of each number of classes against one
         fewer; 0 for no test.
+    lmr : bool
+        Add the Lo-Mendell-Rubin tests of the number of classes, which take 99 refits each.
     covariate_method : {"one-step", "ML", "BCH"}
         one-step puts the covariates of membership in the model; ML and BCH relate them to the
         classes afterwards, by three-step analysis.
@@ -127,6 +129,7 @@ class RegressionMixture(FittedRegressions):
         n_init: int = 20,
         init: Any = None,
         bootstrap: int = 0,
+        lmr: bool = False,
         covariate_method: str = "one-step",
         outcome_method: str = "BCH",
         reference_class: int = 1,
@@ -146,6 +149,7 @@ class RegressionMixture(FittedRegressions):
         self.n_init = n_init
         self.init = init
         self.bootstrap = bootstrap
+        self.lmr = lmr
         self.covariate_method = covariate_method
         self.outcome_method = outcome_method
         self.reference_class = reference_class

@@ -5,45 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from mixreg import InputError, LatentClass, Mclust, Mixture
 from mixreg.inference import ThreeStep
-from mixreg.inference.lmr import upper_tail
 from mixreg.inference.wald import holm
-
-
-@pytest.mark.parametrize("x", [0, 0.5, 6, 6.0001, 15, 80])
-def test_the_tail_of_weighted_chi_squares(x):
-    assert upper_tail(np.full(6, 2.0), 2 * x) == pytest.approx(stats.chi2.sf(x, 6), rel=0.03)
-    weights = np.array([4, 2, 1, 1, 0.5, -1, -1.5])
-    sums = np.random.default_rng(0).chisquare(1, (100_000, 7)) @ weights
-    assert upper_tail(weights, x) == pytest.approx((sums > x).mean(), abs=0.02)
-
-
-def test_lmr_finds_two_classes_in_either_engine(study):
-    items, scores, others = study(400)
-    fit = LatentClass(range(1, 4)).fit(items, covariates=others["x"])
-    table = fit.lmr_test()
-    assert table["LR"].tolist() == pytest.approx(2 * np.diff(fit.criteria_["loglik"]))
-    assert table["adjusted"].tolist() == pytest.approx(table["LR"] / (1 + 1 / (8 * np.log(400))))
-    assert table["LMR_p"].iloc[0] < 1e-6 < 0.01 < table["LMR_p"].iloc[1]
-    alone = LatentClass(2).fit(items, covariates=others["x"]).lmr_test()
-    pd.testing.assert_frame_equal(alone, table.iloc[:1], rtol=1e-3)
-    general = Mixture(2, families="normal", n_init=2).fit(scores).lmr_test()
-    pd.testing.assert_frame_equal(
-        Mclust(2, "VVI").fit(scores).lmr_test().iloc[:1], general, rtol=0.01, atol=1e-9
-    )
-
-
-def test_lmr_is_not_changed_by_copies_within_a_unit(study):
-    table = study(300)[0].assign(person=range(300))
-    once, twice = (
-        LatentClass([2, 3]).fit(pd.concat([table] * n, ignore_index=True), psu="person").lmr_test()
-        for n in (1, 2)
-    )
-    assert twice["LR"].iloc[-1] == pytest.approx(2 * once["LR"].iloc[-1], rel=1e-4)
-    assert twice["VLMR_p"].iloc[-1] == pytest.approx(once["VLMR_p"].iloc[-1], rel=0.01)
 
 
 def test_average_posteriors_by_hand(study):
@@ -107,9 +73,9 @@ def test_all_reach_the_summary_the_report_and_json(method, part, study, cli, tmp
     )
     words = ["fit", method.__name__, data, "--covariates", "x", "--outcomes", "z", "--n-init", "2"]
     words += ["--group", "group", "--out", tmp_path / "out", "--json"]
-    words += ["--reference-class", "2"]
+    words += ["--reference-class", "2", "--lmr"]
     if method is Mclust:
-        words += ["--models", "EII", "--bootstrap", "2", "--exclude", "school", "region"]
+        words += ["--models", "EII", "--exclude", "school", "region"]
     else:
         words += ["--psu", "school", "--strata", "region"]
     status, out, errors = cli(*words, "-k", "1-2")

@@ -168,6 +168,40 @@ def test_copies_of_a_person_in_one_unit_add_no_precision():
     np.testing.assert_allclose(twice.estimates_["se"], once.estimates_["se"], rtol=1e-3)
 
 
+@pytest.mark.parametrize("equal", [True, False])
+def test_groups_with_classes_of_their_own_are_separate_fits(panel, equal):
+    table, sex = panel(600), np.arange(600) % 2
+    settings = {"equal_transitions": equal, "n_init": 3}
+    fit = LatentTransition(2, **settings).fit(table, group=sex)
+    each = [LatentTransition(2, **settings).fit(table[sex == code]) for code in (0, 1)]
+    test = fit.group_test_
+    assert test["loglik"].tolist() == pytest.approx([fit.loglik_, sum(f.loglik_ for f in each)])
+    assert test["df"].iloc[1] == 8
+    own = fit.group_estimates_.query("group == 1")["estimate"]
+    assert sorted(own) == pytest.approx(sorted(each[1].estimates_["estimate"]), abs=1e-4)
+    first = fit.group_shares_["share"].xs(1, level="wave").unstack()
+    assert first.mean().tolist() == pytest.approx(fit.weights_, abs=1e-5)
+    odds = fit.transition_coefficients_.iloc[0]  # Of the first move, in the first group.
+    moving = fit.group_transitions_.iloc[1]
+    assert moving[["estimate", "lower"]].tolist() == pytest.approx(
+        special.expit(odds[["estimate", "lower"]]).tolist(), rel=1e-3
+    )
+    assert (fit.predict(table, group=sex) == fit.labels_).all()
+
+
+def test_outcomes_follow_the_class_at_the_last_wave():
+    table = study(300).filter(regex="score_[12]")
+    first, last = np.arange(300) % 3 == 0, np.arange(300) % 4 == 0
+    table += 100 * np.column_stack([first, last])
+    y = np.random.default_rng(0).normal(last)
+    fit = fitted(table, {"outcomes": y}, waves=2, families="normal", n_init=6)
+    at_first = fit.three_step().outcomes(y).estimates
+    for found, second in ((fit.outcomes_, last), (at_first, first)):
+        assert found["estimate"].tolist() == pytest.approx([y[~second].mean(), y[second].mean()])
+    with pytest.raises(InputError, match="the waves are 1 and 2"):
+        fit.three_step(3)
+
+
 def test_a_move_that_never_happens_has_no_error():
     table = study(300).filter(regex="score_[12]|sex")
     first, moved = np.arange(300) % 3 == 0, np.arange(300) % 6 == 1
@@ -184,7 +218,7 @@ def test_bad_input_names_its_place():
     bad = table.assign(visits_2=table["visits_2"].mask(table.index == 4, 1.5))
     with pytest.raises(InputError, match=r"'visits' holds 1.5 in row 5 at wave 2,"):
         fitted(bad)
-    with pytest.raises(InputError, match="Nobody has all the covariates"):
+    with pytest.raises(InputError, match="No row is left to fit without those who lack a cov"):
         fitted(table.assign(age=np.nan))
     with pytest.raises(InputError, match="has the covariate 'stress_2'"):
         fitted(table).predict(table.drop(columns="stress_2"))

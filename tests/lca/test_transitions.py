@@ -165,7 +165,7 @@ def test_unclear_layouts_are_refused(panel):
         (long, {"id": "person"}, "both id and wave"),
         (pd.concat([long, long.head(1)]), roles, "second row"),
         (words, roles, "order of the waves"),
-        (long, {**roles, "sample_weight": np.arange(150) + 1}, "one weight"),
+        (long, {**roles, "sample_weight": np.arange(150) + 1}, "one value"),
     ]:
         with pytest.raises(InputError, match=message):
             LatentTransition(2).fit(table, **arguments)

@@ -13,10 +13,8 @@ from sklearn.base import clone
 from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats
 from mixreg.inference import ThreeStep, criteria_row, criteria_table
-from mixreg.inference.lmr import Scored, lmr_table
-from mixreg.mixture import groups, related, resampling, roles, summaries
+from mixreg.mixture import groups, lmr, related, resampling, roles, summaries
 from mixreg.mixture.em import NoFit
-from mixreg_gmm import choices
 from mixreg_gmm.analyses.errors import Supplemented
 from mixreg_gmm.analyses.groups import GaussianRefits
 from mixreg_gmm.em import mixture_of, refit
@@ -71,50 +69,38 @@ def criteria(fit: "Mclust", counts: Any) -> pd.DataFrame:
 
 
 def linearised(fit: "Mclust") -> Supplemented | None:
-    """At the maximum, which R's rule stops short of."""
-    model, point = model_of(fit), best_with(fit, fit.n_components_)
+    """The chosen model, near its maximum."""
+    model, survey = model_of(fit), fit._survey().used() if fit.sampling_weights_ else None
+    return Supplemented.whole(model, _polished(model, best_with(fit, fit.n_components_)), survey)
+
+
+def _polished(model: Gaussians, point: Parameters) -> Parameters:
+    """The maximum, which R's rule stops short of."""
+    tight = replace(model.control, tol=min(model.control.tol, 1e-10), max_iter=_POLISHING_STEPS)
     with suppress(NoFit):
-        tight = replace(model.control, tol=min(model.control.tol, 1e-10), max_iter=_POLISHING_STEPS)
         point = refit(model.covariance, model.rows, point, tight).mixture
-    return Supplemented.whole(model, point, fit._survey().used() if fit.sampling_weights_ else None)
+    return point
 
 
-def lmr_test(fit: "Mclust") -> pd.DataFrame:
-    """Up to one more component than was chosen. Its scores need EM to have converged."""
-    model = choices.named(fit.model_name_)
+def nested_fits(fit: "Mclust", covariance: CovarianceModel, most: int) -> Iterator[lmr.Nested]:
+    """With 1 to ``most`` components. In a replicate, each runs EM from its fitted parameters, as
+    in R. By default it also starts from a split of the one before, which the replicate is from."""
     init = fit.init if isinstance(fit.init, str) else "SVD"
-    nested = clone(fit).set_params(n_components=range(1, fit.n_components_ + 2), init=init)
-    nested.set_params(models=model.name, bootstrap=0, sampling_weights=False, tol=1e-9)
+    nested = clone(fit).set_params(n_components=range(1, most + 1), models=covariance.name)
+    nested.set_params(init=init, bootstrap=0, lmr=False, sampling_weights=False)
     nested.fit(fit.data_, sample_weight=fit.sample_weight_)
-
-    def scored() -> Iterator[Scored]:
-        for g, best in sorted(nested.best_by_count_.items()):
-            own = model_of(fit, model, g)
-            if near := Supplemented.whole(own, best_with(nested, g), None, own.rows):
-                yield Scored(g, best["loglik"], best["n_parameters"], near.scores, near.inverse)
-
-    return lmr_table(scored(), fit._survey().used())
-
-
-def bootstrap_test(
-    fit: "Mclust", covariance: CovarianceModel, level: float, effort: resampling.Effort
-) -> pd.DataFrame:
-    """In each replicate, both models run EM from their fitted parameters, as in R. By default the
-    larger also starts from a split of the smaller, which is what the replicate was drawn from."""
-    counts = range(1, max(2, *fit.best_by_count_) + 1)
-    init = fit.init if isinstance(fit.init, str) else "SVD"
-    nested = clone(fit).set_params(n_components=counts, models=covariance.name, init=init)
-    nested.set_params(bootstrap=0, sampling_weights=False)
-    nested.fit(fit.data_, sample_weight=fit.sample_weight_)
-
-    def fitted(g: int) -> resampling.Fit:
-        model, loglik = model_of(fit, covariance, g), nested.best_by_count_[g]["loglik"]
-        splits = None
+    for g, best in sorted(nested.best_by_count_.items()):
+        model, point, splits = model_of(fit, covariance, g), best_with(nested, g), None
         if g - 1 in nested.best_by_count_ and not fit.r_compat:
             splits = partial(_split_at_random, best_with(nested, g - 1))
-        return resampling.Fit(model, best_with(nested, g), loglik, splits, fit.r_compat)
+        found = resampling.Fit(model, point, best["loglik"], splits, fit.r_compat)
+        yield lmr.Nested(found, best["n_parameters"], partial(_with_scores, model, point))
 
-    return resampling.sequential_test(map(fitted, nested.best_by_count_), level, effort)
+
+def _with_scores(model: Gaussians, point: Parameters) -> Supplemented:
+    if (near := Supplemented.whole(model, _polished(model, point), None, model.rows)) is None:
+        raise InputError(f"The fit with {model.n_classes} components is too large, or no maximum.")
+    return near
 
 
 def _split_at_random(
@@ -147,15 +133,14 @@ def asked_for(
         tables["Criteria (higher is better)"] = fit.criteria_
         test = fit.bootstrap_test(fit.bootstrap)
         tables["Bootstrap likelihood-ratio test"] = test.drop(columns="replicates")
-        with suppress(InputError):  # The fits may have no scores.
-            tables[summaries.LMR] = fit.lmr_test()
     extras = roles.tables_of(fit.data_.index, covariates=covariates, outcomes=outcomes, group=group)
-    if not (extras or tables):
+    if not (extras or tables or fit.lmr):
         return {}, []
     groups.among_covariates(extras)
     for role in extras.keys() - {"group"}:
         fit._refuse_codes(extras[role])
-    notes = related.relate(fit, extras.get("covariates"), extras.get("outcomes"))
+    notes = related.test_classes(fit)
+    notes += related.relate(fit, extras.get("covariates"), extras.get("outcomes"))
     if group is not None:
         refits = GaussianRefits(fit, model_of(fit), best_with(fit, fit.n_components_))
         notes += groups.compare(fit, refits, roles.one_column(extras, "group"))
