@@ -47,6 +47,7 @@ _LAZY = {
     "gap_statistic": "mixreg.assessment.choosing_k:gap_statistic",
     "profiles": "mixreg.assessment.profiles:profiles",
     "stability": "mixreg.assessment.resampling:stability",
+    "name_classes": "mixreg.class_names:name_classes",
     "write_report": "mixreg.report.page:write_report",
     "load": "mixreg.storage.model_file:load",
     "save": "mixreg.storage.model_file:save",
@@ -69,6 +70,7 @@ if TYPE_CHECKING:
     from mixreg.assessment.resampling import stability as stability
     from mixreg.base import Clusterer as Clusterer
     from mixreg.base import Estimator as Estimator
+    from mixreg.class_names import name_classes as name_classes
     from mixreg.classification.classifier import Classifier as Classifier
     from mixreg.classification.result import Validation as Validation
     from mixreg.classification.validation import cross_validate as cross_validate

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg.arrays import Bools, Floats, Ints
+from mixreg.class_names import drawn_with, name_classes, named_summary, named_table, names_of
 from mixreg.compute.rmath import centre_and_scale
 from mixreg.data.inputs import (
     LARGEST_VALUE,
@@ -69,14 +70,14 @@ def _unless_saved(summary: Callable[[Any], Summary]) -> Callable[[Any], Summary]
     def saved_or_new(fit: Any) -> Summary:
         saved: Summary | None = fit.saved_summary
         has_rows = isinstance(vars(fit).get("data_"), pd.DataFrame)
-        if saved is not None and not has_rows:
-            return deepcopy(saved)
-        result = summary(fit)
-        # Each subclass rewrites the headline, so only the last can open it.
-        in_raw_units = type(fit).summary is saved_or_new and has_rows and fit.scale_ is None
+        result = deepcopy(saved) if saved is not None and not has_rows else summary(fit)
+        # Each subclass adds to the summary, so only the last can open it, and name its classes.
+        if type(fit).summary is not saved_or_new:
+            return result
+        in_raw_units = has_rows and fit.scale_ is None
         if in_raw_units and fit.distance_based and (column := dominant_column(fit.data_)):
             result.headline = f"{column.caution()} {result.headline}".strip()
-        return result
+        return named_summary(result, names_of(fit))
 
     return saved_or_new
 
@@ -193,7 +194,8 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         kind = choice("kind", self.plot_kinds()[0] if kind is None else kind, self.plots)
         draw = resolve(type(self).plots[kind])
-        return drawn(lambda figure: draw(self, figure, **options), figure, ax)
+        with drawn_with(names_of(self)):
+            return drawn(lambda figure: draw(self, figure, **options), figure, ax)
 
     def read_training(
         self,
@@ -263,6 +265,7 @@ class Estimator(BaseEstimator):
         self.n_features_in_ = frame.shape[1]
         vars(self).pop("feature_names_in_", None)
         vars(self).pop("saved_summary", None)
+        vars(self).pop("class_names_", None)
         if has_column_names(X):
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
         self.used_columns_ = used
@@ -324,15 +327,26 @@ class Clusterer(ClusterMixin, Estimator):
         The cluster of each row, from 0, with -1 for noise, as scikit-learn needs.
     clusters_ : categorical Series
         The same, counted from 1, with 0 for noise, as R does.
+    class_names_ : dict or None
+        After `name_classes`, the name of each cluster by its number.
     """
 
-    schema = Schema(results="labels_ clusters_", rows="uncertainty_")
+    schema = Schema("class_names_", results="labels_ clusters_", rows="uncertainty_")
     labels_: Ints
     clusters_: pd.Series
+    class_names_: dict[int, str] | None = None
 
     @property
     def distance_based(self) -> bool:
         return True
+
+    def name_classes(self, names: Any) -> Self:
+        """Name the classes by a list, or some by ``{number: name}``: see `mixreg.name_classes`."""
+        return name_classes(self, names)
+
+    def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table of results, such as ``estimates_``, with the classes' names for their numbers."""
+        return named_table(table, names_of(self))
 
     def set_labels(
         self,

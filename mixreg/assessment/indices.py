@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.sparse import csc_array
 
 from mixreg.arrays import Floats, Ints
+from mixreg.class_names import AXES
 from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.data.inputs import as_frame, numeric_values
 from mixreg.data.sampling import sample_rows
@@ -187,12 +188,15 @@ class CrossTable(Summarised):
 
     def summary(self) -> Summary:
         pairs = ", ".join(f"{cluster} = {label}" for cluster, label in self.matching.items())
+        counts = self.counts
+        if counts.index.name in AXES:  # Known labels are not the fit's classes.
+            counts = counts.rename_axis(f"known {counts.index.name}")
         return Summary(
             "Known labels against clusters",
             f"With the best matching of clusters to labels, {self.errors:,} of {self.n_rows:,} "
             f"rows ({self.errors / self.n_rows:.1%}) are misplaced.",
             {"Best matching": pairs, "Errors": self.errors, "Adjusted Rand": self.adjusted_rand},
-            {"Known labels against clusters": self.counts},
+            {"Known labels against clusters": counts},
         )
 
 

@@ -22,6 +22,7 @@ from mixreg.assessment.estimators import (
 from mixreg.assessment.posteriors import Certainty, model_means, uncertainty_of
 from mixreg.assessment.profiles import Profiles, profiles
 from mixreg.base import Estimator
+from mixreg.class_names import Names, drawn_with, named_summary, names_of
 from mixreg.data.inputs import numeric_values
 from mixreg.data.sampling import sample_rows
 from mixreg.references import resolve
@@ -46,6 +47,7 @@ _ASSIGNED = {
 }
 _PLOTS = {
     "boxes": "mixreg.plots.profiles:draw_boxes",
+    "shares": "mixreg.plots.profiles:draw_shares",
     "profile": "mixreg.plots.profiles:draw_profile",
     "map": "mixreg.plots.assessment:draw_map",
     "silhouette": "mixreg.plots.assessment:draw_silhouette",
@@ -74,6 +76,9 @@ class Assessment(Summarised):
     calinski_harabasz: float | None = None
     cross_table: indices.CrossTable | None = None
     notes: list[str] = field(default_factory=list)
+    class_names: Names = field(default_factory=dict)
+    noun: str = "Cluster"
+    """What the method calls one of its groups."""
 
     @property
     def silhouette(self) -> float | None:
@@ -116,13 +121,15 @@ class Assessment(Summarised):
                 "(Hubert and Arabie 1985)."
             )
             summary.references.append(citations.ADJUSTED_RAND)
-        return summary
+        return named_summary(summary, self.class_names)
 
     def plot_kinds(self) -> list[str]:
         """The plots that suit this clustering, the default first."""
         n_numeric = len(self.profiles.means) if self.profiles else 0
         has_map = n_numeric > 1 or self.distances is not None
-        suits = [n_numeric > 0, n_numeric > 1, has_map, self.silhouettes is not None]
+        n_measured = len(self.profiles.measured) if self.profiles else 0
+        has_shares = self.profiles is not None and not self.profiles.shares.empty
+        suits = [n_measured > 0, has_shares, n_numeric > 1, has_map, self.silhouettes is not None]
         return [kind for kind, suitable in zip(_PLOTS, suits, strict=True) if suitable]
 
     def plot(
@@ -138,7 +145,8 @@ class Assessment(Summarised):
 
         kinds = self.plot_kinds()
         draw = resolve(_PLOTS[choice("kind", kind or next(iter(kinds), None), kinds)])
-        return drawn(lambda figure: draw(self, figure, **options), figure, ax)
+        with drawn_with(self.class_names):
+            return drawn(lambda figure: draw(self, figure, **options), figure, ax)
 
 
 def strength(mean_silhouette: float) -> str:
@@ -174,6 +182,7 @@ def assess_clusters(
             data = data.iloc[:, fit.used_columns_]
     projection = fit.projection if "projection" in describe(fit).offers else None
     result = Assessment(data, clusters, scale, projection, _distances(fit, data))
+    result.class_names = names_of(fit)
     if labels is not None:
         result.cross_table = indices.cross_table(labels, clusters, noise=0)
         if n_left := len(data) - result.cross_table.n_rows:
@@ -181,8 +190,7 @@ def assess_clusters(
                 f"Rows with no label or cluster are not in the cross-table: {n_left:,}."
             )
     if not takes_distances(fit):
-        items = data.astype("category") if input_tag(fit, "categorical") else data
-        result.profiles = profiles(items, clusters, sample_weight=weights)
+        result.profiles = profiles(_with_categories(fit, data), clusters, sample_weight=weights)
     if weights is not None:
         result.notes.append("The profiles use the weights; other assessments count each row once.")
     numbers = numbers_of(clusters)
@@ -195,6 +203,17 @@ def assess_clusters(
                 result.certainty = Certainty.of(uncertainty, numbers)
         result.notes += notes if result.certainty is None else []
     return result
+
+
+def _with_categories(fit: Any, data: pd.DataFrame) -> pd.DataFrame:
+    """Numbers that the model takes for codes have shares, and no mean."""
+    if (families := getattr(fit, "families_", None)) is None:
+        return data.astype("category") if input_tag(fit, "categorical") else data
+    # A wide panel has several columns for each item.
+    columns = vars(fit).get("item_columns_") or {}
+    coded = [name for name, family in families.items() if family in ("categorical", "ordinal")]
+    names = {name for item in coded for name in (item, *columns.get(item, ()))}
+    return data.astype({name: "category" for name in data.columns if name in names})
 
 
 def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> Iterator[str]:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
 from mixreg.assessment.indices import contingency, membership, one_per_row
 from mixreg.data.inputs import as_frame, sample_weights
 from mixreg.summary import Summarised, Summary
 
 MOST_LEVELS = 30
+_FIRST_ROWS = 100
 _CELLS_AT_ONCE = 2**18
 
 
@@ -24,10 +25,15 @@ class Profiles(Summarised):
     spreads: pd.DataFrame
     """Standard deviations."""
     shares: pd.DataFrame
-    """For columns of categories, the share of a cluster that gives each answer."""
+    """For columns of categories or of two numbers, the share of a cluster with each value."""
     separation: pd.Series
     """From 0 to 1, largest first: the share of a variable's variance that lies between clusters
     (η²), or for categories the square of Cramér's V."""
+
+    @property
+    def measured(self) -> pd.Index:
+        """The variables that have means and no shares."""
+        return self.means.index.difference(self.shares.index.unique(0), sort=False)
 
     def summary(self) -> Summary:
         tables = {
@@ -37,7 +43,8 @@ class Profiles(Summarised):
         }
         summary = Summary("Profiles", tables={k: v for k, v in tables.items() if not v.empty})
         if len(self.sizes) > 1 and len(self.separation) > 1:
-            leaders = ", ".join(map(str, self.separation.index[:3][: len(self.separation) - 1]))
+            best = self.separation.head(min(3, len(self.separation) - 1))
+            leaders = ", ".join(map(str, best.index[~(best < best.iloc[0] / 10)]))
             summary.headline = f"The clusters differ most in {leaders}."
             summary.tables["Variables that separate most"] = self.separation.head(10).to_frame()
         return summary
@@ -56,13 +63,13 @@ def profiles(X: Any, clusters: Any, *, sample_weight: Any = None) -> Profiles:
     is_numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
     means, spreads, of_numbers = _moments(frame.loc[:, is_numeric], codes, weights, names)
     shares, separation = {}, of_numbers.to_dict()
-    for name, column in frame.loc[:, ~is_numeric].items():
+    for name, column in frame.loc[:, ~is_numeric | _two_valued(frame, is_numeric)].items():
         known = column.notna().to_numpy()
         if 0 < column[known].nunique() <= MOST_LEVELS:
             answers, levels = pd.factorize(column[known], sort=True)
             counts = pd.DataFrame(contingency(answers, codes[known], weights[known]), list(levels))
             shares[name] = (counts / counts.sum()).reindex(columns=range(len(names)))
-            separation[name] = _cramers_v_squared(counts.to_numpy())
+            separation.setdefault(name, _cramers_v_squared(counts.to_numpy()))
     sizes = np.bincount(codes, weights).astype(weights.dtype)
     in_order = {name: separation[name] for name in frame.columns.tolist() if name in separation}
     return Profiles(
@@ -74,6 +81,15 @@ def profiles(X: Any, clusters: Any, *, sample_weight: Any = None) -> Profiles:
             ascending=False, kind="stable"
         ),
     )
+
+
+def _two_valued(frame: pd.DataFrame, is_numeric: Bools) -> Bools:
+    """The numeric columns with two values. The first rows rule out most, at little cost."""
+    first = np.sort(frame.iloc[:_FIRST_ROWS, is_numeric].to_numpy(np.float64, na_value=np.nan), 0)
+    found = is_numeric.copy()
+    found[is_numeric] = ((np.diff(first, axis=0) > 0).sum(axis=0) < 2) & (len(frame) > 2)
+    found[found] = frame.loc[:, found].nunique() == 2
+    return found
 
 
 def _moments(

@@ -73,10 +73,8 @@ def stability(
 
 def stability_summary(table: pd.DataFrame, n_resamples: int) -> Summary:
     """The result of `stability` in words."""
-    shaky = [str(number) for number in table.index[~(table["jaccard"] >= STABLE)]]
-    verdict = (
-        f"these clusters are not stable: {', '.join(shaky)}" if shaky else "every cluster is stable"
-    )
+    shaky = [f"cluster {number}" for number in table.index[~(table["jaccard"] >= STABLE)]]
+    verdict = f"these are not stable: {', '.join(shaky)}" if shaky else "every cluster is stable"
     return Summary(
         "Stability",
         f"When the rows are resampled, {verdict}.",

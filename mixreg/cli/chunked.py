@@ -20,7 +20,9 @@ from mixreg.cli.runs import Run
 from mixreg.cli.units import in_fair_units
 from mixreg.data.missing_codes import keep_missing_codes
 from mixreg.errors import InputError
+from mixreg.limits import require_memory
 from mixreg.report.outcome import outcome_of
+from mixreg.report.rows import probability_columns
 from mixreg.tables import Source
 
 _FIRST_ROWS = 10_000
@@ -95,10 +97,25 @@ def perform_on_folder(method: Method, estimator: Any, options: argparse.Namespac
             f"All rows were fitted; profiles and plots describe a random {len(fit.data_):,}."
         )
     outcome.rows = fit.row_results()
+    if options.out is not None and hasattr(fit, "predict_proba"):
+        try:
+            outcome.rows = _with_probabilities(outcome.rows, fit, table[list(data.X.columns)])
+        except InputError as error:
+            outcome.summary.notes.append(str(error))
     outcome.values |= {"n_rows": n_rows, "sizes": fit.clusters_.value_counts(sort=False).tolist()}
     everyone = pd.DataFrame(index=pd.RangeIndex(n_rows))
     data = replace(data, X=fit.data_, table=fit.data_, names=everyone, rows=np.arange(n_rows))
     return Run(data, outcome, settings, fit)
+
+
+def _with_probabilities(rows: pd.DataFrame, fit: Any, table: Any) -> pd.DataFrame:
+    size = 24 * len(rows) * len(rows["cluster"].cat.categories)
+    require_memory(size, "Adding probabilities to clusters.csv", "mixreg predict writes them.")
+    parts = filter(len, (part.compute() for part in table.partitions))
+    with keep_missing_codes():  # The fit has accepted these values.
+        shares = np.concatenate([fit.predict_proba(part) for part in parts])
+    columns = probability_columns(fit, shares, rows["cluster"].isna().to_numpy())
+    return rows.assign(**{name: each for name, each in columns.items() if name not in rows})
 
 
 def _dask(part: str) -> Any:

@@ -102,10 +102,12 @@ def is_folder_of_rows(name: str) -> bool:
     return Path(name).is_dir() and not datasets.is_bundled(name)
 
 
-def read_data(options: argparse.Namespace, like: dict[str, Any] | None = None) -> Source:
-    """Read DATA, as an earlier file was if ``like`` is the `Prepared.reading` of that one."""
+def read_data(
+    options: argparse.Namespace, like: dict[str, Any] | None = None, part: Source | None = None
+) -> Source:
+    """Read DATA, or a ``part`` of it, as the file was whose `Prepared.reading` is ``like``."""
     place = {"sheet": options.sheet, "header": options.header, "skip": options.skip}
-    source = _read(options.data, options, like, **place)
+    source = _read(part or options.data, options, like, **place)
     pa.default_memory_pool().release_unused()  # The cells' text, which the fit cannot reuse.
     return source
 
@@ -121,7 +123,7 @@ def read_companion(path: str, options: argparse.Namespace, like: dict[str, Any])
 
 
 def _read(
-    path: str, options: argparse.Namespace, like: dict[str, Any] | None, **place: Any
+    path: str | Source, options: argparse.Namespace, like: dict[str, Any] | None, **place: Any
 ) -> Source:
     codes = options.missing and [code for word in options.missing for code in word.split(",")]
     marks = {name: vars(options)[name] for name in ("separator", "decimal", "encoding")}

@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from mixreg import Method, registry
 from mixreg.abilities import describe
 from mixreg.assessment.choosing_k import best_k, elbow
 from mixreg.assessment.estimators import input_tag, settings_of, takes_distances, with_k
+from mixreg.class_names import checked
 from mixreg.cli import classifiers
 from mixreg.cli.assessing import add_assessment_options, assessed
 from mixreg.cli.chunked import add_scheduler_option, perform_on_folder, scheduler
@@ -45,7 +47,7 @@ from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
 from mixreg.notices import notice
 from mixreg.references import resolve
-from mixreg.storage.z_scored import ZScored
+from mixreg.storage.z_scored import ZScored, estimator_of
 from mixreg.tables import Source
 
 RESULT_FILES = (CLUSTERS, REPORT, MODEL, RECORD)
@@ -74,7 +76,31 @@ def run(words: Sequence[str]) -> int:
 
 
 def perform(method: Method, options: argparse.Namespace) -> Run:
-    """Read, fit and assess."""
+    """Read, fit, assess, and name the classes."""
+    names = _class_names(vars(options).get("class_names"))
+    done = _unnamed_run(method, options)
+    if names:
+        clusters = done.outcome.rows.get("cluster")
+        if clusters is None:
+            raise InputError(f"{method.name} has no classes to name. Leave out --class-names.")
+        names = checked(names, int(clusters.cat.categories.max()))
+        estimator_of(done.model).class_names_ = names
+        done.outcome.name_classes(names)
+    return done
+
+
+def _class_names(words: list[str] | None) -> Any:
+    """A name for each class, or NUMBER=NAME for some. One word may hold them all, with commas."""
+    if words and len(words) == 1:
+        words = re.split(r",\s*(?=\d+=)" if re.match(r"\d+=", words[0]) else ",", words[0])
+    pairs = [found for word in words or () if (found := re.fullmatch(r"(?s)(\d{1,9})=(.*)", word))]
+    names = {int(pair[1]): pair[2] for pair in pairs}
+    if names and len(names) != len(words or ()):
+        raise InputError("--class-names takes a name for each class, or NUMBER=NAME once for some.")
+    return names or words
+
+
+def _unnamed_run(method: Method, options: argparse.Namespace) -> Run:
     estimator = estimator_from(method, options)
     if is_folder_of_rows(options.data):
         return perform_on_folder(method, estimator, options)
@@ -120,6 +146,8 @@ def parse(words: Sequence[str], prog: str = "mixreg fit") -> tuple[Method, argpa
     add_if_free(parser, "--seed", dest="random_state", type=int, default=1, metavar="N", help=text)
     if method.kind != "classifier":
         add_standardize_option(parser)
+        text = "a name for each class in order, or NUMBER=NAME for some"
+        add_if_free(parser, "--class-names", nargs="+", metavar="NAME", help=text)
     weighted = any(word.partition("=")[0] == "--weights" for word in words)
     if weighted and add_if_free(parser, "--weights"):
         raise InputError(f"{method.name} takes no weights: it counts each row once.")

@@ -4,7 +4,10 @@ import argparse
 import json
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,19 +19,37 @@ from mixreg import Method, registry
 from mixreg.arrays import Floats
 from mixreg.assessment.estimators import input_tag
 from mixreg.base import Estimator, cluster_numbers
+from mixreg.class_names import named_rows, names_of
 from mixreg.classification.classifier import Classifier, basic_predictions
-from mixreg.cli.data import Prepared, add_data_options, prepare, read_data, refusals_explained
+from mixreg.cli.data import (
+    Prepared,
+    add_data_options,
+    is_folder_of_rows,
+    prepare,
+    read_data,
+    refusals_explained,
+)
 from mixreg.cli.options import column_keywords
 from mixreg.cli.results import CLUSTERS, MODEL, check_destination, json_ready, write_files
 from mixreg.errors import InputError
 from mixreg.notices import notice
-from mixreg.report.rows import write_rows
+from mixreg.report.rows import Columns, probability_columns, row_columns, write_parts
 from mixreg.storage.archive import MAX_BYTES
 from mixreg.storage.model_file import read_model
 from mixreg.storage.z_scored import ZScored, estimator_of
 from mixreg.tables import Source
 from mixreg.tables.columns import as_categories, find_columns
+from mixreg.tables.folders import folder_parts, whole_folder
 from mixreg.words import listed, printable
+
+
+@dataclass
+class Tally:
+    """What --json says of the rows so far."""
+
+    n_rows: int = 0
+    columns: list[Any] = field(default_factory=list)
+    sizes: Counter[Any] = field(default_factory=Counter)
 
 
 def run(words: Sequence[str]) -> int:
@@ -45,34 +66,65 @@ def run(words: Sequence[str]) -> int:
             f"{header['method']} describes the rows that it was fitted to, and has no rule for "
             "new ones. Fit a classifier, such as knn, to its clusters."
         )
-    source = read_data(options, header.get("reading"))
-    method, columns = registry.methods[header["method"]], header.get("columns")
-    if "predictions" in method.offers and hasattr(fit, "feature_names_in_") and not options.columns:
-        columns = [name for name in columns or () if name in source.frame]  # It says what it needs.
-    data = _prepared(fit, columns or header.get("columns"), source, options)
-    for note in data.notes:
-        notice(note)
-    with refusals_explained(fit):
-        results = _results(model, method, _with_other_columns(model, data, source), data.X)
-
-    write = partial(
-        write_rows, names=data.names, used=data.rows, labels=data.labels, results=results
-    )
+    tally = Tally()
+    parts = _predicted(model, header, options, tally)
+    write = partial(write_parts, parts=parts)
     if options.out is not None:
         write_files(options, {name: write})
     if options.json:
-        sizes = results.iloc[:, 0].value_counts(sort=False).sort_index()
-        values = {"n_rows": len(data.X), "columns": list(data.X), "groups": sizes.index.tolist()}
-        print(
-            json.dumps(json_ready({"method": header["method"], **values, "sizes": sizes.tolist()}))
-        )
+        for _ in parts:  # Unless a file has taken them.
+            pass
+        groups = sorted(tally.sizes)
+        values = {"method": header["method"], "n_rows": tally.n_rows, "columns": tally.columns}
+        values |= {"groups": groups, "sizes": [tally.sizes[group] for group in groups]}
+        if names := names_of(fit):
+            values["class_names"] = list(names.values())
+        print(json.dumps(json_ready(values)))
     elif options.out is None:
         with tempfile.TemporaryDirectory() as folder:
             write(Path(folder, name))
             with Path(folder, name).open(encoding="utf-8-sig") as file:
-                parts = iter(partial(file.read, 2**20), "")
-                sys.stdout.writelines(map(printable, parts) if sys.stdout.isatty() else parts)
+                text = iter(partial(file.read, 2**20), "")
+                sys.stdout.writelines(map(printable, text) if sys.stdout.isatty() else text)
     return 0
+
+
+def _predicted(
+    model: Any, header: dict[str, Any], options: argparse.Namespace, tally: Tally
+) -> Iterator[Columns]:
+    """The lines of the CSV file, for each part of DATA."""
+    fit, method = estimator_of(model), registry.methods[header["method"]]
+    parts: Any = [None]
+    if is_folder_of_rows(options.data):
+        # A person's rows may lie in several files.
+        by_person, folder = "id" in column_keywords(type(fit)), Path(options.data)
+        parts = [whole_folder(folder)] if by_person else folder_parts(folder)
+    first, naming, said = 1, None, set()
+    for part in parts:
+        source, columns = read_data(options, header.get("reading"), part), header.get("columns")
+        picks = "predictions" in method.offers and hasattr(fit, "feature_names_in_")
+        if picks and not options.columns:  # It says what it needs.
+            columns = [name for name in columns or () if name in source.frame] or columns
+        try:
+            data = _prepared(fit, columns, source, copy(options))
+            for note in (note for note in data.notes if note not in said):
+                notice(note)
+            with refusals_explained(fit):
+                results = _results(model, method, _with_other_columns(model, data, source), data.X)
+        except InputError as error:
+            if part is None or part.name in str(error):
+                raise
+            raise InputError(f"In {part.name}: {error}") from error
+        said.update(data.notes)
+        if naming is None:  # The first part decides which columns name the rows.
+            naming = data.names.columns
+        else:
+            data.names = source.frame.reindex(columns=naming)
+        tally.n_rows, tally.columns = tally.n_rows + len(data.X), list(data.X)
+        tally.sizes.update(results.iloc[:, 0].value_counts(sort=False).to_dict())
+        results = named_rows(results, names_of(fit))
+        yield row_columns(data.names, data.rows, data.labels, results, first)
+        first += len(data.names)
 
 
 def _prepared(
@@ -133,13 +185,7 @@ def _results(model: Any, method: Method, X: pd.DataFrame, own: pd.DataFrame) -> 
     empty = (labels < 0) & own.isna().all(axis=1).to_numpy()
     columns: dict[str, Any] = {"cluster": cluster_numbers(labels, X.index, count, empty).array}
     if hasattr(fit, "predict_proba"):
-        shares = np.asarray(model.predict_proba(X))
-        columns["uncertainty"] = np.where(empty, np.nan, 1 - shares.max(axis=1))
-        # A last column beyond the clusters is that of noise, which is cluster 0.
-        numbers = list(range(1, shares.shape[1] + 1))
-        if vars(fit).get("noise_weight_") is not None and shares.shape[1] == count + 1:
-            numbers[-1] = 0
-        columns |= {f"probability_{n}": share for n, share in zip(numbers, shares.T, strict=True)}
+        columns |= probability_columns(fit, model.predict_proba(X), empty)
     if hasattr(fit, "score_samples") and kind == "density":
         columns["log_density"] = _log_density(model, X)
         columns["density"] = np.exp(columns["log_density"])

@@ -56,7 +56,10 @@ def run(words: Sequence[str]) -> int:
         print(f"The run cannot be repeated: {error}")
         return 1
 
-    result = [*_changed_rows(path.parent, again), *_changed_result(record["result"], again)]
+    result = [
+        *_changed_rows(path.parent, record["result"], again),
+        *_changed_result(record["result"], again),
+    ]
     cells_changed = records.cells_digest(again.data) != record["data"].get("cells_sha256")
     if not result and not cells_changed:
         _say("A file differs, but not in the cells that were used", files)
@@ -165,7 +168,7 @@ def _changed_result(recorded: dict[str, Any], again: runs.Run) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def _changed_rows(folder: Path, again: runs.Run) -> Iterator[str]:
+def _changed_rows(folder: Path, recorded: dict[str, Any], again: runs.Run) -> Iterator[str]:
     """People publish from clusters.csv, so the file itself is compared too, if it is there."""
     old_path = folder / CLUSTERS
     if not old_path.is_file():
@@ -176,6 +179,8 @@ def _changed_rows(folder: Path, again: runs.Run) -> Iterator[str]:
         if records.file_digest(old_path) == records.file_digest(new_path):
             return
         new = pd.read_csv(new_path)
+    if isinstance(had := recorded.get("rows"), dict):  # Earlier releases wrote fewer results.
+        new = new.drop(columns=[n for n in again.outcome.rows if n not in had], errors="ignore")
     try:
         old = pd.read_csv(old_path)[new.columns]
     except (ValueError, KeyError):

@@ -17,12 +17,14 @@ from mixreg.notices import notice
 
 CLUSTERS, REPORT, MODEL, RECORD = "clusters.csv", "report.html", "model.mixreg", "run.json"
 COMPARISON = "comparison.csv"
+TABLES, FIGURES = "tables", "figures"
 
 
 def add_result_options(parser: argparse.ArgumentParser, files: Iterable[str]) -> None:
     """--out, --overwrite and --json."""
     add = parser.add_argument_group("results").add_argument
-    add("--out", type=Path, metavar="DIR", help=f"write {', '.join(files)} into this folder")
+    written = ", ".join([*files, f"{TABLES}/*.csv", f"{FIGURES}/*.svg"])
+    add("--out", type=Path, metavar="DIR", help=f"write {written} into this folder")
     add("--overwrite", action="store_true", help="replace results that are in the folder")
     add("--json", action="store_true", help="print the result as one JSON object")
 
@@ -32,9 +34,11 @@ def check_destination(options: argparse.Namespace, files: Iterable[str]) -> None
     if options.out is None:
         return
     out = options.out.expanduser()
-    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"--out needs a folder, and {nearest} is a file.")
+    files = list(files)
+    for folder in {out / name for name in (TABLES, FIGURES) if REPORT in files} | {out}:
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        if not nearest.is_dir():
+            raise InputError(f"--out needs a folder, and {nearest} is a file.")
     for path in filter(Path.exists, (out / name for name in files)):
         if any(os.path.samestat(path.stat(), each) for each in _inputs(options)):
             raise InputError(f"{path} is the input, and would be replaced. Choose another --out.")
@@ -57,14 +61,22 @@ def _inputs(options: argparse.Namespace) -> Iterator[os.stat_result]:
 def write_files(options: argparse.Namespace, writers: Mapping[str, Writer]) -> None:
     """Write all the files into --out, or none. One whose writer writes nothing is removed."""
     out = options.out.expanduser()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror or error}.") from error
     paths = {out / name: write for name, write in writers.items()}
-    # Another run may have finished meanwhile.
-    write_together(paths, lambda: check_destination(options, writers))
-    notice(f"wrote {', '.join(str(path) for path in paths if path.exists())}")
+    new = {path.parent for path in paths if not path.parent.exists()} - {out}
+    try:
+        for folder in (out, *new):
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from error
+        # Another run may have finished meanwhile.
+        write_together(paths, lambda: check_destination(options, writers))
+    finally:
+        for folder in new:
+            with suppress(OSError):
+                folder.rmdir()  # Only if a failure has left it empty.
+    written = (out / Path(name).parts[0] for name in writers if (out / name).exists())
+    notice(f"wrote {', '.join(map(str, dict.fromkeys(written)))}")
 
 
 def json_ready(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """The criteria of a search, and the classes' estimates."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mixreg.mixture.classes import ClassMixture
+from mixreg.plots.contenders import show_contenders
 from mixreg.plots.scatter import chosen_columns
-from mixreg.plots.style import cluster_colour, cluster_marker, literal
+from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, literal
 
 MOST_COLUMNS = 12
 _PANELS_IN_A_ROW = 4
+_SPREAD = re.compile("variance|dispersion|shape|scale|^df")
 
 
 def criteria(fit: ClassMixture, figure: Figure) -> None:
@@ -28,10 +31,14 @@ def criteria(fit: ClassMixture, figure: Figure) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Classes", ylabel="Criterion (lower is better)")
     axes.legend()
+    show_contenders(axes, table["BIC"], higher_is_better=False)
 
 
 def profiles(fit: ClassMixture, figure: Figure, columns: Any = None) -> None:
-    """Each class's estimates with 95% intervals. A column's probabilities share a panel."""
+    """Each class's estimates with 95% intervals. A column's probabilities share a panel.
+
+    Spreads, and what all classes share, are drawn only for ``columns`` that are named.
+    """
     draw_estimates(figure, fit.estimates_, fit.data_.columns, columns)
 
 
@@ -42,18 +49,21 @@ def draw_estimates(figure: Figure, every: pd.DataFrame, names: pd.Index, columns
     for name in names:
         own = every[[variable == name for variable in every["variable"]]]
         kinds = own["parameter"].str.replace(r"(?s)^P\(.*", "probability", regex=True)
-        panels += [(name, *each) for each in own.groupby(kinds, sort=False)]
+        for place, (kind, table) in enumerate(own.groupby(kinds, sort=False)):
+            differs = table["estimate"].nunique() > 1 and not _SPREAD.search(str(kind))
+            if columns is not None or place == 0 or differs:
+                panels.append((name, kind, table))
     n_rows, n_columns = -(-len(panels) // _PANELS_IN_A_ROW), min(len(panels), _PANELS_IN_A_ROW)
-    figure.set_size_inches(1.2 + 2.6 * n_columns, min(40, 0.6 + 2.2 * n_rows))
+    figure.set_size_inches(1.4 + 2.1 * n_columns, min(40, 0.6 + 2.0 * n_rows))
     for place, (name, kind, table) in enumerate(panels, 1):
         axes = figure.add_subplot(n_rows, n_columns, place)
         for number, (_, own) in enumerate(table.groupby("class"), 1):
             x = np.arange(len(own)) + 0.7 * (number - 0.5) / n_classes - 0.35
-            colour, label = cluster_colour(number), str(number) if place == 1 else None
+            colour, label = cluster_colour(number), cluster_label(number) if place == 1 else None
             axes.vlines(x, own["lower"], own["upper"], color=colour)
             axes.plot(x, own["estimate"], cluster_marker(number), color=colour, label=label)
         ticks = [literal(each[2:-1], 12) for each in own["parameter"] if kind == "probability"]
         axes.set_xticks(range(len(ticks)), ticks, rotation=45 if len(ticks) > 4 else 0)
         axes.set(xlim=(-0.5, len(own) - 0.5), ylabel=literal(kind, 24))
-        axes.set_title(literal(name, 28), fontsize="medium")
+        axes.set_title(literal(name, 24), fontsize="medium")
     figure.legend(title="Class", loc="outside right center", ncols=1 + n_classes // 12)

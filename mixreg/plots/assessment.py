@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from mixreg.arrays import Floats, Ints
 from mixreg.assessment.estimators import numbers_of, on_rows
 from mixreg.plots.scatter import cluster_legend, scatter_clusters
-from mixreg.plots.style import cluster_colour, cluster_marker, literal, rows_to_draw
+from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, literal, rows_to_draw
 
 if TYPE_CHECKING:
     from mixreg.assessment.choosing_k import Gap
@@ -34,7 +34,7 @@ def draw_map(result: "Assessment", figure: Figure) -> None:
         axes, points.to_numpy()[placed], numbers[placed], 26 if len(rows) < 200 else 12
     )
     axes.set(xlabel=literal(points.columns[0], 60), ylabel=literal(points.columns[1], 50))
-    cluster_legend(figure, np.unique(numbers[placed]).tolist())
+    cluster_legend(figure, np.unique(numbers[placed]).tolist(), title=result.noun)
 
 
 def draw_silhouette(result: "Assessment", figure: Figure) -> None:
@@ -50,7 +50,7 @@ def draw_silhouette(result: "Assessment", figure: Figure) -> None:
         steps = np.append(falling, falling[-1])
         axes.fill_betweenx(top + edges, steps, step="post", color=colour, linewidth=0)
         if len(groups) <= 12 or len(widths) > n_rows / 30:
-            ticks[top + len(widths) / 2] = str(number)
+            ticks[top + len(widths) / 2] = cluster_label(int(number))  # type: ignore[arg-type]
         top += len(widths) + n_rows * min(0.03, 0.3 / len(groups))
     axes.axvline(result.silhouettes["silhouette"].mean(), color=_INK, linestyle="--", linewidth=1)
     axes.set_yticks(list(ticks), list(ticks.values()))

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
-from mixreg.plots.style import cluster_colour, cluster_marker, literal
+from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, literal
 from mixreg.settings import one_or_several
 
 MAX_COLUMNS = 6
@@ -80,7 +80,7 @@ def cluster_legend(
         Line2D([], [], color=cluster_colour(n), marker=cluster_marker(n), linestyle="")
         for n in numbers
     ]
-    labels = [literal(name) for name in names or [n or "noise" for n in numbers]]
+    labels = [literal(name) for name in names] or [cluster_label(n) for n in numbers]
     figure.legend(
         handles, labels, title=title, loc="outside right upper", ncols=1 + len(labels) // 20
     )

@@ -1,6 +1,7 @@
 """One look for every plot: a cluster keeps its colour, and users' text stays text."""
 
 import re
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
@@ -12,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mixreg.arrays import Ints
+from mixreg.class_names import drawn_label
 from mixreg.data.sampling import sample_rows
 from mixreg.errors import InputError
 from mixreg.plots.within import Within
@@ -40,6 +42,22 @@ def cluster_colour(number: int) -> str:
 def cluster_marker(number: int) -> str:
     """The marker that goes with `cluster_colour`, for print in grey and for many clusters."""
     return _MARKERS[(number - 1) % len(_MARKERS)] if number else "."
+
+
+def cluster_label(number: int) -> str:
+    """The name that a user gave to the cluster, or else its number, as `literal` text."""
+    # A legend would pass over a label that starts with an underscore.
+    return re.sub("^_", " _", literal(drawn_label(number)))
+
+
+def class_title(number: int, width: int = 80) -> str:
+    """The class's name, or else "Class 2", on lines of this ``width``."""
+    name = cluster_label(number)
+    return (
+        f"Class {name}"
+        if name == str(number)
+        else textwrap.fill(name, width, break_long_words=False)
+    )
 
 
 def literal(text: object, longest: int = 80) -> str:

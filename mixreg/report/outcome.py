@@ -17,18 +17,26 @@ from mixreg.assessment.estimators import (
     settings_of,
 )
 from mixreg.assessment.overview import Assessment, assess_clusters
-from mixreg.assessment.posteriors import uncertainty_of
 from mixreg.base import STANDARDISED, Estimator
-from mixreg.classification.classifier import Classifier
+from mixreg.class_names import Names, named_rows, named_summary
+from mixreg.classification.classifier import Classifier, basic_predictions
+from mixreg.data.missing_codes import keep_missing_codes
+from mixreg.data.sampling import sample_rows
 from mixreg.references import resolve
+from mixreg.report.rows import probability_columns
 from mixreg.storage.z_scored import ZScored, estimator_of
 from mixreg.summary import Summary
 from mixreg.words import counted
 
+_ROWS_FOR_SPREADS = 2000
 _TITLES = {"bic": "BIC", "icl": "ICL"}
 _ASSESSMENT_PLOTS = {
-    "boxes": ("Box plots", "Each box holds the middle half of a cluster; its line is the median."),
-    "profile": ("Profiles", "The clusters differ most where their lines are far apart."),
+    "boxes": ("Box plots", "Each box holds the middle half of a group; its line is the median."),
+    "shares": (
+        "Shares of each category",
+        "Each bar divides the rows that were assigned to a group.",
+    ),
+    "profile": ("Profiles", "The groups differ most where their lines are far apart."),
     "map": ("The clusters in two dimensions", ""),
     "silhouette": (
         "Silhouettes",
@@ -59,11 +67,29 @@ class Outcome:
     plots: list[Plot] = field(default_factory=list)
     of_columns: bool = False
     """Whether `rows` has a line for each column of the data, and not for each row."""
+    data: pd.DataFrame = field(default_factory=pd.DataFrame)
+    class_names: Names = field(default_factory=dict)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
         """What the fit says about each row. For a classifier that is work, done only for files."""
         return self.gather_rows()
+
+    def name_classes(self, names: Names) -> None:
+        """The last step, once the summary and the rows are complete."""
+        if names:
+            self.class_names, self.values["class_names"] = names, list(names.values())
+            self.summary, self.rows = (
+                named_summary(self.summary, names),
+                named_rows(self.rows, names),
+            )
+
+    def errors_of_means(self) -> dict[Any, float]:
+        """The standard error of each variable's mean, which says how many digits it deserves."""
+        numbers = self.data.iloc[sample_rows(len(self.data), _ROWS_FOR_SPREADS)].select_dtypes(
+            "number"
+        )
+        return dict((numbers.std() / np.sqrt(len(self.data))).items())
 
 
 def drawing(reference: str, subject: Any) -> Callable[..., object]:
@@ -91,9 +117,9 @@ def outcome_of(
     values: dict[str, Any] = dict(scalars)
     values |= {"n_rows": len(data), "columns": list(map(str, columns)), "sizes": []}
     summary = _own_summary(fit, data, scalars)
-    outcome = Outcome(
-        summary, partial(_own_rows, fit, data), values, settings_of(fit), _own_plots(fit)
-    )
+    fitted = model.z_scores(data) if on_z_scores else data
+    rows = partial(_own_rows, fit, fitted, kind)
+    outcome = Outcome(summary, rows, values, settings_of(fit), _own_plots(fit), data=data)
     if on_z_scores:
         summary.notes.append(STANDARDISED)
         summary.methods = f"The variables were standardised to z-scores. {summary.methods}"
@@ -106,7 +132,7 @@ def outcome_of(
         outcome.of_columns = True
         values["sizes"] = outcome.rows["cluster"].value_counts(sort=False).tolist()
     elif kind == "clusterer":
-        _add_clusters(outcome, fit, model.z_scores(data) if on_z_scores else data)
+        _add_clusters(outcome, fit, fitted)
         scaled = model if on_z_scores else None
         assessment = assess_clusters(fit, data, outcome.rows["cluster"], labels, weights, scaled)
         assessed = assessment.summary()
@@ -115,17 +141,40 @@ def outcome_of(
         share_modes = summary.facts.get("Modes") != summary.facts.get("Components")
         if share_modes and describe(fit).covariance_models:
             assessed.headline = assessed.headline.replace("The clusters", "The components")
+        elif "Classes" in summary.facts:
+            assessment.noun = "Class"
+            assessed.headline = assessed.headline.replace("The clusters", "The classes")
+            for table in assessed.tables.values():
+                if table.columns.name == "cluster":
+                    table.columns = table.columns.rename("class")
         summary.extend(assessed)
         values.update({**assessment.scalars(), **scalars})
         outcome.plots += _assessment_plots(fit, assessment)
     return outcome
 
 
-def _own_rows(fit: Any, data: pd.DataFrame) -> pd.DataFrame:
+def _own_rows(fit: Any, fitted: pd.DataFrame, kind: str) -> pd.DataFrame:
     if not isinstance(fit, Estimator):
-        return pd.DataFrame(index=data.index)
+        return basic_predictions(fit, fitted) if kind == "classifier" else fitted.iloc[:, :0]
     rows: pd.DataFrame = fit.row_results()
-    return rows if groups_columns(fit) else on_rows(rows, data.index)
+    if groups_columns(fit):
+        return rows
+    rows = on_rows(rows, fitted.index)
+    return _with_probabilities(rows, fit, fitted) if kind == "density" else rows
+
+
+def _with_probabilities(rows: pd.DataFrame, fit: Any, fitted: pd.DataFrame) -> pd.DataFrame:
+    """Those of ``posteriors_`` or ``predict_proba``, unless the fit has given its own."""
+    if "cluster" not in rows or any(str(name).startswith("probability_") for name in rows):
+        return rows
+    shares = getattr(fit, "posteriors_", None)
+    if np.ndim(shares) != 2 or np.shape(shares)[0] != len(rows):  # type: ignore[arg-type]
+        if not hasattr(fit, "predict_proba"):
+            return rows
+        with keep_missing_codes():  # The fit has accepted these values.
+            shares = fit.predict_proba(fitted)
+    columns = probability_columns(fit, shares, rows["cluster"].isna().to_numpy())
+    return rows.assign(**{name: each for name, each in columns.items() if name not in rows})
 
 
 def _own_summary(fit: Any, data: pd.DataFrame, scalars: dict[str, Any]) -> Summary:
@@ -145,8 +194,7 @@ def _add_clusters(outcome: Outcome, fit: Any, fitted: pd.DataFrame) -> None:
     clusters, summary = clusters_of(fit, fitted), outcome.summary
     outcome.rows["cluster"] = clusters.array
     outcome.rows = outcome.rows[["cluster", *outcome.rows.columns.drop("cluster")]]
-    if "uncertainty" not in outcome.rows and (doubt := uncertainty_of(fit, fitted)) is not None:
-        outcome.rows["uncertainty"] = doubt
+    outcome.rows = _with_probabilities(outcome.rows, fit, fitted)
     sizes = clusters.value_counts(sort=False).rename("rows")
     real = sizes.drop(0, errors="ignore")
     outcome.values["sizes"] = real.tolist()
@@ -179,6 +227,8 @@ def _assessment_plots(fit: Any, assessment: Assessment) -> list[Plot]:
     scattered = own & {"clusters", "classification"} and assessment.data.shape[1] <= 2
     if scattered or "projection" in own:
         drawn.add("map")
+    if input_tag(fit, "categorical") and "profiles" in own:
+        drawn.add("shares")  # It draws the model's own.
     if assessment.certainty is not None:
         drawn.add("silhouette")
     return [

@@ -12,6 +12,7 @@ import pandas as pd
 
 from mixreg.abilities import method_of
 from mixreg.base import Estimator
+from mixreg.class_names import unnamed
 from mixreg.data.row_names import is_unnamed
 from mixreg.storage.left_out import LeftOut
 from mixreg.storage.numbering import NUMBERED_ROWS, numbered_rows
@@ -62,7 +63,7 @@ def without_rows(fit: Any, table: pd.DataFrame | None = None) -> Stripped:
                 made[name] = value
     stripped = _changed(whole, made)
     if isinstance(fit, Estimator):
-        stripped.saved_summary = summary = whole.summary()
+        stripped.saved_summary = summary = unnamed(whole).summary()
         for title, means in summary.tables.items() if _keeps_no_centres(fit) else ():
             if means.index.name == "cluster" and means.columns.isin(fit.data_.columns).all():
                 alone = np.flatnonzero(fit._group_sizes() == 1) + 1

@@ -80,8 +80,10 @@ def read_table(
     return table
 
 
-def read_source(origin: Origin, form: Format) -> Source:
+def read_source(origin: Origin | Source, form: Format) -> Source:
     """`read_table`'s table, with the notes and value labels kept beside it."""
+    if isinstance(origin, Source):
+        return with_gaps(origin, form)
     if not isinstance(origin, str | PathLike):
         name = str(getattr(origin, "name", "the stream"))
         return _read(name, getattr(origin, "buffer", origin).read, form)

@@ -59,6 +59,8 @@ class LDA(Transformer, Discriminant):
     ----------
     scaling_ : ndarray of shape (n_variables, n_coordinates)
         The coefficients of the discriminant coordinates.
+    constants_ : ndarray of shape (n_coordinates,)
+        What each coordinate adds to Σ coefficient × variable.
     singular_values_ : ndarray
         Each coordinate's ratio of standard deviations between and within classes.
     trace_shares_ : ndarray
@@ -132,6 +134,11 @@ class LDA(Transformer, Discriminant):
         self.scaling_ = (axes[:count] @ self.whitener_).T
         return self
 
+    @property
+    def constants_(self) -> Floats:
+        check_is_fitted(self)
+        return np.asarray(-self.grand_mean_ @ self.scaling_)
+
     def transform(self, X: Any) -> Floats:
         """The discriminant coordinates of each row."""
         return np.asarray((self.variables_of(X) - self.grand_mean_) @ self.scaling_)
@@ -145,9 +152,7 @@ class LDA(Transformer, Discriminant):
         a, b = (class_position("first and second", each, self.classes_) for each in (first, second))
         on_variables = self.whitener_.T @ (self.whitener_ @ (self.means_[a] - self.means_[b]))
         weights = self._weights_on_columns(on_variables)
-        # The variables have an origin of their own after standardising or PCA.
-        origin = self._reduce(self.to_model_units(np.zeros((1, len(weights)))))[0]
-        midpoint = (self.means_[a] + self.means_[b]) / 2 - origin
+        midpoint = (self.means_[a] + self.means_[b]) / 2 - self._origin()
         rows = self.data_ if X is None else self.match_columns(X)
         return DiscriminantFunction(
             (self.classes_[a], self.classes_[b]),
@@ -168,7 +173,14 @@ class LDA(Transformer, Discriminant):
             f"{len(self.classes_)} classes on {len(self.variables_)} variables. The first "
             f"discriminant coordinate carries {self.trace_shares_[0]:.1%} of their separation."
         )
-        summary.tables["Coefficients"] = pd.DataFrame(self.scaling_, self.variables_, names)
+        summary.tables["Coefficients"] = _formulas(
+            self.scaling_, self.constants_, self.variables_, names
+        )
+        if self._is_reduced() or self.scale_ is not None:
+            own = self._on_columns(self.scaling_, self.constants_, names)
+            summary.tables["Coefficients of the original columns"] = own
+        if len(names) == len(self.singular_values_):
+            summary.tables["Classification functions (the highest wins)"] = self._fisher_functions()
         separation = {"singular value": self.singular_values_, "share of trace": self.trace_shares_}
         summary.tables["Coordinates"] = pd.DataFrame(separation)[: len(names)].set_axis(names)
         if n_collinear := len(self.variables_) - len(self.whitener_):
@@ -187,6 +199,23 @@ class LDA(Transformer, Discriminant):
 
     def output_names(self) -> list[str]:
         return [f"LD{k + 1}" for k in range(self.scaling_.shape[1])]
+
+    def _origin(self) -> Floats:
+        """The variables of a row of zeros, which standardising or PCA moves."""
+        return np.asarray(self._reduce(self.to_model_units(np.zeros((1, self.data_.shape[1]))))[0])
+
+    def _on_columns(self, weights: Floats, constants: Floats, names: Any) -> pd.DataFrame:
+        """Linear functions of the variables, as functions of the columns in their units."""
+        on_columns = np.column_stack([self._weights_on_columns(each) for each in weights.T])
+        return _formulas(
+            on_columns, constants + self._origin() @ weights, self.data_.columns, names
+        )
+
+    def _fisher_functions(self) -> pd.DataFrame:
+        """For each class, x'Σ⁻¹μ − μ'Σ⁻¹μ / 2 + log prior."""
+        whitened = self.whitener_ @ self.means_.T
+        constants = self._log_weights() - (whitened**2).sum(axis=0) / 2
+        return self._on_columns(self.whitener_.T @ whitened, constants, self.class_index())
 
     def _has_small_units(self) -> bool:
         """The first rows' part of the sums of squares usually shows that it has not."""
@@ -215,3 +244,7 @@ class LDA(Transformer, Discriminant):
         sizes = self.class_sizes_
         leave_out_of_pooled(distances, self.class_codes_, sizes, self._divisor(), between)
         return distances
+
+
+def _formulas(weights: Floats, constants: Floats, variables: Any, names: Any) -> pd.DataFrame:
+    return pd.DataFrame(np.vstack([weights, constants]), [*variables, "(constant)"], names)

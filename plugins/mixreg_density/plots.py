@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from mixreg import Clusterer
 from mixreg.data.inputs import numeric_values
 from mixreg.plots.scatter import chosen_columns, cluster_legend, pair_panels, scatter_clusters
-from mixreg.plots.style import cluster_colour, literal, rows_to_draw
+from mixreg.plots.style import cluster_colour, cluster_label, literal, rows_to_draw
 from mixreg.settings import one_or_several
 from mixreg_gmm.plots.components import FEW_COLUMNS, density_surface, grid_over, panels, row_weights
 
@@ -101,7 +101,8 @@ def draw_clusters(fit: Clusterer, figure: Figure, columns: Any = None) -> None:
         axes = figure.subplots()
         scatter_clusters(axes, np.column_stack([values[:, chosen], numbers]), numbers)
         axes.set(xlabel=literal(names[chosen[0]]), ylabel="cluster")
-        axes.locator_params("y", integer=True)
+        ticks = np.unique(numbers)[:: 1 + numbers.max() // 20].tolist()
+        axes.set_yticks(ticks, list(map(cluster_label, ticks)))
     else:
         for axes, pair in pair_panels(figure, names, chosen):
             scatter_clusters(axes, values[:, pair], numbers)

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from mixreg.plots.contenders import show_contenders
 from mixreg.plots.scatter import chosen_columns
-from mixreg.plots.style import cluster_colour, cluster_marker, literal
+from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, literal
 from mixreg_families.latent_profile import LatentProfile
 
 MOST_COLUMNS = 30
@@ -45,7 +46,7 @@ def profiles(
             linestyle=_LINES[k % len(_LINES)],
             elinewidth=1,
             capsize=2.5,
-            label=f"{k + 1} ({fit.weights_[k]:.1%})",
+            label=f"{cluster_label(k + 1)} ({fit.weights_[k]:.1%})",
         )
     names = [literal(name, 24) for name in fit.data_.columns[places]]
     slanted = len(names) * max(map(len, names)) > 8 * figure.get_figwidth()
@@ -66,3 +67,4 @@ def enumeration(fit: LatentProfile, figure: Figure) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Profiles", ylabel="BIC (lower is better)")
     axes.legend(title="Variances, covariances")
+    show_contenders(axes, fit.enumeration_["BIC"], higher_is_better=False)

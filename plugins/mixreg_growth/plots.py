@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from mixreg.data.sampling import sample_rows
-from mixreg.plots.style import cluster_colour, cluster_marker, literal
+from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, literal
 from mixreg.settings import whole_number
 from mixreg_growth.estimator import GrowthMixture
 
@@ -34,7 +34,7 @@ def trajectories(fit: GrowthMixture, figure: Figure, n_people: int = 100) -> Non
             color=colour,
             lw=2.2,
             zorder=4,
-            label=f"{number} ({share:.0%})",
+            label=f"{cluster_label(number)} ({share:.0%})",
             **style,
         )
     time = "Time" if fit.long_columns_ is None else fit.long_columns_["time"]

@@ -15,7 +15,14 @@ from mixreg.plots.scatter import (
     pair_panels,
     scatter_clusters,
 )
-from mixreg.plots.style import NOISE_COLOUR, cluster_colour, cluster_marker, literal, rows_to_draw
+from mixreg.plots.style import (
+    NOISE_COLOUR,
+    cluster_colour,
+    cluster_label,
+    cluster_marker,
+    literal,
+    rows_to_draw,
+)
 from mixreg.settings import whole_number
 from mixreg_kmeans.default.passes import nearest_centres
 from mixreg_kmeans.estimator import KMeans
@@ -57,7 +64,8 @@ def profiles(fit: KMeans, figure: Figure, columns: Any = None) -> None:
         axes.hlines(numbers, overall, centres[:, column], colors=colours)
         axes.scatter(centres[:, column], numbers, color=colours, zorder=2)
         axes.set_xlabel(literal(fit.data_.columns[column], _LONGEST_NAME))
-        axes.set_yticks(numbers[:: 1 + len(numbers) // 12])
+        ticks = numbers[:: 1 + len(numbers) // 12].tolist()
+        axes.set_yticks(ticks, list(map(cluster_label, ticks)))
         axes.set_ylim(len(numbers) + 0.5, 0.5)
     figure.supylabel("Cluster", fontsize="medium")
     figure.supxlabel("Cluster means; the dotted line is the overall mean.", fontsize="small")

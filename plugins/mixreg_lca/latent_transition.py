@@ -344,10 +344,14 @@ class LatentTransition(PanelMixture):
 
     def row_results(self) -> pd.DataFrame:
         results = Clusterer.row_results(self)
+        classes = self._class_numbers()
+        results[[f"probability_{k}" for k in classes]] = self.posteriors_[tuple(self.places_)]
         if self.long_columns_ is not None:
             return results
         paths = self.paths_.add_prefix("class_").assign(path_probability=self.path_probabilities_)
-        return pd.concat([results, paths], axis=1)
+        names = [f"probability_{k}_{wave}" for wave in self.waves_ for k in classes]
+        by_wave = pd.DataFrame(self.posteriors_.reshape(len(paths), -1), paths.index, names)
+        return pd.concat([results, paths, by_wave], axis=1)
 
     def _follow(self, every: Any, places: Places) -> tuple[Floats, Ints, Floats, Floats]:
         """Each person's posteriors, most likely path, its probability, and log-likelihood."""

@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from mixreg.arrays import Floats
 from mixreg.mixture.plots import draw_estimates
 from mixreg.plots.scatter import chosen_columns
-from mixreg.plots.style import cluster_colour, literal
+from mixreg.plots.style import class_title, cluster_colour, cluster_label, literal
 from mixreg.settings import choice
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def class_profiles(
     for k, (axes, share) in enumerate(zip(panels, shares, strict=False)):
         _stacked_bars(axes, [table.to_numpy()[k] for table in tables], None if shared else answers)
         axes.set_title(
-            literal(f"Class {k + 1}: {share:.0%}{when}"),
+            class_title(k + 1, 24) + literal(f": {share:.0%}{when}"),
             color=cluster_colour(k + 1),
             fontsize="medium",
             fontweight="bold",
@@ -116,7 +116,7 @@ def transitions(fit: "LatentTransition", figure: Figure) -> None:
             _BAR_WIDTH,
             tops[:, k],
             color=cluster_colour(k + 1),
-            label=str(k + 1),
+            label=cluster_label(k + 1),
         )
         labels = [f"{share:.0%}" if share > 0.035 else "" for share in shares[:, k]]
         axes.bar_label(bars, labels, label_type="center", color="white", fontsize="x-small")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 RESIDUALS_SHOWN = 5
 LARGE_RESIDUAL = 10
 PATHS_SHOWN = 10
+_TRANSITION_ERRORS = "Standard errors of the transition probabilities"
 
 _GOODMAN = (
     "Goodman, L. A. (1974). Exploratory latent structure analysis using both identifiable and "
@@ -110,7 +111,10 @@ def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
     else:
         summaries.add_search(fit, summary, "people", "answers", "the observed information")
     summary.tables["Class shares at each wave"] = fit.prevalences_.round(4)
-    summary.tables["Transition probabilities"] = fit.transition_intervals().round(4)
+    moves = fit.transition_intervals().round(4)
+    for title, part in ("Transition probabilities", "estimate"), (_TRANSITION_ERRORS, "se"):
+        summary.tables[title] = moves[part].unstack(sort=False)
+    summary.appendix["Transition probabilities with 95% intervals"] = moves
     if is_categorical:
         _add_items(fit, summary)
     else:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from mixreg import InputError
 from mixreg.data import variables
-from mixreg.plots.style import cluster_colour, cluster_marker, literal, rows_to_draw
+from mixreg.plots.style import class_title, cluster_colour, cluster_marker, literal, rows_to_draw
 from mixreg.settings import one_or_several
 from mixreg.words import listed
 from mixreg_regression import design, formulas
@@ -59,7 +59,7 @@ def lines(fit: "RegressionMixture", figure: Figure, columns: Any = None) -> None
             axes.scatter(
                 x[own], y[own] / np.maximum(trials[own], 1), size, alpha=0.55, linewidths=0, **style
             )
-            label = f"Class {k + 1} ({fit.weights_[k]:.0%})"
+            label = f"{class_title(k + 1, 24)} ({fit.weights_[k]:.0%})"
             every_point: Any = 1 if name is None or name in categorical else []
             axes.plot(grid, means, label=label, markevery=every_point, linewidth=2, **style)
         axes.set_xlabel(literal(name or ""))

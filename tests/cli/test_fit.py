@@ -32,7 +32,7 @@ def test_the_cities_go_from_a_semicolon_file_to_a_report(cli, cities, tmp_path):
     assert rows["cluster"].value_counts().tolist() == [32, 8, 1]  # As R's cutree gives.
     assert rows.loc["Chicago", "cluster"] == 3
     page = (tmp_path / "o" / "report.html").read_text("utf-8")
-    for part in ("Dendrogram", "Members", "Box plots", "<td>Chicago</td>", "Rousseeuw"):
+    for part in ("Dendrogram", "Members", "Box plots", "\nChicago</p>", "Rousseeuw"):
         assert part in page
 
 
@@ -149,8 +149,8 @@ class TestAStrangersEstimator:
         ("method", "columns"),
         [
             ("theirdbscan", ["cluster"]),
-            ("theirmixture", ["cluster", "uncertainty"]),
-            ("theirbayes", ["validated_predicted"]),
+            ("theirmixture", ["cluster", "uncertainty", "probability_1"]),
+            ("theirbayes", ["predicted", "probability_setosa"]),
             ("theirkernel", []),
         ],
     )

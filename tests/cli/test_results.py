@@ -68,7 +68,10 @@ def test_clusters_of_variables_list_the_columns(cli, tmp_path):
 
 
 def contents(folder):
-    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+    return {
+        path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes()
+        for path in folder.rglob("*")
+    }
 
 
 @pytest.fixture
@@ -156,7 +159,7 @@ def test_only_the_replaced_run_s_comparison_is_removed(cli, tmp_path):
     assert cli("compare", "acidity", *quick, "--out", tmp_path, "--overwrite")[0] == 0
     assert table.read_text() != "mine"
     assert cli(*QUICK, tmp_path, "--overwrite")[0] == 0
-    assert set(contents(tmp_path)) == {"clusters.csv", "report.html", "model.mixreg", "run.json"}
+    assert not table.exists()
 
 
 def test_no_other_input_is_replaced(cli, tmp_path, old, monkeypatch):

@@ -32,7 +32,7 @@ def test_box_plots_show_the_quartiles():
     table = pd.DataFrame({"x": [1.0, 2, 3, 4, 5, 101, 102, 103, 104, 105]})
     figure = mixreg.assess(mixreg.HClust(2).fit(table)).plot("boxes")
     boxes = figure.axes[0].collections[0].get_paths()
-    assert [sorted(set(box.vertices[:, 1])) for box in boxes] == [[2, 4], [102, 104]]
+    assert [sorted(set(box.vertices[:, 0])) for box in boxes] == [[2, 4], [102, 104]]
 
 
 def test_notebooks_show_summaries_with_names_as_text(iris):
@@ -47,11 +47,32 @@ def test_notebooks_show_summaries_with_names_as_text(iris):
 def test_a_long_table_is_cut_unless_the_summary_forbids_it(tmp_path, uncut):
     table = pd.DataFrame({"item": [f"item{i}" for i in range(300)]})
     summary = Summary("A fit", tables={"Long": table}, uncut=uncut)
-    write_page(tmp_path / "report.html", Outcome(summary, pd.DataFrame, {}))
+    write_page(tmp_path / "report.html", Outcome(summary, pd.DataFrame, {}), [])
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert ("item150" in page, "300 rows" in page) == (bool(uncut), not uncut)
+    assert ("item250" in page, "300 rows" in page) == (bool(uncut), not uncut)
 
 
 def test_a_missing_folder_is_named(tmp_path, iris):
     with pytest.raises(mixreg.InputError, match=r"Cannot write .*nowhere.report\.html: No such"):
         mixreg.write_report(mixreg.KMeans(2).fit(iris), tmp_path / "nowhere" / "report.html")
+
+
+def test_codes_and_flags_are_shares_and_not_boxes():
+    table = pd.DataFrame({"x": [*range(10), *range(100, 110)], "flag": [0] * 8 + [1] * 12})
+    result = mixreg.assess(mixreg.HClust(2).fit(table))
+    assert [axes.get_title() for axes in result.plot("boxes").axes] == ["x"]
+    [axes] = result.plot("shares").axes
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([0.8, 0, 0.2, 1])
+    coded = table.assign(code=np.arange(20) % 3)
+    fit = mixreg.Mixture(2, families={"x": "normal", "code": "categorical"}, n_init=2).fit(coded)
+    assert mixreg.assess(fit).profiles.measured.tolist() == ["x"]
+
+
+def test_the_bic_plot_is_on_the_scale_of_the_contenders(iris):
+    fit = mixreg.Mclust().fit(iris)
+    bics = np.sort(fit.bic_table_.stack().dropna())[::-1]
+    low, high = (figure := fit.plot("bic")).axes[0].get_ylim()
+    assert bics[-1] < low < bics[9] < bics[0] < high
+    assert high - low < (bics[0] - bics[-1]) / 5
+    assert figure.legends[0].get_texts()[0].get_text() == "VEV"  # As in R.
+    assert fit.plot("bic", zoom=False).axes[0].get_ylim()[0] < bics[-1]

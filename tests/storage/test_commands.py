@@ -16,6 +16,7 @@ from mixreg.cli import records
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("mixreg.report.page.write_page", lambda path, **_: path.touch())
+    monkeypatch.setattr("mixreg.report.figures.figures_of", lambda outcome: [])
     table = mixreg.datasets.load("iris")
     table.insert(0, "id", [f"flower {n}" for n in range(150)])
     table.to_csv("iris.csv", index=False)
@@ -111,7 +112,12 @@ def test_a_fit_that_cannot_be_saved_keeps_its_other_results(done, cli, folder):
         status, _, errors = cli("fit", "odd", "iris.csv", "--out", "out", "--overwrite")
     assert status == 0
     assert "helper_" in errors
-    assert {p.name for p in folder.glob("out/*")} == {"clusters.csv", "report.html", "run.json"}
+    assert {p.name for p in folder.glob("out/*")} == {
+        "clusters.csv",
+        "report.html",
+        "run.json",
+        "tables",
+    }
 
 
 def test_the_record_and_saved_rows(done, folder):

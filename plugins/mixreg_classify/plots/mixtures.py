@@ -4,6 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from mixreg.plots.contenders import show_contenders
 from mixreg.plots.scatter import cluster_legend
 from mixreg.plots.style import cluster_colour, cluster_marker, literal
 
@@ -33,6 +34,7 @@ def bic(fit: Any, figure: Figure) -> None:
         best = bics.max().reset_index(drop=True)
         axes.plot(best.idxmax(), best.max(), "o", color="black", fillstyle="none", markersize=12)
         axes.margins(y=0.12)
+        show_contenders(axes, bics, higher_is_better=True)
         axes.set_title(name and f"Class {literal(name)}", size="medium")
     grid[-1].set_xticks(range(table.shape[1]), list(map(literal, table.columns)), rotation=45)
     figure.supylabel("BIC (higher is better; ringed: chosen)", fontsize="medium")
