@@ -200,9 +200,14 @@ class BaseMixture(Clusterer):
         kind = choice("kind", kind, resampling.KINDS)
         effort = self._effort(repeats("n_replicates", n_replicates, 2), random_state)
         fit, labels = self._refittable()
-        return resampling.resample(
-            fit, kind, labels, effort, self._survey().used() if self.sampling_weights_ else None
-        )
+        survey = self._survey().used() if self.sampling_weights_ else None
+        found, lost = resampling.resample(fit, kind, labels, effort, survey), [*self._limits()]
+        found.estimates.iloc[lost] = found.replicates.iloc[:, lost] = np.nan
+        return found
+
+    def _limits(self) -> dict[int, str]:
+        """The places of the parameters that ran to a limit and are no estimates, and why."""
+        return {}
 
     def _refittable(self) -> tuple[resampling.Fit, pd.Index]:
         """The chosen model on the training rows, and a label for each of its `reported`."""

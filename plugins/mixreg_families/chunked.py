@@ -103,18 +103,17 @@ class ChunkedRows(Table):
         return type(self)(own.weights, own.design, own.data, own.observed, self.frames)
 
     @cached_property
-    def parts(self) -> list[Any]:
-        """The `Table` of each chunk that has some of these rows, kept by the workers."""
-        [positions], edges = self.data, self.frames.edges
-        ends = positions.searchsorted(edges)
-        each = [
-            (part, positions[own] - first, self.weights[own], self.design[own])
-            for part, first, own in zip(
-                self.frames.parts, edges, map(slice, ends, ends[1:]), strict=False
-            )
+    def parts(self) -> list[tuple[slice, Any]]:
+        """For each chunk that has some of the rows: which, and the `Table` that a worker keeps."""
+        [positions], ends = self.data, self.data[0].searchsorted(self.frames.edges)
+        each = zip(map(slice, ends, ends[1:]), self.frames.parts, self.frames.edges, strict=False)
+        found = [
+            (own, part, positions[own] - first, self.weights[own], self.design[own])
+            for own, part, first in each
             if own.start < own.stop
         ]
-        return _persisted(_taken, *zip(*each, strict=True))
+        slices, *arguments = zip(*found, strict=True)
+        return [*zip(slices, _persisted(_taken, *arguments), strict=True)]
 
     @cached_property
     def sample(self) -> tuple[Table, Ints]:
@@ -145,14 +144,13 @@ class Chunked(Fused):
         return sum(totals), np.concatenate(logliks), np.hstack(posteriors)
 
     def information(self, point: Floats, outputs: Floats) -> Floats:
-        return np.asarray(sum(self._each(_information, point)))
+        return np.asarray(sum(self._each(Fused.information, point, outputs)))
 
     def scores(self, point: Floats, rows: Any, outputs: Floats) -> Floats:
-        return np.hstack(self.on(rows)._each(_scores, point))
+        return np.hstack(self.on(rows)._each(_scores, point, outputs))
 
     def score_products(self, point: Floats, outputs: Floats, weights: Floats) -> Floats:
-        weighted = self.on(replace(self.rows, weights=weights))
-        return np.asarray(sum(weighted._each(_score_products, point)))
+        return np.asarray(sum(self._each(Fused.score_products, point, outputs, weights)))
 
     def random_starts(self, generator: np.random.Generator, count: int) -> Floats:
         return self.on_sample.random_starts(generator, count)
@@ -161,9 +159,11 @@ class Chunked(Fused):
         own = self.rows.sample[1]
         return self.on_sample.starts_near(z[:, own], logliks[own])
 
-    def _each(self, method: Callable[[Fused, Floats], Any], point: Floats) -> list[Any]:
+    def _each(self, method: Callable[..., Any], point: Floats, *by_row: Floats) -> list[Any]:
+        """Each chunk gets its own part of the last axis of ``by_row``."""
+        slices, parts = zip(*self.rows.parts, strict=True)
         task = partial(_on_chunk, method, self.n_classes, self.blocks, point)
-        return _computed(task, self.rows.parts)
+        return _computed(task, parts, *([each[..., own] for own in slices] for each in by_row))
 
 
 def from_the_sample(model: Chunked, settings: Settings) -> Maximum:
@@ -252,18 +252,10 @@ def _taken(rows: Table, places: Ints, weights: Floats, design: Floats) -> Table:
     )
 
 
-def _on_chunk(method: Any, n_classes: int, blocks: Any, point: Floats, rows: Table) -> Any:
+def _on_chunk(method: Any, k: int, blocks: Any, point: Floats, rows: Table, *more: Floats) -> Any:
     with np.errstate(all="ignore"):
-        return method(Fused(rows, n_classes, [*map(copy, blocks)]), point)
+        return method(Fused(rows, k, [*map(copy, blocks)]), point, *more)
 
 
-def _information(model: Fused, point: Floats) -> Floats:
-    return model.information(point, model.evaluate(point)[2])
-
-
-def _scores(model: Fused, point: Floats) -> Floats:
-    return model.scores(point, model.rows, model.evaluate(point)[2])
-
-
-def _score_products(model: Fused, point: Floats) -> Floats:
-    return model.score_products(point, model.evaluate(point)[2], model.weights)
+def _scores(model: Fused, point: Floats, outputs: Floats) -> Floats:
+    return model.scores(point, model.rows, outputs)

@@ -16,6 +16,7 @@ from mixreg_families.ordinal import Ordinal
 if TYPE_CHECKING:
     from mixreg_families.estimator import Mixture
 
+_FEW_ROWS = 5
 MCLACHLAN_PEEL = "McLachlan, G. J. and Peel, D. (2000). Finite Mixture Models. Wiley."
 COVARIANCES = {
     "VVV": "each class has its own covariances",
@@ -72,6 +73,12 @@ def add_results(fit: "Mixture", summary: Summary) -> None:
     """The search, the classes and their estimates."""
     summaries.add_search(fit, summary, "rows", "values", "the observed information")
     summaries.add_shares(fit, summary)
+    summary.notes += [
+        f"Class {k} has under {_FEW_ROWS} rows: it is more likely outliers than a group, and its "
+        "standard errors are unreliable."
+        for k, share in enumerate(fit.weights_, 1)
+        if share * fit.n_used_ < _FEW_ROWS
+    ]
     own = fit.estimates_.iloc[: len(fit.parameter_errors_) - fit.n_components_]
     at_an_end = own["parameter"].str.startswith("P(") & own["se"].notna() & own["lower"].isna()
     add_estimates(

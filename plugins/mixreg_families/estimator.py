@@ -16,6 +16,7 @@ from mixreg.data.inputs import is_chunked
 from mixreg.distances.matrices import refuse_distances
 from mixreg.mixture.choosing import Settings
 from mixreg.mixture.classes import ClassMixture
+from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.measurement import Measurement, limits
 from mixreg.mixture.product import Block, Product, Table
 from mixreg.references import Reference
@@ -305,6 +306,13 @@ class Mixture(ClassMixture, ChunkedClusterer):
         model = self._model(self._blank(1), self.n_components_)
         return list(zip(model.blocks, model.places, strict=False))
 
+    def _intervals(
+        self, model: Any, point: Floats, found: Uncertainty, index: pd.Index
+    ) -> pd.DataFrame:
+        table = super()._intervals(model, point, found, index)
+        sizes = model.shares(point) * model.weights.sum()
+        table.iloc[[*limits(self._placed_blocks(), point, sizes)]] = np.nan
+        return table
+
     def _limits(self) -> dict[int, str]:
-        """The places of the parameters that ran to a limit, each with the reason."""
         return limits(self._placed_blocks(), self.parameters_, self.weights_ * self.n_used_)

@@ -257,6 +257,20 @@ def test_a_class_at_a_limit_has_no_estimate_and_the_summary_says_why(family, val
     assert parameters(fit, 1, "y", "se")[lost] > 0
     assert parameters(fit, 2, "x", "se")["mean"] == pytest.approx(0.1, rel=0.15)
     assert any("Class 2 has no" in note and reason in note for note in fit.summary().notes)
+    resampled = fit.resample(n_replicates=3).table()
+    assert resampled.loc[2, "y", lost].isna().all()
+    assert resampled["estimate"].isna().tolist() == fit.estimates_["estimate"].isna().tolist()
+    by_group = fit.fit(table, group=np.arange(300) % 2).group_estimates_.set_index("parameter")
+    assert by_group[by_group["class"] == 2].loc[lost, "estimate"].isna().all()
+
+
+def test_a_tiny_class_and_a_probability_of_zero_are_noted():
+    x = np.append(np.random.default_rng(0).normal(size=97), [30, 31, 33])
+    table = pd.DataFrame({"x": x, "plan": ["a", "b"] * 48 + ["a"] * 4})
+    summary = Mixture(families={"x": "normal"}, init=x > 9).fit(table).summary()
+    assert "Class 2 has under 5 rows" in str(summary)
+    assert "probabilities of plan are 0 or 1" in str(summary)
+    assert summary.tables["Standard errors"].loc["plan"].isna().sum().tolist() == [0, 2]
 
 
 @pytest.mark.parametrize("family", ["t", "lognormal", "gamma", "VVV", "zero-inflated-gamma"])
