@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,13 @@ _CRITERION = re.compile(
     r"loglik|Log-likelihood|\b(SAB|CA|A|B)IC\b|\bICL\b|^(LR|G2|X2|Wald|adjusted|behind)$"
 )
 _SHARE = re.compile(
-    "share|proportion|probabilit|posterior|prior|entropy|sensitivity|specificity|separat|"
-    "silhouette|stability|explained|smallest|rand|correlation|agreement|error rate",
+    r"share|proportion|probabilit|posterior|prior|entropy|sensitivity|specificity|separat|"
+    r"silhouette|stability|explained|smallest|\brand\b|correlation|agreement|error rate",
     re.IGNORECASE,
 )
-_CENTRES = re.compile("mean|deviation|medoid|mode|centre", re.IGNORECASE)
+_CENTRES = re.compile(r"mean|deviation|medoid|\bmodes?\b|centre", re.IGNORECASE)
 _WITH_SE = ("estimate", "share", "mean", "odds_ratio", "se", "lower", "upper")
-_MOST_DIGITS = 5
+_IN_FORMULAS, _MOST_DIGITS = 5, 9
 
 
 def written(value: Any, about: str = "", decimals: int | None = None) -> str:
@@ -44,13 +45,13 @@ def written(value: Any, about: str = "", decimals: int | None = None) -> str:
     elif _SHARE.search(about) and abs(value) <= 1:
         decimals = 3
     else:
-        decimals = 0 if float(value).is_integer() else _decimals(value, 3)
+        decimals = 0 if float(value).is_integer() else max(0, _decimals(value, 3))
     if decimals > 7 or abs(value) >= 1e15:
         digits = 3 if abs(value) >= 1e15 else decimals - _decimals(value, 1) + 1
         return f"{value:.{max(digits - 1, 0)}e}" if value else "0"
     if isinstance(value, int):
         return f"{value:,}" if abs(value) > 9999 else str(value)  # Four digits may be a year.
-    return f"{value:z.{max(decimals, 0)}f}"
+    return f"{round(value, decimals):z.{max(decimals, 0)}f}"
 
 
 def written_table(
@@ -66,7 +67,7 @@ def written_table(
     typical = np.quantile(known[known > 0], 0.75) if (known > 0).any() else 0.01
     of_shares = int(np.clip(_decimals(typical, 2), 2, 4))
     # A reader computes with a formula's terms, which may nearly cancel.
-    columns, digits = [], _MOST_DIGITS if table.index.tolist()[-1:] == ["(constant)"] else 3
+    columns, digits = [], _IN_FORMULAS if table.index.tolist()[-1:] == ["(constant)"] else 3
     for j, (heading, column) in enumerate(table.items()):
         about, cells = str(heading), []
         says_share = _SHARE.search(f"{title} {about}") or "share" in table.columns
@@ -77,14 +78,17 @@ def written_table(
             if shares:
                 decimals = of_shares
             elif error > 0 and math.isfinite(error + number):
-                decimals = _supported(number, error, errors is None and "lower" not in table)
+                is_own = errors is not None or "se" in table or "lower" in table
+                decimals = _supported(number, error) if is_own else _of_centre(number, error)
             elif number and math.isfinite(number):
-                decimals = 2 if _CRITERION.search(about) else _decimals(number, digits)
-            if decimals is not None and not shares and not error > 0:
-                decimals = int(min(decimals, held))
+                usual = 2 if _CRITERION.search(about) else _decimals(number, digits)
+                decimals = int(max(0, min(usual, held)))
             cells.append(written(value, about, decimals))
             if errors is not None and cells[-1] and not np.isnan(error):
-                cells[-1] += f" ({written(error, '', decimals)})"
+                own = not shares and 0 < error < math.inf
+                cells[-1] += (
+                    f" ({written(error, '', _supported(error, error) if own else decimals)})"
+                )
         columns.append(cells)
     return columns
 
@@ -103,15 +107,18 @@ def _errors(title: str, table: pd.DataFrame, of_means: Mapping[Any, float]) -> F
     return errors
 
 
-def _supported(value: float, error: float, roughly: bool) -> int:
-    """The decimals that reach the second digit of ``error``. One that is only ``roughly`` the
-    value's own leaves the value two digits."""
+def _supported(value: float, error: float) -> int:
+    """The decimals that reach the second digit of ``error``, as far as ``value`` has them."""
+    # A summary may have rounded it to four decimals or five digits, and zeros must not be made up.
+    written_out = -int(Decimal(repr(float(value))).as_tuple().exponent)
+    held = max(written_out, min(4, _decimals(value, 5)))
+    return min(_decimals(error, 2), held, _decimals(value or error, _MOST_DIGITS))
+
+
+def _of_centre(value: float, error: float) -> int:
+    """``error`` is that of the variable's mean, so a value in other units may need two more."""
     decimals = _decimals(error, 2)
-    if not value:
-        return decimals
-    if roughly:
-        return max(decimals, min(_decimals(value, 2), decimals + 2))
-    return min(decimals, max(_decimals(value, _MOST_DIGITS), _decimals(error, 1)))
+    return max(0, decimals, min(_decimals(value, 2), decimals + 2) if value else 0)
 
 
 def _decimals(value: float, digits: int) -> int:

@@ -29,6 +29,7 @@ from mixreg.summary import Summary
 from mixreg.words import counted
 
 _ROWS_FOR_SPREADS = 2000
+_PAIRS, _MOST_IN_PAIRS = {"clusters", "classification", "modes"}, 4
 _TITLES = {"bic": "BIC", "icl": "ICL"}
 _ASSESSMENT_PLOTS = {
     "boxes": ("Box plots", "Each box holds the middle half of a group; its line is the median."),
@@ -79,17 +80,13 @@ class Outcome:
         """The last step, once the summary and the rows are complete."""
         if names:
             self.class_names, self.values["class_names"] = names, list(names.values())
-            self.summary, self.rows = (
-                named_summary(self.summary, names),
-                named_rows(self.rows, names),
-            )
+            self.summary = named_summary(self.summary, names)
+            self.rows = named_rows(self.rows, names)
 
     def errors_of_means(self) -> dict[Any, float]:
         """The standard error of each variable's mean, which says how many digits it deserves."""
-        numbers = self.data.iloc[sample_rows(len(self.data), _ROWS_FOR_SPREADS)].select_dtypes(
-            "number"
-        )
-        return dict((numbers.std() / np.sqrt(len(self.data))).items())
+        sample = self.data.iloc[sample_rows(len(self.data), _ROWS_FOR_SPREADS)]
+        return dict((sample.select_dtypes("number").std() / np.sqrt(len(self.data))).items())
 
 
 def drawing(reference: str, subject: Any) -> Callable[..., object]:
@@ -150,6 +147,9 @@ def outcome_of(
         summary.extend(assessed)
         values.update({**assessment.scalars(), **scalars})
         outcome.plots += _assessment_plots(fit, assessment)
+        # Pairs of the first few columns may miss those that separate the clusters.
+        if _PAIRS & set(_plot_kinds(fit)[:1]) and data.shape[1] > _MOST_IN_PAIRS:
+            outcome.plots.sort(key=lambda plot: plot.title != _ASSESSMENT_PLOTS["map"][0])
     return outcome
 
 
@@ -224,7 +224,7 @@ def _assessment_plots(fit: Any, assessment: Assessment) -> list[Plot]:
     """Those that the estimator does not draw in its own way."""
     own = set(_plot_kinds(fit))
     drawn = {kind.removesuffix("s") for kind in own} | own
-    scattered = own & {"clusters", "classification"} and assessment.data.shape[1] <= 2
+    scattered = own & _PAIRS and assessment.data.shape[1] <= 2
     if scattered or "projection" in own:
         drawn.add("map")
     if input_tag(fit, "categorical") and "profiles" in own:

@@ -96,6 +96,8 @@ def table_of(
         remarks.append("Standard errors are in brackets.")
     if {"se", "lower", "upper"} <= set(table.columns):
         remarks.append("se is the standard error; lower and upper bound a 95% interval.")
+    for axis in (axis for axis in (0, 1) if table.axes[axis].name == "cluster"):
+        table = table.rename({0: "noise"}, axis=axis)
     labels = [
         Column(heading(name), list(map(heading, table.index.get_level_values(level))))
         for level, name in enumerate(table.index.names)

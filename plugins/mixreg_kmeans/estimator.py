@@ -172,6 +172,10 @@ class KMeans(ChunkedClusterer):
         weights = 1.0 if sample_weight is None else sample_weights(sample_weight, len(values))
         return -float((((values - nearest) ** 2).sum(axis=1) * weights).sum())
 
+    def plot_kinds(self) -> list[str]:
+        """The plots of a report. `plot` also draws the steps, for teaching."""
+        return [kind for kind in self.plots if kind != "steps"]
+
     def summary(self) -> Summary:
         return wording.described(self, super().summary())
 

@@ -10,7 +10,7 @@ from mixreg import InputError, KMeans
 def test_every_kind_draws_with_no_options(shape):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=shape)).add_prefix(r"$\bad$ ")
     fit = KMeans(3, n_init=1, standardize=True).fit(table)
-    for kind in fit.plot_kinds():
+    for kind in fit.plots:
         figure = fit.plot(kind, figure=Figure())
         figure.draw_without_rendering()
         assert all(axes.collections for axes in figure.axes)

@@ -9,6 +9,8 @@ from playwright.sync_api import sync_playwright
 
 import mixreg
 from mixreg.plots.style import cluster_colour
+from mixreg.report.outcome import outcome_of
+from mixreg.report.page import write_page
 
 COLUMNS = ["<script>alert(1)//", "=1+1", r"$\frac$", "人口（千人）"]
 ROWS = ["<img src=x onerror=alert(1)>", "東京", r"$\sqrt$", "</svg>&amp;"]
@@ -62,6 +64,36 @@ def test_it_fits_the_window(page):
         box = each.bounding_box()
         assert min(box["width"], box["height"]) > 100
         assert width < 400 or box["x"] + box["width"] <= width
+
+
+def test_the_finding_and_its_picture_come_first_and_the_members_last(page):
+    assert plot(page, "Dendrogram").bounding_box()["y"] < 500
+    assert page.locator("section").last.get_attribute("id") == "members"
+
+
+@pytest.fixture(scope="module")
+def wide_report(tmp_path_factory):
+    """Thirteen criteria, intervals, and long names; and 25 clusters across."""
+    table = mixreg.datasets.load("cheating").dropna()
+    classes = mixreg.LatentClass([1, 2], n_init=5).fit(table, covariates="GPA")
+    classes.name_classes(["Students who never cheated", "Cheated_in_more_ways_than_one_" * 2])
+    folder = tmp_path_factory.mktemp("wide")
+    mixreg.write_report(classes, folder / "classes.html")
+    fit = mixreg.KMeans(25, n_init=1).fit(mixreg.datasets.load("faithful"))
+    outcome = outcome_of(fit, fit.data_, "clusterer")
+    write_page(folder / "clusters.html", outcome, [])
+    return folder
+
+
+@pytest.mark.parametrize("width", [320, 500, 718, 1280])
+@pytest.mark.parametrize(("name", "last"), [("classes", "identified"), ("clusters", "25")])
+def test_no_table_is_clipped(browser, wide_report, name, last, width):
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.emulate_media(media="print" if width == 718 else "screen")  # A4 within its margins.
+    page.goto((wide_report / f"{name}.html").as_uri())
+    assert page.locator(f'td[data-label$=" {last}"]').first.is_visible()
+    hidden = "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText)"
+    assert page.locator(".frame, html").evaluate_all(hidden) == []
 
 
 def test_no_figure_is_broken_across_lines(page):

@@ -45,6 +45,11 @@ def test_errors_join_their_estimates():
     assert cells == [["0.046 (0.015)", "0.000 (0.000)"]]
 
 
+def test_no_digit_is_made_up_or_kept_past_the_error():
+    table, errors = pd.DataFrame({1: [1980.2, 101490.0]}), pd.DataFrame({1: [0.0031234, 9639.7]})
+    assert written_table("Estimates", table, errors, {}) == [["1980.2 (0.0031)", "101500 (9600)"]]
+
+
 def test_means_have_the_digits_of_their_variable():
     table = pd.DataFrame({1: [45.123456, 3694.987]}, ["latitude", "mass"])
     errors = {"latitude": 0.0004, "mass": 44.0}
@@ -53,9 +58,9 @@ def test_means_have_the_digits_of_their_variable():
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.floats(-1e100, 1e100), st.floats(1e-100, 1e100))
+@given(st.floats(-1e14, 1e14), st.floats(1e-100, 1e14))
 def test_rounding_moves_an_estimate_by_less_than_its_error(estimate, error):
     table = pd.DataFrame({"estimate": [estimate], "se": [error]})
     [text], [of_error] = written_table("Estimates", table, None, {})
-    assert abs(float(text) - estimate) <= max(error, 1e-2 * abs(estimate) * (abs(estimate) > 1e14))
-    assert float(of_error) == pytest.approx(error, rel=0.5)
+    assert abs(float(text) - estimate) <= max(error, 1e-8 * abs(estimate))
+    assert float(of_error) == pytest.approx(error, rel=0.05)

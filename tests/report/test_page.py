@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import mixreg
-from mixreg.report.outcome import Outcome
+from mixreg.report.outcome import Outcome, outcome_of
 from mixreg.report.page import write_page
 from mixreg.summary import Summary
 
@@ -76,3 +76,20 @@ def test_the_bic_plot_is_on_the_scale_of_the_contenders(iris):
     assert high - low < (bics[0] - bics[-1]) / 5
     assert figure.legends[0].get_texts()[0].get_text() == "VEV"  # As in R.
     assert fit.plot("bic", zoom=False).axes[0].get_ylim()[0] < bics[-1]
+
+
+def test_a_wide_table_opens_with_a_picture_of_every_column():
+    fit = mixreg.KMeans(2).fit(mixreg.datasets.load("USairpollution"))
+    assert outcome_of(fit, fit.data_, "clusterer").plots[0].title.endswith("in two dimensions")
+
+
+def test_transitions_are_matrices_and_each_wave_has_its_probabilities():
+    generator = np.random.default_rng(0)
+    state = generator.random((3, 200, 1)) < 0.5
+    answers = generator.random((3, 200, 3)) < np.where(state, 0.9, 0.1)
+    names = [f"{item}_{wave}" for wave in (1, 2, 3) for item in "abc"]
+    fit = mixreg.LatentTransition(2, n_init=3).fit(pd.DataFrame(np.hstack(answers), columns=names))
+    matrices = fit.summary().tables["Transition probabilities"]
+    np.testing.assert_allclose(matrices.loc["2 → 3"], fit.transitions_[1], atol=5e-5)
+    rows = fit.row_results()
+    np.testing.assert_array_equal(rows["probability_2_3"], fit.posteriors_[:, 2, 1])
