@@ -10,11 +10,11 @@ from sklearn.datasets import make_blobs
 
 import mixreg
 from benchmarks.harness import Row, beside, in_python, in_r
-from benchmarks.samples import size
+from benchmarks.samples import closeness, size
 from mixreg.arrays import Floats
+from mixreg.distances.cases import likert, with_gaps
 from mixreg_hclust.diana import Diana
 from mixreg_hclust.hclust import HClust
-from mixreg_hclust.r.cases import likert
 from mixreg_validation.session import RSession
 
 
@@ -45,6 +45,10 @@ def rows() -> Iterator[Row]:
             yield from _beside_r(r, likert(2_500, 10), linkage)
         yield from _diana(r, noise(2_000, 10))
         yield from _diana(r, likert(700, 5))
+    with RSession(["pvclust", "vegan"]) as r:
+        yield from _support(r, groups(500, 14), "correlation", 1000)
+        yield from _support(r, with_gaps(groups(900, 70)), "correlation", 100)
+        yield from _support(r, groups(5_000, 30), "euclidean", 100)
     for linkage in ("single", "ward"):
         yield from _beside_fastcluster("no groups", noise(100_000, 6), linkage)
 
@@ -103,6 +107,18 @@ def _beside_r(r: RSession, table: Floats, linkage: str) -> Iterator[Row]:
 def _diana(r: RSession, table: Floats) -> Iterator[Row]:
     peers = {"R": in_r(r, "diana(x)$merge", x=table)}
     yield from beside(f"diana, {size(table)}", partial(Diana().fit, table), peers, _merges, 20)
+
+
+def _support(r: RSession, table: Floats, metric: str, count: int) -> Iterator[Row]:
+    tree = HClust(linkage="average", metric=metric, variables=True)
+    code = "set.seed(1); pvclust(x, method.dist = name, nboot = count, quiet = TRUE)$edges$au"
+    yield from beside(
+        f"support for branches, {metric}, {size(table)}, 10 x {count:,} samples",
+        lambda: tree.fit(table).bootstrap(count).table["au"],
+        {"pvclust": in_r(r, code, x=table, name=metric, count=count)},
+        lambda ours, theirs: f"AU {closeness(ours, theirs[:-1])}",
+        20,
+    )
 
 
 def _heights(fit: HClust, theirs: Floats) -> str:

@@ -12,6 +12,7 @@ from mixreg.arrays import Floats, Ints
 from mixreg.base import Estimator, cluster_numbers
 from mixreg.compute.rmath import centre_and_scale
 from mixreg.data.inputs import as_frame, numeric_values
+from mixreg.distances.clusterer import MetricSetting, Source, distances_of
 from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
 from mixreg.mixture.people import People
@@ -58,6 +59,12 @@ def own_distances(fit: Any) -> Callable[[Ints], Floats] | None:
         return None
     plain = fit.metric_ == "euclidean" and not fit.data_.isna().any(axis=None)
     return None if plain else fit.dissimilarities
+
+
+def distances_like(estimator: Any, X: Any, metric: MetricSetting) -> Source:
+    """The distances in ``X`` by ``metric``: on z-scores if the estimator standardises."""
+    settings = settings_of(estimator)
+    return distances_of(X, metric, settings.get("p") or 2, bool(settings.get("standardize")))
 
 
 def k_parameter(estimator: Any) -> str | None:

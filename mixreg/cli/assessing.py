@@ -49,7 +49,7 @@ def assessed(
             _add_elbow(outcome, fitted.elbow)
             _say_how_k_was_chosen(outcome.summary, fitted.elbow)
         elif is_tree(fitted.fit) and (ks := _ks_given(fitted)):
-            with suppress(InputError):  # Text, gaps and distances have no sums of squares.
+            with suppress(InputError):  # A tree of variables has no such table.
                 _add_elbow(outcome, elbow(fitted.fit, fitted.X, ks))
         if options.gap is not None:
             _add_gap(outcome, fitted, options.gap, seed)
@@ -112,7 +112,8 @@ def _add_gap(outcome: Outcome, fitted: "Fitted", n_references: int, seed: int) -
     summary = gap.summary()
     summary.methods = (
         f"The gap statistic (Tibshirani, Walther and Hastie 2001) used unsquared distances and "
-        f"{n_references} uniform reference sets along the principal components."
+        f"{n_references} uniform reference sets along the principal "
+        f"{'components' if gap.n_axes is None else 'coordinates of the distances'}."
     )
     summary.references = [citations.GAP]
     if gap.n_rows < len(fitted.X):

@@ -49,12 +49,19 @@ class Metric:
     prepare: Reference | None = None
     """``prepare(table, settings)`` returns the float array whose rows ``distance`` compares,
     given a DataFrame and the estimator's parameters."""
+    learn: Reference | None = None
+    """``learn(table)`` returns what ``prepare`` takes from the table as a whole, such as ranges,
+    as lists and arrays. It arrives as ``settings["learned"]``, also for new rows."""
     sweep: Reference | None = None
     """The same distance from one row to many, for rows without gaps: see
     `mixreg.distances.sweeps`."""
     mixed: bool = False
     """Whether ``prepare`` takes text and categories. It then gets the columns unstandardised."""
+    amounts: bool = False
+    """Whether it compares amounts, such as counts, so that a negative value is an error."""
     squared: bool = False
     """Whether the results are squared distances already."""
     ignores_constants: bool = False
     """Whether a column with one value adds nothing to the distance between complete rows."""
+    compiled: bool = True
+    """False calls ``distance`` as Python, so that it may use any library."""

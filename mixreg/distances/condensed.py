@@ -99,7 +99,19 @@ def condensed(source: Distances, n_jobs: int | None, squared: bool = False) -> F
 
 def square(source: Distances, n_jobs: int | None = None) -> Floats:
     """The n x n matrix of distances. It is refused if it would not fit in memory."""
-    from scipy.spatial.distance import squareform  # Slow to import.
+    from mixreg.distances.table import TableDistances
 
-    require_memory(3 * matrix_bytes(len(source.names)), "The matrix", "Ask for fewer rows.")
-    return np.asarray(squareform(condensed(source, n_jobs)[:-WIDTH]))
+    n = len(source.names)
+    require_memory(3 * matrix_bytes(n), "The matrix", "Ask for fewer rows.")
+    if not (isinstance(source, TableDistances) and source.all_by_sweep):
+        from scipy.spatial.distance import squareform  # Slow to import.
+
+        return np.asarray(squareform(condensed(source, n_jobs)[:-WIDTH]))
+    # Sweeping both halves is quicker than mirroring one.
+    out, size = np.empty((n, n)), 1 + min(_PAIRS_AT_ONCE, _TERMS_AT_ONCE // source.terms) // n
+
+    def fill(first: int) -> None:
+        source.from_rows(np.arange(first, min(first + size, n)), out[first : first + size])
+
+    map_threads(fill, range(0, n, size), n_jobs, "Distances")
+    return out

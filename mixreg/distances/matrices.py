@@ -53,7 +53,19 @@ def refuse_distances(frame: pd.DataFrame) -> pd.DataFrame:
     if is_distance_matrix(frame):
         raise InputError(
             "The table is a matrix of distances: square, symmetric, and 0 on the diagonal. "
-            'Trees and silhouettes take it with metric="precomputed" (--metric precomputed). '
+            'Trees, PAM and silhouettes take it with metric="precomputed" (--metric precomputed). '
             "Other methods need the measurements themselves."
         )
     return frame
+
+
+def principal_coordinates(square: Floats) -> tuple[Floats, Floats]:
+    """Classical scaling (Gower 1966): points on the axes of the centred −D²/2, and its eigenvalues.
+
+    The largest comes first. Negative ones measure how far the distances are from Euclidean.
+    """
+    products = -(square**2) / 2
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh(products)
+    return (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1], values[::-1]

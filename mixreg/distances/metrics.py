@@ -4,7 +4,11 @@ A column counts for a pair if its term is not NaN. Sums over c of p columns are 
 """
 
 import math
+from dataclasses import replace
 
+import numpy as np
+
+from mixreg import Metric
 from mixreg.arrays import Floats
 from mixreg.compute.compiled import kernel
 
@@ -37,13 +41,13 @@ def manhattan(x: Floats, y: Floats) -> float:
     return total / (count / len(x))
 
 
-def diana_euclidean(x: Floats, y: Floats) -> float:
-    """R's diana multiplies by p/c where dist divides by c/p, which rounds differently."""
+def daisy_euclidean(x: Floats, y: Floats) -> float:
+    """R's cluster package multiplies by p/c where dist divides by c/p, which rounds differently."""
     total, count = _sum_of_powers(x, y, len(x), 2.0)
     return math.sqrt(total * (len(x) / count))
 
 
-def diana_manhattan(x: Floats, y: Floats) -> float:
+def daisy_manhattan(x: Floats, y: Floats) -> float:
     total, count = _sum_of_powers(x, y, len(x), 1.0)
     return total * (len(x) / count)
 
@@ -102,6 +106,54 @@ def correlation(x: Floats, y: Floats) -> float:
     return max(0.0, 1 - xy / math.sqrt(xx * yy)) if xx * yy > 0 else math.nan
 
 
+@kernel()
+def _shared_ranks(x: Floats, y: Floats) -> Floats:
+    """Twice the ranks of x, less 1, in the columns that y has too."""
+    shared = x[~np.isnan(x - y)]
+    ordered = np.sort(shared)
+    return np.searchsorted(ordered, shared) + np.searchsorted(ordered, shared, "right") + 0.0
+
+
+_correlation = kernel()(correlation)
+
+
+def spearman(x: Floats, y: Floats) -> float:
+    """1 − ρ. The columns that both rows have are ranked afresh, as in R."""
+    return _correlation(_shared_ranks(x, y), _shared_ranks(y, x))
+
+
+def cosine(x: Floats, y: Floats) -> float:
+    """1 − x·y / (|x| |y|), over the columns that both rows have."""
+    xx = yy = xy = 0.0
+    for j in range(len(x)):
+        if not math.isnan(x[j] - y[j]):
+            xx += x[j] * x[j]
+            yy += y[j] * y[j]
+            xy += x[j] * y[j]
+    return max(0.0, 1 - xy / math.sqrt(xx * yy)) if xx * yy > 0 else math.nan
+
+
+@kernel(inline="always")
+def _bray_curtis(x: Floats, y: Floats) -> float:
+    apart = total = 0.0
+    for j in range(len(x)):
+        if not math.isnan(x[j] - y[j]):
+            apart += abs(x[j] - y[j])
+            total += x[j] + y[j]
+    return apart / total
+
+
+def bray(x: Floats, y: Floats) -> float:
+    """Σ |x − y| / Σ (x + y)"""
+    return _bray_curtis(x, y)
+
+
+def ruzicka(x: Floats, y: Floats) -> float:
+    """1 − Σ min(x, y) / Σ max(x, y), which is 2B / (1 + B) for Bray and Curtis's B."""
+    b = _bray_curtis(x, y)
+    return 2 * b / (1 + b)
+
+
 def gower(x: Floats, y: Floats) -> float:
     """The mean of min(|x − y|, 1), for rows coded by `preparation.gower_codes`."""
     total, count = 0.0, 0
@@ -111,3 +163,9 @@ def gower(x: Floats, y: Floats) -> float:
             total += min(gap, 1.0)
             count += 1
     return total / count
+
+
+def rounded_as_daisy(metric: Metric) -> Metric:
+    """``metric`` as R's diana, pam and clara compute it for rows with gaps."""
+    own = {"euclidean": daisy_euclidean, "manhattan": daisy_manhattan}
+    return replace(metric, distance=own.get(metric.name, metric.distance))

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mixreg import InputError
-from mixreg.arrays import Floats
+from mixreg.arrays import Floats, Ints
 from mixreg.data.inputs import as_frame, has_column_names, numeric_values
-from mixreg.distances.condensed import describe_pair, first_unusable, pairs_before
+from mixreg.distances.condensed import describe_pair, first_unusable, pairs_before, row_offsets
 from mixreg.distances.matrices import fault_of, refuse_distances, slack
 
 _BAND = 256
@@ -33,13 +33,34 @@ class GivenDistances:
             out[:] = self.values[start : start + len(out)]
         else:
             np.concatenate([self.values[i, i + 1 :] for i in range(first, last)], out=out)
-        if first_unusable(out) is None:
+        self._check(out, range(start, start + len(out)))
+
+    def take(self, rows: Ints) -> "GivenDistances":
+        among = self.from_rows(rows, rows)
+        return GivenDistances(among, self.names[rows], is_symmetric=True)
+
+    def from_rows(self, rows: Ints, columns: Ints | None = None) -> Floats:
+        """The distances from some of the objects to all, or to ``columns``: a line for each."""
+        n = len(self.names)
+        columns = np.arange(n) if columns is None else columns
+        out, offsets = np.zeros((len(rows), len(columns))), row_offsets(n)
+        for line, row in zip(out, rows, strict=True):
+            others = columns != row
+            i, j = np.minimum(row, columns[others]), np.maximum(row, columns[others])
+            found = self.values[offsets[i] + j] if self.values.ndim == 1 else self.values[i, j]
+            self._check(found, offsets[i] + j)
+            line[others] = found
+        return out
+
+    def _check(self, found: Floats, places: Ints | range) -> None:
+        """``places`` are those of the distances in condensed order."""
+        if first_unusable(found) is None:
             return
-        out[(out < 0) & (out >= -self._slack)] = 0  # Rounding took these below 0.
-        if (place := first_unusable(out)) is not None:
+        found[(found < 0) & (found >= -self._slack)] = 0  # Rounding took these below 0.
+        if (place := first_unusable(found)) is not None:
             raise InputError(
-                f"The distance between {describe_pair(self.names, start + place)} is "
-                f"{out[place]}. Distances must be finite and not negative: correct it."
+                f"The distance between {describe_pair(self.names, places[place])} is "
+                f"{found[place]}. Distances must be finite and not negative: correct it."
             )
 
     @cached_property

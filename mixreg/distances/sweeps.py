@@ -35,7 +35,7 @@ def sqeuclidean(x: Floats, strips: Floats, first: int, last: int, out: Floats) -
 
 
 def correlation(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
-    """For centred rows of length 1, 1 − r is half the squared distance."""
+    """For rows of length 1, 1 − x·y is half the squared distance. If they are centred, x·y is r."""
     for s in range(first, last):
         lanes.store(_squared_gaps(x, strips, s) * 0.5, out, s * lanes.WIDTH)
 
@@ -76,6 +76,27 @@ def binary(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> Non
             either += lanes.maximum(y_on, x_on)
             only_one += lanes.absolute(y_on - x_on)
         lanes.store(only_one / lanes.maximum(either, 1.0), out, s * lanes.WIDTH)
+
+
+@kernel(inline="always")
+def _bray_curtis(x: Floats, strips: Floats, s: int) -> Lanes:
+    apart = total = lanes.full(0.0)
+    for j in range(len(x)):
+        y = lanes.load(strips, s, j)
+        apart += lanes.absolute(y - x[j])
+        total += y + x[j]
+    return apart / total
+
+
+def bray(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
+    for s in range(first, last):
+        lanes.store(_bray_curtis(x, strips, s), out, s * lanes.WIDTH)
+
+
+def ruzicka(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:
+    for s in range(first, last):
+        b = _bray_curtis(x, strips, s)
+        lanes.store(2.0 * b / (1.0 + b), out, s * lanes.WIDTH)
 
 
 def gower(x: Floats, strips: Floats, first: int, last: int, out: Floats) -> None:

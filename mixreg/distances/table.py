@@ -13,6 +13,7 @@ from mixreg import InputError, Metric
 from mixreg.arrays import Floats, Ints
 from mixreg.compute import lanes
 from mixreg.compute.lanes import WIDTH
+from mixreg.data.inputs import describe_row
 from mixreg.distances.compiling import DISTANCE, INDICES, ROW, STRIPS, SWEEP, TABLE, driver, pointer
 from mixreg.distances.condensed import describe_pair, first_unusable, pairs_before
 from mixreg.references import resolve
@@ -36,7 +37,7 @@ class TableDistances:
         sweep = self.metric.sweep
         return sweep and pointer(resolve(sweep), SWEEP, f"metric {self.metric.name!r}")
 
-    @property
+    @cached_property
     def all_by_sweep(self) -> bool:
         return not self._by_pairs.any()
 
@@ -54,45 +55,80 @@ class TableDistances:
         return replace(self, values=self.values[rows], names=self.names[rows])
 
     def fill(self, first: int, last: int, out: Floats) -> None:
-        if not self._by_pairs.all():
-            fill = driver(_fill_by_sweeps, TABLE, STRIPS, SWEEP, int64, int64, ROW)
-            fill(self.values, self._strips, self.sweep, first, last, out)
-        if not self.all_by_sweep:
-            function = resolve(self.metric.distance)
-            distance = pointer(function, DISTANCE, f"metric {self.metric.name!r}")
-            fill = driver(_fill_by_pairs, TABLE, INDICES, DISTANCE, int64, int64, ROW)
-            fill(self.values, self._by_pairs, distance, first, last, out)
+        self._fill(self.values[first:last], np.arange(first, last) + 1, out)
         if (place := first_unusable(out)) is not None:
             pair = describe_pair(self.names, pairs_before(first, len(self.names)) + place)
-            cause = "They have no usable column in common" if math.isnan(out[place]) else ""
-            raise InputError(
-                f"The {self.metric.name} distance between {pair} is {out[place]}. "
-                f"{cause or 'It must be finite and not negative'}: drop one of them, "
-                "fill any gaps, or choose another metric."
-            )
+            raise self._refusal(pair, out[place])
+
+    def from_rows(self, rows: Ints, out: Floats | None = None) -> Floats:
+        """The distances from some of the rows to all: a line for each of ``rows``."""
+        out = np.empty((len(rows), len(self.names))) if out is None else out
+        self._fill(self.values[rows], np.zeros(len(rows), np.int64), out.reshape(-1))
+        out[np.arange(len(rows)), rows] = 0
+        if (place := first_unusable(out.reshape(-1))) is not None:
+            i, j = divmod(place, len(self.names))
+            pair = f"{describe_row(self.names, rows[i])} and {describe_row(self.names, j)}"
+            raise self._refusal(pair, out[i, j])
+        return out
+
+    def from_points(self, points: Floats, noun: str) -> Floats:
+        """As `from_rows`, for prepared rows from elsewhere. An error calls each a ``noun``."""
+        out = np.empty((len(points), len(self.names)))
+        self._fill(np.array(points, order="C"), np.zeros(len(points), np.int64), out.reshape(-1))
+        if (place := first_unusable(out.reshape(-1))) is not None:
+            i, j = divmod(place, len(self.names))
+            raise self._refusal(f"{describe_row(self.names, j)} and {noun} {i + 1}", out[i, j])
+        return out
+
+    def _fill(self, points: Floats, starts: Ints, out: Floats) -> None:
+        """The distances from each point to the rows from its start on, end to end."""
+        if not self._by_pairs.all():
+            fill = driver(_fill_by_sweeps, TABLE, INDICES, STRIPS, int64, SWEEP, ROW)
+            fill(points, starts, self._strips, len(self.values), self.sweep, out)
+        has_gap = np.isnan(points).any(axis=1).astype(np.int64)
+        if self.all_by_sweep and not has_gap.any():
+            return
+        fill, distance = _fill_by_pairs, resolve(self.metric.distance)
+        if self.metric.compiled:
+            fill = driver(fill, TABLE, INDICES, INDICES, TABLE, INDICES, DISTANCE, ROW)
+            distance = pointer(distance, DISTANCE, f"metric {self.metric.name!r}")
+        fill(points, starts, has_gap, self.values, self._by_pairs, distance, out)
+
+    def _refusal(self, pair: str, distance: float) -> InputError:
+        cause = "They have no usable column in common" if math.isnan(distance) else ""
+        return InputError(
+            f"The {self.metric.name} distance between {pair} is {distance}. "
+            f"{cause or 'It must be finite and not negative'}: drop one of them, "
+            "fill any gaps, or choose another metric."
+        )
 
 
 def _fill_by_pairs(
-    values: Floats, wanted: Ints, distance: Any, first: int, last: int, out: Floats
+    points: Floats,
+    starts: Ints,
+    has_gap: Ints,
+    values: Floats,
+    wanted: Ints,
+    distance: Any,
+    out: Floats,
 ) -> None:
     place = 0
-    for i in range(first, last):
-        x = values[i]
-        for j in range(i + 1, len(values)):
-            if wanted[i] | wanted[j]:
+    for i in range(len(points)):
+        x = points[i]
+        for j in range(starts[i], len(values)):
+            if has_gap[i] | wanted[j]:
                 out[place] = distance(x, values[j])
             place += 1
 
 
 def _fill_by_sweeps(
-    values: Floats, strips: Floats, sweep: Any, first: int, last: int, out: Floats
+    points: Floats, starts: Ints, strips: Floats, n: int, sweep: Any, out: Floats
 ) -> None:
-    n = len(values)
     to_all = np.empty(len(strips) * WIDTH)
     place = 0
-    for i in range(first, last):
-        sweep(values[i], strips, (i + 1) // WIDTH, len(strips), to_all)
-        source, target = to_all[i + 1 : n], out[place:]
+    for i in range(len(points)):
+        sweep(points[i], strips, starts[i] // WIDTH, len(strips), to_all)
+        source, target = to_all[starts[i] : n], out[place:]
         for j in range(len(source)):
             target[j] = source[j]
         place += len(source)

@@ -161,7 +161,8 @@ class Encoder:
                 raise ModelFileError(
                     f"This {type(fit).__name__} cannot be saved: its attribute {name} holds "
                     f"{what}. A model file takes numbers, text, arrays, pandas objects, "
-                    "registered estimators, and lists, tuples and dicts of those."
+                    "registered estimators, and lists, tuples and dicts of those. It holds no "
+                    "code: register a metric as a mixreg.Metric, and give its name."
                 ) from None
         return _node("estimator", **methods.identity(fit), attributes=attributes)
 

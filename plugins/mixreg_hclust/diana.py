@@ -1,21 +1,19 @@
 """Divisive hierarchical clustering."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from mixreg import Metric, Schema
+from mixreg.distances.clusterer import MetricSetting
 from mixreg.distances.condensed import Distances, condensed
-from mixreg.distances.metrics import diana_euclidean, diana_manhattan
+from mixreg.distances.metrics import rounded_as_daisy
 from mixreg.summary import Summary
 from mixreg_hclust import wording
 from mixreg_hclust.hierarchy import Hierarchy
 from mixreg_hclust.routes import require_matrix
 from mixreg_hclust.stored_matrix.division import divide
 from mixreg_hclust.tree.coding import Merges
-
-_OWN_ROUNDING = {"euclidean": diana_euclidean, "manhattan": diana_manhattan}
 
 
 class Diana(Hierarchy):
@@ -25,7 +23,7 @@ class Diana(Hierarchy):
     ----------
     n_clusters : int or sequence of int, default=2
         The number of clusters, or several numbers.
-    metric : str, default="euclidean"
+    metric : str or callable, default="euclidean"
         Any metric of HClust, such as euclidean, manhattan, gower or precomputed.
     height : float or sequence of float, optional
         Cut where no cluster is wider than this (or several), instead of into n_clusters.
@@ -61,7 +59,7 @@ class Diana(Hierarchy):
         self,
         n_clusters: int | Sequence[int] = 2,
         *,
-        metric: str = "euclidean",
+        metric: MetricSetting = "euclidean",
         height: float | Sequence[float] | None = None,
         p: float = 2.0,
         standardize: bool = False,
@@ -83,8 +81,7 @@ class Diana(Hierarchy):
         return Merges(np.column_stack([order[gaps], order[gaps + 1]]), self.banner_[gaps], n_tied)
 
     def chosen_metric(self) -> Metric:
-        metric = super().chosen_metric()
-        return replace(metric, distance=_OWN_ROUNDING.get(metric.name, metric.distance))
+        return rounded_as_daisy(super().chosen_metric())
 
     def summary(self) -> Summary:
         return wording.divisive(self, super().summary())

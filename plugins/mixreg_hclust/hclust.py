@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 from mixreg import Linkage, Schema, registry
+from mixreg.arrays import Floats, Ints
+from mixreg.distances.clusterer import MetricSetting
 from mixreg.distances.condensed import Distances
 from mixreg.distances.table import TableDistances
 from mixreg.summary import Summary
 from mixreg_hclust import wording
 from mixreg_hclust.hierarchy import Hierarchy
 from mixreg_hclust.routes import merges_of
+from mixreg_hclust.stored_matrix.agglomeration import agglomerate_each
 from mixreg_hclust.tree.coding import Merges
 
 
@@ -22,9 +25,10 @@ class HClust(Hierarchy):
     linkage : str, default="complete"
         One of single (nearest-neighbour), complete (furthest-neighbour), average (between-groups),
         ward.D2 (ward), ward.D, mcquitty, centroid and median, or a plugin's.
-    metric : str, default="euclidean"
+    metric : str or callable, default="euclidean"
         One of euclidean, sqeuclidean, manhattan, maximum, minkowski, canberra, binary, correlation,
-        gower (for mixed columns) and precomputed (the data are distances), or a plugin's.
+        spearman, cosine, hellinger, bray, ruzicka (quantitative Jaccard), gower (for mixed columns)
+        and precomputed (the data are distances); a plugin's; or a function of two rows.
     height : float or sequence of float, optional
         Cut the tree at this height, or several, instead of into n_clusters.
     p : float, default=2.0
@@ -56,7 +60,7 @@ class HClust(Hierarchy):
         n_clusters: int | Sequence[int] = 2,
         *,
         linkage: str = "complete",
-        metric: str = "euclidean",
+        metric: MetricSetting = "euclidean",
         height: float | Sequence[float] | None = None,
         p: float = 2.0,
         standardize: bool = False,
@@ -80,6 +84,10 @@ class HClust(Hierarchy):
         merges = merges_of(source, linkage, self.squared_inside_, self.r_compat, self.n_jobs)
         self.linkage_, self.ties_as_in_r_ = linkage.name, merges.ties_as_in_r
         return merges
+
+    def grow_each(self, distances: Floats) -> Ints:
+        squares = distances**2 if self.squared_inside_ else distances
+        return agglomerate_each(squares, len(self.order_), registry.linkages[self.linkage_])
 
     def summary(self) -> Summary:
         return wording.agglomerative(self, super().summary())

@@ -2,25 +2,32 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Schema
-from mixreg.arrays import Floats
+from mixreg.arrays import Floats, Ints
 from mixreg.base import cluster_numbers
 from mixreg.compute.lanes import WIDTH
 from mixreg.compute.parallel import thread_count
 from mixreg.data.row_names import shown_names
 from mixreg.distances.clusterer import PRECOMPUTED, DistanceClusterer
 from mixreg.distances.condensed import Distances, condensed, matrix_bytes
+from mixreg.distances.precomputed import GivenDistances
 from mixreg.limits import require_memory
 from mixreg.references import Reference
+from mixreg.rrandom import Seed
 from mixreg_hclust.tree import coding, cuts
 from mixreg_hclust.tree.cophenetic import Cophenetic, correlation
 from mixreg_hclust.tree.schedule import schedule
+
+if TYPE_CHECKING:
+    from mixreg_hclust.support.result import Support
 
 
 class Hierarchy(DistanceClusterer):
@@ -96,6 +103,11 @@ class Hierarchy(DistanceClusterer):
         """For ``fit``: the merges that make the tree."""
         raise NotImplementedError
 
+    def grow_each(self, distances: Floats) -> Ints:
+        """For `bootstrap`: `Merges.pairs` of another tree for each row of condensed distances."""
+        spare = copy(self)  # Growing leaves its marks.
+        return np.array([spare.grow(GivenDistances(each, self._names)).pairs for each in distances])
+
     @property
     def memberships_(self) -> pd.DataFrame:
         return self._membership_table(self._counts, "k" if self.cut_height_ is None else "height")
@@ -143,6 +155,35 @@ class Hierarchy(DistanceClusterer):
         if self._given_correlation is not None:
             return self._given_correlation
         return correlation(self.training_distances(), self._as_distances(), self.n_jobs)
+
+    def bootstrap(
+        self,
+        n_resamples: int = 1000,
+        *,
+        scales: Sequence[float] | None = None,
+        random_state: Seed = 1,
+    ) -> "Support":
+        """Each branch's support by the multiscale bootstrap, as R's ``pvclust``.
+
+        For a tree of variables the rows are resampled, and for a tree of rows the columns.
+
+        Parameters
+        ----------
+        n_resamples : int, default=1000
+            The number of trees at each scale.
+        scales : sequence of float, optional
+            The sizes of the samples, as multiples of the data's: by default 0.5, 0.6, ..., 1.4.
+        random_state : int, RRandom, RandomState or None, default=1
+            With the same seed, the samples are R's.
+
+        Returns
+        -------
+        Support
+        """
+        from mixreg_hclust.support.resampling import multiscale_bootstrap
+
+        check_is_fitted(self)
+        return multiscale_bootstrap(self, n_resamples, scales, random_state)
 
     def object_names(self) -> pd.Index:
         """The names of the objects; their numbers from 1 if they have none."""

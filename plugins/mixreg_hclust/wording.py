@@ -93,13 +93,6 @@ def divisive(fit: "Diana", summary: Summary) -> Summary:
     return summary
 
 
-def metric_phrase(fit: Hierarchy) -> str:
-    if fit.metric_ == PRECOMPUTED:
-        return "precomputed distances"
-    phrase = fit.chosen_metric().description or f"{fit.metric_} distance"
-    return f"{phrase} (p = {fit.get_params()['p']:g})" if fit.metric_ == "minkowski" else phrase
-
-
 def _objects(fit: Hierarchy) -> str:
     return "variables" if fit.of_variables_ else "rows"
 
@@ -113,7 +106,7 @@ def _describe(
     clusters = counted(k, "cluster")
     opening = name if "." in name else name[0].upper() + name[1:]  # R's ward.D keeps its case.
     summary.headline = (
-        f"{opening} on {metric_phrase(fit)} puts the {n:,} {objects} into {clusters}{listed}."
+        f"{opening} on {fit.metric_phrase()} puts the {n:,} {objects} into {clusters}{listed}."
     )
     summary.facts |= {"Metric": fit.metric_, "Clusters": k}
     cuts, place = fit.memberships_, ""
@@ -121,7 +114,7 @@ def _describe(
         summary.facts["Cut at height"] = fit.cut_height_
         place = f"at height {fit.cut_height_:g} "
     summary.methods = (
-        f"The {n:,} {objects} were grouped by {method} ({citation[0]}), using {metric_phrase(fit)}"
+        f"The {n:,} {objects} were grouped by {method} ({citation[0]}), using {fit.metric_phrase()}"
         f"{' on z-scores' if fit.scale_ is not None else ''}. The tree was cut "
         f"{place}into {clusters}."
     )
@@ -136,15 +129,7 @@ def _describe(
         summary.notes.append(
             f"The cut into {clusters} falls between merges of equal height, so a tie decided it."
         )
-    if fit.metric_ == "gower" and len(flags := fit.data_.select_dtypes("bool").columns):
-        summary.notes.append(
-            f"Two rows that are both False do not count as alike in: {', '.join(map(str, flags))}. "
-            "Make such a column categorical if they should."
-        )
-    if n_gaps := int(fit.data_.isna().any(axis=1).sum()):
-        summary.notes.append(
-            f"Rows with gaps: {n_gaps:,}. Each distance uses the values that both {objects} have."
-        )
+    summary.notes += fit.metric_notes()
 
 
 def _add_correlation(fit: Hierarchy, summary: Summary) -> None:

@@ -18,12 +18,12 @@ from scipy.spatial.distance import pdist, squareform
 import mixreg
 from mixreg import Diana, HClust, InputError, Linkage, Metric, PluginError, registry
 from mixreg.distances import compiling
+from mixreg.distances.cases import likert
 from mixreg.distances.condensed import row_offsets
 from mixreg.distances.table import TableDistances
 from mixreg.references import resolve
 from mixreg_hclust import routes
 from mixreg_hclust.linkages import LINKAGES
-from mixreg_hclust.r.cases import likert
 from mixreg_hclust.stored_data.centroid import centroid
 from mixreg_hclust.stored_matrix import agglomeration, division
 from mixreg_hclust.stored_matrix.nn_chain import nn_chain
@@ -225,11 +225,11 @@ def bray_curtis(x, y):
 
 
 def test_a_strangers_linkage_and_metric(from_r, arrests):
-    with plugin([Linkage("flexible", flexible)], [Metric("bray", bray_curtis)]):
+    with plugin([Linkage("flexible", flexible)], [Metric("bray-curtis", bray_curtis)]):
         fit = HClust(linkage="flexible").fit(arrests)
         assert_allclose(fit.height_, np.array(from_r["flexible"], float), rtol=1e-13)
         assert "flexible linkage" in fit.summary().methods
-        distances = Diana(metric="bray").fit(arrests).dissimilarities()
+        distances = Diana(metric="bray-curtis").fit(arrests).dissimilarities()
         assert_allclose(squareform(distances), pdist(arrests, "braycurtis"))
 
 

@@ -13,7 +13,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.utils.estimator_checks import check_estimator
 
 from mixreg import Diana, HClust, InputError, datasets, from_r
-from mixreg_hclust.r.cases import likert, mixed_table, with_gaps
+from mixreg.distances.cases import likert, mixed_table, with_gaps
 
 LINE = pd.DataFrame({"x": [0.0, 10, 1, 13, 30]}, index=list("abcde"))
 

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import squareform
 
 from mixreg import Diana, HClust, datasets, registry
+from mixreg.distances.cases import likert, with_gaps
 from mixreg_hclust.linkages import LINKAGES
-from mixreg_hclust.r.cases import likert, with_gaps
 
 FEW = np.array(
     [[0, 1.5, -2, 7], [0, 0, 3.25, 7], [np.nan, 2, 0.1, 7], [4, -1, np.nan, 7], [1, 0, 0, 7]]

@@ -1,6 +1,6 @@
 """The dendrogram, and the plot of heights that helps to choose a cut."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,13 +13,16 @@ from mixreg.errors import InputError
 from mixreg.plots.style import cluster_colour, literal
 from mixreg.settings import whole_number
 from mixreg_hclust.hierarchy import Hierarchy
-from mixreg_hclust.wording import metric_phrase
+
+if TYPE_CHECKING:
+    from mixreg_hclust.support.result import Support
 
 MOST_LABELS = 150
 _BRANCHES = 50
 _MOST_IN_KEY = 11
 _LONGEST_LABEL = 30
 _TRUNK = "#555555"
+_SUPPORT_STYLES = (("right", -2, "#B2182B"), ("left", 2, "#333333"))
 
 
 def draw(
@@ -30,6 +33,7 @@ def draw(
     height: float | None = None,
     leaves: int | None = None,
     labels: Any = None,
+    support: "Support | None" = None,
 ) -> None:
     """The tree, coloured by the fit's cut or another. A large one shows its top ``leaves``."""
     numbers, level = chosen_cut(fit, k, height)
@@ -43,8 +47,11 @@ def draw(
         raise InputError(f"labels has {len(names)} entries; give one for each of {n} objects.")
 
     axes = figure.subplots()
-    figure.set_size_inches(np.clip(2.5 + 0.125 * len(sizes), 6.4, 16), 5.2)
-    draw_links(axes, fit, np.arange(len(sizes), dtype=np.float64), numbers)
+    pitch = 0.125 if support is None else 0.35
+    figure.set_size_inches(np.clip(2.5 + pitch * len(sizes), 6.4, 16), 5.2)
+    tops = draw_links(axes, fit, np.arange(len(sizes), dtype=np.float64), numbers)
+    if support is not None:
+        _write_support(axes, fit, support, tops)
     axes.set_xlim(-1, len(sizes))
     axes.set_xticks([])
     if len(sizes) <= MOST_LABELS:
@@ -81,7 +88,7 @@ def draw_heights(fit: Hierarchy, figure: Figure, *, most: int = 20) -> None:
 
 def title(fit: Hierarchy) -> str:
     linkage = getattr(fit, "linkage_", None)
-    return literal(f"{f'{linkage} linkage' if linkage else 'DIANA'}, {metric_phrase(fit)}")
+    return literal(f"{f'{linkage} linkage' if linkage else 'DIANA'}, {fit.metric_phrase()}")
 
 
 def short(name: object) -> str:
@@ -112,8 +119,8 @@ def branch_edges(fit: Hierarchy, n_branches: int) -> Ints:
 
 def draw_links(
     axes: Axes, fit: Hierarchy, places: Floats, numbers: Ints, sideways: bool = False
-) -> None:
-    """The merges that join the top branches, which stand at ``places``."""
+) -> dict[int, tuple[float, float]]:
+    """The merges that join the top branches, which stand at ``places``. Returns where each is."""
     n = len(numbers)
     edges = branch_edges(fit, len(places))
     steps = fit.gap_merges_[edges[1:-1] - 1]
@@ -137,3 +144,19 @@ def draw_links(
         axes.set_xlim(limits[::-1])
     else:
         axes.set_ylim(limits)
+    return tops
+
+
+def _write_support(
+    axes: Axes, fit: Hierarchy, support: "Support", tops: dict[int, tuple[float, float]]
+) -> None:
+    """AU to the left of each branch's stem and BP to its right, in per cent."""
+    if not np.array_equal(support.tree.merge_, fit.merge_):
+        raise InputError("This support is that of another tree. Give this fit's bootstrap().")
+    percents = np.rint(100 * support.table[["au", "bp"]].to_numpy())
+    size = np.clip(330 / len(tops), 5, 8)
+    for step, top in tops.items():
+        texts = [f"{each:.0f}" for each in percents[step]] if step < len(percents) else ["AU", "BP"]
+        for text, (side, shift, colour) in zip(texts, _SUPPORT_STYLES, strict=True):
+            style: dict[str, Any] = {"ha": side, "color": colour, "fontsize": size}
+            axes.annotate(text, top, (shift, 2), textcoords="offset points", **style)

@@ -4,60 +4,23 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import squareform
 
 from mixreg import Case, InputError, RRandom, datasets, registry
 from mixreg.arrays import Floats
-from mixreg.distances.clusterer import PRECOMPUTED
+from mixreg.distances.cases import DIST_METRICS, likert, mixed_table, r_metric, row_cases, with_gaps
+from mixreg.distances.cases import vary_dist as vary_dist
+from mixreg.distances.cases import vary_dist_gower as vary_dist_gower
 from mixreg_hclust.hierarchy import Hierarchy
 from mixreg_hclust.routes import MOST_ROWS_IN_R
 
-_DIST_METRICS = ("euclidean", "sqeuclidean", "manhattan", "maximum", "canberra", "binary")
-
-
-def likert(n: int = 200, items: int = 5) -> Floats:
-    """Answers from 1 to 5, among whose distances ties abound."""
-    answers = RRandom(1).sample(5, n * items, replace=True)
-    return answers.reshape(items, n).T.astype(np.float64)
-
-
-def with_gaps(table: Floats) -> Floats:
-    """Every third row lacks one value."""
-    holed, rows = table.copy(), np.arange(0, len(table), 3)
-    holed[rows, rows // 3 % table.shape[1]] = np.nan
-    return holed
-
-
-def mixed_table() -> pd.DataFrame:
-    """Numbers, text, ordered and unordered categories and truth values."""
-    crabs = datasets.load("crabs").iloc[::4].reset_index(drop=True)
-    return crabs.assign(
-        sex=crabs["sex"].astype(str),
-        size=pd.cut(crabs["CL"], [0, 25, 26, 26.01, 35, 99], labels=list("abcde")),
-        deep=crabs["BD"] > 15,
-        same=1.0,
-    )
+_CORRELATIONS = ("correlation", "spearman", "cosine")
+_OF_AMOUNTS = ("bray", "ruzicka", "hellinger")
 
 
 def tree_cases() -> list[Case]:
-    iris = datasets.load("iris").drop(columns="Species")
-    arrests = datasets.load("USArrests")
-    return [
-        Case("iris", iris),
-        Case("iris, z-scores", iris, {"standardize": True}),
-        Case("USArrests, Manhattan", arrests, {"metric": "manhattan"}),
-        Case("USArrests, gaps", with_gaps(arrests.to_numpy(np.float64))),
-        Case("USArrests, a constant", arrests.assign(year=1973), {"standardize": True}),
-        Case("Likert", likert()),
-        Case("Likert, z-scores", likert(), {"standardize": True}),
-        Case("Likert, squared", likert(), {"metric": "sqeuclidean"}),
-        Case("Likert, repeated rows", likert(items=3), {"metric": "manhattan"}),
-        Case("Likert, gaps", with_gaps(likert()), {"metric": "manhattan"}),
-        Case("Likert, variables", likert(30, 20), {"variables": True, "standardize": True}),
-        Case("given distances", squareform(pdist(likert(60))), {"metric": "precomputed"}),
-        Case("mixed columns", mixed_table(), {"metric": "gower"}),
-    ]
+    options = {"variables": True, "standardize": True}
+    return [*row_cases(), Case("Likert, variables", likert(30, 20), options)]
 
 
 def _tables() -> dict[str, Floats]:
@@ -67,7 +30,7 @@ def _tables() -> dict[str, Floats]:
 
 
 def dist_cases() -> list[Case]:
-    settings: list[dict[str, Any]] = [{"metric": name} for name in _DIST_METRICS]
+    settings: list[dict[str, Any]] = [{"metric": name} for name in DIST_METRICS]
     settings += [{"metric": "minkowski", "p": p} for p in (0.5, 1.0, 2.0, 3.0)]
     return [
         Case(", ".join([name, *map(str, options.values())]), table, options)
@@ -78,9 +41,12 @@ def dist_cases() -> list[Case]:
 
 def dist_correlation_cases() -> list[Case]:
     return [
-        Case(f"{name}, {objects}", table[:, :9], {"metric": "correlation", "variables": variables})
+        Case(
+            f"{name}, {objects}, {metric}", table[:, :9], {"metric": metric, "variables": variables}
+        )
         for name, table in _tables().items()
         for objects, variables in (("rows", False), ("variables", True))
+        for metric in _CORRELATIONS
     ]
 
 
@@ -89,6 +55,38 @@ def dist_gower_cases() -> list[Case]:
     holes = np.isnan(with_gaps(np.zeros(mixed.shape))) & (mixed.columns != "deep")
     tables = {"mixed": mixed, "mixed, gaps": mixed.mask(holes), **_tables()}
     return [Case(name, table, {"metric": "gower"}) for name, table in tables.items()]
+
+
+def dist_vegan_cases() -> list[Case]:
+    counts = np.maximum(likert(40, 12) - 2, 0)
+    tables = {"counts": counts, "masses": np.exp(_tables()["noise"]), "gaps": with_gaps(counts)}
+    cases = [
+        Case(f"{name}, {metric}", table, {"metric": metric})
+        for name, table in tables.items()
+        for metric in _OF_AMOUNTS
+    ]
+    return [*cases, Case("counts, cosine", counts, {"metric": "cosine"})]
+
+
+def support_cases() -> list[Case]:
+    wine, noise = datasets.load("wine").drop(columns="Class"), _tables()["noise"][:12]
+    by_column = {"variables": True, "metric": "correlation", "linkage": "average"}
+    rare = wine.assign(rare=np.eye(len(wine))[0])
+    return [
+        Case("wine", wine, by_column),
+        Case("wine, gaps", with_gaps(wine.to_numpy(np.float64)), by_column),
+        Case("wine, a column that samples leave constant", rare, by_column),
+        Case("wine, Ward", wine, {"variables": True, "standardize": True, "linkage": "ward.D2"}),
+        Case("Likert, Manhattan, gaps", with_gaps(likert(15, 8)), {"metric": "manhattan"}),
+        Case("presence", (likert(12, 30) > 3) * 1.0, {"metric": "binary", "linkage": "average"}),
+        Case("noise, cosine", noise, {"metric": "cosine", "linkage": "single"}),
+        Case("noise, maximum", noise, {"metric": "maximum", "linkage": "centroid"}),
+    ]
+
+
+def support_fields(fit: Hierarchy) -> dict[str, Any]:
+    support = fit.bootstrap(20)
+    return {"counts": support.counts, "table": support.table}
 
 
 def tree_fields(fit: Hierarchy) -> dict[str, Any]:
@@ -108,12 +106,9 @@ def distance_fields(fit: Hierarchy) -> dict[str, Any]:
 
 
 def r_options(fit: Hierarchy) -> dict[str, Any]:
-    """R knows no aliases, and no plugin's metric."""
-    if fit.metric_ != PRECOMPUTED and registry.metrics.provider(fit.metric_) != registry.BUILT_IN:
-        raise InputError(f"R's dist has no {fit.metric_} metric.")
     if len(fit.order_) > MOST_ROWS_IN_R:
         raise InputError(f"R's trees hold at most {MOST_ROWS_IN_R:,} objects. Validate a sample.")
-    return {"metric": fit.metric_, "linkage": getattr(fit, "linkage_", None)}
+    return r_metric(fit) | {"linkage": getattr(fit, "linkage_", None)}
 
 
 def differences(fit: Any) -> dict[str, None]:
@@ -128,42 +123,29 @@ def differences(fit: Any) -> dict[str, None]:
     return {reason: None for reason, applies in reasons.items() if applies}
 
 
-def vary_dist(case: Case, generator: np.random.Generator) -> Case:
-    """Any of R's metrics; now and then on z-scores, or with gaps."""
-    table, metric = case.data, str(generator.choice([*_DIST_METRICS, "minkowski"]))
-    options = {"metric": metric, "p": float(generator.choice([0.5, 1.5, 3]))}
-    if metric == "binary":
-        table = table.where(table > table.median(), 0.0)
-    elif generator.random() < 0.3:
-        options["standardize"] = True
-    if table.shape[1] > 2 and generator.random() < 0.2:
-        table = pd.DataFrame(with_gaps(table.to_numpy()), columns=table.columns)
-    return replace(case, data=table, options=options)
-
-
 def vary_dist_correlation(case: Case, generator: np.random.Generator) -> Case:
     """Between the columns, or between rows that have been given enough columns to vary."""
     extra = generator.normal(case.data.mean(axis=None), case.data.std().max(), (len(case.data), 3))
-    options = {"metric": "correlation", "variables": bool(generator.integers(2))}
+    options = {
+        "metric": str(generator.choice(_CORRELATIONS)),
+        "variables": bool(generator.integers(2)),
+    }
     return replace(case, data=np.hstack([case.data, extra]), options=options)
 
 
-def vary_dist_gower(case: Case, generator: np.random.Generator) -> Case:
-    """The numbers, with text, ranks and truth values beside them."""
-    n = len(case.data)
-    table = case.data.assign(
-        text=generator.choice(list("abc"), n),
-        rank=pd.Categorical.from_codes(
-            generator.integers(-1, 4, n), pd.Index([*"wxyz"]), ordered=True
-        ),
-        flag=generator.random(n) < 0.5,
-    )
-    return replace(case, data=table, options={"metric": "gower"})
+def vary_dist_vegan(case: Case, generator: np.random.Generator) -> Case:
+    """The sizes of the numbers, and a column that leaves no row empty."""
+    options = {"metric": str(generator.choice(_OF_AMOUNTS))}
+    return replace(case, data=case.data.abs().assign(always=1.0), options=options)
 
 
-def vary_tree(case: Case, generator: np.random.Generator) -> Case:
-    """Mostly a table and a metric; sometimes mixed columns, or given distances."""
-    draw = generator.random()
-    if draw < 0.1:
-        return replace(case, data=squareform(pdist(case.data)), options={"metric": PRECOMPUTED})
-    return (vary_dist_gower if draw < 0.2 else vary_dist)(case, generator)
+def vary_support(case: Case, generator: np.random.Generator) -> Case:
+    """Variables that share some factors, with enough rows that rounding decides no merge."""
+    n = int(generator.integers(3, 12))
+    table = generator.normal(size=(60, 3)) @ generator.normal(size=(3, n))
+    options = {
+        "variables": True,
+        "metric": str(generator.choice(["correlation", "cosine", "euclidean", "manhattan"])),
+        "linkage": str(generator.choice(["average", "complete", "ward.D2"])),
+    }
+    return replace(case, data=table + generator.normal(size=table.shape), options=options)

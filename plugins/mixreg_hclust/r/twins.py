@@ -3,24 +3,9 @@
 from typing import Any
 
 from mixreg import Field, RTwin
+from mixreg.descriptions.metrics import R_DISTANCES
 from mixreg_hclust.linkages import LINKAGES
 
-_DISTANCES = """
-metric <- tolower(options$metric)
-if (metric != "gower") x <- as.matrix(data)
-if (options$standardize && metric != "gower") x <- scale(x)
-if (options$variables) x <- t(x)
-d <- switch(metric,
-    precomputed = as.dist(x),
-    sqeuclidean = dist(x)^2,
-    correlation = as.dist(1 - cor(t(x), use = "pairwise.complete.obs")),
-    gower = {
-        data[] <- lapply(data, function(v) if (is.character(v)) factor(v) else v)
-        suppressWarnings(cluster::daisy(data, "gower"))
-    },
-    dist(x, metric, p = options$p)
-)
-"""
 _HCLUST = "tree <- hclust(d, options$linkage)"
 _DIANA = """
 from_table <- metric %in% c("euclidean", "manhattan")
@@ -35,6 +20,25 @@ c(more, list(
     cophenetic_correlation = cor(d, cophenetic(tree))
 ))
 """
+_VEGAN = """
+x <- as.matrix(data)
+d <- switch(options$metric,
+    bray = vegdist(x, "bray", na.rm = TRUE),
+    ruzicka = vegdist(x, "jaccard", na.rm = TRUE),
+    hellinger = dist(decostand(x, "hellinger", na.rm = TRUE)),
+    cosine = vegdist(x, "chord")^2 / 2
+)
+list(distances = as.vector(d))
+"""
+_PVCLUST = """
+x <- if (options$standardize) scale(data) else as.matrix(data)
+metric <- if (options$metric == "cosine") "uncentered" else options$metric
+fit <- suppressWarnings(
+    pvclust(if (options$variables) x else t(x), options$linkage, metric, nboot = 20, quiet = TRUE))
+columns <- c("au", "bp", "si", "se.au", "se.bp", "v", "c", "pchi")
+list(counts = as.matrix(head(fit$count, -1)), table = as.matrix(head(fit$edges[columns], -1)))
+"""
+_ECOLOGY = ("pvclust", "vegan")  # Both twins name both, so that they share one installation of R.
 _TREE_FIELDS = (
     *map(Field, ("merge", "height", "order", "cuts")),
     Field("cophenetic_correlation", 1e-10, floor=1),
@@ -43,7 +47,7 @@ _OF_TREES: dict[str, Any] = {
     "cases": "mixreg_hclust.r.cases:tree_cases",
     "extract": "mixreg_hclust.r.cases:tree_fields",
     "r_options": "mixreg_hclust.r.cases:r_options",
-    "vary": "mixreg_hclust.r.cases:vary_tree",
+    "vary": "mixreg.distances.cases:vary_metric",
     "r_class": "hclust",
     "to_r": "mixreg_hclust.r.objects:to_r",
     "from_r": "mixreg_hclust.r.objects:from_r",
@@ -54,7 +58,7 @@ TWINS = [
         RTwin(
             f"hclust-{linkage.name}",
             "HClust",
-            f"{_DISTANCES}{_HCLUST}\nmore <- list(){_TREE}",
+            f"{R_DISTANCES}{_HCLUST}\nmore <- list(){_TREE}",
             _TREE_FIELDS,
             options={"linkage": linkage.name},
             other_classes={"agnes": "mixreg_hclust.r.objects:to_agnes"},
@@ -67,7 +71,7 @@ TWINS = [
     RTwin(
         "diana",
         "Diana",
-        _DISTANCES + _DIANA + _TREE,
+        R_DISTANCES + _DIANA + _TREE,
         (*_TREE_FIELDS, Field("banner"), Field("coefficient", 1e-12, floor=1)),
         packages=("cluster",),
         other_classes={"diana": "mixreg_hclust.r.objects:to_diana"},
@@ -78,7 +82,7 @@ TWINS = [
         RTwin(
             name,
             "HClust",
-            _DISTANCES + "list(distances = as.vector(d))",
+            R_DISTANCES + "list(distances = as.vector(d))",
             (Field("distances", tolerance, floor=1),),
             packages=packages,
             cases=f"mixreg_hclust.r.cases:{name.replace('-', '_')}_cases",
@@ -89,8 +93,32 @@ TWINS = [
         )
         for name, tolerance, packages, description in (
             ("dist", 0.0, (), "stats::dist"),
-            ("dist-correlation", 1e-13, (), "1 - stats::cor"),
+            ("dist-correlation", 1e-13, (), "1 - stats::cor, and the cosine"),
             ("dist-gower", 0.0, ("cluster",), 'cluster::daisy(metric = "gower")'),
         )
+    ),
+    RTwin(
+        "dist-vegan",
+        "HClust",
+        _VEGAN,
+        (Field("distances", 1e-13, floor=1),),
+        packages=_ECOLOGY,
+        cases="mixreg_hclust.r.cases:dist_vegan_cases",
+        extract="mixreg_hclust.r.cases:distance_fields",
+        description="vegan::vegdist",
+        for_user_data=False,
+        vary="mixreg_hclust.r.cases:vary_dist_vegan",
+    ),
+    RTwin(
+        "pvclust",
+        "HClust",
+        _PVCLUST,
+        (Field("counts"), Field("table", 1e-9, floor=1)),
+        packages=_ECOLOGY,
+        cases="mixreg_hclust.r.cases:support_cases",
+        extract="mixreg_hclust.r.cases:support_fields",
+        description="pvclust::pvclust",
+        for_user_data=False,
+        vary="mixreg_hclust.r.cases:vary_support",
     ),
 ]

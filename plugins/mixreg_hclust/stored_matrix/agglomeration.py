@@ -35,9 +35,7 @@ _BATCH = 512
 
 def agglomerate(distances: Floats, n: int, linkage: Linkage, n_jobs: int | None) -> Merges:
     """Merge n objects, overwriting their `condensed` distances."""
-    indices, numbers = np.zeros((4, n + WIDTH), np.int64), np.zeros((4, n + WIDTH))
-    indices[_NAME, :n], indices[_OFFSET, :n], numbers[_SIZE] = np.arange(n), row_offsets(n), 1
-    numbers[_CLOSED, n:] = numbers[_NEAREST, n:] = np.inf
+    indices, numbers = _singletons(n)
     pairs, heights = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     advance = driver(_advance, ROW, INDEX_TABLE, TABLE, int64, int64, INDEX_TABLE, ROW, UPDATES)
     state, update = (distances, indices, numbers, n), row_update(linkage)
@@ -52,12 +50,33 @@ def agglomerate(distances: Floats, n: int, linkage: Linkage, n_jobs: int | None)
             stop_if_cancelled()
             steps = slice(first, first + stride)
             if (found := advance(*state, n - first, pairs[steps], heights[steps], update)) < 0:
-                raise PluginError(
-                    f"The linkage {linkage.name!r} gave a distance that is not a finite number."
-                )
+                raise _not_finite(linkage)
             n_tied += found
             report(first)
     return Merges(pairs, heights, n_tied)
+
+
+def agglomerate_each(distances: Floats, n: int, linkage: Linkage) -> Ints:
+    """`Merges.pairs` for each row of ``distances``. Small trees take less time than a call."""
+    padded = np.zeros((len(distances), distances.shape[1] + WIDTH))
+    padded[:, :-WIDTH] = distances
+    pairs = np.empty((len(distances), n - 1, 2), np.int64)
+    each = driver(_each, TABLE, INDEX_TABLE, TABLE, int64[:, :, ::1], UPDATES)
+    if not each(padded, *_singletons(n), pairs, row_update(linkage)):
+        raise _not_finite(linkage)
+    return pairs
+
+
+def _singletons(n: int) -> tuple[Ints, Floats]:
+    """``indices`` and ``numbers`` before any merge."""
+    indices, numbers = np.zeros((4, n + WIDTH), np.int64), np.zeros((4, n + WIDTH))
+    indices[_NAME, :n], indices[_OFFSET, :n], numbers[_SIZE] = np.arange(n), row_offsets(n), 1
+    numbers[_CLOSED, n:] = numbers[_NEAREST, n:] = np.inf
+    return indices, numbers
+
+
+def _not_finite(linkage: Linkage) -> PluginError:
+    return PluginError(f"The linkage {linkage.name!r} gave a distance that is not a finite number.")
 
 
 @kernel()
@@ -193,3 +212,17 @@ def _advance(
         _choose_partners(distances, indices, numbers, n, place_a, place_a + 1)
         n_tied += height > 0 and n_rivals > 0
     return n_tied
+
+
+_advance_inside = kernel()(_advance)
+
+
+def _each(distances: Floats, indices: Ints, numbers: Floats, pairs: Ints, update: Any) -> bool:
+    n = pairs.shape[1] + 1
+    heights = np.empty(n - 1)
+    for tree in range(len(distances)):
+        state = distances[tree], indices.copy(), numbers.copy(), n
+        _choose_partners(*state, np.int64(0), n)  # type: ignore[arg-type]
+        if _advance_inside(*state, n, pairs[tree], heights, update) < 0:
+            return False
+    return True

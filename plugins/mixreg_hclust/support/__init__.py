@@ -1,0 +1,1 @@
+"""How well the data support each branch of a tree."""
