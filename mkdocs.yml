@@ -6,7 +6,7 @@ nav:
   - study.md
   - switching.md
   - r.md
-  - Methods: [mixtures.md, densities.md, hierarchical.md, kmeans.md, latent-classes.md, families.md, regressions.md, growth.md, inference.md, classifiers.md]
+  - Methods: [mixtures.md, densities.md, hierarchical.md, kmeans.md, medoids.md, latent-classes.md, families.md, regressions.md, growth.md, inference.md, classifiers.md]
   - Working with data: [files.md, command-line.md, assessment.md, model-files.md, r-objects.md, large-data.md, datasets.md]
   - Evidence: [validation.md, differences-from-r.md, platforms.md, gallery.md, performance.md]
   - Reference: [api.md, plugins.md, architecture.md]
@@ -34,6 +34,6 @@ plugins:
             filters:
               - "!^(_|read_|remember_|match_columns|set_labels|to_model_units|training_)"
               - "!^(row_attributes|state_version|upgraded_state|saved_summary|plots)$"
-              - "!^(adopt|grow|keeps_sides|model_table|class_codes_at|class_index|model_index)$"
+              - "!^(adopt|grow|grow_each|metric_phrase|metric_notes|keeps_sides|model_table|class_codes_at|class_index|model_index)$"
               - "!^(mixture|is_sampled|on_sample|predict_chunks|labeller)$"
               - "!^(learns_from_unlabelled|leave_one_out_up_to|citation)$"

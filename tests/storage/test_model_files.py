@@ -96,9 +96,10 @@ def test_every_method_survives_and_leaks_nothing(method, path):
     fit = trial.fitted()
     fit.save(path)
     header = json.loads(zipfile.ZipFile(path).read("header.json"))
-    assert header["training_rows"] == ("needed" if method.name == "KNN" else "none")
+    needs_rows = method.name in ("KNN", "PAM", "CLARA")
+    assert header["training_rows"] == ("needed" if needs_rows else "none")
     if trial.X.dtypes.iloc[0].kind == "f":
-        assert any(holds_value(path, v) for v in trial.X.iloc[:, 0]) == (method.name == "KNN")
+        assert any(holds_value(path, v) for v in trial.X.iloc[:, 0]) == needs_rows
     assert mixreg.load(path).summary().headline == fit.summary().headline
     fit.save(path, rows=True)
     whole = mixreg.load(path)

@@ -1,0 +1,1 @@
+"""Clusters around medoids: PAM and CLARA."""
