@@ -70,11 +70,9 @@ class PersonMixture(ClassMixture):
     def _on_rows(self, values: Any) -> Any:
         return values if self.people_ is None else values[self.people_]
 
-    def _keeping(self, used: Bools, fit_for_use: Bools, which: str) -> Bools:
-        n_notes, kept = len(self.notes_), super()._keeping(used, fit_for_use, which)
-        if (people := self.people()) is not None and len(used) == len(people.names):
-            self.notes_[n_notes:] = [n.replace("Rows", "People", 1) for n in self.notes_[n_notes:]]
-        return kept
+    def _unit_name(self, count: int) -> str:
+        people = self.people()
+        return "People" if people is not None and count == len(people.names) else "Rows"
 
     def _group_sizes(self) -> Ints | Floats:
         return np.bincount(self.posteriors_[self.row_weights_ > 0].argmax(axis=1))

@@ -50,6 +50,8 @@ class Settings(Effort):
     climb: Callable[[Any, "Settings"], Maximum] = from_random_starts
     never_falls: bool = True
     """Whether a fit below that with fewer classes starts again from that one."""
+    needs_members: bool = True
+    """Whether a fit loses if one of its classes is the most probable class of no row."""
 
     @cached_property
     def seed(self) -> int:
@@ -213,7 +215,8 @@ class Choice(Search[Candidate]):
             )
         fit = Candidate(model, replace(best, loglik=loglik), outputs)
         owners = np.unique([occasion.argmax(axis=0) for occasion in model.posteriors(outputs)])
-        rank = (not identified, len(owners) < count, criteria["BIC"])
+        unowned = self.settings.needs_members and len(owners) < count
+        rank = (not identified, unowned, criteria["BIC"])
         self._fitted[count] = Cell(count, "", fit, rank, criteria)
         return self._fitted[count]
 

@@ -12,7 +12,7 @@ from mixreg.arrays import Bools, Floats, Ints
 from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
 from mixreg.mixture import information
-from mixreg.mixture.em import Iterate, NoFit, Squarem, em
+from mixreg.mixture.em import Anderson, Iterate, NoFit, em
 from mixreg.mixture.layout import Layout
 from mixreg.mixture.starts import GAIN, STEPS, Runs, maximise
 
@@ -166,7 +166,7 @@ class Model(ABC, Generic[Coded]):
         return len(self.rows) > 5000
 
     def new_runs(self, starts: Floats) -> Runs:
-        return Runs.begin(starts, np.ones(len(starts)))
+        return Runs.begin(starts, np.array([Anderson(self.layout) for _ in starts]))
 
     def advance(self, runs: Runs, most_steps: int, tol: float) -> None:
         """Go on with each run until it has taken ``most_steps`` or gains no more than ``tol``."""
@@ -177,14 +177,14 @@ class Model(ABC, Generic[Coded]):
         for run, (point, state) in enumerate(zip(runs.points, runs.states, strict=True)):
             if not (state[GAIN] > tol and (left := int(most_steps - state[STEPS])) > 0):
                 continue
-            step = Squarem(self.layout, runs.memory[run])
+            step = runs.memory[run]
             try:
                 with np.errstate(all="ignore"):
                     before, now, _ = em(self, point, left, lambda *two: gain(*two) <= tol, step)
             except NoFit as failure:
                 state[:], runs.failures[run] = (-np.inf, 0, most_steps), str(failure)
             else:
-                point[:], runs.memory[run] = now.point, step.longest
+                point[:] = now.point
                 state[:] = now.loglik, gain(before, now), state[STEPS] + now.n_iter
 
     # Resampling: see `mixreg.mixture.resampling.Refittable`.

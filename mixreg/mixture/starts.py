@@ -34,13 +34,13 @@ class Runs(NamedTuple):
     points: Floats
     states: Floats
     """`LOGLIK`, the `GAIN` that a step may still bring, the `STEPS` so far, and the model's own."""
-    memory: Floats
+    memory: np.ndarray
     """What the acceleration remembers."""
     failures: np.ndarray
     """Why a run failed, or None."""
 
     @classmethod
-    def begin(cls, starts: Floats, memory: Floats, n_states: int = 3) -> "Runs":
+    def begin(cls, starts: Floats, memory: np.ndarray, n_states: int = 3) -> "Runs":
         states = np.zeros((len(starts), n_states))
         states[:, LOGLIK], states[:, GAIN] = -np.inf, np.inf
         return cls(starts.copy(), states, memory, np.empty(len(starts), object))

@@ -61,6 +61,7 @@ class PanelMixture(PersonMixture):
         if outcome is None and "id" not in extras and "time" not in extras:
             people = People(np.arange(len(frame)), refuse_distances(offered).index)
             times = reading.column_times(names)
+            reading.refuse_long(offered)
         elif "id" not in extras or "time" not in extras or (outcome is None and len(names) > 1):
             raise InputError("A long table needs outcome, id and time; a wide one needs none.")
         elif outcome is not None and outcome not in names:
@@ -90,6 +91,8 @@ class PanelMixture(PersonMixture):
         reading.require_support(
             visits, times, int(self.degree), self._n_random(), by_wave, self._variable()
         )
+        if self.long_columns_ is None:
+            self.notes_ += reading.spacing_notes(self.data_.columns)
         if n_repeats := reading.count_repeats(visits):
             self.notes_.append(
                 f"Values at a time that their person already has count as further measurements: "

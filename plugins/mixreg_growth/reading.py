@@ -1,5 +1,7 @@
 """From a long or a wide table to people's measurements, and what those cannot support."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,10 +16,11 @@ from mixreg.mixture import roles
 from mixreg.mixture.families import require_in_range
 from mixreg.mixture.people import People
 from mixreg.mixture.responses import successes, two_answers
-from mixreg.words import counted
+from mixreg.words import counted, listed
 from mixreg_growth.visits import Visits
 
 MOST_WAVES = 60
+_FEWEST_RESTARTS = 8
 
 
 @dataclass(frozen=True)
@@ -67,9 +70,37 @@ def answers(outcome: pd.DataFrame) -> list[Any] | None:
 
 def column_times(names: pd.Index) -> Floats:
     """Those of a wide table: its columns' names if they are all numbers, or else 0, 1, 2..."""
-    numbers = pd.to_numeric(pd.Series([str(name) for name in names]), errors="coerce")
-    times = numbers.to_numpy(np.float64)
-    return times if np.isfinite(times).all() else np.arange(len(names), dtype=np.float64)
+    times = _numbers(names)
+    return np.arange(len(names), dtype=np.float64) if times is None else times
+
+
+def spacing_notes(names: pd.Index) -> list[str]:
+    """What is said of a wide table's columns with names such as day0, day1 and day7."""
+    hinted = _numbers(re.sub(r"^\D+|\D+$", "", str(name)) for name in names)
+    if hinted is None or _numbers(names) is not None:
+        return []
+    if ((steps := np.diff(hinted)) > 0).all() and np.allclose(steps, steps[:1]):
+        return []
+    return [
+        f"The columns {listed(names)} count as the times 0, 1, 2... If the numbers in their names "
+        "are the times, name them by those numbers alone."
+    ]
+
+
+def refuse_long(table: pd.DataFrame) -> None:
+    """Refuse a wide table in which one column rises and starts again with each value of another."""
+    if _numbers(table.columns) is not None:
+        return
+    head = table.iloc[:1000]
+    rises = head.select_dtypes("number").astype(float).diff().iloc[1:] > 0
+    for name, column in head.items():
+        same = np.diff(pd.factorize(column.map(str))[0]) == 0
+        if _FEWEST_RESTARTS <= (~same).sum() <= same.sum():
+            for time in rises.columns[rises.eq(same, axis=0).all()]:
+                raise InputError(
+                    f"The table looks long, with people in {name!r} and times in {time!r}. Give "
+                    "outcome, id and time; or if it is wide, name its columns by their times."
+                )
 
 
 def long_places(tables: dict[str, pd.DataFrame]) -> tuple[People, Floats]:
@@ -117,3 +148,9 @@ def require_support(
             f"{has}, and residual_by_wave takes at most {MOST_WAVES}. Round the times to their "
             "waves, or leave it out."
         )
+
+
+def _numbers(names: Iterable[Any]) -> Floats | None:
+    """The names as numbers, if they all are."""
+    numbers = pd.to_numeric(pd.Series([*map(str, names)]), errors="coerce").to_numpy(np.float64)
+    return numbers if np.isfinite(numbers).all() else None

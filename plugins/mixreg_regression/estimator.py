@@ -304,7 +304,10 @@ class RegressionMixture(FittedRegressions):
         tol, max_iter = (flexmix.TOLERANCE, flexmix.MAX_ITER) if self.r_compat else (1e-10, 10_000)
         filled = copy(self).set_params(tol=tol if self.tol is None else self.tol)
         settings = filled._checked("n_components", self.n_components, 20, max_iter)
-        settings = replace(settings, climb=self._climb, never_falls=not self.r_compat)
+        # A class of zeros, or one within another's spread, may be no row's likeliest.
+        settings = replace(
+            settings, climb=self._climb, never_falls=not self.r_compat, needs_members=False
+        )
         if self.init is None:
             return settings
         count = len(self._given_start())

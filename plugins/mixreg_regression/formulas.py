@@ -220,6 +220,8 @@ def parse(text: str, columns: tuple[str, ...]) -> Formula:
         raise InputError(
             f"The formula {text!r} needs a term or an intercept, and no column named {INTERCEPT}."
         )
+    if len(response) == 1 and response[0].text.strip("`") in factors:
+        raise InputError(f"The formula {text!r} has its response among the terms. Leave it out.")
     for each in [*response, *offsets, *(factor.uncoded for factor in factors.values())]:
         each.numbers(pd.DataFrame(np.nan, [0], columns_of([each])))  # Refuse the unknown now.
     return Formula(tuple(response), tuple(terms), factors, tuple(offsets))

@@ -292,6 +292,26 @@ def test_errors_name_their_cause(changes, roles, options, message):
         fitted(2, PANEL.assign(**changes), roles, **options)
 
 
+def test_a_long_table_is_not_taken_for_a_wide_one():
+    table = simulated(0)[0]
+    with pytest.raises(InputError, match="people in 'person' and times in 'age'"):
+        GrowthMixture(1).fit(table)
+
+
+def test_uneven_numbers_in_the_names_of_waves_are_pointed_out():
+    uneven = WIDE.set_axis(["day0", "day1", "day7", "day30", "day90"], axis=1)
+    assert "count as the times 0, 1, 2" in GrowthMixture(1).fit(uneven).notes_[0]
+    assert not GrowthMixture(1).fit(WIDE.add_prefix("y")).notes_
+
+
+def test_a_class_too_many_converges_in_few_steps():
+    fit = fitted(3, simulated(2, n=5000)[0], n_init=1)
+    model, point = fit._refittable()[0][:2]
+    assert fit.converged_
+    assert fit.n_iter_ < 300
+    assert_allclose(model.gradient(point), 0, atol=0.01)
+
+
 def test_two_waves_cannot_give_a_random_slope():
     with pytest.raises(InputError, match="random slope cannot be told"):
         GrowthMixture(1).fit(WIDE[[0, 1]])

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mixreg import InputError, LatentClass, Mixture, datasets
-from mixreg.mixture.em import Squarem, em
+from mixreg.mixture.em import Anderson, em
 from mixreg.mixture.information import Uncertainty
 from mixreg.mixture.model import Model
 from mixreg.mixture.product import Product
@@ -92,7 +92,7 @@ def test_an_accelerated_step_never_loses(seed, k, spread):
     start = model.random_starts(generator, 1)[0]
     start[-2:] += spread * generator.random(2) / 10
     gains = []
-    em(model, start, 60, lambda a, b: gains.append(b.loglik - a.loglik), Squarem(model.layout))
+    em(model, start, 60, lambda a, b: gains.append(b.loglik - a.loglik), Anderson(model.layout))
     assert min(gains) > -1e-9 < 0 < gains[0]
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import optimize, stats
 from sklearn.utils.estimator_checks import check_estimator
 
 import mixreg
@@ -91,6 +91,22 @@ def test_scikit_learn_s_protocol():
     exact = ("shape", "not_overwritten")
     excused |= {f"check_sample_weights_{name}": "its response has no error" for name in exact}
     check_estimator(RegressionMixture(1), expected_failed_checks=excused, on_skip=None)
+
+
+def test_bic_may_choose_a_class_of_zeros_that_is_the_likeliest_for_no_row():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"y": rng.poisson(0.9, 20_000) * (rng.random(20_000) > 0.2)})
+    fit = RegressionMixture([1, 2], formula="y ~ 1", family="poisson", zero_class=True).fit(table)
+    # At the maximum, the positive counts have the mean of a truncated Poisson.
+    rate = optimize.brentq(lambda r: r / -np.expm1(-r) - table.query("y > 0")["y"].mean(), 0.1, 9)
+    assert fit.weights_[1] == pytest.approx(table["y"].mean() / rate, abs=1e-5)
+    assert (fit.labels_ == 1).all()
+    assert "always zero" in str(fit.summary())
+
+
+def test_the_response_is_no_term(npreg):
+    with pytest.raises(InputError, match="its response among the terms"):
+        RegressionMixture(1, formula="yp ~ x + yp", family="poisson").fit(npreg)
 
 
 def test_weights_count_rows(npreg):
