@@ -14,6 +14,7 @@ from mixreg.assessment.estimators import (
     groups_columns,
     input_tag,
     on_rows,
+    people_of,
     settings_of,
 )
 from mixreg.assessment.overview import Assessment, assess_clusters
@@ -68,6 +69,8 @@ class Outcome:
     plots: list[Plot] = field(default_factory=list)
     of_columns: bool = False
     """Whether `rows` has a line for each column of the data, and not for each row."""
+    people: pd.DataFrame | None = None
+    """Where classes are of people, each one's ``cluster``. Sizes and members are then theirs."""
     data: pd.DataFrame = field(default_factory=pd.DataFrame)
     class_names: Names = field(default_factory=dict)
 
@@ -195,6 +198,9 @@ def _add_clusters(outcome: Outcome, fit: Any, fitted: pd.DataFrame) -> None:
     outcome.rows["cluster"] = clusters.array
     outcome.rows = outcome.rows[["cluster", *outcome.rows.columns.drop("cluster")]]
     outcome.rows = _with_probabilities(outcome.rows, fit, fitted)
+    if (people := people_of(fit)) is not None and len(people.names) < len(clusters):
+        outcome.people = people.first_values(clusters.to_frame("cluster"))
+        clusters = outcome.people["cluster"]
     sizes = clusters.value_counts(sort=False).rename("rows")
     real = sizes.drop(0, errors="ignore")
     outcome.values["sizes"] = real.tolist()

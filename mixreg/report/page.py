@@ -79,7 +79,7 @@ def write_page(path: Path, outcome: Outcome, figures: list[Drawn]) -> None:
 
 def _members(outcome: Outcome) -> list[dict[str, Any]]:
     """Who is in each cluster: everyone in a small table, and otherwise the first few."""
-    if "cluster" not in (rows := outcome.rows):
+    if "cluster" not in (rows := outcome.rows if outcome.people is None else outcome.people):
         return []
     names = shown_names(rows.index)
     most = MOST_MEMBERS if len(rows) <= MOST_MEMBERS else 20

@@ -38,7 +38,10 @@ def trajectories(fit: GrowthMixture, figure: Figure, n_people: int = 100) -> Non
             **style,
         )
     time = "Time" if fit.long_columns_ is None else fit.long_columns_["time"]
-    axes.set(xlabel=literal(time), ylabel=literal(fit._variable()))
+    outcome = fit._variable()
+    if fit._family() == "binomial":
+        outcome = f"share with {outcome} = {(fit.answers_ or [0, 1])[1]}"
+    axes.set(xlabel=literal(time), ylabel=literal(outcome))
     figure.legend(title="Class", loc="outside right center", ncols=1 + fit.n_components_ // 16)
     figure.supxlabel(caption, fontsize="small")
 

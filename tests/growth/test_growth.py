@@ -333,6 +333,9 @@ def test_the_command_writes_a_report_a_model_and_a_record(tmp_path, capsys, fit)
     assert_array_equal(rows["cluster"], fit.clusters_)
     assert "Trajectories" in (out / "report.html").read_text(encoding="utf-8")
     assert main(["replay", str(out)]) == 0
+    capsys.readouterr()
+    assert main(["fit", "growthmixture", data, *roles, "-k", "2", "--json"]) == 0
+    assert sum(json.loads(capsys.readouterr().out)["sizes"]) == PANEL["person"].nunique()
     assert main(["predict", str(out), data, "--out", str(tmp_path / "new.csv")]) == 0
     assert_array_equal(pd.read_csv(tmp_path / "new.csv")["cluster"], fit.clusters_)
 
