@@ -148,11 +148,14 @@ class Estimator(BaseEstimator):
         """The number of rows behind each group's parameters. `save` looks for groups of one."""
         return np.empty(0)
 
-    def to_r(self) -> "RObject":
-        """The fit as the object that R's own function returns. Its ``save`` writes an .rds file."""
+    def to_r(self, r_class: str | None = None) -> "RObject":
+        """The fit as the object that R's own function returns. Its ``save`` writes an .rds file.
+
+        ``r_class`` chooses among several, such as "hclust" and "agnes".
+        """
         from mixreg.r_bridge import to_r
 
-        return to_r(self)
+        return to_r(self, r_class)
 
     def summary(self) -> Summary:
         """The result as facts and tables. Subclasses add to this one."""

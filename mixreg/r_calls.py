@@ -11,6 +11,7 @@ import pandas as pd
 
 from mixreg import registry
 from mixreg.abilities import describe
+from mixreg.class_names import named_rows, names_of
 from mixreg.distances.clusterer import PRECOMPUTED
 from mixreg.errors import InputError, MixregError
 from mixreg.r_bridge import to_r
@@ -126,11 +127,12 @@ class Requests:
 
     def predict(self, fit: Any, X: pd.DataFrame) -> pd.DataFrame:
         """What ``mixreg predict`` prints, in which clusters count from 1."""
-        from mixreg.cli.predict import _results
+        from mixreg.cli.predict import row_predictions
 
         if not hasattr(fit, "predict"):
             raise InputError(f"{type(fit).__name__} has no rule for new rows.")
-        return _results(fit, describe(fit), X, X[X.columns.intersection(fit.data_.columns)])
+        own = X[X.columns.intersection(getattr(fit, "feature_names_in_", X.columns))]
+        return named_rows(row_predictions(fit, describe(fit), X, own), names_of(fit))
 
     def to_r(self, fit: Any, r_class: str | None) -> Any:
         return to_r(fit, r_class)

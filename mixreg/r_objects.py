@@ -1,16 +1,16 @@
 """R's objects as plain data, and the .rds files that hold them. Neither needs R, nor runs code."""
 
 import gzip
+import struct
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import rdata
-from rdata.conversion.to_r import ConverterFromPythonToR, build_r_list, build_r_object
 from rdata.missing import R_FLOAT_NA
 from rdata.parser import CharFlags
 from rdata.parser import RObjectType as Type
@@ -19,12 +19,23 @@ from mixreg.data.row_names import is_unnamed
 from mixreg.files import written_whole
 
 
+def _ints(*numbers: int) -> bytes:
+    return struct.pack(f">{len(numbers)}i", *numbers)
+
+
+_HEADER = b"X\n" + _ints(2, 0x40000, 0x20300)  # Format 2, as from R 4.0.0, for R 2.3.0 and later.
+_NULL = _ints(Type.NILVALUE.value)
+_UTF8_STRING = _ints(Type.CHAR.value | CharFlags.UTF8 << 12)
+_IS_OBJECT, _HAS_ATTRIBUTES, _HAS_TAG = 1 << 8, 1 << 9, 1 << 10
+_MOST_INTEGER = 2**31 - 1
+
+
 @dataclass(frozen=True, eq=False)
 class RObject:
     """An R value with its attributes.
 
     ``value`` is an array, a list, or a dictionary for a list with names. Entries and attributes
-    are numbers, strings, None, any of those three, or further objects. NaN is R's NA.
+    are numbers, strings, None, any of those three, or further objects. NaN, or a mask, is R's NA.
     """
 
     value: Any
@@ -62,8 +73,7 @@ class RObject:
 
     def __bytes__(self) -> bytes:
         """What R's ``unserialize`` reads."""
-        converter = _Writer(constructor_dict={RObject: _written, Call: _written_call})
-        return bytes(rdata.unparser.unparse_data(converter.convert_to_r_data(self)))
+        return _HEADER + _written(self)
 
     def __repr__(self) -> str:
         entries = f": {', '.join(self.value)}" if isinstance(self.value, dict) else ""
@@ -112,40 +122,58 @@ def _bare(value: Any) -> Any:
     return value.value if isinstance(value, RObject) else value
 
 
-class _Writer(ConverterFromPythonToR):  # type: ignore[misc]
-    def convert_to_r_object(self, data: Any) -> Any:
-        if isinstance(data, np.generic | np.ndarray | float):
-            data = np.asanyarray(data)  # A mask marks the NA of integers.
-            if data.dtype.kind == "f":
-                data = np.where(np.isnan(data), R_FLOAT_NA, data.astype(np.float64))
-        return super().convert_to_r_object(data)
-
-
-def _written(data: RObject, converter: Any) -> Any:
-    value, attributes = data.value, dict(data.attributes)
+def _written(data: Any) -> bytes:
+    """R's serialisation. rdata's writer takes 50 µs for each string."""
+    if isinstance(data, Call):
+        arguments = {
+            name: _symbol(each) if isinstance(each, str) else _written(each)
+            for name, each in data.arguments.items()
+        }
+        return _ints(Type.LANG.value) + _symbol(data.function) + _pairs(arguments)
+    value, attributes = _bare(data), data.attributes if isinstance(data, RObject) else {}
+    if value is None:
+        return _NULL
     if isinstance(value, dict):
         value, attributes = list(value.values()), {"names": strings(value), **attributes}
-    elif isinstance(value, np.ndarray) and value.ndim > 1:
-        value, attributes = value.ravel(order="F"), {"dim": np.array(value.shape), **attributes}
-    # Symbols are numbered as they are met, and a file has the value before its attributes.
-    written = converter.convert_to_r_object(value)
-    if not attributes:
-        return written
-    info = replace(written.info, attributes=True, object="class" in attributes)
-    return replace(written, info=info, attributes=converter.convert_to_r_attributes(attributes))
+    if isinstance(value, list | tuple):
+        kind, body = Type.VEC, b"".join(map(_written, value))
+    else:
+        value = np.asanyarray(value)
+        if value.ndim > 1:
+            attributes = {"dim": np.array(value.shape), **attributes}
+        kind, body = _elements(value := value.ravel(order="F"))
+    flags = kind.value | _IS_OBJECT * ("class" in attributes) | _HAS_ATTRIBUTES * bool(attributes)
+    tail = (
+        _pairs({name: _written(each) for name, each in attributes.items()}) if attributes else b""
+    )
+    return _ints(flags, len(value)) + body + tail
 
 
-def _written_call(call: Call, converter: Any) -> Any:
-    symbol = converter.convert_to_r_sym
-    function = symbol(call.function)
-    arguments = [
-        (
-            symbol(name),
-            symbol(each) if isinstance(each, str) else converter.convert_to_r_object(each),
-        )
-        for name, each in call.arguments.items()
-    ]
-    return build_r_object(Type.LANG, value=(function, build_r_list(arguments)))
+def _elements(vector: Any) -> tuple[Type, bytes]:
+    kind = vector.dtype.kind
+    if kind in "OU":
+        return Type.STR, b"".join(map(_string, vector.tolist()))
+    if kind == "f" or (kind in "iu" and (abs(vector) > _MOST_INTEGER).any()):
+        numbers = np.ma.filled(vector.astype(np.float64), np.nan)
+        return Type.REAL, np.where(np.isnan(numbers), R_FLOAT_NA, numbers).astype(">f8").tobytes()
+    whole = np.ma.filled(vector.astype(np.int32, casting="same_kind"), -_MOST_INTEGER - 1)
+    return Type.LGL if kind == "b" else Type.INT, whole.astype(">i4").tobytes()
+
+
+def _string(text: Any) -> bytes:
+    if not isinstance(text, str) and pd.isna(text):
+        return _ints(Type.CHAR.value, -1)
+    content: bytes = text.encode()
+    return _UTF8_STRING + len(content).to_bytes(4) + content
+
+
+def _symbol(name: str) -> bytes:
+    return _ints(Type.SYM.value) + _string(name)
+
+
+def _pairs(written: Mapping[str, bytes]) -> bytes:
+    cell = _ints(Type.LIST.value | _HAS_TAG)
+    return b"".join(cell + _symbol(name) + each for name, each in written.items()) + _NULL
 
 
 def _read(node: Any, encoding: str) -> RObject:

@@ -10,7 +10,6 @@ from mixreg.data.row_names import is_unnamed
 from mixreg.r_objects import RObject, row_names, strings
 
 _VECTORS = (np.ndarray, pd.Index, pd.Categorical, range)
-_MOST_INTEGER = 2**31 - 1
 
 
 def python_value(source: RObject) -> Any:
@@ -101,10 +100,10 @@ def _vector(column: pd.Series) -> RObject:
             column = column.cat.codes.astype(np.int64) + 1
     column = column.infer_objects()
     kind = column.dtype.kind
-    if kind == "b" or (kind in "iu" and not (column.abs() > _MOST_INTEGER).any()):
-        whole = column.to_numpy(bool if kind == "b" else np.int32, na_value=0)
+    if kind in "biu":
+        whole = column.to_numpy(bool if kind == "b" else np.int64, na_value=0)
         return RObject(np.ma.array(whole, mask=gaps), attributes)
-    if kind in "iuf":
+    if kind == "f":
         return RObject(column.to_numpy(np.float64, na_value=np.nan))
     return RObject(np.where(gaps, None, strings(column)))
 

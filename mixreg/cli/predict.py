@@ -110,7 +110,9 @@ def _predicted(
             for note in (note for note in data.notes if note not in said):
                 notice(note)
             with refusals_explained(fit):
-                results = _results(model, method, _with_other_columns(model, data, source), data.X)
+                results = row_predictions(
+                    model, method, _with_other_columns(model, data, source), data.X
+                )
         except InputError as error:
             if part is None or part.name in str(error):
                 raise
@@ -170,7 +172,7 @@ def _with_other_columns(model: Any, data: Prepared, source: Source) -> pd.DataFr
     return pd.concat([data.X, pd.DataFrame(others, data.X.index)], axis=1)
 
 
-def _results(model: Any, method: Method, X: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+def row_predictions(model: Any, method: Method, X: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
     """The class or cluster first, then what the model says of its certainty. ``own`` holds
     the columns of X that were fitted."""
     fit, kind = estimator_of(model), method.kind

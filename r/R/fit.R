@@ -17,12 +17,16 @@ Mclust <- function(data, G = NULL, modelNames = NULL, prior = NULL, ..., verbose
 
 # The leading dots keep R from taking a setting for one of these two.
 fit <- function(.method, .data, ...) {
-  model <- invoke("fit", .method, as_table(.data), inherits(.data, "dist"), ...)
+  as_fit(invoke("fit", .method, as_table(.data), inherits(.data, "dist"), ...))
+}
+
+# A fit holds its model file, which outlives the session.
+as_fit <- function(model) {
   model[["file"]] <- with_file(".mixreg", function(path) {
     invoke("save", model, path)
     readBin(path, "raw", file.size(path))
   })
-  class(model) <- c("mixreg_fit", class(model))
+  class(model) <- c("mixreg_fit", "mixreg_object")
   model
 }
 
@@ -39,10 +43,14 @@ predict.mixreg_fit <- function(object, newdata, ...) {
 
 `$.mixreg_object` <- function(x, name) {
   member <- invoke("member", x, name)
-  if (inherits(member, "mixreg_object") && invoke("is_method", member)) {
-    return(function(...) invoke("call", member, ...))
+  if (!inherits(member, "mixreg_object") || !invoke("is_method", member)) return(member)
+  function(...) {
+    result <- invoke("call", member, ...)
+    # A method that changes the fit, such as name_classes, returns it.
+    is_self <- inherits(result, "mixreg_object") &&
+      reticulate::py_id(live(result)) == reticulate::py_id(live(x))
+    if (is_self) invisible(as_fit(x)) else result
   }
-  member
 }
 
 names.mixreg_object <- function(x) invoke("members", x)

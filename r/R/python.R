@@ -2,6 +2,11 @@
 
 # reticulate looks for the environment "r-mixreg" when this module is the first to be imported.
 python <- function() {
+  if (!nzchar(Sys.getenv("RETICULATE_USE_MANAGED_VENV"))) {
+    # Finding no Python, reticulate would download one, which has no mixreg.
+    Sys.setenv(RETICULATE_USE_MANAGED_VENV = "no")
+    on.exit(Sys.unsetenv("RETICULATE_USE_MANAGED_VENV"))
+  }
   tryCatch(reticulate::import("mixreg"), error = function(error) stop(
     conditionMessage(error), "\nInstall the Python package with ",
     'reticulate::virtualenv_create("r-mixreg", packages = "path/to/mixreg"), and restart R.',

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 
 import mixreg
 from mixreg import InputError
-from mixreg.r_bridge import to_r
 from mixreg.r_objects import RObject, named, parse
 
 HERE = Path(__file__).parent
@@ -57,7 +56,7 @@ def test_a_tree_of_the_cluster_package_is_read_and_sent_back(name, coefficient):
     assert fit.clusters_.index.tolist() == tree["labels"].tolist()
     assert fit.coefficient_ == pytest.approx(source[coefficient].item(), rel=1e-12)
     assert {"agnes": "mcquitty", "diana": "divisive"}[name] in str(fit.summary()).lower()
-    back = to_r(fit, name)
+    back = fit.to_r(name)
     for entry in ("order", "height", "merge", "order.lab"):
         assert back[entry].tolist() == source[entry].tolist()
 
@@ -65,9 +64,9 @@ def test_a_tree_of_the_cluster_package_is_read_and_sent_back(name, coefficient):
 def test_a_class_that_cannot_hold_the_tree_is_refused(iris):
     fit = mixreg.HClust(linkage="centroid").fit(iris)
     with pytest.raises(InputError, match="heights that rise"):
-        to_r(fit, "agnes")
+        fit.to_r("agnes")
     with pytest.raises(InputError, match="hclust, agnes"):
-        to_r(fit, "diana")
+        fit.to_r("diana")
 
 
 def test_kmeans_gives_the_nearest_of_rs_centres():
@@ -116,7 +115,7 @@ def test_a_mixture_from_r_can_be_analysed(iris):
     errors = [each.resample(n_replicates=20).table()["se"].to_numpy() for each in (fit, copy)]
     assert errors[1] == pytest.approx(errors[0], rel=0.01)
     with pytest.raises(InputError, match="start of EM"):
-        copy.plot("iterations", figure=Figure())
+        copy.plot("iterations", start="own", figure=Figure())
 
 
 @pytest.mark.parametrize(

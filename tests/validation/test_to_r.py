@@ -5,7 +5,6 @@ import pytest
 
 import mixreg
 from mixreg import datasets
-from mixreg.r_bridge import to_r
 from mixreg_gmm.covariance.models import R_MODELS
 from mixreg_validation.session import RSession
 
@@ -150,7 +149,7 @@ def test_a_tree_equals_that_of_the_cluster_package(r, estimator, r_class, argume
     fit$call <- own$call
     all.equal(fit, own)
     """
-    fit = to_r(estimator.fit(table), r_class)
+    fit = estimator.fit(table).to_r(r_class)
     assert r.run(code, fit=fit, x=table, names=table.index).tolist() == [True]
 
 
