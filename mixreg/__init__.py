@@ -52,6 +52,7 @@ _LAZY = {
     "load": "mixreg.storage.model_file:load",
     "save": "mixreg.storage.model_file:save",
     "check_plugin": "mixreg.kit.contract:check_plugin",
+    "reproduce": "mixreg.examples.rerun:reproduce",
     "from_r": "mixreg.r_bridge:from_r",
     "RObject": "mixreg.r_objects:RObject",
 }
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
     from mixreg.classification.validation import validate_on_test as validate_on_test
     from mixreg.data.missing_codes import keep_missing_codes as keep_missing_codes
     from mixreg.distances.clusterer import DistanceClusterer as DistanceClusterer
+    from mixreg.examples.rerun import reproduce as reproduce
     from mixreg.kit.contract import check_plugin as check_plugin
     from mixreg.r_bridge import from_r as from_r
     from mixreg.r_objects import RObject as RObject

@@ -12,10 +12,10 @@ from pathlib import Path
 from PIL import Image
 
 from mixreg import Example
-from mixreg_validation.examples import wording
+from mixreg.examples import wording
+from mixreg.examples.rerun import Rerun, Result
 from mixreg_validation.examples.command import by_topic
 from mixreg_validation.examples.plugin import mixreg_examples
-from mixreg_validation.examples.rerun import Rerun, Result
 
 DOCS = Path(__file__).parents[1] / "docs"
 FIGURE_WIDTH = 640
@@ -31,6 +31,7 @@ those expected. It prints the Python that it ran. The [data](datasets.md) come w
 ```console
 $ mixreg reproduce                         # list them
 $ mixreg reproduce faithful --out figures  # rerun one, and draw figures/faithful-*.png
+$ mixreg reproduce wine --out wine.ipynb   # write it as a notebook
 $ mixreg reproduce pottery --verbose       # show the expression behind each value
 $ mixreg reproduce --all                   # one line for each
 ```

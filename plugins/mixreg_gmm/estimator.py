@@ -112,7 +112,7 @@ class Mclust(FittedMixture, BaseMixture):
         **FittedMixture.plots,
         "bic": "mixreg_gmm.plots.search:draw_bic",
         "icl": "mixreg_gmm.plots.search:draw_icl",
-        "iterations": "mixreg_gmm.plots.search:draw_iterations",
+        "iterations": "mixreg_gmm.plots.iterations:draw_iterations",
     }
 
     model_name_: str

@@ -1,5 +1,6 @@
 """``mixreg reproduce``, on built-in examples and a stranger's."""
 
+import json
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from PIL import Image
 
 import mixreg
 from mixreg import Example, Expected
-from mixreg_validation.examples.rerun import compare
+from mixreg.examples.rerun import compare
 
 
 @contextmanager
@@ -108,6 +109,28 @@ def test_out_draws_the_figures_and_prints_their_code(cli, tmp_path):
     assert plt.get_fignums() == open_before
 
 
+def test_the_function_runs_an_example_or_judges_your_variables():
+    open_before = len(plt.get_fignums())
+    rerun = mixreg.reproduce("agriculture", figures=True)
+    assert rerun.agrees
+    assert len(plt.get_fignums()) == open_before + 2
+    plt.close("all")
+    with stranger(third()):
+        assert mixreg.reproduce("third").variables["x"] == 1 / 3
+        changed = mixreg.reproduce("third", variables={"x": 0.5})
+    assert "One third 0.333 0.500 MISMATCH" in " ".join(str(changed).split())
+
+
+def test_a_notebook_keeps_text_as_text_and_is_not_overwritten(cli, tmp_path):
+    path = tmp_path / "lesson.ipynb"
+    path.write_text("my work")
+    with stranger(third(notes=["<b>$5 | *six*"])):
+        assert cli("reproduce", "third", "--out", path)[0] == 2
+        assert path.read_text() == "my work"
+        assert cli("reproduce", "third", "--out", path, "--overwrite")[0] == 0
+    assert json.loads(path.read_text())["cells"][0]["source"].endswith(r"\<b\>\$5 \| \*six\*")
+
+
 def test_a_strangers_example_is_listed_and_rerun(cli):
     with stranger(third(topic="Arithmetic")):
         assert "Arithmetic\n  third" in cli("reproduce")[1]
@@ -152,6 +175,8 @@ def test_figure_code_must_draw(cli, tmp_path):
         (["absent"], "Choose from: air-pollution"),
         (["iris", "--all"], "either NAME or --all"),
         (["--out", "figures"], "needs NAME or --all"),
+        (["--all", "--out", "all.ipynb"], "one NAME"),
+        (["iris", "--out", f"{__file__}/lesson.ipynb"], "Cannot write"),
         (["iris", "--out", __file__], "Cannot write to"),
     ],
 )

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import mixreg
+from mixreg.examples.rerun import Rerun
 from mixreg_validation.examples.plugin import mixreg_examples
-from mixreg_validation.examples.rerun import Rerun
 from mixreg_validation.examples.splits import WDBC_TRAINING_ROWS
 
 ROOT = Path(__file__).parents[2]

@@ -166,8 +166,21 @@ def test_every_plot_draws(name):
 
 def test_the_last_panel_of_the_teaching_plot_is_the_fit():
     fit = Mclust().fit(measurements("faithful"))
-    title = fit.plot("iterations", figure=Figure()).axes[-1].get_title()
+    title = fit.plot("iterations", start="own", figure=Figure()).axes[-1].get_title()
     assert title == "Iteration 18: ℓ = -1126.33"
+
+
+@pytest.mark.parametrize("model", ["VVV", "EEE", "EII"])
+def test_the_teaching_plot_climbs_from_one_cloud_to_the_fit(model):
+    table = measurements("faithful")
+    fit, cloud = Mclust(2, model).fit(table), Mclust(1, model).fit(table)
+    panels = fit.plot("iterations", figure=Figure()).axes
+    logliks = np.array([float(axes.get_title().split("= ")[1]) for axes in panels])
+    shares = (logliks - cloud.loglik_) / (fit.loglik_ - cloud.loglik_)
+    assert shares[0] < 0.1
+    assert (np.diff(shares) >= 0).all()
+    assert (abs(shares - 0.5) < 0.3).any()
+    assert shares[-1] == pytest.approx(1, abs=1e-3)
 
 
 def test_a_later_process_compiles_nothing():

@@ -1,8 +1,12 @@
 """What a notebook shows, in a real kernel."""
 
+from itertools import chain, islice
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
+
+import mixreg
 
 FIT = "import mixreg; fit = mixreg.KMeans(2).fit(mixreg.datasets.load('faithful'))"
 OWN_PLOT = "import matplotlib.pyplot as plt; plt.plot([1, 2]);"
@@ -59,3 +63,24 @@ with progress_bar("Searching", 4) as report:
     shown = "".join(output.text for output in outputs)
     assert "Searching:  50%" in shown
     assert "ipywidgets" not in shown
+
+
+def test_the_notebook_of_every_example_runs(run, cli):
+    """In one kernel, which forgets its variables between them."""
+    cells, examples = [], list(mixreg.registry.examples)
+    for example in examples:
+        assert cli("reproduce", example.name, "--out", f"{example.name}.ipynb")[0] == 0
+        lesson = nbformat.read(f"{example.name}.ipynb", as_version=4)
+        nbformat.validate(lesson)
+        text = "".join(c.source for c in lesson.cells if c.cell_type == "markdown").replace(
+            "\\", ""
+        )
+        printed = [each.printed for group in example.published.values() for each in group]
+        assert all(words in text for words in [example.description, *example.notes, *printed])
+        cells += ["%reset -f", *(cell.source for cell in lesson.cells if cell.cell_type == "code")]
+    outputs = iter(run(notebook_of(*cells)))
+    for example in examples:
+        _, code, [comparison], *figures = islice(outputs, 3 + len(example.figures))
+        assert "Reproduced: " in comparison.data["text/html"], example.name
+        assert list(map(n_pictures, figures)) == [1] * len(figures), example.name
+        assert not any("Warning" in output.get("text", "") for output in chain(code, *figures))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mixreg import Example, registry
+from mixreg.notices import notice
 
 
 def run(words: Sequence[str]) -> int:
@@ -16,7 +17,14 @@ def run(words: Sequence[str]) -> int:
     parser.add_argument("names", nargs="*", metavar="NAME", help="the examples to show in full")
     parser.add_argument("--all", action="store_true", help="rerun every example, one line each")
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="draw the figures, as DIR/NAME-FIGURE.png"
+        "--out",
+        type=Path,
+        metavar="PATH",
+        help="a .ipynb file, to write the example as a notebook; or a folder, "
+        "to draw the figures as NAME-FIGURE.png",
+    )
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace the notebook if it exists"
     )
     parser.add_argument(
         "--verbose", action="store_true", help="show the expression behind each obtained value"
@@ -31,6 +39,16 @@ def run(words: Sequence[str]) -> int:
         return 0
 
     examples = [registry.examples[name] for name in options.names] or list(registry.examples)
+    if options.out and options.out.suffix.lower() == ".ipynb":
+        if len(options.names) != 1:
+            parser.error("a notebook holds one example: give one NAME")
+        if options.out.exists() and not options.overwrite:
+            parser.error(f"{options.out} exists, and may hold your work. --overwrite replaces it")
+        from mixreg.examples.notebook import write_notebook
+
+        write_notebook(examples[0], options.out)
+        notice(f"wrote {options.out}")
+        return 0
     from mixreg_validation.examples.terminal import reproduce
 
     brief = options.all and not options.verbose

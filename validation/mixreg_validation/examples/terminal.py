@@ -8,10 +8,10 @@ from pathlib import Path
 
 from mixreg import Example
 from mixreg.errors import InputError, PluginError
+from mixreg.examples import wording
+from mixreg.examples.rerun import Rerun, Result
 from mixreg.files import written_whole
 from mixreg.notices import notice
-from mixreg_validation.examples import wording
-from mixreg_validation.examples.rerun import Rerun, Result
 
 _DOTS_PER_INCH = 150
 
@@ -37,7 +37,7 @@ def reproduce(
             continue
         n_agreeing += rerun.agrees
         if brief and rerun.agrees:
-            print(f"{example.name:<{width}}  {_tally(rerun)}", flush=True)
+            print(f"{example.name:<{width}}  {wording.tally(rerun)}", flush=True)
         else:
             blocks = _blocks(rerun, example.figures if out else (), expressions)
             print(*blocks, sep="\n\n", end="\n\n" if len(examples) > 1 else "\n", flush=True)
@@ -57,10 +57,10 @@ def _blocks(rerun: Rerun, figures: Iterable[str], expressions: bool) -> Iterator
         yield "\n".join([*textwrap.wrap(caption, width, break_on_hyphens=False), *lines])
     if remarks := [*wording.credits(example), *(f"Note: {note}" for note in example.notes)]:
         yield "\n".join(textwrap.fill(each, width, subsequent_indent="  ") for each in remarks)
-    yield _tally(rerun)
+    yield wording.tally(rerun)
 
 
-def _table(heading: str, results: list[Result], width: int, expressions: bool) -> Iterator[str]:
+def _table(heading: str, results: Sequence[Result], width: int, expressions: bool) -> Iterator[str]:
     values = (width - 22) * 3 // 10
     widths = (width - 22 - 2 * values, values, values, 12)
 
@@ -75,16 +75,6 @@ def _table(heading: str, results: list[Result], width: int, expressions: bool) -
         yield from row(expected.label, expected.printed, result.obtained, wording.verdict(result))
         if expressions:
             yield f"    >>> {expected.expression}"
-
-
-def _tally(rerun: Rerun) -> str:
-    published = [result for results in rerun.published.values() for result in results]
-    counts = " and ".join(
-        f"{sum(result.agrees for result in results)} of {len(results)} {kind}"
-        for kind, results in (("published", published), ("computed", rerun.computed))
-        if results
-    )
-    return f"{'Reproduced' if rerun.agrees else 'NOT REPRODUCED'}: {counts} results agree."
 
 
 def _save_figures(rerun: Rerun, out: Path) -> None:

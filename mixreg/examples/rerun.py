@@ -9,9 +9,12 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from mixreg import Example, Expected
+from mixreg import Example, Expected, registry
 from mixreg.errors import PluginError
+from mixreg.examples import wording
+from mixreg.summary import Summarised, Summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,21 +31,55 @@ class Result:
     agrees: bool
 
 
-class Rerun:
-    """Runs ``example``. Any failure of its code is raised as a `mixreg.PluginError`.
+def reproduce(
+    name: str, *, figures: bool = False, variables: dict[str, Any] | None = None
+) -> "Rerun":
+    """Run a worked example, and compare its results with those published.
+
+    Parameters
+    ----------
+    name : str
+        An example of the gallery, or a plugin's. ``mixreg reproduce`` lists them.
+    figures : bool, default=False
+        Also draw its figures, with pyplot.
+    variables : dict, optional
+        Those of your own run of its code, such as ``globals()``, to compare in place of a new run.
+
+    Returns
+    -------
+    Rerun
+        It prints as the comparison.
+
+    Examples
+    --------
+    >>> reproduce("pottery").agrees
+    True
+    """
+    rerun = Rerun(registry.examples[name], variables)
+    for figure in rerun.example.figures if figures else ():
+        rerun.draw(figure)
+    return rerun
+
+
+class Rerun(Summarised):
+    """A run of ``example``. Any failure of its code is raised as a `mixreg.PluginError`.
 
     Attributes
     ----------
-    published : for each citation, its results.
-    computed : the results that no source prints.
-    variables : everything that the code defined.
+    published : dict of list
+        For each citation, its results.
+    computed : list
+        The results that no source prints.
+    variables : dict
+        Everything that the code defined, such as its fits.
     """
 
-    def __init__(self, example: Example) -> None:
+    def __init__(self, example: Example, variables: dict[str, Any] | None = None) -> None:
         self.example = example
-        self.variables: dict[str, Any] = {"__name__": "__main__"}
-        with self._blaming("its code"):
-            exec(example.code, self.variables)
+        self.variables: dict[str, Any] = {"__name__": "__main__", **(variables or {})}
+        if variables is None:
+            with self._blaming("its code"):
+                exec(example.code, self.variables)
         self.published = {
             citation: [self._result(each) for each in expected]
             for citation, expected in example.published.items()
@@ -55,18 +92,37 @@ class Rerun:
         groups = (*self.published.values(), self.computed)
         return all(result.agrees for group in groups for result in group)
 
+    def summary(self) -> Summary:
+        """Each result beside the one expected."""
+        summary = Summary(self.example.description, wording.tally(self))
+        for caption, heading, results in wording.sections(self):
+            rows = [
+                (each.expected.printed, each.obtained, wording.verdict(each)) for each in results
+            ]
+            labels = [each.expected.label for each in results]
+            summary.tables[caption] = pd.DataFrame(rows, labels, [heading, "Obtained", "Verdict"])
+        summary.notes = [*wording.credits(self.example), *self.example.notes]
+        return summary
+
+    def draw(self, name: str) -> "Figure":
+        """Draw one of the example's figures, with pyplot."""
+        import matplotlib.pyplot as plt
+
+        already_open = set(plt.get_fignums())
+        with self._blaming(f"the figure {name!r}"):
+            exec(self.example.figures[name], self.variables)
+            if set(plt.get_fignums()) <= already_open:
+                raise ValueError("no new pyplot figure was drawn")
+        return plt.gcf()
+
     @contextmanager
     def figure(self, name: str) -> Iterator["Figure"]:
-        """Draw one of the example's figures, which is closed after the ``with`` block."""
+        """`draw`, for a ``with`` block after which the figure is closed."""
         import matplotlib.pyplot as plt
 
         already_open = set(plt.get_fignums())
         try:
-            with self._blaming(f"the figure {name!r}"):
-                exec(self.example.figures[name], self.variables)
-                if set(plt.get_fignums()) <= already_open:
-                    raise ValueError("no new pyplot figure was drawn")
-            yield plt.gcf()
+            yield self.draw(name)
         finally:
             for number in set(plt.get_fignums()) - already_open:
                 plt.close(number)

@@ -1,0 +1,1 @@
+"""Running worked examples, which plugins supply, and writing them as notebooks."""
