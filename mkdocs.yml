@@ -7,7 +7,7 @@ nav:
   - switching.md
   - r.md
   - Methods: [mixtures.md, densities.md, hierarchical.md, kmeans.md, medoids.md, latent-classes.md, families.md, regressions.md, growth.md, inference.md, classifiers.md]
-  - Working with data: [files.md, command-line.md, assessment.md, model-files.md, r-objects.md, large-data.md, datasets.md]
+  - Working with data: [files.md, command-line.md, reports.md, assessment.md, model-files.md, r-objects.md, large-data.md, datasets.md]
   - Evidence: [validation.md, differences-from-r.md, platforms.md, gallery.md, performance.md]
   - Reference: [api.md, plugins.md, architecture.md]
 validation:

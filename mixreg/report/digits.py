@@ -61,35 +61,32 @@ def written_table(
 
     ``of_means`` has the standard error of each variable's mean, for tables of centres and spreads.
     """
-    known = _errors(title, table, of_means) if errors is None else _numbers(errors)
     values = _numbers(table)
+    known = _errors(title, table, of_means) if errors is None else _numbers(errors)
+    usable = (known > 0) & np.isfinite(known) & np.isfinite(values)
+    rule = _supported if errors is not None or "se" in table or "lower" in table else _of_centre
     # Shares are compared down a column, so they all have the decimals of a typical one.
-    typical = np.quantile(known[known > 0], 0.75) if (known > 0).any() else 0.01
+    typical = np.quantile(known[usable], 0.75) if usable.any() else 0.01
     of_shares = int(np.clip(_decimals(typical, 2), 2, 4))
     # A reader computes with a formula's terms, which may nearly cancel.
-    columns, digits = [], _IN_FORMULAS if table.index.tolist()[-1:] == ["(constant)"] else 3
+    digits = _IN_FORMULAS if table.index.tolist()[-1:] == ["(constant)"] else 3
+    columns: list[list[str]] = [[] for _ in table.columns]
     for j, (heading, column) in enumerate(table.items()):
-        about, cells = str(heading), []
+        about, held = str(heading), _decimals_held(values[:, j])
         says_share = _SHARE.search(f"{title} {about}") or "share" in table.columns
         shares = says_share and not (np.abs(values[:, j]) > 1).any()
-        held = _decimals_held(values[:, j])
-        for value, number, error in zip(column.array, values[:, j], known[:, j], strict=True):
-            decimals = None
+        for i, value in enumerate(column.array):
+            number, error, decimals, of_error = values[i, j], known[i, j], None, None
             if shares:
-                decimals = of_shares
-            elif error > 0 and math.isfinite(error + number):
-                is_own = errors is not None or "se" in table or "lower" in table
-                decimals = _supported(number, error) if is_own else _of_centre(number, error)
+                decimals = of_error = of_shares
+            elif usable[i, j]:
+                decimals, of_error = rule(number, error), _supported(error, error)
             elif number and math.isfinite(number):
                 usual = 2 if _CRITERION.search(about) else _decimals(number, digits)
                 decimals = int(max(0, min(usual, held)))
-            cells.append(written(value, about, decimals))
-            if errors is not None and cells[-1] and not np.isnan(error):
-                own = not shares and 0 < error < math.inf
-                cells[-1] += (
-                    f" ({written(error, '', _supported(error, error) if own else decimals)})"
-                )
-        columns.append(cells)
+            text = written(value, about, decimals)
+            bracket = "" if errors is None or not text else written(error, "", of_error)
+            columns[j].append(f"{text} ({bracket})" if bracket else text)
     return columns
 
 

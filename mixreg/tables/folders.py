@@ -35,7 +35,7 @@ def folder_parts(folder: Path) -> Iterator[Source]:
                     yield Source(plain_frame(frame), name)
                     done, found = done + len(frame), True
     except (OSError, pa.ArrowException) as error:
-        raise InputError(f"Cannot read {where} as Parquet: {error}") from error
+        raise InputError(f"Cannot read {where} as Parquet: {error}") from None
     if not found:
         raise InputError(
             f"{folder} holds no Parquet file with rows. Give a file, or such a folder."

@@ -64,3 +64,16 @@ def test_rounding_moves_an_estimate_by_less_than_its_error(estimate, error):
     [text], [of_error] = written_table("Estimates", table, None, {})
     assert abs(float(text) - estimate) <= max(error, 1e-8 * abs(estimate))
     assert float(of_error) == pytest.approx(error, rel=0.05)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(
+    st.lists(st.floats(), min_size=6, max_size=6),
+    st.sampled_from(["Means", "Shares", "Estimates"]),
+    st.sampled_from([["estimate", "se"], ["lower", "upper"], ["BIC", "p"]]),
+)
+def test_any_float_can_be_written(numbers, title, names):
+    table = pd.DataFrame(np.reshape(numbers, (3, 2)), columns=names)
+    for errors in (None, table[::-1]):
+        cells = np.array(written_table(title, table, errors, {0: abs(numbers[0])})).T
+        assert ((cells == "") == table.isna()).all(axis=None)

@@ -25,7 +25,15 @@ MODELS = pytest.mark.parametrize(
 # These are for the authors of estimators, and for scikit-learn's routing.
 FOR_SUBCLASSES = {
     *("read_training", "read_labels", "remember_columns", "upgraded_state", "set_labels"),
-    *("read_chunks", "predict_chunks", "adopt", "grow", "read_centres", "class_codes_at"),
+    *(
+        "read_chunks",
+        "predict_chunks",
+        "adopt",
+        "grow",
+        "grow_each",
+        "read_centres",
+        "class_codes_at",
+    ),
     *("read_distances", "remember_objects", "columns_in"),
 }
 
@@ -74,7 +82,7 @@ def uses_of(fit, trial, folder, X=None):
         "second": classes[1],
     }
     given |= {"path": folder / "again.mixreg", "values": np.ones(4), "probabilities": [0.5]}
-    given |= {"k": 2, "n_replicates": 2}
+    given |= {"k": 2, "n_replicates": 2, "names": {1: "first"}, "table": pd.DataFrame()}
     for name in sorted({*dir(fit), *schema_of(fit).results} - FOR_SUBCLASSES):
         if name.startswith(("_", "fit", "set_")) or name == "plot":
             continue

@@ -30,10 +30,10 @@ class Bar:
     key: dict[object, Any]
 
 
-def cluster_bar(numbers: Ints) -> Bar:
-    """The clusters, in the colours of the tree beside them."""
+def cluster_bar(numbers: Ints, names: dict[int, str] | None = None) -> Bar:
+    """The clusters, in the colours of the tree beside them. Any ``names`` make a key."""
     palette = to_rgba_array([cluster_colour(number) for number in range(numbers.max() + 1)])
-    return Bar("cluster", palette[numbers], {})
+    return Bar("cluster", palette[numbers], {name: palette[n] for n, name in (names or {}).items()})
 
 
 def annotation_bars(setting: str, given: Any, names: pd.Index, before: int = 0) -> list[Bar]:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
-from mixreg.plots.style import cluster_colour, literal
+from mixreg.plots.style import cluster_colour, cluster_label, literal
 from mixreg.settings import whole_number
 from mixreg_hclust.hierarchy import Hierarchy
 
@@ -69,7 +69,8 @@ def draw(
         axes.axhline(level, color="black", linestyle="--", linewidth=0.8)
     if 1 < n_clusters <= _MOST_IN_KEY:
         for number, size in enumerate(np.bincount(numbers)[1:], start=1):
-            axes.plot([], [], color=cluster_colour(number), label=f"{number} ({size:,})")
+            name = cluster_label(number) if k is None and height is None else number
+            axes.plot([], [], color=cluster_colour(number), label=f"{name} ({size:,})")
         figure.legend(title="Cluster (size)", loc="outside right upper")
     axes.set_ylabel("Height")
     axes.set_title(title(fit))

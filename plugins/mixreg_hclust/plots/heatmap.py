@@ -75,10 +75,11 @@ def draw(
         table, left, top = table.T, top, left
     left.tree, top.tree = fit, _tree_across(fit, across, table, top.names)
     left.numbers, left.level = chosen_cut(fit, k, height)
-    left.bars.insert(0, cluster_bar(left.numbers))
+    is_own_cut = k is None and height is None
+    left.bars.insert(0, cluster_bar(left.numbers, fit.class_names_ if is_own_cut else None))
     if isinstance(across, Hierarchy):
         top.numbers, top.level = chosen_cut(across, None, None)
-        top.bars.insert(0, cluster_bar(top.numbers))
+        top.bars.insert(0, cluster_bar(top.numbers, across.class_names_))
 
     n, width = table.shape
     widths = left.inches(1.4, np.clip(1.5 + 0.25 * width, 3, 8))
