@@ -113,13 +113,13 @@ def coefficient_tables(
 ) -> StepThree:
     """Log-odds in the covariates' own units, and a joint test of each covariate.
 
-    The arguments belong to ``design @ transform``. Those ``unknown`` get no standard error.
+    The arguments belong to ``design @ transform``. Those ``unknown`` get no estimate.
     With ``df``, each coefficient is referred to Student's t. ``survey_df`` also serves the tests.
     """
     df = survey_df or df
     back = np.kron(np.eye(len(coefficients)), transform)
     estimates, covariance = back @ coefficients.ravel(), back @ covariance @ back.T
-    covariance[unknown] = np.nan
+    estimates[unknown] = covariance[unknown] = np.nan
     errors = standard_errors(covariance)
     owners, labels = zip((None, "(intercept)"), *terms(levels), strict=True)
     classes = range(2, len(coefficients) + 2)
@@ -145,5 +145,5 @@ def undetermined_notes(table: pd.DataFrame) -> list[str]:
         return []
     return [
         f"The data do not bound some effects of {', '.join(names)}, as when a class is absent "
-        "from a category. They have no standard error, and their size means nothing."
+        "from a category. They have no estimate."
     ]

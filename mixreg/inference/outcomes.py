@@ -10,6 +10,7 @@ from mixreg.data import variables
 from mixreg.errors import InputError
 from mixreg.inference import logit
 from mixreg.inference.wald import holm, interval_table, standard_errors, two_sided_p, wald_test
+from mixreg.mixture.layout import intervals
 
 
 class Outcome:
@@ -52,7 +53,9 @@ class Outcome:
         (n_labels, k), covariance = means.shape, covariance * self.scale**2
         estimates = self.centre + self.scale * means.ravel()
         index = self._index(k, range(n_labels), np.arange(k)[None])
-        table = interval_table(estimates, standard_errors(covariance), index, df)
+        table = interval_table(estimates, errors := standard_errors(covariance), index, df)
+        if not self.is_normal:  # On the log-odds, unless BCH's share is not inside 0 to 1.
+            table = intervals(estimates, errors, index, df=df).fillna(table.clip(0, 1))
 
         # The first category's share follows from the others'. Of two, it would only repeat them.
         free = np.kron(np.eye(n_labels)[min(1, n_labels - 1) :], np.eye(k)[1:] - np.eye(k)[0])

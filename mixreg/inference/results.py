@@ -35,7 +35,9 @@ class StepThree:
         others = np.delete(np.arange(k), reference - 1)
         moves = (np.eye(k)[others] - np.eye(k)[reference - 1])[:, 1:]
         contrasts, covariance = np.kron(moves, np.eye(len(terms))[1:]), self.covariance.to_numpy()
-        logs = contrasts @ self.estimates["estimate"].to_numpy()
+        estimates = self.estimates["estimate"].to_numpy()
+        logs = contrasts @ np.nan_to_num(estimates)
+        logs[np.abs(contrasts) @ np.isnan(estimates) > 0] = np.nan
         errors = standard_errors(contrasts @ np.nan_to_num(covariance) @ contrasts.T)
         errors[np.abs(contrasts) @ np.isnan(covariance.diagonal()) > 0] = np.nan
         index = pd.MultiIndex.from_product([others + 1, terms[1:]], names=["class", "term"])

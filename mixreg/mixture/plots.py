@@ -15,6 +15,7 @@ from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, li
 
 MOST_COLUMNS = 12
 _PANELS_IN_A_ROW = 4
+_PROBABILITY = r"(?s)^P\(.*?( \| .*)?\)[^)]*$"  # Each condition has its own panel.
 _SPREAD = re.compile("variance|dispersion|shape|scale|^df")
 
 
@@ -48,7 +49,7 @@ def draw_estimates(figure: Figure, every: pd.DataFrame, names: pd.Index, columns
     n_classes, panels = int(every["class"].max()), []
     for name in names:
         own = every[[variable == name for variable in every["variable"]]]
-        kinds = own["parameter"].str.replace(r"(?s)^P\(.*", "probability", regex=True)
+        kinds = own["parameter"].str.replace(_PROBABILITY, r"probability\1", regex=True)
         for place, (kind, table) in enumerate(own.groupby(kinds, sort=False)):
             differs = table["estimate"].nunique() > 1 and not _SPREAD.search(str(kind))
             if columns is not None or place == 0 or differs:
@@ -62,8 +63,11 @@ def draw_estimates(figure: Figure, every: pd.DataFrame, names: pd.Index, columns
             colour, label = cluster_colour(number), cluster_label(number) if place == 1 else None
             axes.vlines(x, own["lower"], own["upper"], color=colour)
             axes.plot(x, own["estimate"], cluster_marker(number), color=colour, label=label)
-        ticks = [literal(each[2:-1], 12) for each in own["parameter"] if kind == "probability"]
-        axes.set_xticks(range(len(ticks)), ticks, rotation=45 if len(ticks) > 4 else 0)
-        axes.set(xlim=(-0.5, len(own) - 0.5), ylabel=literal(kind, 24))
+        answers = own["parameter"][own["parameter"].str.startswith("P(")].str[2:-1]
+        ticks = [literal(each.partition(" | ")[0], 12) for each in answers]
+        slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        axes.set_xticks(range(len(ticks)), ticks, **slant if len(ticks) > 4 else {})
+        kind = str(kind).replace("probability | ", "if ")
+        axes.set(xlim=(-0.5, len(own) - 0.5), ylabel=literal(kind, 28))
         axes.set_title(literal(name, 24), fontsize="medium")
     figure.legend(title="Class", loc="outside right center", ncols=1 + n_classes // 12)

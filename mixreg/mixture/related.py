@@ -102,7 +102,7 @@ def methods(fit: "BaseMixture") -> str:
         "over the sample.": fit.adjusted_outcomes_,
         " That the classes are the same in each group was tested by the likelihood ratio"
         f"{', scaled by its design effect' if fit.sampling_weights_ else ''}.": fit.group_test_,
-        " Standard errors allow for the strata and primary sampling units by linearisation, with "
+        " Standard errors allow for the survey's design by linearisation, with "
         f"{fit.survey_df_} degrees of freedom.": fit.survey_df_,
     }
     return "".join(sentence for sentence, result in sentences.items() if result is not None)

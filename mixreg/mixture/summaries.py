@@ -21,8 +21,9 @@ _SCHWARZ = (
 
 
 def short(table: pd.DataFrame) -> pd.DataFrame:
-    """Five significant digits, whatever the units."""
-    return table.map(lambda value: float(f"{value:.5g}") if isinstance(value, float) else value)
+    """Five significant digits, whatever the units. Criteria keep two decimals."""
+    cut = table.map(lambda value: float(f"{value:.5g}") if isinstance(value, float) else value)
+    return cut.assign(**{name: table[name].round(2) for name in ("loglik", "BIC") if name in table})
 
 
 def found(fit: ClassMixture) -> str:
@@ -77,11 +78,10 @@ def add_search(fit: ClassMixture, summary: Summary, unit: str, cells: str, error
         summary.references.append(citations.BOOTSTRAP_TEST)
     add_lmr(fit, summary)
     _add_precision(fit, summary)
-    summary.methods += (
-        " Sampling weights were scaled to a mean of 1, and standard errors are sandwich estimates."
-        if fit.sampling_weights_
-        else f" Standard errors come from {errors}."
-    )
+    if fit.sampling_weights_ and not np.isin(fit.row_weights_, (0, 1)).all():
+        summary.methods += " Sampling weights were scaled to a mean of 1."
+    errors = "the sandwich estimator" if fit.sampling_weights_ else errors
+    summary.methods += f" Standard errors come from {errors}."
 
 
 def add_lmr(fit: BaseMixture, summary: Summary) -> None:

@@ -16,6 +16,7 @@ from mixreg.mixture.layout import LEAST, REAL, Layout
 from mixreg.mixture.membership import Membership, Shares
 from mixreg.mixture.model import Rows
 from mixreg.mixture.product import STRIP, Block, Product, Table
+from mixreg_lca.diagnostics import has_full_rank
 from mixreg_lca.markov import Markov
 
 
@@ -188,21 +189,17 @@ class BlockChain(Markov):
         return total
 
     def is_identified(self) -> bool:
-        """With categories alone, the scores must have full rank at a random point."""
+        """Categories alone must identify the model without covariates."""
         if self.n_classes == 1 or not super().is_identified():
             return self.n_classes == 1
         if self.layout.sets[: self.n_item_entries].min() < 0:
             return True
-        generator, size = np.random.default_rng(0), self.layout.n_free
-        n = 200 + 5 * size
-        require_memory(
-            32 * n * size * self.n_waves, "Checking identification", "Fit fewer classes."
-        )
-        point = self.layout.from_roots(generator.uniform(0.25, 1, len(self.layout.free)))
-        people = self.rows.take(generator.integers(len(self.rows), size=n))
-        probe = self.on(self.draw(point, people, generator))
-        scores = probe.scores(point, probe.rows, probe.evaluate(point)[2])
-        return bool(np.linalg.matrix_rank(scores, rtol=1e-12) >= size)
+        one, tables = self.rows.take(slice(1)), []
+        for own, table in zip(one.tables, self.rows.tables, strict=True):
+            asked = table.observed.reshape(len(own), len(self.rows), -1).any(axis=1)
+            tables.append(replace(own, observed=np.asarray(asked)))
+        plain = Panel(one.weights, one.design[:, :0], one.moves[..., :0], tuple(tables))
+        return has_full_rank(self.on(plain))
 
     # Simulation
 

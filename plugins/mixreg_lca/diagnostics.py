@@ -1,7 +1,7 @@
 """Whether the data can identify a model, and how well it fits them."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from mixreg.arrays import Floats
 from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
 from mixreg.mixture.information import CELLS_AT_ONCE
+from mixreg.mixture.model import Model
 from mixreg_lca.patterns import Patterns
 
 if TYPE_CHECKING:
@@ -41,15 +42,21 @@ def is_identified(model: "PackedModel") -> bool:
         math.log2(model.n_classes)
     ):
         return True
-    generator, n = np.random.default_rng(0), 200 + 5 * model.n_parameters
-    require_memory(32 * n * model.n_parameters, "Checking identification", "Fit fewer classes.")
-    answers = generator.integers(rows.sizes[:, None], size=(*asked.shape, n)).astype(np.int8)
-    answers[~asked] = -1
-    probe = model.on(Patterns(np.ones(n), np.empty((n, 0)), answers, rows.sizes))
-    point = generator.uniform(0.05, 1, probe.edges[-1])
-    point /= np.repeat(np.add.reduceat(point, probe.edges[:-1]), np.diff(probe.edges))
+    answers = np.where(asked, 0, -1).astype(np.int8)[..., None]
+    return has_full_rank(model.on(Patterns(np.ones(1), np.empty((1, 0)), answers, rows.sizes)))
+
+
+def has_full_rank(model: Model[Any]) -> bool:
+    """Whether the scores have it at a random point, over random answers to the items that the
+    one row of ``model`` has."""
+    generator, layout = np.random.default_rng(0), model.layout
+    n = 200 + 5 * layout.n_free
+    require_memory(64 * n * layout.n_free, "Checking identification", "Fit fewer classes.")
+    even = layout.from_roots(np.ones(len(layout.free)))
+    point = layout.from_roots(np.sqrt(generator.uniform(0.05, 1, len(even))))
+    probe = model.on(model.draw(even, model.rows.take(np.zeros(n, np.int64)), generator))
     scores = probe.scores(point, probe.rows, probe.evaluate(point)[2])
-    return bool(np.linalg.matrix_rank(scores, rtol=1e-12) >= model.n_parameters)
+    return bool(np.linalg.matrix_rank(scores, rtol=1e-12) >= probe.n_parameters)
 
 
 def pattern_statistics(rows: Patterns, row_logliks: Floats) -> dict[str, float]:

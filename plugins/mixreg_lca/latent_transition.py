@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain, pairwise, permutations
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,11 +15,10 @@ from mixreg.base import Clusterer
 from mixreg.compute.parallel import one_blas_thread
 from mixreg.data.inputs import describe_row, has_column_names
 from mixreg.errors import InputError
-from mixreg.inference import ThreeStep, logit
+from mixreg.inference import ThreeStep
 from mixreg.inference.three_step import METHODS
-from mixreg.inference.wald import standard_errors
-from mixreg.mixture import groups, information, measurement, related, roles
-from mixreg.mixture.choosing import Candidate, Settings
+from mixreg.mixture import groups, related, roles
+from mixreg.mixture.choosing import Settings
 from mixreg.mixture.fitted import LABELS, Label
 from mixreg.mixture.layout import intervals
 from mixreg.references import Reference
@@ -28,9 +27,9 @@ from mixreg.settings import choice
 from mixreg.storage.left_out import LeftOut
 from mixreg.summary import Summary
 from mixreg.words import joined
-from mixreg_lca import items, summaries
+from mixreg_lca import panel_estimates, summaries
 from mixreg_lca.panel import PanelMixture, with_designs
-from mixreg_lca.panel_covariates import FIRST, MOVES, transition_tables
+from mixreg_lca.panel_covariates import FIRST, MOVES
 from mixreg_lca.panel_groups import ChainRefits
 from mixreg_lca.waves import Places
 
@@ -123,6 +122,9 @@ class LatentTransition(PanelMixture):
         **PanelMixture.plots,
     }
 
+    prevalences_: pd.DataFrame
+    transitions_: Floats
+    transition_errors_: Floats
     transition_coefficients_: pd.DataFrame | None = None
     transition_tests_: pd.DataFrame | None = None
     group_transitions_: pd.DataFrame | None = None
@@ -243,7 +245,8 @@ class LatentTransition(PanelMixture):
         self.places_ = np.array([places.codes, places.waves])
         rows, merged = every.take(fitted, self.row_weights_[fitted]).distinct()
 
-        self._keep_estimates(*self._search(rows, merged, self._settings()))
+        best, found = self._search(rows, merged, self._settings())
+        panel_estimates.keep(self, best.model, found)
         self.posteriors_, paths, self.path_probabilities_, _ = self._follow(every, places)
         self.paths_ = self._path_table(paths, places)
         labels = paths[places.codes, places.waves]
@@ -319,6 +322,14 @@ class LatentTransition(PanelMixture):
         estimates, errors = self.transitions_[: len(steps)], self.transition_errors_[: len(steps)]
         return intervals(estimates.ravel(), errors.ravel(), index, df=self.survey_df_)
 
+    def transition_odds_ratios(self) -> pd.DataFrame:
+        """How each covariate multiplies the odds of each move against staying, with intervals."""
+        check_is_fitted(self)
+        if (table := self.transition_coefficients_) is None:
+            raise InputError("These need two classes, and fit(table, transition_covariates=...).")
+        table = table.drop("(intercept)", level="term")
+        return table[["odds_ratio"]].join([table[["lower", "upper"]].apply(np.exp), table[["p"]]])
+
     @one_blas_thread()
     def three_step(self, wave: Any = None) -> ThreeStep:
         """The people, classified at one wave by all their answers.
@@ -376,87 +387,17 @@ class LatentTransition(PanelMixture):
         table = pd.DataFrame(paths + 1, places.names, pd.Index(self.waves_, name="wave"))
         return table if paths.min() >= 0 else table.astype("Int64").mask(paths < 0)
 
-    def _keep_estimates(self, best: Candidate, found: information.Uncertainty | None) -> None:
-        model, point, classes = best.model, self.parameters_, self._class_numbers()
-        waves = pd.Index(self.waves_, name="wave")
-        self.weights_, self.transitions_ = map(np.array, model.chain(point))
-        self.prevalences_ = pd.DataFrame(model.prevalences(point), waves, classes)
-        self.transition_coefficients_ = self.transition_tests_ = self.group_transitions_ = None
-        if self.covariate_columns_:
-            self._keep_covariates(model, found)
-        errors = self.parameter_errors_
-        plain = self._model(self._blank(1), self.n_components_)
-        self.weight_errors_, self.transition_errors_ = map(np.array, plain.chain(errors))
-        index = classes if self.equal_items else pd.MultiIndex.from_product([waves, classes])
-        if self.codings_ is None:
-            self.parameter_errors_ = model.reported(errors)
-            self._keep_items(model.profiles(model.reported(point)), index)
-        else:
-            places = {label: place for place, label in enumerate(self._labels())}
-            at = [places.get(label, -1) for label in chain(*map(self._item_labels, self._whens()))]
-            estimates, errors = (np.append(each, np.nan)[at] for each in (point, errors))
-            self._keep_items(estimates, index, errors)
-
-    def _keep_covariates(self, model: Any, found: information.Uncertainty | None) -> None:
-        """The coefficients, and the errors of the `_plain_point`, by the delta method."""
-        point, size, n_items = self.parameters_, len(self._plain_point()), model.n_item_entries
-        if self.n_components_ == 1:
-            self.notes_.append("With one class, covariates have nothing to explain.")
-        errors, free = np.full(size, np.nan), model.layout.free
-        covariance = np.full((model.layout.n_free,) * 2, np.nan)
-        if found is not None:
-            slopes = information.differences(model, model.reported, point, found.information)
-            covariance = found.covariance
-            errors = standard_errors(slopes[:, :size].T @ covariance @ slopes[:, :size])
-        self.parameter_errors_ = np.append(self.parameter_errors_[:n_items], errors[n_items:])
-        parts = zip(
-            (FIRST, MOVES), model.places, model.coefficients(point), self.whiteners_, strict=True
-        )
-        for role, at, coefficients, whitener in parts:
-            if not coefficients.size:
-                continue
-            own = np.ix_(*[free[at][free[at] >= 0]] * 2)
-            unknown = np.zeros(coefficients.size, bool)
-            if found is not None:
-                unknown = logit.undetermined(found.information[own], whitener)
-            if role == FIRST:
-                self._tabulate(coefficients, covariance[own], whitener, unknown)
-                continue
-            steps = self._steps(self.equal_transitions)
-            moves = [(t, j, k) for t in steps for j, k in permutations(self._class_numbers(), 2)]
-            self.transition_coefficients_, self.transition_tests_, notes = transition_tables(
-                coefficients,
-                covariance[own],
-                whitener,
-                self.transition_levels_ or {},
-                unknown,
-                moves,
-                self.survey_df_,
-            )
-            self.notes_ += notes
-
     def _plain_point(self) -> Floats:
         if not self.covariate_columns_:
             return self.parameters_
-        first = self._model(self._blank(1), self.n_components_).n_item_entries
-        matrices = self.transitions_[: len(self._steps())]
-        return np.concatenate([self.parameters_[:first], self.weights_, matrices], None)
+        own = self.parameters_[: self._plain_model().n_item_entries]
+        return np.concatenate([own, self.weights_, self.transitions_[: len(self._steps())]], None)
 
     def _limits(self) -> dict[int, str]:
-        if self.codings_ is None:
-            return {}
-        model, lost = self._model(self._blank(1), self.n_components_), dict[int, str]()
-        sizes = self.prevalences_.to_numpy().reshape(len(model.blocks), -1, self.n_components_)
-        for blocks, places, own in zip(model.blocks, model.item_places, sizes, strict=True):
-            placed = zip(blocks, places, strict=True)
-            lost |= measurement.limits(placed, self.parameters_, own.sum(axis=0) * self.n_used_)
-        return lost
+        return {} if self.codings_ is None else panel_estimates.limits(self)
 
     def _settings(self) -> Settings:
         return self._checked("n_classes", self.n_classes, 100 if self.codings_ is None else 20)
-
-    def _whens(self) -> list[str]:
-        return [""] if self.equal_items else [f" at wave {wave}" for wave in self.waves_]
 
     def _steps(self, equal: bool | None = None) -> list[str]:
         """A name for each transition matrix. Means over covariates differ at each step."""
@@ -464,19 +405,8 @@ class LatentTransition(PanelMixture):
             equal = self.equal_transitions and self.transition_levels_ is None
         return ["each"] if equal else [f"{a} → {b}" for a, b in pairwise(self.waves_)]
 
-    def _labels(self, steps: list[str] | None = None) -> list[Label]:
-        steps, classes = steps or self._steps(), self._class_numbers()
-        moves = [(j, step, f"to class {k}") for step in steps for j in classes for k in classes]
-        if self.codings_ is None:
-            return [*chain(*map(self._item_labels, self._whens())), *self._share_labels(), *moves]
-        own = [
-            (k, item, name + when)
-            for when, blocks in zip(self._whens(), self._blocks(), strict=True)
-            for block in blocks
-            for k in classes
-            for item, name in block.names
-        ]
-        return [*own, *self._share_labels(), *moves]
+    def _labels(self) -> list[Label]:
+        return panel_estimates.labels(self, self._steps())
 
     def _coefficient_rows(self) -> list[tuple[Label, pd.Series]]:
         moves: Any = self.transition_coefficients_
@@ -484,28 +414,3 @@ class LatentTransition(PanelMixture):
             ((j, term, f"log-odds to class {k}, {step}"), row)
             for (step, j, k, term), row in (() if moves is None else moves.iterrows())
         ]
-
-    def _sample(self, model: Any, generator: np.random.Generator) -> tuple[pd.DataFrame, Ints]:
-        """In the form of the training table. A long one has a row for each person and wave."""
-        point, n = self._plain_point(), len(model.rows)
-        paths = model.draw_classes(point, model.rows, generator).astype(np.int64)
-        if self.codings_ is None:
-            answers = model.answering(point, model.rows, paths, generator).answers
-            waves = [items.decoded(each, self.categories_) for each in answers]
-        else:
-            waves = [
-                table.iloc[first : first + n]
-                .reset_index(drop=True)
-                .reindex(columns=[*self.families_])
-                for table in model.sample(point, paths, generator)
-                for first in range(0, len(table), n)
-            ]
-        if self.long_columns_ is not None:
-            names = [self.long_columns_[role] for role in ("wave", "id")]
-            return pd.concat(waves, keys=self.waves_, names=names).reset_index(), paths.ravel()
-        columns = {
-            name: wave[item]
-            for item, names in self.item_columns_.items()
-            for name, wave in zip(names, waves, strict=True)
-        }
-        return pd.DataFrame({name: columns[name] for name in self.data_.columns}), paths[0]

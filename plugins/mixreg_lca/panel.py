@@ -324,6 +324,31 @@ class PanelMixture(CategoricalMixture):
         model = self._model(rows.take(np.flatnonzero(self.row_weights_)), self.n_components_)
         return resampling.Fit(model, self.parameters_, self.loglik_), self._label_index()
 
+    def _plain_model(self) -> Any:
+        """The chosen one, without covariates or data."""
+        return self._model(self._blank(1), self.n_components_)
+
+    def _sample(self, model: Any, generator: np.random.Generator) -> tuple[pd.DataFrame, Ints]:
+        """In the form of the training table. A long one has a row for each person and wave."""
+        point, n = self._plain_point(), len(model.rows)
+        paths = model.draw_classes(point, model.rows, generator)
+        if self.codings_ is None:
+            answers = model.answering(point, model.rows, paths, generator).answers
+            waves = [items.decoded(each, self.categories_) for each in answers]
+        else:
+            table = pd.concat(model.sample(point, paths, generator))
+            table = table[[*self.families_]].set_axis(np.tile(range(n), len(paths)))
+            waves = [table[first : first + n] for first in range(0, len(table), n)]
+        if self.long_columns_ is not None:
+            names = [self.long_columns_[role] for role in ("wave", "id")]
+            return pd.concat(waves, keys=self.waves_, names=names).reset_index(), paths.ravel()
+        columns = {
+            name: wave[item]
+            for item, names in self.item_columns_.items()
+            for name, wave in zip(names, waves, strict=True)
+        }
+        return pd.DataFrame({name: columns[name] for name in self.data_.columns}), paths[0]
+
 
 def with_designs(rows: Any, first: Floats | None, moves: Floats | None) -> Any:
     """The rows, with the designs that are not None."""

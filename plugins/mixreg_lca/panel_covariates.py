@@ -7,9 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mixreg.arrays import Bools, Floats
-from mixreg.inference import logit
-from mixreg.inference.wald import wald_test
+from mixreg.arrays import Floats
 from mixreg_lca.waves import Places
 
 FIRST, MOVES = "covariates", "transition_covariates"
@@ -59,27 +57,3 @@ def at_waves(
 def whitened(design: Floats, whitener: Floats) -> Floats:
     """A row with a gap becomes all 0."""
     return np.nan_to_num(design @ whitener) * ~np.isnan(design).any(axis=-1, keepdims=True)
-
-
-def transition_tables(
-    coefficients: Floats,
-    covariance: Floats,
-    whitener: Floats,
-    levels: logit.Levels,
-    unknown: Bools,
-    moves: list[tuple[str, int, int]],
-    df: int | None,
-) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """The log-odds of each of ``moves`` against staying, each covariate's joint test over the
-    effects that have a standard error, and notes."""
-    found = logit.coefficient_tables(coefficients, covariance, whitener, levels, unknown, df, df)
-    assert found.covariance is not None
-    table, covariance = found.estimates, found.covariance.to_numpy()
-    owners = [None, *(owner for owner, _ in logit.terms(levels))] * len(moves)
-    tests = []
-    for name in levels:
-        own = np.array([owner == name for owner in owners]) & table["se"].notna().to_numpy()
-        tests.append(wald_test(table["estimate"].to_numpy()[own], covariance[np.ix_(own, own)], df))
-    labels = [(*moves[number - 2], term) for number, term in table.index]
-    index = pd.MultiIndex.from_tuples(labels, names=["waves", "from", "to", "term"])
-    return table.set_axis(index), pd.DataFrame(tests, found.tests.index), found.notes

@@ -13,6 +13,7 @@ from mixreg.mixture.fitted import label_index
 from mixreg.mixture.groups import ClassRefits, Fitted, Groups
 from mixreg.mixture.information import differences
 from mixreg.mixture.layout import intervals
+from mixreg_lca.panel_estimates import labels
 
 if TYPE_CHECKING:
     from mixreg_lca.latent_transition import LatentTransition
@@ -30,7 +31,7 @@ class ChainRefits(ClassRefits):
         # The fit's mean transitions differ between steps even if its coefficients do not.
         self.model = replace(self.model, equal_transitions=bool(fit.equal_transitions))
         self.start = self.start[: len(self.model.layout.free)]
-        self.index = label_index(fit._labels(fit._steps(self.model.equal_transitions)))
+        self.index = label_index(labels(fit, fit._steps(fit.equal_transitions)))
 
     def together(self, groups: Groups) -> Fitted:
         fit, used = self.fit, np.flatnonzero(groups.codes >= 0)

@@ -99,7 +99,7 @@ def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
         f"A first-order latent transition model (Collins and Lanza 2010) was fitted to {n_waves} "
         f"waves of {kind}items by maximum likelihood, with item {parameters} "
         f"{'equal' if fit.equal_items else 'free'} across waves and "
-        f"{'one transition matrix' if fit.equal_transitions else 'a matrix for each transition'}."
+        f"transition parameters {'equal' if fit.equal_transitions else 'free'} across steps."
     )
     summary.references = [_COLLINS]
     del summary.tables["Clusters"]
@@ -118,7 +118,7 @@ def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
     if is_categorical:
         _add_items(fit, summary)
     else:
-        own = fit.estimates_.iloc[: fit._model(fit._blank(1), fit.n_classes_).n_item_entries]
+        own = fit.estimates_.iloc[: fit._plain_model().n_item_entries]
         add_estimates(summary, own, [*fit.families_], fit._limits())
     summaries.add_related(fit, summary)
     if fit.outcomes_ is not None:
@@ -139,11 +139,12 @@ def of_transitions(fit: "LatentTransition", summary: Summary) -> Summary:
 def _add_transition_covariates(fit: "LatentTransition", summary: Summary) -> None:
     if fit.transition_coefficients_ is None or fit.transition_tests_ is None:
         return
-    title = "Covariates of the transitions"
-    summary.tables[f"{title}: log-odds against staying"] = summaries.short(
-        fit.transition_coefficients_
-    )
-    summary.tables[f"{title}: Wald tests"] = summaries.short(fit.transition_tests_)
+    for title, table in {
+        "log-odds against staying": fit.transition_coefficients_,
+        "odds ratios against staying": fit.transition_odds_ratios(),
+        "Wald tests": fit.transition_tests_,
+    }.items():
+        summary.tables[f"Covariates of the transitions: {title}"] = summaries.short(table)
     summary.methods += (
         " The moves from each class followed a multinomial logit on "
         f"{joined(fit.transition_tests_.index)}. Transition probabilities are sample means."

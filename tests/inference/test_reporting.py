@@ -47,6 +47,14 @@ def test_pairs_of_certain_classes_are_welchs():
     assert holm(np.array([0.04, 0.01, 0.03])).tolist() == pytest.approx([0.06, 0.03, 0.06])
 
 
+def test_a_shares_interval_is_that_of_its_log_odds():
+    yes = np.arange(40) % 20 > 0
+    row = ThreeStep(np.eye(2).repeat(20, axis=0)).outcomes(yes).estimates.iloc[-1]
+    margin = 1.959964 * np.sqrt(1 / 19 + 1 / 1)
+    expected = special.expit(np.log(19) + np.array([-margin, margin]))
+    assert row[["lower", "upper"]].tolist() == pytest.approx(expected, rel=1e-5)
+
+
 def test_adjusting_certain_classes_is_regression(study):
     others = study()[2]
     steps = ThreeStep(np.eye(2)[1 * others["second"]])

@@ -168,6 +168,8 @@ def test_a_covariate_that_separates_classes_is_flagged():
     items = (np.random.default_rng(0).random((400, 30)) < 0.1 + 0.8 * second[:, None]).astype(int)
     fit = LatentClass(2, n_init=5).fit(items, covariates={"early": np.arange(400) < 100})
     assert fit.coefficients_["se"].isna().tolist() == [False, True]
+    assert fit.coefficients_["estimate"].isna().tolist() == [False, True]
+    assert fit.odds_ratios().isna().all(axis=None)
     assert "do not bound" in str(fit.summary())
 
 

@@ -210,7 +210,16 @@ def test_a_move_that_never_happens_has_no_error():
     fit = fitted(table, {"transition_covariates": "sex"}, waves=2, families="normal", n_init=6)
     assert fit.transition_coefficients_["se"].isna().tolist() == [False, False, True, True]
     assert fit.transition_tests_.at["sex", "df"] == 1
+    bounded, unbounded = fit.transition_odds_ratios().to_numpy()
+    assert bounded[1] < 1 < bounded[2] == pytest.approx(bounded[0] ** 2 / bounded[1])
+    assert np.isnan(unbounded).all()
     assert fit.transition_errors_[0, 0, 0] == pytest.approx((0.25 * 0.75 / 200) ** 0.5, rel=0.02)
+
+
+def test_a_rare_covariate_leaves_the_model_identified(panel):
+    fit = LatentTransition(2, n_init=1, tol=1e-4)
+    fit.fit(panel(3000), transition_covariates={"rare": np.arange(3000) < 10})
+    assert fit.criteria_.at[2, "identified"]
 
 
 def test_bad_input_names_its_place():
