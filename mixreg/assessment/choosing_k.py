@@ -32,7 +32,6 @@ from mixreg.distances.clusterer import (
     DistanceClusterer,
     MetricSetting,
     Source,
-    distances_of,
     metric_of,
 )
 from mixreg.distances.condensed import square
@@ -188,10 +187,8 @@ def _own_source(estimator: Any, X: Any, metric: MetricSetting | None = None) -> 
     """The distances by ``metric``, or else the estimator's own if it works from distances."""
     if groups_columns(estimator):
         raise InputError("These clusters are groups of columns, and only rows can be assessed.")
-    if takes_distances(estimator):
-        return distances_of(X, "precomputed")
-    if metric is not None:
-        return distances_like(estimator, X, metric)
+    if metric is not None or takes_distances(estimator):
+        return distances_like(estimator, X, metric or "precomputed")
     is_ours = isinstance(estimator, DistanceClusterer)
     return copy_of(estimator).read_distances(X) if is_ours else None
 
@@ -210,7 +207,7 @@ def _is_numeric(estimator: Any, X: Any) -> bool:
 
 def _suits_box(estimator: Any, X: Any, metric: MetricSetting | None) -> bool:
     """Whether to do as ``clusGap``, which measures Euclidean distances whatever the metric."""
-    if metric == "precomputed" or not _is_numeric(estimator, X):
+    if not _is_numeric(estimator, X):
         return False
     if metric is not None:
         return metric_of(metric).name == "euclidean"

@@ -64,6 +64,10 @@ def own_distances(fit: Any) -> Callable[[Ints], Floats] | None:
 def distances_like(estimator: Any, X: Any, metric: MetricSetting) -> Source:
     """The distances in ``X`` by ``metric``: on z-scores if the estimator standardises."""
     settings = settings_of(estimator)
+    if takes_distances(estimator) != (metric == "precomputed"):
+        raise InputError(
+            "metric must be 'precomputed' if the estimator takes distances, and only then."
+        )
     return distances_of(X, metric, settings.get("p") or 2, bool(settings.get("standardize")))
 
 

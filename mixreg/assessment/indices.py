@@ -11,12 +11,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
+from mixreg import registry
 from mixreg.arrays import Floats, Ints
 from mixreg.class_names import AXES
 from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.data.inputs import as_frame, numeric_values
 from mixreg.data.sampling import sample_rows
-from mixreg.distances.matrices import refuse_distances, slack
+from mixreg.distances.clusterer import PRECOMPUTED, MetricSetting, distances_of
+from mixreg.distances.condensed import square
+from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
 from mixreg.settings import whole_number
 from mixreg.summary import Summarised, Summary
@@ -27,29 +30,45 @@ _CELLS_AT_ONCE = 2**16
 _COLUMNS_AT_ONCE = 64
 _CLOSE = 1e-4
 _DENSE_CELLS = 2**12
+_SKLEARN_METRICS = (
+    *("l1", "l2", "nan_euclidean", "seuclidean", "mahalanobis", "haversine", "hamming", "dice"),
+    *("matching", "rogerstanimoto", "russellrao", "sokalmichener", "sokalsneath", "yule"),
+)
 
 
 def silhouette(
-    X: Any, clusters: Any, *, metric: str = "euclidean", max_rows: int = SILHOUETTE_ROWS
+    X: Any,
+    clusters: Any,
+    *,
+    metric: MetricSetting = "euclidean",
+    p: float = 2.0,
+    max_rows: int = SILHOUETTE_ROWS,
 ) -> pd.Series:
     """Each row's silhouette width, from -1 (misplaced) to 1; the mean judges the clustering.
 
-    ``metric`` is one of scikit-learn's, or "precomputed". Of more than ``max_rows`` rows, a fixed
-    random sample is measured, and the result holds just those.
+    ``metric`` and ``p`` are as in `HClust`; scikit-learn's other names work too. Of more than
+    ``max_rows`` rows, a fixed random sample is measured, and the result holds just those.
     """
-    frame = as_frame(X)
-    codes = cluster_codes(clusters, len(frame))
-    rows = sample_rows(len(frame), whole_number("max_rows", max_rows, 2))
-    if metric == "precomputed":
-        values = numeric_values(frame.iloc[rows, rows])
-        if max(-values.min(), values.diagonal().max()) > slack(values.max()):
-            raise InputError("Distances must be 0 on the diagonal, and nowhere negative.")
-        values = np.maximum(values, 0)
-        np.fill_diagonal(values, 0)
+    is_condensed = metric == PRECOMPUTED and np.ndim(X) == 1
+    index = pd.RangeIndex(len(clusters)) if is_condensed else as_frame(X).index
+    codes = cluster_codes(clusters, len(index))
+    rows = sample_rows(len(index), whole_number("max_rows", max_rows, 2))
+    if _needs_no_matrix(X, metric):
+        values = numeric_values(refuse_distances(as_frame(X)).iloc[rows])
+        widths = silhouette_widths(values, codes[rows], str(metric))
     else:
-        values = numeric_values(refuse_distances(frame).iloc[rows])
-    widths = silhouette_widths(values, codes[rows], metric)
-    return pd.Series(widths, frame.index[rows], name="silhouette")
+        source = distances_of(X, metric, p)
+        one_per_row(clusters, len(source.names))
+        source = source if len(rows) == len(index) else source.take(rows)
+        widths = silhouette_widths(square(source), codes[rows], PRECOMPUTED)
+    return pd.Series(widths, index[rows], name="silhouette")
+
+
+def _needs_no_matrix(X: Any, metric: MetricSetting) -> bool:
+    """Euclidean distances without gaps, and the metrics that only scikit-learn has."""
+    if metric == "euclidean":
+        return not as_frame(X).isna().any(axis=None)
+    return metric in _SKLEARN_METRICS and str(metric) not in registry.metrics
 
 
 def silhouette_widths(values: Floats, codes: Ints, metric: str = "euclidean") -> Floats:

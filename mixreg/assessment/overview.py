@@ -13,6 +13,7 @@ from mixreg.arrays import Floats, Ints
 from mixreg.assessment import citations, indices
 from mixreg.assessment.estimators import (
     clusters_of,
+    distances_like,
     fitted_table,
     input_tag,
     numbers_of,
@@ -25,6 +26,8 @@ from mixreg.base import Estimator
 from mixreg.class_names import Names, drawn_with, named_summary, names_of
 from mixreg.data.inputs import numeric_values
 from mixreg.data.sampling import sample_rows
+from mixreg.distances.clusterer import PRECOMPUTED, MetricSetting, distances_of
+from mixreg.distances.condensed import square
 from mixreg.references import resolve
 from mixreg.settings import choice
 from mixreg.storage.z_scored import ZScored
@@ -155,13 +158,23 @@ def strength(mean_silhouette: float) -> str:
     return f"{words} (mean silhouette {mean_silhouette:.2f})"
 
 
-def assess(fit: Any, X: Any = None, *, labels: Any = None, sample_weight: Any = None) -> Assessment:
+def assess(
+    fit: Any,
+    X: Any = None,
+    *,
+    labels: Any = None,
+    sample_weight: Any = None,
+    metric: MetricSetting | None = None,
+) -> Assessment:
     """Profiles, silhouettes and Calinski-Harabasz of a fitted clusterer, against any ``labels``.
 
-    ``X`` is the table that was fitted. mixreg's own estimators remember it.
+    ``X`` is the table that was fitted. mixreg's own estimators remember it. Silhouettes and the map
+    use the fit's own metric, unless ``metric`` names another.
     """
+    if takes_distances(fit) and np.ndim(X) == 1:
+        X = square(distances_of(X, PRECOMPUTED))
     data = fitted_table(fit, X)
-    return assess_clusters(fit, data, clusters_of(fit, data), labels, sample_weight)
+    return assess_clusters(fit, data, clusters_of(fit, data), labels, sample_weight, metric=metric)
 
 
 def assess_clusters(
@@ -171,17 +184,19 @@ def assess_clusters(
     labels: Any,
     weights: Any,
     z_scored: ZScored | None = None,
+    metric: MetricSetting | None = None,
 ) -> Assessment:
     """`assess`, also for a fit that saw the z-scores of ``data``."""
     fitted = data if z_scored is None else z_scored.z_scores(data)
     scale = None if z_scored is None else z_scored.scale.to_numpy()
+    distances = _distances(fit, data, metric)
     if isinstance(fit, Estimator) and hasattr(fit, "used_columns_") and not takes_distances(fit):
         weights = getattr(fit, "sample_weight_", None) if weights is None else weights
         scale = fit.scale_ if scale is None else scale[fit.used_columns_]
         if data.shape[1] > len(fit.used_columns_):
             data = data.iloc[:, fit.used_columns_]
     projection = fit.projection if "projection" in describe(fit).offers else None
-    result = Assessment(data, clusters, scale, projection, _distances(fit, data))
+    result = Assessment(data, clusters, scale, projection, distances)
     result.class_names = names_of(fit)
     if labels is not None:
         result.cross_table = indices.cross_table(labels, clusters, noise=0)
@@ -254,15 +269,20 @@ def _coordinates(result: Assessment) -> Floats | None:
     return values if result.scale is None else values / result.scale
 
 
-def _distances(fit: Any, data: pd.DataFrame) -> Callable[[Ints], Floats] | None:
-    """The fit's own dissimilarities among some of the rows, if it has any."""
+def _distances(
+    fit: Any, data: pd.DataFrame, metric: MetricSetting | None
+) -> Callable[[Ints], Floats] | None:
+    """The dissimilarities among some of the rows: by ``metric``, or the fit's own if it has any."""
+    if metric is not None:
+        source = distances_like(fit, data, metric)
+        return lambda rows: square(source.take(rows))
     if not takes_distances(fit):
         return own_distances(fit)
     if data.shape[0] != data.shape[1] or (data.iloc[:1, 0] > 0).any():
         return None  # Similarities, or not a square table.
 
     def given(rows: Ints) -> Floats:
-        square = data.iloc[rows, rows].to_numpy(np.float64, na_value=0.0)
-        return np.asarray(np.maximum(square, square.T))  # One triangle may be blank.
+        among = data.iloc[rows, rows].to_numpy(np.float64, na_value=0.0)
+        return np.asarray(np.maximum(among, among.T))  # One triangle may be blank.
 
     return given

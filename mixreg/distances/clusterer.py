@@ -198,7 +198,9 @@ class DistanceClusterer(Clusterer):
         return pd.DataFrame(values, self.data_.index, self.data_.columns, copy=False)
 
 
-class _Measure(DistanceClusterer):
+class Distance(DistanceClusterer):
+    """Reads a table for `distances_of`, and clusters nothing."""
+
     def __init__(self, metric: MetricSetting, p: float, standardize: bool) -> None:
         self.metric, self.p, self.standardize = metric, p, standardize
 
@@ -210,7 +212,7 @@ def distances_of(
     X: Any, metric: MetricSetting, p: float = 2.0, standardize: bool = False
 ) -> Source:
     """The source of the distances between the rows of ``X``, read as a tree reads them."""
-    return _Measure(metric, p, standardize).read_distances(X)
+    return Distance(metric, p, standardize).read_distances(X)
 
 
 def _refuse_negative(table: pd.DataFrame, standardized: bool) -> None:

@@ -50,6 +50,10 @@ class Sums:
         """`of`, scaled up for the gaps."""
         return np.asarray(self.of(term) / (self.shared / self.size))
 
+    def mean(self, term: Callable[[Floats, Floats], Floats]) -> Floats:
+        """The mean of the terms that are not NaN."""
+        return self.of(term) / self.of(lambda x, y: 0 * term(x, y) + 1)
+
     @cached_property
     def shared(self) -> Floats:
         return self.of_each(0)[0] if self._gaps.any() else np.array(self.size)
@@ -91,10 +95,12 @@ FORMULAS: dict[str, Callable[[Sums], Floats]] = {
     "euclidean": _euclidean,
     "sqeuclidean": lambda sums: _euclidean(sums) ** 2,
     "manhattan": lambda sums: sums.scaled(_gap),
+    "canberra": lambda sums: sums.size * sums.mean(lambda x, y: _gap(x, y) / (abs(x) + abs(y))),
     "binary": _binary,
     "correlation": _correlation,
     "cosine": lambda sums: _one_minus_cosine(sums.of(np.multiply), *sums.of_each(2)),
     "bray": _bray,
     "ruzicka": lambda sums: 2 * (b := _bray(sums)) / (1 + b),
+    "gower": lambda sums: sums.mean(lambda x, y: np.minimum(_gap(x, y), 1)),
 }
 """Each gives NaN where it cannot tell the distance."""
