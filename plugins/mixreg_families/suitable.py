@@ -31,9 +31,12 @@ def suitable_families(column: pd.Series, weights: Floats) -> list[str]:
         of_counts += [f"zero-inflated-{name}" for name in of_counts if n_zeros]
     if len(values) <= 2:
         return ["categorical"]
+    thins_out = of_counts and counts[-1] < _RARE * counts.sum()
     if len(values) <= min(_FEW_VALUES, counts.sum() // 3):
-        thins_out = n_zeros and counts[-1] < _RARE * counts.sum()
-        return ["categorical", "ordinal", *(of_counts if thins_out else [])]
+        return ["categorical", "ordinal", *(of_counts if thins_out and n_zeros else [])]
+    # A rating from 0 to 10, or an age in bands: a density would collapse onto its values.
+    if len(values) <= min(variables.FEW_VALUES, counts.sum() // 10) and not thins_out:
+        return ["categorical", "ordinal", *of_counts]
 
     positive = ["lognormal", "gamma"] if least >= 0 else []
     densities = ["normal", "t", *positive]

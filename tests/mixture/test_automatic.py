@@ -105,6 +105,15 @@ def test_a_tally_gets_the_families_of_the_rows_that_it_counts():
     assert Mixture(1).fit(tally, sample_weight="n").families_ == {"stars": "categorical"}
 
 
+def test_ratings_and_bands_are_answers_and_incomes_are_measurements():
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame({"income": generator.gamma(3, 2000, 250).round()})
+    table["rating"] = generator.binomial(10, generator.beta(4, 2, 250))
+    table["age"] = 17.5 + 5 * generator.integers(9, size=250)
+    assert table.nunique().min() > 7
+    assert [*Mixture(1).fit(table).families_.values()] == ["gamma", "categorical", "categorical"]
+
+
 def test_the_command_needs_no_options_and_scores_new_customers(cli, tmp_path):
     table = of_every_kind(700)[["normal", "gamma", "poisson", "categorical"]]
     table["categorical"] = table["categorical"].map({1: "basic", 2: "gold", 3: "trial"})
