@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -14,9 +16,9 @@ from mixreg.plots.scatter import chosen_columns
 from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, literal
 
 MOST_COLUMNS = 12
-_PANELS_IN_A_ROW = 4
+_PANELS_IN_A_ROW, _MOST_IN_A_KEY = 4, 12
 _PROBABILITY = r"(?s)^P\(.*?( \| .*)?\)[^)]*$"  # Each condition has its own panel.
-_SPREAD = re.compile("variance|dispersion|shape|scale|^df")
+_SPREAD = re.compile("variance|dispersion|shape|scale|^df|^step")
 
 
 def criteria(fit: ClassMixture, figure: Figure) -> None:
@@ -35,39 +37,75 @@ def criteria(fit: ClassMixture, figure: Figure) -> None:
     show_contenders(axes, table["BIC"], higher_is_better=False)
 
 
-def profiles(fit: ClassMixture, figure: Figure, columns: Any = None) -> None:
-    """Each class's estimates with 95% intervals. A column's probabilities share a panel.
-
-    Spreads, and what all classes share, are drawn only for ``columns`` that are named.
-    """
-    draw_estimates(figure, fit.estimates_, fit.data_.columns, columns)
-
-
-def draw_estimates(figure: Figure, every: pd.DataFrame, names: pd.Index, columns: Any) -> None:
-    """`profiles`, for the ``columns`` among ``names`` in a table of estimates."""
-    names = names[chosen_columns(figure, names, columns, MOST_COLUMNS)]
-    n_classes, panels = int(every["class"].max()), []
-    for name in names:
+def draw_estimates(
+    figure: Figure, every: pd.DataFrame, names: pd.Index, columns: Any, shares: Any = ()
+) -> None:
+    """For each of the ``columns`` among ``names``, a panel of a table of estimates, by class."""
+    panels = []
+    for name in names[chosen_columns(figure, names, columns, MOST_COLUMNS)]:
         own = every[[variable == name for variable in every["variable"]]]
         kinds = own["parameter"].str.replace(_PROBABILITY, r"probability\1", regex=True)
-        for place, (kind, table) in enumerate(own.groupby(kinds, sort=False)):
-            differs = table["estimate"].nunique() > 1 and not _SPREAD.search(str(kind))
-            if columns is not None or place == 0 or differs:
-                panels.append((name, kind, table))
-    n_rows, n_columns = -(-len(panels) // _PANELS_IN_A_ROW), min(len(panels), _PANELS_IN_A_ROW)
-    figure.set_size_inches(1.4 + 2.1 * n_columns, min(40, 0.6 + 2.0 * n_rows))
-    for place, (name, kind, table) in enumerate(panels, 1):
-        axes = figure.add_subplot(n_rows, n_columns, place)
-        for number, (_, own) in enumerate(table.groupby("class"), 1):
-            x = np.arange(len(own)) + 0.7 * (number - 0.5) / n_classes - 0.35
-            colour, label = cluster_colour(number), cluster_label(number) if place == 1 else None
-            axes.vlines(x, own["lower"], own["upper"], color=colour)
-            axes.plot(x, own["estimate"], cluster_marker(number), color=colour, label=label)
-        answers = own["parameter"][own["parameter"].str.startswith("P(")].str[2:-1]
-        ticks = [literal(each.partition(" | ")[0], 12) for each in answers]
-        slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        axes.set_xticks(range(len(ticks)), ticks, **slant if len(ticks) > 4 else {})
-        kind = str(kind).replace("probability | ", "if ")
-        axes.set(xlim=(-0.5, len(own) - 0.5), ylabel=literal(kind, 28))
-        axes.set_title(literal(name, 24), fontsize="medium")
-    figure.legend(title="Class", loc="outside right center", ncols=1 + n_classes // 12)
+        found = [(name, str(kind), table) for kind, table in own.groupby(kinds, sort=False)]
+        centres = [each for each in found if columns is not None or not _SPREAD.search(each[1])]
+        panels += centres or found
+    classes = range(1, int(every["class"].max()) + 1)
+    # The bars come last and together, as they need room for their keys.
+    panels.sort(key=lambda panel: _has_many(panel[2]))
+    n_rows = -(-len(panels) // _PANELS_IN_A_ROW)
+    n_columns = -(-len(panels) // n_rows)
+    figure.set_size_inches(1 + 2 * n_columns, min(40, 0.3 + n_rows * (1.2 + 0.19 * len(classes))))
+    labels = [
+        cluster_label(k) + (f" ({shares[k - 1]:.0%})" if len(shares) else "") for k in classes
+    ]
+    for place, (name, kind, table) in enumerate(panels):
+        axes = figure.add_subplot(n_rows, n_columns, place + 1)
+        (_bars if _has_many(table) else _points)(axes, table)
+        condition = kind.partition(" | ")[2] if _has_many(table) else ""
+        title = literal(name, 24) + (f"\nif {literal(condition, 24)}" if condition else "")
+        axes.set_title(title, fontsize="medium", fontweight="bold", pad=2)
+        axes.set_yticks(classes, labels)
+        axes.set(ylim=(len(classes) + 0.6, 0.4), ylabel="" if place % n_columns else "Class")
+        axes.tick_params(labelsize="small", left=False, labelleft=not place % n_columns)
+
+
+def _has_many(table: pd.DataFrame) -> bool:
+    """Whether it holds the probabilities of more than two categories."""
+    return table["parameter"].nunique() > 2
+
+
+def _points(axes: Axes, table: pd.DataFrame) -> None:
+    """Of two probabilities, the second is drawn."""
+    name = table["parameter"].iloc[-1]
+    table = table[table["parameter"] == name]
+    values = table[["estimate", "lower", "upper"]].to_numpy()
+    if name == "mean of log":
+        name, values = "geometric mean", np.exp(values)
+    for k, (estimate, lower, upper) in zip(table["class"], values, strict=True):
+        axes.plot([lower, upper], [k, k], color=cluster_colour(k))
+        axes.plot(estimate, k, cluster_marker(k), color=cluster_colour(k), markersize=5)
+    axes.set_xlabel(literal(name, 30), fontsize="small")
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y", color="0.92")
+    if name.startswith("P("):
+        axes.set(xlim=(-0.05, 1.05), xticks=[0, 0.5, 1])
+
+
+def _bars(axes: Axes, table: pd.DataFrame) -> None:
+    """The categories in their order, from light to dark."""
+    categories, left = table.groupby("parameter", sort=False), np.zeros(table["class"].nunique())
+    colours = colormaps["cividis_r"](np.linspace(0, 1, len(categories)))
+    bars, names = [], []
+    for (name, own), colour in zip(categories, colours, strict=True):
+        style: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.5}
+        bars.append(axes.barh(own["class"], own["estimate"], left=left, **style))
+        names.append(literal(str(name)[2:-1].partition(" | ")[0], 16))
+        left = left + own["estimate"].to_numpy()
+    axes.set(xlim=(0, 1), xticks=[])
+    axes.spines[:].set_visible(False)
+    if len(names) > _MOST_IN_A_KEY:
+        axes.set_xlabel(f"{names[0]} to {names[-1]}", fontsize="small")
+        return
+    key: dict[str, Any] = {"handlelength": 0.8, "handletextpad": 0.3, "columnspacing": 0.7}
+    key |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 0}
+    n_across = max(2, 28 // (4 + max(map(len, names))))
+    axes.legend(bars, names, ncols=n_across, fontsize="x-small", **key)

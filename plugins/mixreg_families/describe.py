@@ -88,11 +88,20 @@ def add_results(fit: "Mixture", summary: Summary) -> None:
         summary.notes.append(
             f"Some probabilities of {listed(names)} are 0 or 1, where they have no standard error."
         )
-    for block, at in fit._placed_blocks():
-        if isinstance(block, Ordinal):
-            index = pd.MultiIndex.from_tuples(block.plain.names, names=["variable", "parameter"])
-            chances = np.exp(block.coefficients(fit.parameters_[at])).T.round(4)
-            table = pd.DataFrame(chances, index, fit._class_numbers())
-            summary.tables["Ordinal answers' probabilities"] = table
+    if len(chances := ordinal_chances(fit)):
+        table = chances.set_index(["variable", "parameter", "class"])["estimate"]
+        summary.tables["Ordinal answers' probabilities"] = table.unstack(sort=False).round(4)
     summaries.add_related(fit, summary)
     summary.uncut = list(summary.tables)
+
+
+def ordinal_chances(fit: "Mixture") -> pd.DataFrame:
+    """The probabilities of the ordinal columns' answers, with the labels of ``estimates_``."""
+    rows = [
+        (k, *name, chance)
+        for block, at in fit._placed_blocks()
+        if isinstance(block, Ordinal)
+        for k, chances in enumerate(np.exp(block.coefficients(fit.parameters_[at])), 1)
+        for name, chance in zip(block.plain.names, chances, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["class", "variable", "parameter", "estimate"])

@@ -103,7 +103,7 @@ class Mixture(ClassMixture, ChunkedClusterer):
         parameters="codings_", results="families_ joint_ family_choices_ parameters_", rows="init"
     )
     plots: ClassVar[Mapping[str, Reference]] = {
-        "profiles": "mixreg.mixture.plots:profiles",
+        "profiles": "mixreg_families.plots:estimates",
         **ClassMixture.plots,
     }
     _frames: chunked.Frames | None = None
@@ -273,10 +273,8 @@ class Mixture(ClassMixture, ChunkedClusterer):
         return columns.coded(self._blocks(), frame, strict)
 
     def _training_rows(self) -> tuple[Any, pd.Index]:
-        if self._frames is not None:
-            return replace(
-                self._frames.rows, weights=self.row_weights_
-            ), self._frames.stand_in.index
+        if (frames := self._frames) is not None:
+            return replace(frames.rows, weights=self.row_weights_), frames.stand_in.index
         if self.points_ == {}:
             raise InputError("This analysis needs every row in memory, and the fit was to chunks.")
         return super()._training_rows()

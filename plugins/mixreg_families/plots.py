@@ -1,18 +1,31 @@
-"""The plots of a `LatentProfile`."""
+"""The plots of a `Mixture` and a `LatentProfile`."""
 
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from mixreg.mixture.plots import draw_estimates
 from mixreg.plots.contenders import show_contenders
 from mixreg.plots.scatter import chosen_columns
 from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, literal
+from mixreg_families.describe import ordinal_chances
+from mixreg_families.estimator import Mixture
 from mixreg_families.latent_profile import LatentProfile
 
 MOST_COLUMNS = 30
 _LINES = ("-", "--", "-.", ":")
+
+
+def estimates(fit: Mixture, figure: Figure, columns: Any = None) -> None:
+    """A panel for each column, and in it a row for each class: an estimate with its 95% interval,
+    or a bar of probabilities. Spreads are drawn only for ``columns`` that are named."""
+    table = fit.estimates_.iloc[: len(fit.parameter_errors_) - fit.n_components_]
+    if len(chances := ordinal_chances(fit)):
+        table = pd.concat([table[~table["variable"].isin(chances["variable"])], chances])
+    draw_estimates(figure, table, fit.data_.columns, columns, fit.weights_)
 
 
 def profiles(

@@ -205,3 +205,20 @@ def test_the_common_interface(estimator):
     assert resampled.tolist() == pytest.approx(fit.weight_errors_, rel=0.4)
     means = fit.three_step().outcomes(second + generator.normal(size=400)).estimates
     assert (abs(means["estimate"] - [0, 1]) < 3 * means["se"]).all()
+
+
+def test_the_profile_plot_draws_the_estimates(customers):
+    table = customers()[0].drop(columns="age")
+    table["stars"] = (table["spend"] // 20).clip(2, 4)
+    families = {"spend": "normal", "visits": "poisson", "wait": "lognormal", "stars": "ordinal"}
+    fit = Mixture(2, families=families, n_init=2).fit(table)
+    panels = {axes.get_title(): axes for axes in fit.plot(figure=Figure()).axes}
+    assert [*panels] == [*table]
+    own = fit.estimates_.set_index(["variable", "parameter", "class"])
+    ends = np.exp(own.loc[("wait", "mean of log", 2), ["lower", "upper"]].tolist())
+    assert panels["wait"].lines[2].get_xdata() == pytest.approx(ends)
+    assert panels["plan"].lines[1].get_xdata() == own.at[("plan", "P(gold)", 1), "estimate"]
+    widths = np.reshape([bar.get_width() for bar in panels["stars"].patches], (3, 2))
+    assert widths.sum(axis=0) == pytest.approx(1)
+    spread = fit.plot(figure=Figure(), columns="spend").axes
+    assert [axes.get_xlabel() for axes in spread] == ["mean", "variance"]
