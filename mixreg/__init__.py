@@ -110,6 +110,8 @@ if TYPE_CHECKING:
     from mixreg_kmeans.estimator import KMeans as KMeans
     from mixreg_lca.latent_class import LatentClass as LatentClass
     from mixreg_lca.latent_transition import LatentTransition as LatentTransition
+    from mixreg_medoids.estimators import CLARA as CLARA
+    from mixreg_medoids.estimators import PAM as PAM
     from mixreg_regression.estimator import RegressionMixture as RegressionMixture
 
     __version__: str

@@ -92,7 +92,9 @@ def test_sums_give_the_metric_of_the_sample(metric, table):
     counts = np.arange(20) % 3
     values = HClust(metric=metric).fit(table).training_distances().values
     expected = HClust(metric=metric).fit(table.repeat(counts, axis=1)).dissimilarities()
-    assert_allclose(FORMULAS[metric](Sums(values, counts[None] * 1.0))[0], squareform(expected))
+    with np.errstate(invalid="ignore"):
+        found = FORMULAS[metric](Sums(values, counts[None] * 1.0))[0]
+    assert_allclose(found, squareform(expected))
 
 
 @pytest.mark.parametrize("method", [HClust, Diana])
@@ -142,6 +144,14 @@ def test_a_heat_map_follows_both_trees_and_matches_annotations_by_name(arrests):
     ):
         with pytest.raises(InputError, match=message):
             rows.plot("heatmap", figure=Figure(), **options)
+
+
+def test_a_list_annotates_by_position_whatever_the_index():
+    table = pd.DataFrame({"a": [0, 1, 10], "b": [0, 1, 10]}, index=[2, 0, 1])
+    fit = HClust().fit(table)
+    figure = fit.plot("heatmap", figure=Figure(), row_annotations=["near", "near", "far"])
+    red = pictures(figure)[3, 2, 4].get_array()[:, 1, 0]
+    assert (pd.factorize(red)[0] == pd.factorize(fit.labels_[fit.order_])[0]).all()
 
 
 def test_a_heat_map_puts_like_columns_together_unasked():

@@ -17,8 +17,8 @@ from mixreg.plots.style import cluster_colour
 from mixreg.words import listed
 
 _MOST_IN_KEY = 12
-_PALETTES = ("Set2", "Dark2", "Set1", "Accent")
-_SHADES = ("Greens", "Purples", "Oranges", "Greys")
+_PALETTES = ("Set2", "Set1", "Accent", "Dark2")
+_SHADES = ("Purples", "Greys", "Greens")
 
 
 @dataclass
@@ -40,27 +40,28 @@ def annotation_bars(setting: str, given: Any, names: pd.Index, before: int = 0) 
     """A bar for each column of ``given``. Each takes the next palette, after ``before`` others."""
     if given is None:
         return []
-    if isinstance(given, dict):
-        columns = given.items()
+    if isinstance(given, dict | pd.DataFrame):
+        columns = dict(given.items())
     elif np.ndim(given) == 1:
-        columns = {getattr(given, "name", None) or "annotation": given}.items()
+        columns = {getattr(given, "name", None) or "annotation": given}
     else:
-        columns = dict(as_frame(given).items()).items()
+        columns = {name: values.to_numpy() for name, values in as_frame(given).items()}
     return [
-        _bar(name, _aligned(setting, pd.Series(values), names), turn)
-        for turn, (name, values) in enumerate(columns, before)
+        _bar(name, _aligned(setting, values, names), turn)
+        for turn, (name, values) in enumerate(columns.items(), before)
     ]
 
 
-def _aligned(setting: str, values: pd.Series, names: pd.Index) -> pd.Series:
+def _aligned(setting: str, given: Any, names: pd.Index) -> pd.Series:
     """By name if both sides have names, and else by position."""
-    by_name = not values.index.equals(names) and values.index.is_unique
-    if by_name and names.isin(values.index).all():
-        return values.loc[names]
-    if not (values.index.equals(names) or is_unnamed(values.index) or is_unnamed(names)):
-        missing = listed(names.difference(values.index, sort=False), 4)
-        cause = f"lacks {missing}" if missing else "has a name twice"
-        raise InputError(f"{setting} {cause}. Give each name once, or a list in the table's order.")
+    values = pd.Series(given)
+    if isinstance(given, pd.Series | dict) and not values.index.equals(names):
+        if values.index.is_unique and names.isin(values.index).all():
+            return values.loc[names]
+        if not (is_unnamed(values.index) or is_unnamed(names)):
+            missing = listed(names.difference(values.index, sort=False), 4)
+            cause = f"lacks {missing}" if missing else "has a name twice"
+            raise InputError(f"{setting} {cause}. Give each name once, or a list in order.")
     if len(values) != len(names):
         raise InputError(f"{setting} has {len(values)} entries; give one for each of {len(names)}.")
     return values
