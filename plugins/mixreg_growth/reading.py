@@ -91,12 +91,13 @@ def refuse_long(table: pd.DataFrame) -> None:
     """Refuse a wide table in which one column rises and starts again with each value of another."""
     if _numbers(table.columns) is not None:
         return
-    head = table.iloc[:1000]
-    rises = head.select_dtypes("number").astype(float).diff().iloc[1:] > 0
-    for name, column in head.items():
-        same = np.diff(pd.factorize(column.map(str))[0]) == 0
+    head = table.iloc[:500]
+    cells = np.where(head.isna(), np.nan, head.to_numpy(object)).T
+    for name, same in zip(head, cells[:, 1:] == cells[:, :-1], strict=True):
         if _FEWEST_RESTARTS <= (~same).sum() <= same.sum():
-            for time in rises.columns[rises.eq(same, axis=0).all()]:
+            numbers = head.select_dtypes("number")
+            rises = np.diff(numbers.to_numpy(np.float64, na_value=np.nan), axis=0).T > 0
+            for time in numbers.columns[(rises == same).all(axis=1)]:
                 raise InputError(
                     f"The table looks long, with people in {name!r} and times in {time!r}. Give "
                     "outcome, id and time; or if it is wide, name its columns by their times."
@@ -152,5 +153,5 @@ def require_support(
 
 def _numbers(names: Iterable[Any]) -> Floats | None:
     """The names as numbers, if they all are."""
-    numbers = pd.to_numeric(pd.Series([*map(str, names)]), errors="coerce").to_numpy(np.float64)
+    numbers = np.asarray(pd.to_numeric([*map(str, names)], errors="coerce"), np.float64)
     return numbers if np.isfinite(numbers).all() else None
