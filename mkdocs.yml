@@ -6,6 +6,7 @@ nav:
   - study.md
   - switching.md
   - r.md
+  - notebooks.md
   - Methods: [mixtures.md, densities.md, hierarchical.md, kmeans.md, medoids.md, latent-classes.md, families.md, regressions.md, growth.md, inference.md, classifiers.md]
   - Working with data: [files.md, command-line.md, reports.md, assessment.md, model-files.md, r-objects.md, large-data.md, datasets.md]
   - Evidence: [validation.md, differences-from-r.md, platforms.md, gallery.md, performance.md]

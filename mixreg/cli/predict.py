@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,7 @@ def run(words: Sequence[str]) -> int:
         )
     tally = Tally()
     parts = _predicted(model, header, options, tally)
+    parts = chain([next(parts)], parts)  # A bad table is refused before any folder is made.
     write = partial(write_parts, parts=parts)
     if options.out is not None:
         write_files(options, {name: write})

@@ -64,7 +64,7 @@ def written_table(
     values = _numbers(table)
     known = _errors(title, table, of_means) if errors is None else _numbers(errors)
     usable = (known > 0) & np.isfinite(known) & np.isfinite(values)
-    rule = _supported if errors is not None or "se" in table or "lower" in table else _of_centre
+    has_own_errors = errors is not None or "se" in table or "lower" in table
     # Shares are compared down a column, so they all have the decimals of a typical one.
     typical = np.quantile(known[usable], 0.75) if usable.any() else 0.01
     of_shares = int(np.clip(_decimals(typical, 2), 2, 4))
@@ -78,9 +78,11 @@ def written_table(
         for i, value in enumerate(column.array):
             number, error, decimals, of_error = values[i, j], known[i, j], None, None
             if shares:
-                decimals = of_error = of_shares
+                decimals = of_error = 2 if held == 2 and errors is None else of_shares
+            elif usable[i, j] and has_own_errors:
+                decimals, of_error = _supported(number, error), _supported(error, error)
             elif usable[i, j]:
-                decimals, of_error = rule(number, error), _supported(error, error)
+                decimals = int(min(_of_centre(number, error), held))
             elif number and math.isfinite(number):
                 usual = 2 if _CRITERION.search(about) else _decimals(number, digits)
                 decimals = int(max(0, min(usual, held)))

@@ -1,7 +1,7 @@
 """Everything there is to show about a fit, gathered in the same way for any estimator."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -135,25 +135,38 @@ def outcome_of(
         _add_clusters(outcome, fit, fitted)
         scaled = model if on_z_scores else None
         assessment = assess_clusters(fit, data, outcome.rows["cluster"], labels, weights, scaled)
-        assessed = assessment.summary()
-        if input_tag(fit, "categorical") and isinstance(fit, Estimator):
-            assessed.tables.pop("Shares of each cluster", None)  # The model has better estimates.
-        share_modes = summary.facts.get("Modes") != summary.facts.get("Components")
-        if share_modes and describe(fit).covariance_models:
-            assessed.headline = assessed.headline.replace("The clusters", "The components")
-        elif "Classes" in summary.facts:
-            assessment.noun = "Class"
-            assessed.headline = assessed.headline.replace("The clusters", "The classes")
-            for table in assessed.tables.values():
-                if table.columns.name == "cluster":
-                    table.columns = table.columns.rename("class")
-        summary.extend(assessed)
+        summary.extend(_in_its_own_words(assessment, fit, summary))
         values.update({**assessment.scalars(), **scalars})
         outcome.plots += _assessment_plots(fit, assessment)
         # Pairs of the first few columns may miss those that separate the clusters.
         if _PAIRS & set(_plot_kinds(fit)[:1]) and data.shape[1] > _MOST_IN_PAIRS:
             outcome.plots.sort(key=lambda plot: plot.title != _ASSESSMENT_PLOTS["map"][0])
     return outcome
+
+
+def _in_its_own_words(assessment: Assessment, fit: Any, own: Summary) -> Summary:
+    """The assessment's summary, as it suits the method whose ``own`` it is to join."""
+    if "Classes" in own.facts:
+        assessment.noun = "Class"
+    if _is_regression(fit) and (profiles := assessment.profiles):
+        unranked = replace(profiles, separation=profiles.separation[:0])
+        assessment = replace(assessment, profiles=unranked)
+    assessed = assessment.summary()
+    if input_tag(fit, "categorical") and isinstance(fit, Estimator):
+        assessed.tables.pop("Shares of each cluster", None)  # The model has better estimates.
+    if own.facts.get("Modes") != own.facts.get("Components") and describe(fit).covariance_models:
+        assessed.headline = assessed.headline.replace("The clusters", "The components")
+    elif assessment.noun == "Class":
+        assessed.headline = assessed.headline.replace("The clusters", "The classes")
+        for table in assessed.tables.values():
+            if table.columns.name == "cluster":
+                table.columns = table.columns.rename("class")
+    return assessed
+
+
+def _is_regression(fit: Any) -> bool:
+    """Such classes differ in how the columns are related, which their means do not show."""
+    return "formula" in settings_of(fit)
 
 
 def _own_rows(fit: Any, fitted: pd.DataFrame, kind: str) -> pd.DataFrame:
@@ -235,6 +248,8 @@ def _assessment_plots(fit: Any, assessment: Assessment) -> list[Plot]:
         drawn.add("map")
     if input_tag(fit, "categorical") and "profiles" in own:
         drawn.add("shares")  # It draws the model's own.
+    if _is_regression(fit):
+        drawn |= {"profile", "map"}
     if assessment.certainty is not None:
         drawn.add("silhouette")
     return [

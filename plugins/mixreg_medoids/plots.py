@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 import mixreg
 from mixreg.plots import assessment
-from mixreg.plots.style import cluster_colour
+from mixreg.plots.style import cluster_colour, cluster_label
 from mixreg_medoids.base import Medoids
 
 
@@ -25,5 +25,6 @@ def draw_spread(fit: Medoids, figure: Figure) -> None:
     axes.barh(info.index, info["mean"], color=colours)
     axes.hlines(info.index, info["mean"], info["largest"], colors=colours)
     axes.set(xlabel="Dissimilarity to the medoid (bar: mean; line: largest)", ylabel="Cluster")
-    axes.locator_params(axis="y", integer=True)
+    ticks = info.index[:: 1 + len(info) // 20].tolist()
+    axes.set_yticks(ticks, list(map(cluster_label, ticks)))
     axes.invert_yaxis()

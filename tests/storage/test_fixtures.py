@@ -25,16 +25,8 @@ MODELS = pytest.mark.parametrize(
 # These are for the authors of estimators, and for scikit-learn's routing.
 FOR_SUBCLASSES = {
     *("read_training", "read_labels", "remember_columns", "upgraded_state", "set_labels"),
-    *(
-        "read_chunks",
-        "predict_chunks",
-        "adopt",
-        "grow",
-        "grow_each",
-        "read_centres",
-        "class_codes_at",
-    ),
-    *("read_distances", "remember_objects", "columns_in"),
+    *("read_chunks", "predict_chunks", "adopt", "grow", "read_centres", "class_codes_at"),
+    *("read_distances", "remember_objects", "columns_in", "grow_each"),
 }
 
 
