@@ -100,7 +100,9 @@ class Mixture(ClassMixture, ChunkedClusterer):
     """
 
     schema = Schema(
-        parameters="codings_", results="families_ joint_ family_choices_ parameters_", rows="init"
+        parameters="codings_",
+        results="families_ joint_ family_choices_ parameters_",
+        rows="init _frames",
     )
     plots: ClassVar[Mapping[str, Reference]] = {
         "profiles": "mixreg_families.plots:estimates",
