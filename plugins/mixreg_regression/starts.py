@@ -8,7 +8,7 @@ import numpy as np
 from mixreg.arrays import Floats
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.responses import NORMAL
-from mixreg.mixture.starts import LOGLIK
+from mixreg.mixture.starts import GAIN, LOGLIK, SAME_MAXIMUM
 
 if TYPE_CHECKING:
     from mixreg_regression.model import Regressions
@@ -40,15 +40,21 @@ def fitted_to(
 
 
 def random_starts(model: "Regressions", generator: np.random.Generator, count: int) -> Floats:
-    """They are drawn on a sample. On a long table, they also take their first steps there."""
+    """They are drawn on a sample. On a long table they also take their first steps there, and
+    those that meet at a maximum become equal, so that one run serves them all."""
     n = len(model.rows)
     if n > _SAMPLED_UNITS:
         model = model.on(model.rows.take(generator.choice(n, _SAMPLED_UNITS, replace=False)))
     starts = _drawn(model, generator, count)
     if n < 5 * _SAMPLED_UNITS:
         return starts
-    model.advance(runs := model.new_runs(starts), _SAMPLED_STEPS, 0.5)
-    return np.where(np.isfinite(runs.states[:, [LOGLIK]]), runs.points, starts)
+    model.advance(runs := model.new_runs(starts), _SAMPLED_STEPS, SAME_MAXIMUM)
+    logliks = runs.states[:, LOGLIK]
+    ended = np.flatnonzero(np.isfinite(logliks) & (runs.states[:, GAIN] <= SAME_MAXIMUM))
+    for run in ended:
+        first = ended[np.argmax(np.abs(logliks[ended] - logliks[run]) < SAME_MAXIMUM)]
+        runs.points[run] = runs.points[first]
+    return np.where(np.isfinite(logliks)[:, None], runs.points, starts)
 
 
 def _drawn(model: "Regressions", generator: np.random.Generator, count: int) -> Floats:

@@ -104,6 +104,15 @@ def test_bic_may_choose_a_class_of_zeros_that_is_the_likeliest_for_no_row():
     assert "always zero" in str(fit.summary())
 
 
+def test_starts_that_meet_on_a_sample_all_count():
+    rng = np.random.default_rng(0)
+    x, slopes = rng.normal(size=(20_000, 1)), rng.choice([2, -1], 20_000, p=[0.7, 0.3])
+    y = rng.normal(slopes * x[:, 0])
+    fit = RegressionMixture(2, n_init=4).fit(x, y)
+    assert (fit.n_starts_, fit.n_recurred_) == (4, 4)
+    assert fit.loglik_ == pytest.approx(RegressionMixture(init=slopes).fit(x, y).loglik_, abs=1e-6)
+
+
 def test_the_response_is_no_term(npreg):
     with pytest.raises(InputError, match="its response among the terms"):
         RegressionMixture(1, formula="yp ~ x + yp", family="poisson").fit(npreg)
