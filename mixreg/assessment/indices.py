@@ -204,6 +204,7 @@ class CrossTable(Summarised):
     adjusted_rand: float
     n_rows: int
     """The rows that have both a label and a cluster."""
+    unit: str = "rows"
 
     def summary(self) -> Summary:
         pairs = ", ".join(f"{cluster} = {label}" for cluster, label in self.matching.items())
@@ -213,7 +214,7 @@ class CrossTable(Summarised):
         return Summary(
             "Known labels against clusters",
             f"With the best matching of clusters to labels, {self.errors:,} of {self.n_rows:,} "
-            f"rows ({self.errors / self.n_rows:.1%}) are misplaced.",
+            f"{self.unit} ({self.errors / self.n_rows:.1%}) are misplaced.",
             {"Best matching": pairs, "Errors": self.errors, "Adjusted Rand": self.adjusted_rand},
             {"Known labels against clusters": counts},
         )

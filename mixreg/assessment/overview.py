@@ -1,7 +1,7 @@
 """Everything that can be said about one clustering without fitting it again."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from mixreg.assessment.estimators import (
     input_tag,
     numbers_of,
     own_distances,
+    people_of,
     takes_distances,
 )
 from mixreg.assessment.posteriors import Certainty, model_means, uncertainty_of
@@ -28,6 +29,7 @@ from mixreg.data.inputs import numeric_values
 from mixreg.data.sampling import sample_rows
 from mixreg.distances.clusterer import PRECOMPUTED, MetricSetting, distances_of
 from mixreg.distances.condensed import square
+from mixreg.mixture.people import People
 from mixreg.references import resolve
 from mixreg.settings import choice
 from mixreg.storage.z_scored import ZScored
@@ -188,6 +190,8 @@ def assess_clusters(
 ) -> Assessment:
     """`assess`, also for a fit that saw the z-scores of ``data``."""
     fitted = data if z_scored is None else z_scored.z_scores(data)
+    if (people := people_of(fit)) is not None and len(people.names) < len(data):
+        return _assess_people(people, data, clusters, uncertainty_of(fit, fitted), labels)
     scale = None if z_scored is None else z_scored.scale.to_numpy()
     distances = _distances(fit, data, metric)
     if isinstance(fit, Estimator) and hasattr(fit, "used_columns_") and not takes_distances(fit):
@@ -215,7 +219,9 @@ def assess_clusters(
             result.model_means = partial(model_means, fit, fitted)
             # With as many columns as rows, posteriors are 0 or 1 even in pure noise.
             if len(data) > data.shape[1]:
-                result.certainty = Certainty.of(uncertainty, numbers)
+                result.certainty = Certainty.of(
+                    uncertainty, numbers, "people" if people else "rows"
+                )
         result.notes += notes if result.certainty is None else []
     return result
 
@@ -229,6 +235,25 @@ def _with_categories(fit: Any, data: pd.DataFrame) -> pd.DataFrame:
     coded = [name for name, family in families.items() if family in ("categorical", "ordinal")]
     names = {name for item in coded for name in (item, *columns.get(item, ()))}
     return data.astype({name: "category" for name in data.columns if name in names})
+
+
+def _assess_people(
+    people: People, data: pd.DataFrame, clusters: pd.Series, uncertainty: Floats | None, labels: Any
+) -> Assessment:
+    """Each person counts once. Profiles and distances of their pooled rows would mislead."""
+    firsts = np.unique(people.codes, return_index=True)[1]
+    result = Assessment(people.first_values(data), clusters.iloc[firsts].set_axis(people.names))
+    if labels is not None:
+        known = indices.one_per_row(labels, len(data)).groupby(people.codes)
+        if known.nunique().max() > 1:  # They describe the rows.
+            result.cross_table = indices.cross_table(labels, clusters, noise=0)
+        else:
+            table = indices.cross_table(known.first(), result.clusters, noise=0)
+            result.cross_table = replace(table, unit="people")
+    numbers = numbers_of(result.clusters)
+    if uncertainty is not None and np.count_nonzero(np.bincount(numbers)[1:]) > 1:
+        result.certainty = Certainty.of(uncertainty[firsts], numbers, "people")
+    return result
 
 
 def _measure_separation(fit: Any, result: Assessment, numbers: Ints) -> Iterator[str]:

@@ -21,13 +21,14 @@ class Certainty:
     """Each cluster's ``rows``, and their mean ``posterior`` probability of belonging to it."""
 
     table: pd.DataFrame
+    unit: str = "rows"
 
     @classmethod
-    def of(cls, uncertainty: Floats, numbers: Ints) -> "Certainty":
+    def of(cls, uncertainty: Floats, numbers: Ints, unit: str = "rows") -> "Certainty":
         """For rows in clusters ``numbers``, from 1."""
         groups = pd.Series(1 - uncertainty[numbers > 0]).groupby(numbers[numbers > 0])
         table = pd.DataFrame({"rows": groups.size(), "posterior": groups.mean()})
-        return cls(table.rename_axis("cluster"))
+        return cls(table.rename_axis("cluster"), unit)
 
     @property
     def error(self) -> float:
@@ -40,7 +41,7 @@ class Certainty:
         reduction = 1 - self.error / (1 - sizes.max() / sizes.sum())
         words = next(words for least, words in _STRENGTHS if reduction > least)
         share = "under 0.1%" if self.error < 0.001 else f"{self.error:.1%}"
-        return f"{words} separated (the model expects {share} of the rows to be misplaced)"
+        return f"{words} separated (the model expects {share} of the {self.unit} to be misplaced)"
 
 
 def uncertainty_of(fit: Any, fitted: pd.DataFrame) -> Floats | None:
@@ -53,15 +54,13 @@ def uncertainty_of(fit: Any, fitted: pd.DataFrame) -> Floats | None:
     return None
 
 
-def model_means(fit: Any, fitted: pd.DataFrame, numbers: pd.DataFrame) -> pd.DataFrame | None:
+def model_means(fit: Any, fitted: pd.DataFrame, numbers: pd.DataFrame) -> pd.DataFrame:
     """By class and variable, the mean of each column of ``numbers``, with any 95% interval.
 
     Each row counts by its posteriors. The assigned rows alone are further apart than the classes.
     """
     ours = isinstance(fit, BaseMixture)
     shares = np.nan_to_num(fit.posteriors_ if ours else fit.predict_proba(fitted))
-    if len(shares) != len(numbers):
-        return None  # The classes are those of people, and the model has no means of their rows.
     weights = vars(fit).get("row_weights_", vars(fit).get("sample_weight_"))
     shares = shares if weights is None else shares * weights[:, None]
     values = numbers.to_numpy(np.float64, na_value=np.nan)

@@ -231,6 +231,14 @@ def test_rows_have_their_persons_class_and_curve(fit):
     assert_allclose(at_zero, fit.estimates_.loc[[0, 6], ["estimate", "lower", "upper"]], rtol=1e-7)
 
 
+def test_an_assessment_counts_each_person_once(fit):
+    found = mixreg.assess(fit, labels=PANEL["person"] % 2)
+    assert found.cross_table.n_rows == PANEL["person"].nunique()
+    assert found.certainty.error == pytest.approx(1 - fit.posteriors_.max(axis=1).mean())
+    assert "rows" not in found.summary().headline
+    assert mixreg.assess(fit, labels=PANEL["wave"]).cross_table.n_rows == len(PANEL)
+
+
 def test_a_person_without_values_has_no_class():
     fit = fitted(table=PANEL.assign(score=PANEL["score"].mask(PANEL["person"] == 9)))
     assert_array_equal(fit.labels_ < 0, PANEL["person"] == 9)
