@@ -106,6 +106,7 @@ if TYPE_CHECKING:
     from mixreg_gmm.estimator import Mclust as Mclust
     from mixreg_growth.estimator import GrowthMixture as GrowthMixture
     from mixreg_hclust.diana import Diana as Diana
+    from mixreg_hclust.genie import Genie as Genie
     from mixreg_hclust.hclust import HClust as HClust
     from mixreg_kmeans.estimator import KMeans as KMeans
     from mixreg_lca.latent_class import LatentClass as LatentClass

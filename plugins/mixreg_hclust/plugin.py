@@ -26,6 +26,14 @@ def mixreg_methods() -> list[Method]:
             offers=("dissimilarities",),
             compared=False,
         ),
+        Method(
+            "Genie",
+            "mixreg_hclust.genie:Genie",
+            k_parameter="n_clusters",
+            description="clusters of any shape from the spanning tree, despite outliers",
+            several_k="cut",
+            offers=("dissimilarities",),
+        ),
     ]
 
 

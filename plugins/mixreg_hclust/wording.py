@@ -15,6 +15,7 @@ from mixreg_hclust.tree.coding import TIE, n_inversions
 
 if TYPE_CHECKING:
     from mixreg_hclust.diana import Diana
+    from mixreg_hclust.genie import Genie
     from mixreg_hclust.hclust import HClust
 
 _MOST_TERMS = 2e9
@@ -29,6 +30,11 @@ _KAUFMAN_ROUSSEEUW = (
     "Kaufman and Rousseeuw 1990",
     "Kaufman, L. and Rousseeuw, P. J. (1990). Finding Groups in Data: An Introduction to Cluster "
     "Analysis. New York: Wiley.",
+)
+_GENIE = (
+    "Gagolewski et al. 2016",
+    "Gagolewski, M., Bartoszuk, M. and Cena, A. (2016). Genie: A new, fast, and outlier-resistant "
+    "hierarchical clustering algorithm. Information Sciences, 363, 8-23.",
 )
 
 
@@ -90,6 +96,14 @@ def divisive(fit: "Diana", summary: Summary) -> Summary:
             f"were broken as R breaks them, but another order of the {_objects(fit)} can give "
             "another tree."
         )
+    return summary
+
+
+def genie(fit: "Genie", summary: Summary) -> Summary:
+    """Add a Genie tree to the summary that every clusterer has."""
+    summary.title = "Hierarchical clustering by Genie"
+    method = f"the Genie algorithm with a Gini threshold of {fit.gini_threshold:g}"
+    _describe(fit, summary, "Genie", method, _GENIE)
     return summary
 
 

@@ -57,7 +57,7 @@ class Support(Summarised):
                 "objects that have few values or hardly vary, or choose another metric."
             )
         # pvclust counts a sample that gives no tree as one without the branch.
-        totals = np.full(len(scales), asked) if vars(tree)["r_compat"] else n_trees
+        totals = np.full(len(scales), asked) if vars(tree).get("r_compat") else n_trees
         on = totals > 0
         rows = [_fit_curve(each[on] / totals[on], scales[on], totals[on]) for each in counts.T]
         branches = pd.RangeIndex(1, len(rows) + 1, name="branch")
@@ -106,7 +106,7 @@ class Support(Summarised):
         )
         if n_failed := int((self.n_resamples - self.n_trees).sum()):
             fate = "They are left out, where R's pvclust counts them against every branch."
-            if vars(self.tree)["r_compat"]:
+            if vars(self.tree).get("r_compat"):
                 fate = "As in R's pvclust, they count against every branch."
             summary.notes.append(f"{counted(n_failed, 'sample')} had an undefined distance. {fate}")
         return summary
