@@ -15,7 +15,6 @@ from scipy.stats import rankdata
 from mixreg.arrays import Floats
 from mixreg.assessment.estimators import standardized
 
-_FEW_VALUES = 12
 _NORMAL_KURTOSIS = 3
 _MOST_AXES = 10
 """Skewness is sought along the first principal axes only."""
@@ -121,14 +120,9 @@ def _uncorrelated(rows: Floats) -> Floats:
 
 
 def one_peaked(column: Floats) -> Floats:
-    """Sorted values like ``column``'s whose spacings first shrink and then grow (Grenander).
-
-    A rating scale is left as it is: the gaps between its steps are not valleys.
-    """
+    """Sorted values like ``column``'s whose spacings first shrink and then grow (Grenander)."""
     ordered = np.sort(column)
     spacings = np.diff(ordered)
-    if np.count_nonzero(spacings) < _FEW_VALUES:
-        return ordered
 
     def peaked_at(peak: int) -> Floats:
         falling = isotonic_regression(spacings[:peak], increasing=False).x

@@ -1,124 +1,69 @@
 """Which row of a comparison to recommend, and why."""
 
-from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from mixreg.assessment.choosing_k import least_cluster
-from mixreg.assessment.contenders import Contender
 from mixreg.assessment.overview import strength
-from mixreg.assessment.resampling import STABLE
-from mixreg.assessment.structure import CONVINCING, DEEP
+from mixreg.assessment.structure import CONVINCING
 from mixreg.words import counted
 
-Choice = tuple[str, int]
+Choice: TypeAlias = tuple[str, int]
 
-_PATTERN = 0.6  # Hennig: below this, a cluster should not be trusted.
-_VERY_STABLE = 0.85
-_DECISIVE_BIC = 10
-_CLEAR_UNCERTAINTY = 0.03
-_SAME_CLUSTERS = 0.9
-_BENEFIT_OF_DOUBT = 0.1
-_OVERLAPPING = 0.5
-_LOOSE = 0.5
-_TIE = 0.005
+_TIE = 0.01
 
 
-def recommend(
-    table: pd.DataFrame, fitted: Mapping[str, Contender], n_rows: int
-) -> tuple[Choice | None, str]:
-    """The recommended method and k, or None if there are no clusters, and the reason."""
-    real = _real(table)
-    compact, mixture = _most_compact(real), _clear_mixture(real, fitted)
-    scores = table.to_dict("index")
-    # Silhouettes tend to merge near neighbours, so a mixture that another method confirms leads.
-    if mixture and (not compact or scores[mixture]["agreement"] >= _SAME_CLUSTERS):
-        choice = mixture
-        why = "It has the best BIC of the mixtures, and few rows are in doubt"
-    elif compact:
-        choice = compact
-        kind = "stable" if scores[choice]["stability"] >= STABLE else "fairly stable"
+def merit(groups: Any, k: Any) -> Any:
+    """The separate groups, less one for each further cluster. Above 0, valleys speak for a row."""
+    return (groups > 1) * (2 * groups - k)
+
+
+def ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows from best to worst: by the valleys if any row has merit, or else by silhouette."""
+    ks = table.index.get_level_values("k")
+    if ((merits := merit(table["groups"], ks)) > 0).any():
+        keys = table.assign(points=(merits - table["unstable"]).where(merits > 0), fewer=-ks)
+        most = keys.groupby(["points", "fewer"])["kept"].transform("max")
+        keys["tidy"] = table["kept"] >= most - _TIE
+        order = ["points", "fewer", "tidy", "stability", "kept"]
+    else:
+        keys, order = table.assign(whole=~table["outliers"]), ["whole", "silhouette", "stability"]
+    return table.loc[keys.sort_values(order, ascending=False, kind="stable").index]
+
+
+def recommend(table: pd.DataFrame, best: Choice, n_rows: int) -> tuple[Choice | None, str]:
+    """The ``best`` row, or None if not even that one has clusters, and the reason."""
+    (name, k), row = best, table.to_dict("index")[best]
+    if merit(row["groups"], k) > 0:
+        which = "all of them" if row["groups"] == k else f"them into {row['groups']} groups"
+        why = f"Valleys of density part {which}, and no other clustering follows more valleys"
+    elif row["excess"] >= CONVINCING and not row["outliers"]:
         why = (
-            f"It has the highest silhouette of the {kind} clusterings, and the data are more "
-            "tightly grouped than structureless data of the same shape"
+            "It has the highest silhouette, and is tighter than the slices of a structureless "
+            f"cloud. The clusters are {strength(row['silhouette'])}. No valley of density parts "
+            "them, so look at the plots"
         )
     else:
-        return None, _why_none(table, real) + _outlier_remark(table, None, n_rows)
-    row = scores[choice]
+        return None, (
+            "Found no clusters: every method splits the data, as it must, but along no valley of "
+            "density, and no more tightly than it splits structureless data of the same shape."
+            + _outlier_remark(table, n_rows)
+        )
     model = f" ({row['model']})" if row["model"] else ""
-    doubt = ""
-    if choice != mixture and row["silhouette"] <= _OVERLAPPING:
-        doubt = " They may still be slices of one cloud, so look at the plots."
-    return choice, (
-        f"Recommended: {choice[1]} clusters by {choice[0]}{model}. {why}. The clusters are "
-        f"{strength(row['silhouette'])}, and the weakest has a bootstrap stability of "
-        f"{row['stability']:.2f}.{doubt}{_outlier_remark(table, choice, n_rows)}"
+    remark = "" if merit(row["groups"], k) > 0 else _outlier_remark(table, n_rows)
+    return (name, k), (
+        f"Recommended: {k} clusters by {name}{model}. {why}. The weakest cluster has a bootstrap "
+        f"stability of {row['stability']:.2f}.{remark}"
     )
 
 
-def finalists(table: pd.DataFrame, fitted: Mapping[str, Contender]) -> list[Choice]:
-    """The rows whose stability decides the recommendation, given rough figures for it."""
-    real = _real(table)
-    hopeful = real.assign(stability=real["stability"] + _BENEFIT_OF_DOUBT)
-    rules = (_most_compact, lambda rows: _clear_mixture(rows, fitted))
-    found = (rule(rows) for rule in rules for rows in (real, hopeful))
-    return list(dict.fromkeys(choice for choice in found if choice))
-
-
-def _real(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows that can be recommended, with only the excess that they may claim."""
-    # The excess is that of the tightest split, which may only cut off a few rows.
-    tightness = table["calinski_harabasz"]
-    tightest = tightness.where(table["noise"] == 0).groupby(level="k").transform("max")
-    claimed = table.assign(excess=table["excess"].mask(tightness < _LOOSE * tightest))
-    return claimed[~table["outliers"] & table["silhouette"].notna()]
-
-
-def _most_compact(real: pd.DataFrame) -> Choice | None:
-    convincing = real[real["excess"] >= CONVINCING]
-    for least in (STABLE, _PATTERN):
-        stable = convincing[convincing["stability"] >= least]
-        if len(stable):
-            best = stable[stable["silhouette"] >= stable["silhouette"].max() - _TIE]
-            name, k = best.index[best["stability"].argmax()]
-            return str(name), int(k)
-    return None
-
-
-def _clear_mixture(real: pd.DataFrame, fitted: Mapping[str, Contender]) -> Choice | None:
-    """A mixture whose components hardly overlap. It finds long clusters that distances miss."""
-    for name, contender in fitted.items():
-        bic, k = contender.bic, contender.best_k
-        if (
-            (name, k) in real.index
-            and bic[k] > bic.get(1, bic[k]) + _DECISIVE_BIC
-            and contender.uncertainty.get(k, 1) <= _CLEAR_UNCERTAINTY
-            and real["stability"][name, k] >= _VERY_STABLE
-            # A skewed cloud is fitted well by a tight component beside a wide one.
-            and (contender.valley >= DEEP or real["excess"][name, k] >= CONVINCING)
-        ):
-            return name, k
-    return None
-
-
-def _why_none(table: pd.DataFrame, real: pd.DataFrame) -> str:
-    if (real["excess"] >= CONVINCING).any():
-        return "Found no clusters that come back when the rows are resampled."
-    if (table["excess"] >= CONVINCING).any():
-        return "Found no clusters: the splits that stand out only cut off a few rows."
-    return (
-        "Found no clusters: every method splits the data, as it must, but no more tightly than "
-        "it splits structureless data of the same shape."
-    )
-
-
-def _outlier_remark(table: pd.DataFrame, choice: Choice | None, n_rows: int) -> str:
+def _outlier_remark(table: pd.DataFrame, n_rows: int) -> str:
     best = table.sort_values("silhouette", ascending=False, kind="stable").iloc[:1]
     (name, k), smallest = best.index[0], best["smallest"].iloc[0]
-    if (name, k) == choice or not best["outliers"].iloc[0]:
+    if not best["outliers"].iloc[0]:
         return ""
     return (
         f" The highest silhouette of all ({name}, k = {k}) was passed over: its smallest group "
-        f"has {counted(smallest, 'row')}, and a cluster needs "
-        f"{least_cluster(n_rows)}."
+        f"has {counted(smallest, 'row')}, and a cluster needs {least_cluster(n_rows)}."
     )

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from mixreg import registry
 from mixreg.assessment.comparison import Comparison, compare
-from mixreg.assessment.estimators import settings_of
+from mixreg.assessment.estimators import settings_of, takes_distances
 from mixreg.assessment.indices import adjusted_rand
 from mixreg.cli.data import add_data_options, prepare, read_data, refusals_explained
 from mixreg.cli.options import STANDARDIZE_HELP, parse_value
@@ -25,7 +26,7 @@ from mixreg.report.rows import write_csv
 from mixreg.storage.z_scored import ZScored
 
 RESULT_FILES = (CLUSTERS, REPORT, "comparison.csv", MODEL, RECORD)
-SETTINGS = ("k", "methods", "standardize", "n_resamples", "random_state", "n_jobs")
+SETTINGS = ("k", "methods", "metric", "standardize", "n_resamples", "random_state", "n_jobs")
 
 
 def run(words: Sequence[str]) -> int:
@@ -37,7 +38,10 @@ def run(words: Sequence[str]) -> int:
 
 def perform(options: argparse.Namespace) -> Run:
     """Read and compare; with --out, also fit the recommendation."""
-    data = prepare(read_data(options), options)
+    # Text is left out, as it may be the answer, unless it is asked for by name or by the metric.
+    name = str(options.metric)
+    text = registry.metrics[name].mixed if name in registry.metrics else bool(options.columns)
+    data = prepare(read_data(options), options, text=text)
     settings = {name: getattr(options, name) for name in SETTINGS}
     with refusals_explained():
         result = compare(data.X, **settings)
@@ -52,6 +56,8 @@ def perform(options: argparse.Namespace) -> Run:
 
     if len(result.outliers):
         data = data.without(result.outliers)
+        if takes_distances(result.estimator):
+            data.X = data.X.drop(columns=data.X.columns[result.outliers])
 
     table = result.table.reset_index()
     values = {
@@ -91,17 +97,18 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="mixreg compare",
         usage="%(prog)s DATA [options]",
-        description="Try linkages, k-means and mixtures over a range of k, and recommend one.",
+        description="Try mixtures, k-means, trees and densities, and recommend one.",
     )
     add_data_options(parser)
     add = parser.add_argument_group("the comparison").add_argument
-    add("-k", type=parse_value, default="2-6", help="the numbers of clusters (default: 2-6)")
+    add("-k", type=parse_value, help="the numbers of clusters, such as 2-6 (default: any)")
     add(
         "--methods",
         nargs="+",
         metavar="METHOD",
-        help="any clusterers of numeric data (default: hclust kmeans mclust, and plugins')",
+        help="any clusterers, such as kmeans,hdbscan (default: the usual ones, and plugins')",
     )
+    add("--metric", help="any metric of hclust: gower for mixed columns, precomputed for distances")
     add("--standardize", action=argparse.BooleanOptionalAction, help=STANDARDIZE_HELP)
     add("--n-resamples", type=int, default=20, metavar="B", help="bootstrap samples (default: 20)")
     add("--seed", dest="random_state", type=int, default=1, metavar="N", help="default: 1")

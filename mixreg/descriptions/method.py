@@ -41,5 +41,6 @@ class Method:
     refuses: tuple[str, ...] = ()
     """Words of each `InputError` with which it rightly refuses some of the tiny tables of
     scikit-learn's checks. `check_plugin` excuses those checks."""
-    compared: bool = True
-    """Whether `compare` tries this clusterer without being asked."""
+    compared: bool | Literal["distances"] = True
+    """Whether `compare` tries this clusterer without being asked. "distances" is only with a metric
+    other than the Euclidean, where it stands in for methods that need coordinates."""

@@ -59,13 +59,21 @@ def refuse_distances(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def principal_coordinates(square: Floats) -> tuple[Floats, Floats]:
+def principal_coordinates(square: Floats, n_axes: int | None = None) -> tuple[Floats, Floats]:
     """Classical scaling (Gower 1966): points on the axes of the centred −D²/2, and its eigenvalues.
 
     The largest comes first. Negative ones measure how far the distances are from Euclidean.
+    With ``n_axes``, only so many are sought, roughly and in far less time.
     """
     products = -(square**2) / 2
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(products)
+    if n_axes is None or n_axes >= len(square):
+        values, vectors = np.linalg.eigh(products)
+    else:
+        from sklearn.utils.extmath import randomized_range_finder
+
+        basis = randomized_range_finder(products, size=n_axes, n_iter=7, random_state=0)
+        values, vectors = np.linalg.eigh(basis.T @ products @ basis)
+        vectors = basis @ vectors
     return (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1], values[::-1]

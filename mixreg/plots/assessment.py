@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from mixreg.arrays import Floats, Ints
 from mixreg.assessment.estimators import numbers_of, on_rows
@@ -82,9 +83,9 @@ def draw_gap(gap: "Gap", figure: Figure) -> None:
 
 
 def draw_comparison(table: pd.DataFrame, figure: Figure) -> None:
-    """Each method's silhouette and stability over k. Hollow marks have a cluster of few rows."""
+    """Each method's groups and silhouette over k. Hollow marks have a cluster of few rows."""
     figure.set_size_inches(9, 3.8)
-    titles = {"silhouette": "Mean silhouette", "stability": "Stability of the weakest cluster"}
+    titles = {"groups": "Groups that valleys part", "silhouette": "Mean silhouette"}
     for axes, (column, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for number, (method, rows) in enumerate(table.groupby("method", sort=False), 1):
             colour, marker = cluster_colour(number), cluster_marker(number)
@@ -92,8 +93,10 @@ def draw_comparison(table: pd.DataFrame, figure: Figure) -> None:
             label = literal(method) if column == "silhouette" else None
             axes.plot(k, rows[column], color=colour, marker=marker, mfc="white", label=label)
             axes.plot(k[real], rows[column][real], color=colour, marker=marker, linestyle="")
-        axes.set(xlabel="Number of clusters", ylabel=title)
-        axes.locator_params(axis="x", integer=True)
+        axes.set(xlabel="Number of clusters", xscale="log", ylabel=title)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 4, 6)))
+        axes.xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
+        axes.locator_params(axis="y", integer=column == "groups", min_n_ticks=1)
     figure.legend(loc="outside right upper")
 
 

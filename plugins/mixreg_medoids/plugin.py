@@ -33,7 +33,7 @@ def mixreg_methods() -> list[Method]:
             k_parameter="n_clusters",
             description=description,
             offers=("dissimilarities",),
-            compared=False,
+            compared="distances" if name == "PAM" else False,
         )
         for name, description in (
             ("PAM", "partitioning around medoids, by any metric"),

@@ -11,7 +11,6 @@ from sklearn import cluster, mixture
 
 import mixreg
 from mixreg.abilities import describe
-from mixreg.assessment.contenders import contenders
 
 ROOT = Path(__file__).parents[2]
 
@@ -50,9 +49,10 @@ def test_a_range_of_k_goes_where_the_description_says(cli, several_k, found):
 def test_compare_tries_what_is_described(iris):
     own = mixreg.Method("Searcher", Searcher, k_parameter="k")
     with registered(own, mixreg.Method("Tree", Tree, compared=False)):
-        names = {each.name.split()[0] for each in contenders(None)}
+        table = mixreg.compare(iris, 2, n_resamples=1).table
         result = mixreg.compare(iris, k=[2, 3], methods="searcher", n_resamples=2)
-    assert names == {"HClust", "KMeans", "Mclust", "Searcher"}
+    names = {name.split()[0] for name in table.index.unique("method")}
+    assert names == {"Genie", "HClust", "KMeans", "Mclust", "Searcher"}
     assert list(result.table.index) == [("Searcher", 2), ("Searcher", 3)]
 
 

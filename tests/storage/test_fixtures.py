@@ -124,4 +124,8 @@ def test_a_replay_compares_the_documented_results(part, name, status, tmp_path, 
 )
 def test_a_recorded_run_still_replays(path, cli):
     status, printed, _ = cli("replay", path)
-    assert (status, printed.splitlines()[-1]) == (0, "The result is the same.")
+    if path.stem == "compare.run" and path.parent.name < "0.4.0":
+        # Their rule was a fault. The geyser still has its two clusters, by another argument.
+        assert (status, "table differs" in printed, "k was" in printed) == (1, True, False)
+    else:
+        assert (status, printed.splitlines()[-1]) == (0, "The result is the same.")
