@@ -41,6 +41,23 @@ class _Forest(NamedTuple):
 
 def boruvka(tree: KDTree, cores: Floats, n_jobs: int | None) -> tuple[Ints, Floats]:
     """The slots that each link joins, and its cost. ``cores`` are squared, and ∞ in spare slots."""
+    ends, costs, _ = _rounds(tree, cores, np.inf, n_jobs)
+    if len(costs) < len(tree.order) - 1:
+        raise OverflowError("The distances between the rows are not finite.")
+    return ends, costs
+
+
+def connected_groups(tree: KDTree, radius: float, n_jobs: int | None = None) -> Ints:
+    """For each row, a name that it shares with all that steps of ``radius`` or less can reach."""
+    square = radius * radius  # As every link then costs this, a search ends at the first.
+    cores = tree.by_slot(np.full(len(tree.order), square), np.inf)
+    return tree.by_row(_rounds(tree, cores, np.nextafter(square, np.inf), n_jobs)[2])
+
+
+def _rounds(
+    tree: KDTree, cores: Floats, limit: float, n_jobs: int | None
+) -> tuple[Ints, Floats, Ints]:
+    """The ends and costs of the links that cost less than ``limit``, and each slot's group."""
     n, size = len(tree.order), len(cores)
     forest = _Forest(
         cores=cores,
@@ -52,23 +69,22 @@ def boruvka(tree: KDTree, cores: Floats, n_jobs: int | None) -> tuple[Ints, Floa
         least=np.zeros(size),
         chosen=np.empty(size, np.int64),
     )
-    ends, costs, count = np.empty((n - 1, 2), np.int64), np.empty(n - 1), 0
-    while count < n - 1:
-        _regroup(forest, n)
+    ends, costs, before, count = np.empty((n - 1, 2), np.int64), np.empty(n - 1), -1, 0
+    _regroup(forest, n, limit)
+    while before < count < n - 1:
         kdtree.search(partial(_search, tree, forest), tree.strips, n_jobs)
         before, count = count, _link(forest, n, ends, costs, count)
-        if count == before:
-            raise OverflowError("The distances between the rows are not finite.")
-    return ends, costs
+        _regroup(forest, n, limit)
+    return ends[:count], costs[:count], forest.parents
 
 
 @kernel(allocates=False)
-def _regroup(forest: _Forest, n: int) -> None:
+def _regroup(forest: _Forest, n: int, limit: float) -> None:
     """Name the group of each row and node, and forget the links that now lie within a group."""
     _, parents, groups, marks, costs, targets, least, _ = forest
     for row in range(n):  # A parent comes before its child, and so has its root already.
         parents[row] = parents[parents[row]]
-        groups[row], least[row] = parents[row], np.inf
+        groups[row], least[row] = parents[row], limit
     for row in range(n):
         outside = (targets[row] >= 0) & (parents[targets[row]] != parents[row])
         targets[row] = targets[row] if outside else -1

@@ -13,12 +13,15 @@ from mixreg.limits import require_memory
 from mixreg.rrandom import Seed
 from mixreg.settings import choice, positive_number, whole_number
 from mixreg.words import counted
-from mixreg_density.regions import SCIKIT_LEARN
 from mixreg_gmm.describe import component_tables
 from mixreg_gmm.estimator import Mclust
 from mixreg_gmm.fitted import FittedMixture
 from mixreg_gmm.kernels.strips import Strips
 
+_SCIKIT_LEARN = (
+    "Pedregosa, F. et al. (2011). Scikit-learn: Machine learning in Python. "
+    "Journal of Machine Learning Research, 12, 2825-2830."
+)
 _REFERENCE = (
     "Blei, D. M. and Jordan, M. I. (2006). Variational inference for Dirichlet process mixtures. "
     "Bayesian Analysis, 1(1), 121-143."
@@ -175,7 +178,7 @@ class BayesianMixture(FittedMixture):
             "(Pedregosa et al. 2011), "
             "starting from the maximum-likelihood mixture with the highest BIC."
         )
-        summary.references += [_REFERENCE, SCIKIT_LEARN]
+        summary.references += [_REFERENCE, _SCIKIT_LEARN]
         return summary
 
     def __sklearn_tags__(self) -> Any:

@@ -1,56 +1,66 @@
-"""DBSCAN on scikit-learn's search for neighbours, with the labels that scikit-learn gives.
-
-Its own ``fit`` searches for all rows in one call, which Ctrl-C cannot stop.
-"""
-
-from functools import partial
-from itertools import count
-from typing import Any
+"""DBSCAN in linear memory, and its default radius."""
 
 import numpy as np
-from sklearn.neighbors import KDTree, NearestNeighbors
 
 from mixreg.arrays import Floats, Ints
-from mixreg.compute.parallel import map_threads
-from mixreg.limits import require_memory
-from mixreg_density.subprocesses import safe_in_a_pool
+from mixreg.neighbours.balls import counts_within, least_within
+from mixreg.neighbours.boruvka import connected_groups
+from mixreg.neighbours.kdtree import kd_tree
+from mixreg.neighbours.spanning import spanning_tree
+from mixreg.neighbours.valleys import clearances
+from mixreg_density.condensing import condensed
+from mixreg_density.probes import probes, sorted_distinct
 
-_WIDEST_FOR_TREE = 15  # As in scikit-learn.
-_ROWS_A_STEP = 256
-_STEPS_A_PRODUCT = 2**32
-_FEW_ROWS = 2500  # Even if all are neighbours, their lists take 50 MB.
 
+def dbscan_labels(points: Floats, radius: float, least: int, n_jobs: int | None) -> Ints:
+    """The cluster of each point, or -1, as scikit-learn would give them for the sorted points.
 
-def dbscan_labels(points: Floats, copies: Ints, radius: float, least: int, n_jobs: int) -> Ints:
-    """The cluster of each point, or -1. A point counts as often as ``copies`` says."""
-    n, d = points.shape
-    if d <= _WIDEST_FOR_TREE:
-        tree = KDTree(points)
-        search, step = partial(tree.query_radius, r=radius), _ROWS_A_STEP
-        order = tree.get_arrays()[1]  # Rows of one leaf search the same part of memory.
-    else:  # Matrix products, on OpenMP's threads.
-        every_pair = NearestNeighbors(radius=radius, algorithm="brute").fit(points)
-        search = partial(every_pair.radius_neighbors, return_distance=False)
-        step, order, n_jobs = 1 + _STEPS_A_PRODUCT // points.size, np.arange(n), 1
-
-    def neighbours_of(rows: Floats) -> Any:
-        parts = [rows[first : first + step] for first in range(0, len(rows), step)]
-        with safe_in_a_pool():
-            return np.concatenate(map_threads(search, parts, n_jobs))
-
-    if n > _FEW_ROWS:
-        usual = np.mean([len(each) for each in neighbours_of(points[:: n // 100])])
-        require_memory(16 * n * usual, "DBSCAN with this eps", "Lower eps.")
-    neighbours, labels = np.empty(n, object), np.full(n, -1)
-    neighbours[order] = neighbours_of(points[order])
-    is_core = np.array([len(each) >= least or copies[each].sum() >= least for each in neighbours])
-    clusters = count()
-    for seed in np.flatnonzero(is_core).tolist():
-        if labels[seed] < 0:  # A breadth-first search. A border point stays where it first fell.
-            cluster, frontier = next(clusters), np.array([seed])
-            while len(frontier):
-                reached = np.concatenate(neighbours[frontier[:_ROWS_A_STEP]])
-                new = np.unique(reached[labels[reached] < 0])
-                labels[new] = cluster
-                frontier = np.append(frontier[_ROWS_A_STEP:], new[is_core[new]])
+    Clusters are in the order of their least core points, and a border point takes the first.
+    """
+    tree, labels = kd_tree(points, n_jobs), np.full(len(points), -1)
+    is_core = counts_within(tree, radius, None, least, n_jobs) >= least
+    inner, outer = tree.order[is_core[tree.order]], tree.order[~is_core[tree.order]]
+    if len(inner):
+        cores = points.take(inner, axis=0)
+        tree = kd_tree(cores, n_jobs)
+        labels[inner] = _numbered(connected_groups(tree, radius, n_jobs), cores)
+    if len(inner) and len(outer):
+        labels[outer] = least_within(tree, radius, points[outer], labels[inner], n_jobs)
     return labels
+
+
+def usual_radius(points: Floats, least: int, n_jobs: int | None) -> float:
+    """The radius that parts the most real valleys, and then leaves the fewest other clusters.
+
+    Of such radii it is the nearest to that at which all but outlying points are cores, and half of
+    the points are always cores.
+    """
+    distinct = sorted_distinct(points)
+    k = min(max(least, 2), len(distinct))
+    tree = spanning_tree(distinct, k, n_jobs)
+    low, middle, high = np.quantile(probes(tree.cores), [0.25, 0.5, 0.75])
+    # The margins keep neighbours on a grid from being parted or joined by rounding.
+    usual = (high + 1.5 * (high - low)) * (1 + 1e-6)
+    radii = np.append(usual, tree.lengths * np.where(tree.lengths < usual, 1 - 1e-6, 1 + 1e-6))
+    radii = radii[radii >= middle]
+
+    def n_up_to(lengths: Floats) -> Ints:
+        return np.searchsorted(np.sort(lengths), np.asarray(radii), "right")
+
+    nodes = condensed(tree, k, clearances(distinct, tree.cores, k, n_jobs))
+    # A valley parts two clusters from when both have a core point, until its link joins them.
+    opening = nodes.peaks[nodes.parts[nodes.splits]].max(axis=1)
+    n_valleys = n_up_to(opening) - n_up_to(tree.lengths[nodes.splits[len(distinct) :]])
+    n_clusters = n_up_to(tree.cores) - n_up_to(tree.lengths)
+    return float(radii[np.lexsort((np.abs(radii - usual), n_clusters, -n_valleys))[0]])
+
+
+def _numbered(groups: Ints, points: Floats) -> Ints:
+    """Number the groups from 0, by their least points."""
+    lows = np.full(len(points), np.inf)
+    np.minimum.at(lows, groups, points[:, 0])
+    rivals = np.flatnonzero(points[:, 0] == lows[groups])
+    names, firsts = np.unique(groups[rivals[np.lexsort(points[rivals].T[::-1])]], return_index=True)
+    numbers = np.empty(len(points), np.int64)
+    numbers[names[firsts.argsort()]] = np.arange(len(names))
+    return numbers[groups]

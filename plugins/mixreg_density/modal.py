@@ -34,7 +34,7 @@ class ModalClust(Clusterer):
         Its covariance model, or several; by default all that suit the table.
     valley : float, default=0.3
         Two modes are separate clusters if the density between them falls to this share of the lower
-        one; 1 keeps every mode.
+        one, with a margin for chance; 1 keeps every mode.
     n_init : int, optional
         The starts for every cell of the mixture's search, as in `Mclust`.
     sampling_weights : bool, optional
@@ -136,8 +136,8 @@ class ModalClust(Clusterer):
             )
         summary.methods = (
             f"{inner.methods} Components were joined if their means climbed to one mode by modal "
-            f"EM (Li et al. 2007), or if the density between them stayed above {self.valley:g} of "
-            "the lower mode's."
+            f"EM (Li et al. 2007), or if the density between them was not clearly below "
+            f"{self.valley:g} of the lower mode's."
         )
         summary.references += [*inner.references, _REFERENCE]
         return summary

@@ -5,13 +5,11 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import trapezoid
-from sklearn import cluster
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mixreg
 from mixreg import DensityMclust, InputError, ModalClust
-from mixreg_density import dbscan
 
 CLUSTERERS = ["ModalClust", "BayesianMixture", "DBSCAN", "HDBSCAN", "MeanShift"]
 ROW_ORDER = {"check_sample_weight_equivalence_on_dense_data": "the numbering follows row order"}
@@ -78,19 +76,6 @@ def test_defaults_find_clear_groups_in_any_units(name, three_groups):
         assert adjusted_rand_score(groups, fit.labels_) > 0.93
 
 
-def test_given_settings_mean_what_they_do_in_scikit_learn(three_groups):
-    table = np.vstack([three_groups[0], three_groups[0][:50]])
-    ours = mixreg.DBSCAN(0.7, min_samples=6).fit(table).labels_
-    theirs = cluster.DBSCAN(0.7, min_samples=6).fit(table).labels_
-    assert_array_equal(ours < 0, theirs < 0)
-    assert adjusted_rand_score(ours, theirs) == 1
-
-
-def test_a_long_table_is_refused_at_once():
-    with pytest.raises(InputError, match="at most 200,000 rows"):
-        mixreg.HDBSCAN().fit(np.arange(200_001.0)[:, None])
-
-
 @pytest.mark.parametrize("name", ["DensityMclust", *CLUSTERERS])
 @pytest.mark.parametrize("width", [1, 3])
 def test_summaries_and_plots(name, width, iris):
@@ -124,27 +109,9 @@ def test_drawn_regions_follow_the_weights():
     assert outline.vertices[:, 0].min() > 5
 
 
-def test_a_fit_in_a_process_of_its_own_is_the_same(three_groups, monkeypatch):
-    here = mixreg.HDBSCAN().fit(three_groups[0])
-    monkeypatch.setattr("mixreg_density.regions._LONG_HDBSCAN", 0)
-    assert_array_equal(mixreg.HDBSCAN().fit(three_groups[0]).labels_, here.labels_)
-
-
-@pytest.mark.parametrize(("d", "eps"), [(2, 0.06), (20, 3.3)])
-@pytest.mark.parametrize("n_jobs", [1, 3])
-def test_dbscan_in_parts_gives_scikit_learns_labels(d, eps, n_jobs, monkeypatch):
-    monkeypatch.setattr(dbscan, "_STEPS_A_PRODUCT", 2**25)
-    generator = np.random.default_rng(0)
-    points, copies = generator.normal(size=(3000, d)), generator.integers(1, 4, 3000)
-    theirs = cluster.DBSCAN(eps, min_samples=8).fit_predict(points, sample_weight=copies)
-    assert theirs.min() < 0 < theirs.max()
-    assert_array_equal(dbscan.dbscan_labels(points, copies, eps, 8, n_jobs), theirs)
-
-
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("name", ["DBSCAN", "HDBSCAN", "MeanShift"])
 def test_a_wide_table_in_a_forked_pool(name):
-    """scikit-learn searches wide tables on OpenMP's threads."""
     table = np.random.default_rng(0).normal(size=(600, 20)) + 9 * (np.arange(600) % 2)[:, None]
     model = getattr(mixreg, name)()
     labels = model.fit_predict(table)

@@ -17,7 +17,6 @@ items, counts = long[:200] > 0.5, np.full(200, 1e8)
 normals, tree = m.Mclust(2, "VVV").fit(long[:500]), m.HClust(linkage="single").fit(long)
 classes = m.LatentClass(2, n_init=1, sampling_weights=False).fit(items, sample_weight=counts)
 jobs = {
-    "DBSCAN": lambda: m.DBSCAN(10).fit(long),
     "HClust": lambda: m.HClust().fit(long),
     "Diana": lambda: m.Diana().fit(long),
     "cophenetic": tree.cophenetic,

@@ -9,7 +9,7 @@ from mixreg_gmm.kernels.strips import Strips
 from mixreg_gmm.state import Parameters
 
 _MOST_STEPS = 5000
-_FEW_ROWS = 20
+_MARGIN = 2.5  # Two standard errors: a fitted valley's depth varies by about 1.2 / √rows of itself.
 _SAME_MODE = 1e-4  # A squared distance, in standard deviations.
 
 
@@ -31,15 +31,15 @@ class Landscape:
         """For each component, the component that has the summit of its hill.
 
         Two hills are one unless the density between them falls to ``valley`` times the lower
-        summit; to its square for a hill of few rows, whose shape is mostly chance. The highest
+        summit, with a margin for chance in the two components that make the pass. The highest
         passes are judged first.
         """
         tops = np.arange(len(self.summits))
         passes = [(self._pass(a, b), a, b) for a, b in combinations(range(len(tops)), 2)]
         for height, a, b in sorted(passes, reverse=True):
             lower, higher = sorted((tops[a], tops[b]), key=lambda top: (self.heights[top], top))
-            few = n_rows * self._mixture.proportions[:-1][tops == lower].sum() < _FEW_ROWS
-            if height - self.heights[lower] > (1 + few) * np.log(valley):
+            rows = n_rows * self._mixture.proportions[[a, b]].min()
+            if height - self.heights[lower] > (1 + _MARGIN / np.sqrt(rows)) * np.log(valley):
                 tops[tops == lower] = higher
         return tops
 
