@@ -144,6 +144,14 @@ class Estimator(BaseEstimator):
         """Today's attributes, from those of a file with an earlier `state_version`."""
         return state
 
+    def training_weights(self) -> Floats | None:
+        """The weight of each row of `data_`, if the fit had weights."""
+        return vars(self).get("sample_weight_")
+
+    def training_categories(self) -> list[Any]:
+        """The columns of `data_` that the fit takes for categories, even if they hold numbers."""
+        return [*self.data_.columns] if self.__sklearn_tags__().input_tags.categorical else []
+
     def _group_sizes(self) -> Ints | Floats:
         """The number of rows behind each group's parameters. `save` looks for groups of one."""
         return np.empty(0)

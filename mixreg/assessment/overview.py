@@ -195,7 +195,7 @@ def assess_clusters(
     scale = None if z_scored is None else z_scored.scale.to_numpy()
     distances = _distances(fit, data, metric)
     if isinstance(fit, Estimator) and hasattr(fit, "used_columns_") and not takes_distances(fit):
-        weights = getattr(fit, "sample_weight_", None) if weights is None else weights
+        weights = fit.training_weights() if weights is None else weights
         scale = fit.scale_ if scale is None else scale[fit.used_columns_]
         if data.shape[1] > len(fit.used_columns_):
             data = data.iloc[:, fit.used_columns_]
@@ -210,7 +210,7 @@ def assess_clusters(
             )
     if not takes_distances(fit):
         result.profiles = profiles(_with_categories(fit, data), clusters, sample_weight=weights)
-    if weights is not None:
+    if weights is not None and not np.isin(weights, (0, 1)).all():
         result.notes.append("The profiles use the weights; other assessments count each row once.")
     numbers = numbers_of(clusters)
     if np.count_nonzero(np.bincount(numbers)[1:]) > 1:
@@ -228,13 +228,11 @@ def assess_clusters(
 
 def _with_categories(fit: Any, data: pd.DataFrame) -> pd.DataFrame:
     """Numbers that the model takes for codes have shares, and no mean."""
-    if (families := getattr(fit, "families_", None)) is None:
+    if not isinstance(fit, Estimator):
         return data.astype("category") if input_tag(fit, "categorical") else data
-    # A wide panel has several columns for each item.
-    columns = vars(fit).get("item_columns_") or {}
-    coded = [name for name, family in families.items() if family in ("categorical", "ordinal")]
-    names = {name for item in coded for name in (item, *columns.get(item, ()))}
-    return data.astype({name: "category" for name in data.columns if name in names})
+    return data.astype(
+        dict.fromkeys(data.columns.intersection(fit.training_categories()), "category")
+    )
 
 
 def _assess_people(

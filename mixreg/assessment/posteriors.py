@@ -61,7 +61,7 @@ def model_means(fit: Any, fitted: pd.DataFrame, numbers: pd.DataFrame) -> pd.Dat
     """
     ours = isinstance(fit, BaseMixture)
     shares = np.nan_to_num(fit.posteriors_ if ours else fit.predict_proba(fitted))
-    weights = vars(fit).get("row_weights_", vars(fit).get("sample_weight_"))
+    weights = fit.training_weights() if isinstance(fit, Estimator) else None
     shares = shares if weights is None else shares * weights[:, None]
     values = numbers.to_numpy(np.float64, na_value=np.nan)
     means = shares.T @ np.nan_to_num(values) / (shares.T @ ~np.isnan(values))

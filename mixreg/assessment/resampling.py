@@ -17,9 +17,11 @@ from mixreg.assessment.estimators import (
     takes_distances,
 )
 from mixreg.assessment.indices import contingency
+from mixreg.base import Estimator
 from mixreg.compute.parallel import map_threads
 from mixreg.data.inputs import as_frame
 from mixreg.errors import InputError
+from mixreg.mixture.fitted import FittedClasses
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import repeats
 from mixreg.summary import Summary
@@ -124,12 +126,10 @@ def best_jaccard(numbers: Ints, rows: Bools, again: Ints) -> Floats:
 
 def _as_fitted(fit: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments with which to repeat a fit. It remembers its weights, but no covariates."""
-    if getattr(fit, "covariate_levels_", None) is not None and "covariates" not in arguments:
+    if isinstance(fit, FittedClasses) and fit.covariate_levels_ and "covariates" not in arguments:
         raise InputError("The fit used covariates. Give them again: stability(..., covariates=).")
-    weights = getattr(fit, "sample_weight_", getattr(fit, "row_weights_", None))
-    if weights is None or (weights == 1).all():
-        return arguments
-    return {"sample_weight": weights, **arguments}
+    weights = fit.training_weights() if isinstance(fit, Estimator) else None
+    return arguments if weights is None else {"sample_weight": weights, **arguments}
 
 
 def _rows_of(value: Any, rows: Bools) -> Any:

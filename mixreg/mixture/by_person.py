@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from mixreg import Schema
 from mixreg.arrays import Bools, Floats, Ints
@@ -29,13 +28,6 @@ class PersonMixture(ClassMixture):
     def people(self) -> People | None:
         """Each training row's person, and the people's names; None if rows stand alone."""
         raise NotImplementedError
-
-    def row_results(self) -> pd.DataFrame:
-        check_is_fitted(self)
-        results = self.clusters_.to_frame().assign(uncertainty=self.uncertainty_)
-        names = [f"probability_{number}" for number in self._class_numbers()]
-        results[names] = self._on_rows(self.posteriors_)
-        return results
 
     def set_labels(
         self,

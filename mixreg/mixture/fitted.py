@@ -286,9 +286,16 @@ class FittedClasses(BaseMixture):
         )
 
     def row_results(self) -> pd.DataFrame:
-        results = super().row_results()
-        results[[f"probability_{number}" for number in self._class_numbers()]] = self.posteriors_
+        results, names = super().row_results(), [f"probability_{k}" for k in self._class_numbers()]
+        results[names] = self._on_rows(self.posteriors_)
         return results
+
+    def training_weights(self) -> Floats | None:
+        return None if (self.row_weights_ == 1).all() else self._on_rows(self.row_weights_)
+
+    def _on_rows(self, values: Any) -> Any:
+        """From a value for each unit that is in one class, one for each row of the table."""
+        return values
 
     def plot_kinds(self) -> list[str]:
         return [kind for kind in self.plots if kind != "criteria" or len(self.criteria_) > 1]

@@ -24,6 +24,11 @@ class Measurement(NamedTuple):
     choices: pd.DataFrame
     """The families that BIC chose, with their leads."""
 
+    @property
+    def categorical(self) -> list[Any]:
+        """The columns whose values are codes, with shares and no mean."""
+        return [name for name, kind in self.families.items() if kind in ("categorical", "ordinal")]
+
 
 class Measurer(Protocol):
     """The part of `Mixture` that knows the families."""

@@ -35,9 +35,7 @@ def add_families(fit: "Mixture", summary: Summary) -> None:
         f"its variables ({counts}) independent within a class"
         f"{' unless modelled jointly' if fit.joint_ else ''}."
     )
-    fit._describe(
-        Measurement(fit.families_, fit.joint_, fit.codings_, fit.family_choices_), summary
-    )
+    fit._describe(fit._measurement(), summary)
 
 
 def add_measurement(measurement: Measurement, df: float | None, summary: Summary) -> None:

@@ -176,6 +176,9 @@ class Mixture(ClassMixture, ChunkedClusterer):
         vars(small).update(dict.fromkeys(_BY_ROW))
         return small.predict_chunks(X)
 
+    def training_categories(self) -> list[Any]:
+        return self._measurement().categorical
+
     def on_sample(self) -> Self:
         view = super().on_sample()
         for name in _BY_ROW if self.is_sampled else ():
@@ -268,6 +271,9 @@ class Mixture(ClassMixture, ChunkedClusterer):
         self.families_, self.joint_, self.codings_, self.family_choices_ = found
         self.notes_ += columns.guessed_trials(found, self.trials)
         return found
+
+    def _measurement(self) -> Measurement:
+        return Measurement(self.families_, self.joint_, self.codings_, self.family_choices_)
 
     def _rows(self, frame: pd.DataFrame, strict: bool) -> Table:
         if strict:

@@ -288,6 +288,13 @@ class PanelMixture(CategoricalMixture):
         shared = {"trials": self.trials, "df": self.df, "random_state": self.random_state}
         return measurer(n_components=self.n_classes, **shared, **settings)
 
+    def training_categories(self) -> list[Any]:
+        items = self._measurement().categorical
+        return [name for item in items for name in self.item_columns_[item]]
+
+    def _on_rows(self, values: Any) -> Any:
+        return values if self.long_columns_ is None else values[self.places_[0]]
+
     def _measurement(self) -> Measurement:
         return Measurement(self.families_, self.joint_, self.codings_ or {}, self.family_choices_)
 

@@ -89,3 +89,14 @@ def test_the_map_of_a_mixture_is_the_same_in_any_units_and_has_no_empty_rows():
     maps = [drawn(mixreg.assess(mixreg.Mixture(2).fit(table * [1, 1, unit]))) for unit in (1, 1e4)]
     np.testing.assert_allclose(*(np.sort(pdist(points)) for points in maps))
     assert len(maps[0]) == 99
+
+
+@pytest.mark.parametrize("method", ["Mclust", "Mixture", "LatentProfile", "KMeans"])
+def test_profiles_follow_the_weights_of_the_fit(method):
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame(draw.normal(size=(200, 2)) + 8 * (np.arange(200) % 2)[:, None])
+    weights = 1 + 3 * (table[0] % 8 < 4)
+    fit = getattr(mixreg, method)(2).fit(table, sample_weight=weights)
+    repeated = table.loc[table.index.repeat(weights)]
+    means = repeated.groupby(fit.labels_.repeat(weights)).mean()
+    assert mixreg.assess(fit).profiles.means.T.to_numpy() == pytest.approx(means.to_numpy())
