@@ -82,13 +82,19 @@ def data_call(fit: Estimator) -> str | Call:
 
 
 def scaling_attributes(fit: Estimator) -> dict[str, Any]:
-    """For converters: what R's ``scale`` needs to put new rows in the units of the object."""
+    """For converters: `scaling_of`, with a notice, for an object that predicts in z-scores."""
+    if fit.scale_ is not None:
+        notice(
+            "the R object is in z-scores. Give it new rows as "
+            'scale(new, attr(fit, "scaled:center"), attr(fit, "scaled:scale")).'
+        )
+    return scaling_of(fit)
+
+
+def scaling_of(fit: Estimator) -> dict[str, Any]:
+    """For converters: the attributes with which R's ``scale`` would leave the rows."""
     if fit.scale_ is None:
         return {}
-    notice(
-        "the R object is in z-scores. Give it new rows as "
-        'scale(new, attr(fit, "scaled:center"), attr(fit, "scaled:scale")).'
-    )
     vectors = (named(each, fit.data_.columns) for each in (fit.center_, fit.scale_))
     return dict(zip(_SCALING, vectors, strict=True))
 

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import squareform
 
 from mixreg import registry
 from mixreg.abilities import describe
+from mixreg.arrays import Floats
 from mixreg.class_names import named_rows, names_of
 from mixreg.distances.clusterer import PRECOMPUTED
 from mixreg.errors import InputError, MixregError
@@ -30,9 +32,15 @@ def _table(content: bytearray) -> pd.DataFrame:
         return read_r(bytes(content), Format()).frame
 
 
+def _distances(content: tuple[Floats, list[str]]) -> pd.DataFrame:
+    triangle, labels = content
+    return pd.DataFrame(squareform(triangle), labels or None, labels or None, copy=False)
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "object": lambda content: content,
     "table": _table,
+    "distances": _distances,
     "value": lambda content: python_value(parse(bytes(content))),
 }
 _DOTS_PER_INCH = 200

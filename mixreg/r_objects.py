@@ -196,6 +196,8 @@ def _read(node: Any, encoding: str) -> RObject:
         array = np.array([_text(each, encoding) for each in node.value], dtype=object)
     elif np.ma.is_masked(node.value):
         array = node.value.astype(np.float64).filled(np.nan)
+    elif kind == Type.REAL:  # R's NA is a kind of NaN on which arithmetic warns.
+        array = np.where(np.isnan(node.value), np.nan, node.value)
     else:
         array = np.array(node.value, np.int64 if kind == Type.INT else None)
     if (shape := attributes.pop("dim", None)) is not None:

@@ -75,11 +75,16 @@ class Medoids(DistanceClusterer):
             raise InputError(f"n_clusters is {k}, and there are only {n} rows. Ask for fewer.")
         medoids = self._choose(source, k)
         distances = source.from_rows(medoids)
-        least = distances.min(axis=0)
-        if not least.any() and np.count_nonzero(distances[:, medoids]) < k * (k - 1):
+        if not distances.min(axis=0).any() and np.count_nonzero(distances[:, medoids]) < k * (
+            k - 1
+        ):
             raise InputError(f"Fewer than {k} rows differ. Ask for fewer clusters.")
-        self.medoid_indices_, labels = self._number(source, medoids, distances)
-        self.inertia_ = float(least.sum())
+        return self.adopt(source, *self._number(source, medoids, distances), distances)
+
+    def adopt(self, source: Source, medoids: Ints, labels: Ints, distances: Floats) -> Self:
+        """For ``fit`` and R's objects: keep the medoids, with their ``distances`` to the rows."""
+        k, least = len(medoids), distances.min(axis=0)
+        self.medoid_indices_, self.inertia_ = medoids, float(least.sum())
         self.set_labels(labels, k)
 
         numbers, largest = pd.RangeIndex(1, k + 1, name="cluster"), np.zeros(k)

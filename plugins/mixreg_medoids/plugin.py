@@ -56,6 +56,9 @@ def mixreg_r_twins() -> list[RTwin]:
             differences=f"{_CASES}:differences",
             vary=f"{_CASES}:vary_pam",
             description="cluster::pam",
+            r_class="pam",
+            to_r="mixreg_medoids.r_objects:to_r",
+            from_r="mixreg_medoids.r_objects:from_r",
         ),
         RTwin(
             "clara",

@@ -22,11 +22,8 @@ _DRIFT = 1e-11
 """More than rounding can add to the tables, as a share of n times the largest distance."""
 
 
-def pam(square: Floats, k: int, *, pam_like: bool = True, tolerance: float = 16 * 2.0**-52) -> Ints:
-    """The medoids, in rising order. A swap must gain more than ``tolerance`` of the total.
-
-    Without ``pam_like``, swaps are judged as by R's clara.
-    """
+def build(square: Floats, k: int) -> tuple[Ints, Floats, Floats, float]:
+    """The first phase: its medoids, d₁, ``totals``, and the most that rounding adds to those."""
     n, largest = len(square), square.max()
     medoids, totals, slack = np.empty(k, np.int64), np.zeros(n), _DRIFT * n * largest
     # Before any medoid, R puts every row at this distance, and its rounding decides ties.
@@ -38,7 +35,16 @@ def pam(square: Floats, k: int, *, pam_like: bool = True, tolerance: float = 16 
         medoids[count] = _best_addition(square, medoids[:count], near, totals, room)
         near, before = np.minimum(near, square[medoids[count]]), near
         _replace_terms(square, totals, near, before)
+    return medoids, near, totals, slack
 
+
+def pam(square: Floats, k: int, *, pam_like: bool = True, tolerance: float = 16 * 2.0**-52) -> Ints:
+    """The medoids, in rising order. A swap must gain more than ``tolerance`` of the total.
+
+    Without ``pam_like``, swaps are judged as by R's clara.
+    """
+    n = len(square)
+    medoids, near, totals, slack = build(square, k)
     losses, owners, two_nearest = np.zeros((k, n)), np.zeros(n, np.int64), np.array([near, near])
     seen = set()  # It ends when no swap is made, or when rounding has led in a circle.
     while (chosen := frozenset(medoids.tolist())) not in seen:

@@ -22,9 +22,9 @@ fit <- function(.method, .data, ...) {
 
 # A fit holds its model file, which outlives the session.
 as_fit <- function(model) {
-  model[["file"]] <- with_file(".mixreg", function(path) {
+  with_file(".mixreg", function(path) {
     invoke("save", model, path)
-    readBin(path, "raw", file.size(path))
+    assign("file", readBin(path, "raw", file.size(path)), model)
   })
   class(model) <- c("mixreg_fit", "mixreg_object")
   model
@@ -52,6 +52,8 @@ predict.mixreg_fit <- function(object, newdata, ...) {
     if (is_self) invisible(as_fit(x)) else result
   }
 }
+
+`[[.mixreg_object` <- function(x, i) `$.mixreg_object`(x, i)
 
 names.mixreg_object <- function(x) invoke("members", x)
 

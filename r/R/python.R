@@ -34,21 +34,27 @@ invoke <- function(.request, ...) {
 pack <- function(x) {
   if (inherits(x, "mixreg_object")) return(list("object", live(x)))
   if (inherits(x, "formula")) x <- deparse1(x)
-  is_table <- is.data.frame(x) || is.matrix(x) || inherits(x, "dist")
+  if (!is.null(x) && !is.atomic(x) && !is.list(x)) {
+    stop("mixreg takes vectors, lists, tables and formulas, not a ", class(x)[1], ".", call. = FALSE)
+  }
+  if (inherits(x, "dist")) { # So many numbers are quicker as an array, which reticulate shares.
+    return(list("distances", list(array(as.double(x)), as.list(as.character(attr(x, "Labels"))))))
+  }
+  is_table <- is.data.frame(x) || is.matrix(x)
   # Version 2 writes compact sequences out.
   list(if (is_table) "table" else "value", serialize(x, NULL, version = 2))
 }
 
 # After readRDS, or in a new session, a fit is opened from the model file that it holds.
 live <- function(x) {
-  if (reticulate::py_is_null_xptr(x[["object"]])) {
-    if (is.null(x[["file"]])) stop("This result ended with its R session. Compute it again.")
-    x[["object"]] <- with_file(".mixreg", function(path) {
-      writeBin(x[["file"]], path)
-      invoke("load", path)[["object"]]
+  if (reticulate::py_is_null_xptr(get("object", x))) {
+    if (!inherits(x, "mixreg_fit")) stop("This result ended with its R session. Compute it again.")
+    with_file(".mixreg", function(path) {
+      writeBin(get("file", x), path)
+      assign("object", live(invoke("load", path)), x)
     })
   }
-  x[["object"]]
+  get("object", x)
 }
 
 random_state <- function() {

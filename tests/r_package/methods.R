@@ -22,9 +22,12 @@ same(names(fit("KMeans", matrix(c(1, 2, 8, 9), dimnames = list(odd, NULL)), k = 
 d <- dist(USArrests, "manhattan")
 tree <- fit("HClust", d, k = 3, linkage = "average")
 same(tree$clusters, cutree(hclust(d, "average"), 3))
+same(fit("HClust", dist(unname(as.matrix(USArrests))))$height, hclust(dist(USArrests))$height)
 same(tree$cut(5), cutree(hclust(d, "average"), 5))
 same(mixreg::as_r(tree)[1:4], hclust(d, "average")[1:4])
 same(mixreg::as_r(tree, "agnes")$ac, cluster::agnes(d)$ac)
+same(cluster::silhouette(mixreg::as_r(fit("PAM", USArrests, k = 3)))[, 3],
+     cluster::silhouette(cluster::pam(USArrests, 3))[, 3])
 same(fit("Diana", cluster::daisy(USArrests))$coefficient, cluster::diana(USArrests)$dc)
 
 # R's stream is used and moved on. A seed of the fit's own leaves it alone.
@@ -63,7 +66,8 @@ same(as.character(predict(readRDS("means.rds"), faithful)$cluster_name), c("one"
 fails(fit("Nothing", x), "KMeans")
 fails(fit("KMeans", x, 3), "by name")
 fails(fit("KMeans", x, centers = 3), "no setting 'centers'.*n_clusters")
-fails(lda$nothing, "no 'nothing'")
+fails(fit("HClust", x, metric = function(a, b) 1), "not a function")
+fails(lda[["nothing"]], "no 'nothing'")
 fails(predict(tree, x), "no rule")
 
 # test_package.py has written a table for each registered method.

@@ -69,6 +69,28 @@ def test_a_class_that_cannot_hold_the_tree_is_refused(iris):
         fit.to_r("diana")
 
 
+def test_pam_is_read_with_the_metric_that_r_used(tmp_path):
+    case = OBJECTS.part("pam")
+    source = case.part("fit")
+    mixreg.from_r(source).save(tmp_path / "pam.mixreg")
+    fit = mixreg.load(tmp_path / "pam.mixreg")
+    assert fit.metric_ == "manhattan"
+    assert (fit.predict(NEW) + 1).tolist() == case["nearest"].tolist()
+    back = mixreg.from_r(source).to_r()
+    for entry in ("id.med", "clustering", "objective", "clusinfo", "medoids"):
+        assert back[entry] == pytest.approx(source[entry])
+
+
+def test_pam_of_distances_is_read_without_them(tmp_path):
+    source = OBJECTS.part("pam_of_distances").part("fit")
+    mixreg.from_r(source).save(tmp_path / "pam.mixreg", rows=True)
+    fit = mixreg.load(tmp_path / "pam.mixreg")
+    assert fit.clusters_.tolist() == source["clustering"].tolist()
+    assert fit.summary().tables["Clusters"]["medoid"].tolist() == source["medoids"].tolist()
+    assert fit.to_r()["clusinfo"][:, :3] == pytest.approx(source["clusinfo"][:, :3])
+    assert all(fit.plot(kind, figure=Figure()).axes for kind in fit.plot_kinds())
+
+
 def test_kmeans_gives_the_nearest_of_rs_centres():
     case = OBJECTS.part("kmeans")
     fit = mixreg.from_r(case.part("fit"))
@@ -119,7 +141,7 @@ def test_a_mixture_from_r_can_be_analysed(iris):
 
 
 @pytest.mark.parametrize(
-    "estimator", [mixreg.Mclust(3, "VEV"), mixreg.KMeans(3), mixreg.LDA(pca=2)]
+    "estimator", [mixreg.Mclust(3, "VEV"), mixreg.KMeans(3), mixreg.LDA(pca=2), mixreg.PAM(3)]
 )
 def test_z_scores_survive_the_round_trip(estimator, iris, tmp_path):
     fit = estimator.set_params(standardize=True).fit(iris, np.repeat(list("abc"), 50))
@@ -156,6 +178,7 @@ def test_objects_with_wrong_parts_are_refused():
     for source in (
         changed(tree, merge=far),
         changed(tree, merge=early),
+        changed(OBJECTS.part("pam").part("fit"), **{"id.med": np.array([1, 1, 10**8])}),
         changed(OBJECTS.part("kmeans").part("fit"), withinss=np.ones(2)),
         changed(OBJECTS.part("lda").part("fit"), scaling=np.ones((3, 2))),
         changed(OBJECTS.part("mixtures").part("VVV").part("fit"), G=4),

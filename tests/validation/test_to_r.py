@@ -1,6 +1,7 @@
 """R's own functions, on the objects that mixreg makes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mixreg
@@ -150,6 +151,50 @@ def test_a_tree_equals_that_of_the_cluster_package(r, estimator, r_class, argume
     all.equal(fit, own)
     """
     fit = estimator.fit(table).to_r(r_class)
+    assert r.run(code, fit=fit, x=table, names=table.index).tolist() == [True]
+
+
+ARRESTS = datasets.load("USArrests")
+APART = pd.DataFrame({"x": [0, 1.1, 2.5, 50, 51.5, 53.5, 57, 63.5, 64, 200]})
+
+
+@pytest.mark.parametrize(
+    ("table", "settings", "call"),
+    [
+        (ARRESTS, {"n_clusters": 3}, "pam(x, 3)"),
+        (ARRESTS, {"n_clusters": 1}, "pam(x, 1)"),
+        (ARRESTS, {"n_clusters": 4, "standardize": True}, "pam(scale(x), 4)"),
+        (
+            ARRESTS.mask(np.eye(50, 4) > 0),
+            {"metric": "manhattan"},
+            "pam(x, 2, metric = 'manhattan')",
+        ),
+        (
+            ARRESTS.assign(kind=pd.Categorical(list("ab") * 25)),
+            {"metric": "gower"},
+            "pam(daisy(x), 2)",
+        ),
+        (APART, {"n_clusters": 4}, "pam(x, 4)"),
+        (pd.DataFrame({"x": [0, 2.9, 6, 11.9, 12.5], "y": [0, 0.1, 0, 0.2, 0]}), {}, "pam(x, 2)"),
+    ],
+)
+def test_pam_equals_that_of_the_cluster_package(r, table, settings, call):
+    code = f"""
+    if (is.character(names)) rownames(x) <- names
+    own <- {call}
+    capture.output(print(fit), summary(fit))
+    if (NCOL(fit$data) > 1 && !anyNA(x) && length(fit$id.med) > 1) plot(fit)
+    # Ours has the medoids in the original units, as after stand = TRUE.
+    if (!is.null(attr(own$data, "scaled:scale"))) own$medoids <- as.matrix(x[own$id.med, ])
+    # Equal widths may come in either order.
+    tidy <- function(fit) {{
+        widths <- fit$silinfo$widths
+        if (!is.null(widths)) fit$silinfo$widths <- widths[order(rownames(widths)), ]
+        fit[setdiff(names(fit), c("call", "diss"))]
+    }}
+    all.equal(tidy(fit), tidy(own))
+    """
+    fit = mixreg.PAM(**settings).fit(table).to_r()
     assert r.run(code, fit=fit, x=table, names=table.index).tolist() == [True]
 
 
