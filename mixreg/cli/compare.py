@@ -88,7 +88,7 @@ def _add_recommended(done: Run, result: Comparison) -> None:
     chosen = outcome_of(done.model, data.X, "clusterer", labels=data.labels)
     chosen.summary.headline = ""
     outcome.summary.extend(chosen.summary)
-    outcome.rows = chosen.rows
+    outcome.rows, outcome.data = chosen.rows, chosen.data
     outcome.plots += chosen.plots
 
 

@@ -186,7 +186,8 @@ def _with_probabilities(rows: pd.DataFrame, fit: Any, fitted: pd.DataFrame) -> p
     shares = getattr(fit, "posteriors_", None)
     if np.ndim(shares) != 2 or np.shape(shares)[0] != len(rows):  # type: ignore[arg-type]
         if not hasattr(fit, "predict_proba"):
-            return rows
+            own = getattr(fit, "probabilities_", None)  # HDBSCAN's, of the row's own cluster.
+            return rows.assign(probability=own) if np.shape(own) == (len(rows),) else rows  # type: ignore[arg-type]
         with keep_missing_codes():  # The fit has accepted these values.
             shares = fit.predict_proba(fitted)
     columns = probability_columns(fit, shares, rows["cluster"].isna().to_numpy())

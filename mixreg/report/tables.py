@@ -20,7 +20,7 @@ MOST_COLUMNS = 40
 # Widths in em, for the widest of the usual fonts. A cell's padding grows with the page, to a limit.
 _PAGE, _PADDING, _PADDING_SHARE = 74, 1.1, 0.02
 _LETTERS = {**dict.fromkeys("().,:-fijlrtI", 0.4), **dict.fromkeys("%<>mwMW", 1.0)}
-_PIECE = re.compile(r"[^ _]{1,16}_?|_")
+_PIECE = re.compile(r"[^ _]{0,18}?(?:_|[a-z]-(?=[a-z]))|[^ ]{1,20}")
 
 
 @dataclass
@@ -109,7 +109,7 @@ def table_of(
 
 
 def breakable(text: str) -> Markup:
-    """Escaped text, in which a long name may break after an underscore, or else anywhere."""
+    """Escaped text, in which a long name may break after an underscore or hyphen, or anywhere."""
     words = (_PIECE.findall(word) for word in text.split(" "))
     return Markup(" ").join(Markup("<wbr>").join(map(escape, pieces)) for pieces in words)
 

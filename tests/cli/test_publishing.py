@@ -66,6 +66,23 @@ def test_clusters_csv_has_the_probabilities(cli, monkeypatch, words):
     assert shares.idxmax(axis=1).tolist() == [f"probability_{n}" for n in rows["cluster"]]
 
 
+def test_clusters_csv_has_the_strength_of_membership(cli, monkeypatch):
+    monkeypatch.setattr("mixreg.report.figures.figures_of", lambda outcome: [])
+    assert cli("fit", "hdbscan", "faithful", "--no-standardize", "--out", "o")[0] == 0
+    fit = mixreg.HDBSCAN().fit(mixreg.datasets.load("faithful"))
+    np.testing.assert_allclose(pd.read_csv("o/clusters.csv")["probability"], fit.probabilities_)
+
+
+def test_a_run_that_wrote_no_probabilities_replays(cli, monkeypatch):
+    monkeypatch.setattr("mixreg.report.figures.figures_of", lambda outcome: [])
+    with monkeypatch.context() as earlier:
+        earlier.setattr("mixreg.report.outcome._with_probabilities", lambda rows, *_: rows)
+        assert cli("fit", "mclust", "acidity", "-k", 2, "--out", "o")[0] == 0
+    assert cli("replay", "o")[:2] == (0, "The result is the same.\n")
+    pd.read_csv("o/clusters.csv").drop(columns="uncertainty").to_csv("o/clusters.csv")
+    assert cli("replay", "o")[0] == 1
+
+
 class TestPredictingAFolder:
     @pytest.fixture(autouse=True)
     def parts(self, iris, monkeypatch):
@@ -115,3 +132,10 @@ class TestPredictingAFolder:
         )
         assert parts == whole
         assert parts[0] == 0
+
+    def test_a_fit_to_the_folder_has_every_rows_probabilities(self, cli, monkeypatch):
+        monkeypatch.setattr("mixreg.report.figures.figures_of", lambda outcome: [])
+        assert cli("fit", "mclust", "rows", "-k", 2, "--models", "EEE", "--out", "o")[0] == 0
+        assert cli("predict", "o", "whole.parquet", "--out", "whole.csv")[0] == 0
+        fitted, predicted = (pd.read_csv(name) for name in ("o/clusters.csv", "whole.csv"))
+        np.testing.assert_allclose(fitted["probability_2"], predicted["probability_2"], atol=1e-9)
