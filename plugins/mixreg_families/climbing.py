@@ -14,9 +14,9 @@ from mixreg.data.sampling import sample_rows
 from mixreg.mixture.choosing import Settings, from_random_starts
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.product import Product
-from mixreg.mixture.starts import FEWEST_CONTINUED, Maximum, maximise
+from mixreg.mixture.starts import FEWEST_CONTINUED, SAME_MAXIMUM, Maximum, maximise
 
-_SAMPLE, _SAMPLED_STEPS, _FIRST_STEPS = 2000, 12, 4
+_SAMPLE, _SAMPLED_STEPS, _FIRST_STEPS = 2000, 12, 3
 _BEHIND = 20
 _COARSE = 2e-6
 """For each row, the gain at which runs are first compared."""
@@ -73,29 +73,31 @@ def by_stages(model: Product, settings: Settings, bics: list[float] | None = Non
         for run in runs[: max(FEWEST_CONTINUED, settings.n_init // 5)]
     ]
     runs = climbed(model, starts, _FIRST_STEPS, coarse := _COARSE * n)
-    finished: list[Maximum] = []
-    for run in runs:
-        # Two always finish, so that the best can be confirmed.
+    # Two always finish, so that the best can be confirmed. Others do unless they stall.
+    finished = climbed(model, runs[:2], settings.max_iter, coarse)
+    for run in runs[2:]:
         behind = max(each.loglik for each in finished) - run.loglik if len(finished) > 1 else 0
         going = [run]
-        if not run.converged and behind > _REACH * coarse:
+        if behind > _REACH * coarse:
             going = climbed(model, going, settings.max_iter, behind / _REACH)
             going = [each for each in going if each.loglik > run.loglik + 0.9 * behind]
-        finished += going if run.converged else climbed(model, going, settings.max_iter, coarse)
+        finished += climbed(model, going, settings.max_iter, coarse)
     runs = sorted(finished, key=lambda run: -run.loglik)
-    n_leaders = sum(run.loglik > runs[0].loglik - 10 * coarse for run in runs)
-    leaders = runs[:n_leaders]
-    runs = climbed(model, leaders, settings.max_iter, model.comparing_tol) + runs[n_leaders:]
-    best = runs[0] if runs else None
-    if best:
-        bics = [] if bics is None else bics
-        bics.append(model.n_parameters * np.log(model.weights.sum()) - 2 * best.loglik)
-        if bics[-1] < min(bics) + _BEHIND:
-            best = _run(model, settings.max_iter, settings.tol, best)
-    if not best:
+    bics, polished = [] if bics is None else bics, list[Maximum]()
+    penalty = model.n_parameters * np.log(model.weights.sum())
+    bics += [penalty - 2 * run.loglik for run in runs[:1]]
+    tol = settings.tol if runs and bics[-1] < min(bics) + _BEHIND else model.comparing_tol
+    for run in runs:
+        # The leader goes on, and so does a run near it, unless it has found the same maximum.
+        is_near = run.loglik > runs[0].loglik - 10 * coarse
+        is_same = any(abs(each.loglik - run.loglik) < SAME_MAXIMUM for each in polished)
+        goes_on = not polished or (is_near and not is_same)
+        polished += climbed(model, [run], settings.max_iter, tol) if goes_on else [run]
+    if not polished:
         return from_random_starts(model, settings)  # It says why, if all the rows fail too.
-    logliks = [best.loglik, *(run.loglik for run in runs[1:])]
-    return replace(best, point=model.in_order(best.point), logliks=np.array(logliks))
+    best, *others = sorted(polished, key=lambda run: -run.loglik)
+    logliks = np.array([run.loglik for run in (best, *others)])
+    return replace(best, point=model.in_order(best.point), logliks=logliks)
 
 
 def _run(model: Product, most_steps: int, tol: float, start: Maximum) -> Maximum | None:

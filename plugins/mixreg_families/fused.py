@@ -23,6 +23,8 @@ class Packed(NamedTuple):
     """The features that vary, after a first that is 1, in `lanes.to_strips`' form."""
 
     strips: Floats
+    flags: np.ndarray
+    """The last features, which are 0 or 1, and so take a byte each."""
     weights: Floats
     merge: Floats
     """The blocks' features x those here. A feature whose coefficient is fixed has none."""
@@ -50,7 +52,7 @@ class Fused(Product):
         if not self.n_terms:
             coefficients[:, :1] += self.membership.log_priors(params[-1], self.rows.design)
         if self._is_linear:
-            loglik = _sweep(packed.strips, packed.weights, coefficients, _NO_LOGS, sums)
+            loglik = _sweep(*packed[:3], coefficients, _NO_LOGS, sums)
         else:
             for part, strip in self.rows.strips:
                 own = slice(part.start // lanes.WIDTH, (part.start + STRIP) // lanes.WIDTH)
@@ -65,9 +67,8 @@ class Fused(Product):
                     block.add_log_density(params[j], data, logs)
                 if self.n_terms:
                     logs += self.membership.log_priors(params[-1], strip.design)
-                loglik += _sweep(
-                    packed.strips[own], packed.weights[own], coefficients, padded, sums
-                )
+                part_of = packed.strips[own], packed.flags[own], packed.weights[own]
+                loglik += _sweep(*part_of, coefficients, padded, sums)
                 z = np.ascontiguousarray(logs)
                 new = {j: block.accumulate(params[j], data, z) for j, block, data in others}
                 if self.n_terms:
@@ -100,9 +101,12 @@ class Fused(Product):
         pairs = [*combinations(range(k), 2)]
         products = np.zeros((len(pairs), width, width))
         for first in range(0, len(self.rows), STRIP):
-            part, own = slice(first, first + STRIP), packed.strips[first // lanes.WIDTH :]
+            part, own = slice(first, first + STRIP), first // lanes.WIDTH
             roots = np.sqrt(outputs[:, part] * np.sqrt(self.weights[part]))
-            x = own[: STRIP // lanes.WIDTH].swapaxes(0, 1).reshape(width, -1)[:, : roots.shape[1]]
+            x = np.vstack(
+                [each[own:][: STRIP // lanes.WIDTH].swapaxes(0, 1) for each in packed[:2]]
+            )
+            x = x.reshape(width, -1)[:, : roots.shape[1]]
             for (a, b), product in zip(pairs, products, strict=True):
                 weighted = x * (roots[a] * roots[b])
                 product += weighted @ weighted.T
@@ -148,35 +152,51 @@ def _pack(rows: Table, linear: list[tuple[int, Linear]]) -> Packed:
                     implied[first + own[totals.argmax()]] = first + np.delete(own, totals.argmax())
     is_kept = ~is_one & ~is_fixed
     is_kept[[*implied]] = False
-    kept = np.flatnonzero(is_kept)
+    features = [each for table in tables for each in table.T]
+    is_flag = np.array([each.dtype == bool for each in features], bool)
+    kept = np.append(np.flatnonzero(is_kept & ~is_flag), np.flatnonzero(is_kept & is_flag))
     merge = np.zeros((ends[-1], 1 + len(kept)))
     merge[is_one & ~is_fixed, 0] = merge[kept, 1 + np.arange(len(kept))] = 1
     for place, others in implied.items():
         merge[place] = np.eye(1, 1 + len(kept)) - merge[others].sum(axis=0)
-    require_memory(8 * len(rows) * (2 + len(kept)), "Laying out the table", "Fit a sample.")
+    n_flags = int(is_flag[kept].sum())
+    size = 8 * (2 + len(kept)) - 7 * n_flags
+    require_memory(size * len(rows), "Laying out the table", "Fit a sample.")
     weights = lanes.to_strips(rows.weights[:, None])[:, 0]
-    strips = np.ones((len(weights), 1 + len(kept), lanes.WIDTH))
-    features, padded = [each for table in tables for each in table.T], np.zeros(weights.size)
-    for place, feature in enumerate(kept, 1):
+    strips = np.ones((len(weights), 1 + len(kept) - n_flags, lanes.WIDTH))
+    flags, padded = np.empty((len(weights), n_flags, lanes.WIDTH), np.uint8), np.zeros(weights.size)
+    for feature, out in zip(kept, [*strips.swapaxes(0, 1)[1:], *flags.swapaxes(0, 1)], strict=True):
         padded[: len(rows)] = features[feature]
-        strips[:, place] = padded.reshape(weights.shape)
-    return Packed(strips, np.ascontiguousarray(weights), merge, fixed_totals, ends)
+        out[:] = padded.reshape(weights.shape)
+    return Packed(strips, flags, np.ascontiguousarray(weights), merge, fixed_totals, ends)
 
 
 @kernel()
 def _sweep(
-    strips: Floats, weights: Floats, coefficients: Floats, logs: Floats, sums: Floats
+    strips: Floats,
+    flags: np.ndarray,
+    weights: Floats,
+    coefficients: Floats,
+    logs: Floats,
+    sums: Floats,
 ) -> float:
     """Returns the log-likelihood, and adds z·features to ``sums``. Unless ``logs`` is empty, it
     holds further log densities, classes x rows, and is overwritten by z."""
     n_classes, n_features = coefficients.shape
     joint, loglik = np.empty((n_classes, lanes.WIDTH)), np.zeros((1, lanes.PARTS))
+    x, n_floats = np.empty((n_features, lanes.WIDTH)), strips.shape[1]
+    unpacked = x[n_floats:].ravel()
     for s in range(len(strips)):
+        for f in range(n_floats):
+            lanes.store(lanes.load(strips, s, f), x, f)
+        source = flags[s].ravel()
+        for i in range(len(unpacked)):
+            unpacked[i] = source[i]
         peak = lanes.full(-np.inf)
         for k in range(n_classes):
             own = lanes.load(logs, k, s * lanes.WIDTH) if len(logs) else lanes.full(0.0)
             for f in range(n_features):
-                own = lanes.fma(lanes.load(strips, s, f), coefficients[k, f], own)
+                own = lanes.fma(lanes.load(x, f), coefficients[k, f], own)
             lanes.store(own, joint, k)
             peak = lanes.maximum(peak, own)
         total = lanes.full(0.0)
@@ -192,5 +212,5 @@ def _sweep(
             if len(logs):
                 lanes.store(z, logs, k, s * lanes.WIDTH)
             for f in range(n_features):
-                lanes.add_products(z, lanes.load(strips, s, f), sums, k, f)
+                lanes.add_products(z, lanes.load(x, f), sums, k, f)
     return float(loglik[0, 0] + loglik[0, 1] + loglik[0, 2] + loglik[0, 3])

@@ -149,6 +149,11 @@ def test_counted_rows_are_copies(family):
     weighted = mixture(family).fit(table, sample_weight=counts)
     copied = mixture(family).fit(table.loc[table.index.repeat(counts)])
     assert weighted.bic_ == pytest.approx(copied.bic_, abs=1e-4)
+    model, point = weighted._refittable()[0][:2]
+    plain, outputs = Product(model.rows, 2, model.blocks), model.evaluate(point)[2]
+    assert model.information(point, outputs) == pytest.approx(
+        plain.information(point, outputs), abs=1e-8
+    )
 
 
 @pytest.mark.parametrize(
