@@ -350,9 +350,8 @@ class Mclust(FittedMixture, BaseMixture):
         check_is_fitted(self)
         self._require_simple_sample()
         effort = self._effort(n_replicates, random_state)
-        covariance, most = choices.named(model or self.model_name_), max(2, *self.best_by_count_)
-        fits = refitting.nested_fits(self, covariance, most)
-        return resampling.sequential_test((each.fit for each in fits), level, effort)
+        fits = refitting.bootstrap_fits(self, choices.named(model or self.model_name_))
+        return resampling.sequential_test(fits, level, effort)
 
     @one_blas_thread()
     def estimate_covariance(self) -> pd.DataFrame:
@@ -392,10 +391,8 @@ class Mclust(FittedMixture, BaseMixture):
         return resampling.Fit(model, point, self.loglik_), labels
 
     def _nested_fits(self) -> tuple[Iterator[Nested], Survey]:
-        """In the chosen covariance model, up to one more component than was chosen."""
         self._refuse_noise()
-        fits = refitting.nested_fits(self, choices.named(self.model_name_), self.n_components_ + 1)
-        return fits, self._survey().used()
+        return refitting.nested_fits(self), self._survey().used()
 
     def _without_determined(self, values: Floats) -> tuple[Floats, list[str]]:
         """Such a column makes every full covariance singular. Returns the names of those too."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +15,12 @@ from mixreg.arrays import Floats
 from mixreg.inference import ThreeStep, criteria_row, criteria_table
 from mixreg.mixture import groups, lmr, related, resampling, roles, summaries
 from mixreg.mixture.em import NoFit
+from mixreg_gmm import choices
 from mixreg_gmm.analyses.errors import Supplemented
 from mixreg_gmm.analyses.groups import GaussianRefits
 from mixreg_gmm.em import mixture_of, refit
 from mixreg_gmm.kernels.strips import Strips
-from mixreg_gmm.model import Gaussians
+from mixreg_gmm.model import Gaussians, Tables
 from mixreg_gmm.starts import neighbours
 from mixreg_gmm.state import Parameters
 from mixreg_gmm.training import rebuilt
@@ -82,18 +83,49 @@ def _polished(model: Gaussians, point: Parameters) -> Parameters:
     return point
 
 
-def nested_fits(fit: "Mclust", covariance: CovarianceModel, most: int) -> Iterator[lmr.Nested]:
-    """With 1 to ``most`` components. In a replicate, each runs EM from its fitted parameters, as
-    in R. By default it also starts from a split of the one before, which the replicate is from."""
+def _search(fit: "Mclust", covariance: CovarianceModel, most: int) -> "Mclust":
+    """An estimator like ``fit``, for one covariance model with 1 to ``most`` components."""
     init = fit.init if isinstance(fit.init, str) else "SVD"
-    nested = clone(fit).set_params(n_components=range(1, most + 1), models=covariance.name)
-    nested.set_params(init=init, bootstrap=0, lmr=False, sampling_weights=False)
+    search = clone(fit).set_params(n_components=range(1, most + 1), models=covariance.name)
+    return search.set_params(init=init, bootstrap=0, lmr=False, sampling_weights=False)
+
+
+def bootstrap_fits(fit: "Mclust", covariance: CovarianceModel) -> Iterator[resampling.Fit]:
+    """In a replicate, each runs EM from its fitted parameters, as in R. By default it also starts
+    from a split of the one before, which the replicate was drawn from."""
+    nested = _search(fit, covariance, max(2, *fit.best_by_count_))
     nested.fit(fit.data_, sample_weight=fit.sample_weight_)
     for g, best in sorted(nested.best_by_count_.items()):
         model, point, splits = model_of(fit, covariance, g), best_with(nested, g), None
         if g - 1 in nested.best_by_count_ and not fit.r_compat:
             splits = partial(_split_at_random, best_with(nested, g - 1))
-        found = resampling.Fit(model, point, best["loglik"], splits, fit.r_compat)
+        yield resampling.Fit(model, point, best["loglik"], splits, fit.r_compat)
+
+
+@dataclass(frozen=True)
+class _Searched(Gaussians):
+    """A replicate gets the whole search. With fewer starts than the data had, its ratios are too
+    small, and a test rejects too often."""
+
+    search: "Mclust" = field(kw_only=True)
+    batch = 1
+
+    def refit(self, starts: Any, tables: Tables, max_iter: int) -> tuple[Floats, Floats]:
+        loglik = np.nan
+        with suppress(InputError, KeyError):  # No model has a fit, or this one has none.
+            loglik = clone(self.search).fit(tables[0][0]).best_by_count_[self.n_classes]["loglik"]
+        return np.array([loglik]), np.empty((1, 0))
+
+
+def nested_fits(fit: "Mclust") -> Iterator[lmr.Nested]:
+    """In the chosen covariance model, up to one more component than was chosen."""
+    covariance = choices.named(fit.model_name_)
+    nested = _search(fit, covariance, fit.n_components_ + 1)
+    nested.fit(fit.data_, sample_weight=fit.sample_weight_)
+    for g, best in sorted(nested.best_by_count_.items()):
+        search = _search(fit, covariance, g).set_params(standardize=False, n_jobs=1)
+        model = _Searched(**vars(model_of(fit, covariance, g)), search=search)
+        found = resampling.Fit(model, point := best_with(nested, g), best["loglik"])
         yield lmr.Nested(found, best["n_parameters"], partial(_with_scores, model, point))
 
 
