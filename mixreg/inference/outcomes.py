@@ -9,8 +9,15 @@ from mixreg.arrays import Bools, Floats, Ints
 from mixreg.data import variables
 from mixreg.errors import InputError
 from mixreg.inference import logit
-from mixreg.inference.wald import holm, interval_table, standard_errors, two_sided_p, wald_test
-from mixreg.mixture.layout import intervals
+from mixreg.inference.wald import (
+    critical,
+    holm,
+    interval_table,
+    probability_bounds,
+    standard_errors,
+    two_sided_p,
+    wald_test,
+)
 
 
 class Outcome:
@@ -55,7 +62,9 @@ class Outcome:
         index = self._index(k, range(n_labels), np.arange(k)[None])
         table = interval_table(estimates, errors := standard_errors(covariance), index, df)
         if not self.is_normal:  # On the log-odds, unless BCH's share is not inside 0 to 1.
-            table = intervals(estimates, errors, index, df=df).fillna(table.clip(0, 1))
+            bounds = probability_bounds(estimates, critical(df) * errors).T
+            sides = ["lower", "upper"]
+            table[sides] = np.where(np.isnan(bounds), table[sides].clip(0, 1), bounds)
 
         # The first category's share follows from the others'. Of two, it would only repeat them.
         free = np.kron(np.eye(n_labels)[min(1, n_labels - 1) :], np.eye(k)[1:] - np.eye(k)[0])

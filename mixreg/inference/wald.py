@@ -7,6 +7,8 @@ from scipy import special
 from mixreg.arrays import Floats
 
 Z_95 = 1.959963984540054  # Φ⁻¹(0.975)
+BOUNDARY = 1e-6
+"""A probability this close to 0 or 1 counts as being there."""
 
 
 def critical(df: float | None) -> float:
@@ -21,6 +23,13 @@ def interval_table(
     margin = critical(df) * errors
     columns = {"estimate": estimates, "se": errors}
     return pd.DataFrame(columns | {"lower": estimates - margin, "upper": estimates + margin}, index)
+
+
+def probability_bounds(estimates: Floats, margins: Floats) -> Floats:
+    """The lower and the upper, symmetric in the log-odds; NaN at or beyond 0 and 1."""
+    inside = np.where((estimates > BOUNDARY) & (estimates < 1 - BOUNDARY), estimates, np.nan)
+    moves = np.outer([-1, 1], margins / (inside * (1 - inside)))
+    return np.asarray(special.expit(special.logit(inside) + moves))
 
 
 def two_sided_p(estimates: Floats, errors: Floats, df: float | None = None) -> Floats:

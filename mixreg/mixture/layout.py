@@ -5,14 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from mixreg.arrays import Floats, Ints
-from mixreg.inference.wald import critical
+from mixreg.inference.wald import BOUNDARY as BOUNDARY
+from mixreg.inference.wald import critical, probability_bounds
 
 REAL, POSITIVE = -1, -2
-BOUNDARY = 1e-6
-"""A probability this close to 0 or 1 counts as being there."""
 LEAST = 1e-100
 """The least probability or positive parameter, so that logarithms stay finite."""
 
@@ -77,9 +75,8 @@ def intervals(
     """95% intervals, symmetric in the free parameter. A probability at 0 or 1 has none.
     With a survey's ``df`` they are Student's."""
     margin, sides = critical(df) * errors, np.array([[-1], [1]])
-    inside = np.where((estimates > BOUNDARY) & (estimates < 1 - BOUNDARY), estimates, np.nan)
     with np.errstate(all="ignore"):
-        of_odds = special.expit(special.logit(inside) + sides * margin / (inside * (1 - inside)))
+        of_odds = probability_bounds(estimates, margin)
         of_logs = estimates * np.exp(sides * margin / estimates)
     others = np.where(sets == POSITIVE, of_logs, estimates + sides * margin)
     lower, upper = np.where(sets >= 0, of_odds, others)

@@ -86,8 +86,9 @@ def _polished(model: Gaussians, point: Parameters) -> Parameters:
 def _search(fit: "Mclust", covariance: CovarianceModel, most: int) -> "Mclust":
     """An estimator like ``fit``, for one covariance model with 1 to ``most`` components."""
     init = fit.init if isinstance(fit.init, str) else "SVD"
-    search = clone(fit).set_params(n_components=range(1, most + 1), models=covariance.name)
-    return search.set_params(init=init, bootstrap=0, lmr=False, sampling_weights=False)
+    search: Mclust = clone(fit).set_params(n_components=range(1, most + 1), models=covariance.name)
+    search.set_params(init=init, bootstrap=0, lmr=False, sampling_weights=False)
+    return search
 
 
 def bootstrap_fits(fit: "Mclust", covariance: CovarianceModel) -> Iterator[resampling.Fit]:
