@@ -75,6 +75,10 @@ class TableDistances:
         """As `from_rows`, for prepared rows from elsewhere. An error calls each a ``noun``."""
         out = np.empty((len(points), len(self.names)))
         self._fill(np.array(points, order="C"), np.zeros(len(points), np.int64), out.reshape(-1))
+        for i, j in np.argwhere(np.isnan(out)):  # Such as 0/0 between an empty row and its copy.
+            if not np.array_equal(points[i], self.values[j]):
+                break
+            out[i, j] = 0
         if (place := first_unusable(out.reshape(-1))) is not None:
             i, j = divmod(place, len(self.names))
             raise self._refusal(f"{describe_row(self.names, j)} and {noun} {i + 1}", out[i, j])

@@ -42,6 +42,8 @@ def annotation_bars(setting: str, given: Any, names: pd.Index, before: int = 0) 
         return []
     if isinstance(given, dict | pd.DataFrame):
         columns = dict(given.items())
+    elif np.ndim(given) == 0:
+        raise InputError(f"{setting} takes the values themselves, such as table[{given!r}].")
     elif np.ndim(given) == 1:
         columns = {getattr(given, "name", None) or "annotation": given}
     else:

@@ -1,6 +1,6 @@
 """The dendrogram, and the plot of heights that helps to choose a cut."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,9 +13,7 @@ from mixreg.errors import InputError
 from mixreg.plots.style import cluster_colour, cluster_label, literal
 from mixreg.settings import whole_number
 from mixreg_hclust.hierarchy import Hierarchy
-
-if TYPE_CHECKING:
-    from mixreg_hclust.support.result import Support
+from mixreg_hclust.support.result import Support
 
 MOST_LABELS = 150
 _BRANCHES = 50
@@ -33,7 +31,7 @@ def draw(
     height: float | None = None,
     leaves: int | None = None,
     labels: Any = None,
-    support: "Support | None" = None,
+    support: Support | None = None,
 ) -> None:
     """The tree, coloured by the fit's cut or another. A large one shows its top ``leaves``."""
     numbers, level = chosen_cut(fit, k, height)
@@ -149,11 +147,11 @@ def draw_links(
 
 
 def _write_support(
-    axes: Axes, fit: Hierarchy, support: "Support", tops: dict[int, tuple[float, float]]
+    axes: Axes, fit: Hierarchy, support: Support, tops: dict[int, tuple[float, float]]
 ) -> None:
     """AU to the left of each branch's stem and BP to its right, in per cent."""
-    if not np.array_equal(support.tree.merge_, fit.merge_):
-        raise InputError("This support is that of another tree. Give this fit's bootstrap().")
+    if not (isinstance(support, Support) and np.array_equal(support.tree.merge_, fit.merge_)):
+        raise InputError("support must be this fit's bootstrap(), and not that of another tree.")
     percents = np.rint(100 * support.table[["au", "bp"]].to_numpy())
     size = np.clip(330 / len(tops), 5, 8)
     for step, top in tops.items():

@@ -144,8 +144,8 @@ def _tree_across(
                 f"Fit it to this fit's data_, with variables={not fit.of_variables_}."
             )
         return across
-    if across not in (None, True, False):
-        raise InputError(f"across must be a fitted tree, True or False, not {across!r}.")
+    if not isinstance(across, bool | None):
+        raise InputError("across must be a fitted tree, True or False.")
     if not (2 < len(names) <= _MOST_UNASKED if across is None else across and len(names) > 1):
         return None
     means = pd.DataFrame(table).mean(axis=1).fillna(0.0).to_numpy()
