@@ -7,10 +7,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Ints
 from mixreg.assessment.estimators import numbers_of, on_rows
+from mixreg.distances.matrices import principal_coordinates
 from mixreg.plots.scatter import cluster_legend, scatter_clusters
-from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, literal, rows_to_draw
+from mixreg.plots.style import (
+    MAX_POINTS,
+    cluster_colour,
+    cluster_label,
+    cluster_marker,
+    literal,
+    rows_to_draw,
+)
 
 if TYPE_CHECKING:
     from mixreg.assessment.choosing_k import Gap
@@ -20,13 +28,15 @@ _INK = "#333333"
 _MOST_BY_DISTANCES = 1000
 
 
-def draw_map(result: "Assessment", figure: Figure) -> None:
+def draw_map(result: "Assessment", figure: Figure, ringed: Ints | None = None) -> None:
     """The rows by the fit's own dissimilarities or projection, two variables, or two components."""
+    ringed = np.arange(0) if ringed is None else ringed
+    most = MAX_POINTS if result.distances is None else _MOST_BY_DISTANCES
+    rows = np.union1d(rows_to_draw(figure, len(result.data), most), ringed)
     if result.distances is not None:
-        rows = rows_to_draw(figure, len(result.data), _MOST_BY_DISTANCES)
-        points = _principal_coordinates(result.distances(rows))
+        scores = principal_coordinates(result.distances(rows))[0][:, :2]
+        points = pd.DataFrame(scores, columns=[f"Principal coordinate {j}" for j in (1, 2)])
     else:
-        rows = rows_to_draw(figure, len(result.data))
         points = _plane(result, rows)
     numbers = numbers_of(result.clusters.iloc[rows])
     axes = figure.subplots()
@@ -34,6 +44,9 @@ def draw_map(result: "Assessment", figure: Figure) -> None:
     scatter_clusters(
         axes, points.to_numpy()[placed], numbers[placed], 26 if len(rows) < 200 else 12
     )
+    if len(ringed):
+        rings = points.to_numpy()[np.searchsorted(rows, ringed)]
+        axes.scatter(rings[:, 0], rings[:, 1], s=130, facecolors="none", edgecolors="black")
     axes.set(xlabel=literal(points.columns[0], 60), ylabel=literal(points.columns[1], 50))
     cluster_legend(figure, np.unique(numbers[placed]).tolist(), title=result.noun)
 
@@ -66,7 +79,9 @@ def draw_elbow(table: pd.DataFrame, figure: Figure) -> None:
     """The sum of squares and the silhouette of a `mixreg.elbow` table."""
     figure.set_size_inches(7, 3)
     titles = {"within_ss": "Sum of squares within clusters", "silhouette": "Mean silhouette"}
-    for axes, (column, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+    titles = {column: title for column, title in titles.items() if column in table}
+    panels = figure.subplots(1, len(titles), squeeze=False)[0]
+    for axes, (column, title) in zip(panels, titles.items(), strict=True):
         axes.plot(table.index, table[column], "o-", color=_INK)
         axes.set(xlabel="Number of clusters", ylabel=title)
         axes.locator_params(axis="x", integer=True)
@@ -112,16 +127,6 @@ def _plane(result: "Assessment", rows: Ints) -> pd.DataFrame:
     elif result.scale is not None and len(result.scale) == points.shape[1]:
         points = points.div(result.scale.tolist())
     return _principal_components(points)
-
-
-def _principal_coordinates(distances: Floats) -> pd.DataFrame:
-    """Classical scaling (Gower 1966): the leading eigenvectors of the centred −D²/2."""
-    products = -(distances**2) / 2
-    products -= products.mean(axis=0)
-    products -= products.mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(products)
-    scores = vectors[:, [-1, -2]] * np.sqrt(np.maximum(values[[-1, -2]], 0))
-    return pd.DataFrame(scores, columns=[f"Principal coordinate {j}" for j in (1, 2)])
 
 
 def _principal_components(table: pd.DataFrame) -> pd.DataFrame:

@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from mixreg import InputError, Metric, Schema
 from mixreg.arrays import Floats, Ints
 from mixreg.compute.parallel import thread_count
-from mixreg.data.inputs import as_frame, has_column_names, numeric_values
+from mixreg.data.inputs import as_frame, describe_row, has_column_names, numeric_values
 from mixreg.data.row_names import is_unnamed, shown_names
 from mixreg.distances.clusterer import PRECOMPUTED, DistanceClusterer, Source
+from mixreg.distances.matrices import slack
 from mixreg.distances.metrics import rounded_as_daisy
 from mixreg.distances.table import TableDistances
 from mixreg.references import Reference, resolve
@@ -46,7 +47,7 @@ class Medoids(DistanceClusterer):
     """
 
     schema = Schema(
-        parameters="_learned",
+        parameters="_learned _n_passed_over",
         results="medoid_indices_ medoids_ inertia_ cluster_info_",
         rows="cluster_centers_",
     )
@@ -57,6 +58,8 @@ class Medoids(DistanceClusterer):
     }
 
     n_clusters: int
+    r_compat: bool
+    _n_passed_over: int = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the medoids, and put each row with its nearest.
@@ -74,10 +77,12 @@ class Medoids(DistanceClusterer):
         if k > (n := len(source.names)):
             raise InputError(f"n_clusters is {k}, and there are only {n} rows. Ask for fewer.")
         medoids = self._choose(source, k)
+        self._n_passed_over = 0
+        if self.metric_ != PRECOMPUTED and not self.r_compat:
+            medoids = self._without_sparse_rows(source, medoids)
         distances = source.from_rows(medoids)
-        if not distances.min(axis=0).any() and np.count_nonzero(distances[:, medoids]) < k * (
-            k - 1
-        ):
+        are_distinct = np.count_nonzero(distances[:, medoids]) == k * (k - 1)
+        if not are_distinct and not distances.min(axis=0).any():
             raise InputError(f"Fewer than {k} rows differ. Ask for fewer clusters.")
         return self.adopt(source, *self._number(source, medoids, distances), distances)
 
@@ -102,6 +107,20 @@ class Medoids(DistanceClusterer):
     def _choose(self, source: Source, k: int) -> Ints:
         """The positions of the medoids, in rising order."""
         raise NotImplementedError
+
+    def _without_sparse_rows(self, source: Source, medoids: Ints) -> Ints:
+        """A row with few values is near to very many, and so would take their medoids' place."""
+        if not self.data_.iloc[medoids].isna().any(axis=None):
+            return medoids
+        counts = self.data_.count(axis=1).to_numpy()
+        full = np.flatnonzero(2 * counts >= counts.max())
+        if np.isin(medoids, full).all() or len(full) <= len(medoids):
+            return medoids
+        self._n_passed_over = len(counts) - len(full)
+        return self._choose_among(source, full, len(medoids))
+
+    def _choose_among(self, source: Source, rows: Ints, k: int) -> Ints:
+        return rows[self._choose(source.take(rows), k)]
 
     def _number(self, source: Source, medoids: Ints, distances: Floats) -> tuple[Ints, Ints]:
         """The medoids in the order of their clusters, and the labels."""
@@ -168,6 +187,11 @@ class Medoids(DistanceClusterer):
         else:
             summary.tables["Medoids"] = self.medoids_.copy()
         summary.notes += self.metric_notes()
+        if self._n_passed_over:
+            summary.notes.append(
+                f"{counted(self._n_passed_over, 'row')} with under half of the values had no part "
+                "in choosing the medoids. R makes such a row a medoid; r_compat=True repeats that."
+            )
         summary.methods = (
             f"The {n:,} rows were divided into {counted(k, 'cluster')} by {self._method()}, using "
             f"{self.metric_phrase()}{' on z-scores' if self.scale_ is not None else ''}. The mean "
@@ -212,7 +236,11 @@ class Medoids(DistanceClusterer):
                 f"X has {frame.shape[1]} columns. Give the distances from each new object to all "
                 f"{self.n_features_in_} that were fitted, in their order."
             )
-        return numeric_values(frame.iloc[:, self.medoid_indices_]).T
+        distances = numeric_values(frame.iloc[:, self.medoid_indices_])
+        if (negative := (distances < -slack(distances.max())).any(axis=1)).any():
+            row = describe_row(frame.index, int(negative.argmax()))
+            raise InputError(f"A distance in {row} is negative. Give distances, not similarities.")
+        return distances.T
 
 
 def nearest_medoids(distances: Floats, medoids: Ints) -> Ints:

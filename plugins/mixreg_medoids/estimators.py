@@ -37,7 +37,8 @@ class PAM(Medoids):
     standardize : bool, default=False
         Turn each column into z-scores first.
     r_compat : bool, default=False
-        With standardize, count a constant column as gaps, as R does. All else is R's anyway.
+        As R: let a row that lacks most values be a medoid, and with standardize count a constant
+        column as gaps. All else is R's anyway.
     n_jobs : int, optional
         The number of threads; all cores by default.
 
@@ -160,6 +161,11 @@ class CLARA(Medoids):
         self.sample_indices_ = best.sample
         return best.medoids
 
+    def _choose_among(self, source: Source, rows: Ints, k: int) -> Ints:
+        in_r, medoids = self.r_inertia_, super()._choose_among(source, rows, k)
+        self.r_inertia_, self.sample_indices_ = in_r, rows[self.sample_indices_]
+        return medoids
+
     def _number(self, source: Source, medoids: Ints, distances: Floats) -> tuple[Ints, Ints]:
         """R numbers the clusters by one assignment, and breaks the ties of a second by that."""
         first, is_euclidean = nearest_medoids(distances, medoids), self.metric_ == "euclidean"
@@ -184,7 +190,7 @@ class CLARA(Medoids):
                 f"R's clara stops at a sum of {self.r_inertia_:.7g}, which a further search "
                 "lowered; r_compat=True (--r-compat) repeats it."
             )
-        elif self._n_misplaced_by_r:
+        elif self._n_misplaced_by_r and not self._n_passed_over:
             summary.notes.append(
                 f"R's clara overstates distances across gaps, and puts "
                 f"{counted(self._n_misplaced_by_r, 'row')} with a medoid that is not the nearest. "

@@ -9,8 +9,9 @@ from mixreg_medoids.base import Medoids
 
 
 def draw_map(fit: Medoids, figure: Figure) -> None:
-    """The rows in two dimensions."""
-    assessment.draw_map(mixreg.assess(fit), figure)
+    """The rows in two dimensions, with a ring round each medoid."""
+    assessment.draw_map(mixreg.assess(fit), figure, ringed=fit.medoid_indices_)
+    figure.axes[0].set_title("The rings are the medoids", fontsize="medium")
 
 
 def draw_silhouette(fit: Medoids, figure: Figure) -> None:

@@ -41,6 +41,7 @@ def differences(fit: Medoids) -> dict[str, None]:
         "R's scale turns a constant column into gaps, which stretch every distance": (
             fit.scale_ is not None and fit.constant_columns_
         ),
+        "a row that lacks most values is no medoid": vars(fit).get("_n_passed_over"),
         "larger samples follow R's, and rows with gaps go to the nearest medoid": (
             isinstance(fit, CLARA)
         ),

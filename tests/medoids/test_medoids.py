@@ -62,6 +62,22 @@ def test_rows_with_gaps_go_to_their_nearest_medoid_unlike_in_r():
 
 
 @pytest.mark.parametrize("method", [PAM, CLARA])
+def test_a_row_that_lacks_most_values_is_no_medoid_unlike_in_r(method):
+    groups = np.arange(30) % 2
+    table = np.random.default_rng(0).normal(size=(30, 4)) + np.outer(groups, [0, 5, 5, 5])
+    table[0] = 0, np.nan, np.nan, np.nan
+    assert 0 in method(2, r_compat=True).fit(table).medoid_indices_
+    fit = method(2).fit(table)
+    assert mixreg.adjusted_rand(groups[1:], fit.labels_[1:]) == 1
+    assert "1 row with under half" in str(fit.summary())
+
+
+def test_an_empty_site_can_be_a_medoid():
+    counts = [[0, 0], [5, 1], [6, 1], [1, 9], [1, 8]]
+    assert PAM(3, metric="bray").fit(counts).predict(counts).tolist() == [0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("method", [PAM, CLARA])
 def test_given_distances_and_functions_equal_the_metric(method):
     table = np.random.default_rng(0).normal(size=(120, 3))
     expected, condensed = method(4, metric="manhattan").fit(table), pdist(table, "cityblock")
