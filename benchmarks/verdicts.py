@@ -1,6 +1,6 @@
 """How often `compare` reports clusters in single clouds, and how well it finds known groups.
 
-Run it as ``python -m benchmarks.verdicts [clouds] [groups]``. It takes about 20 minutes on a core.
+Run it as ``python -m benchmarks.verdicts [clouds] [groups]``. It takes about 10 minutes on a core.
 """
 
 import sys
@@ -13,7 +13,7 @@ import mixreg
 from mixreg.arrays import Floats
 
 SEED = 2
-CLOUD_ROWS = (30, 30, 50, 50, 80, 100, 100, 150, 200, 200, 300, 400, 600, 1000, 2000, 5000)
+CLOUD_ROWS, LONG_CLOUDS = (30, 30, 50, 50, 80, 100, 100, 150, 200, 300, 500), (1000, 2000, 5000)
 
 Random: TypeAlias = np.random.Generator
 Kinds: TypeAlias = dict[str, Callable[[Random, int, int], Any]]
@@ -142,8 +142,9 @@ def false_alarms() -> None:
     found = []
     for place, (name, make) in enumerate(CLOUDS.items()):
         r = np.random.default_rng([SEED, 0, place])
-        columns = r.permutation(np.resize([1, 2, 2, 3, 5, 10, 20, 50], len(CLOUD_ROWS)))
-        tables = (make(r, n, d) for n, d in zip(CLOUD_ROWS, columns, strict=True))
+        rows = (*CLOUD_ROWS, LONG_CLOUDS[place % 3])
+        columns = r.permutation([1, 1, 2, 2, 2, 3, 3, 5, 5, 10, 20, 50])
+        tables = (make(r, n, d) for n, d in zip(rows, columns, strict=True))
         found += (ks := [mixreg.compare(table, n_resamples=5).k for table in tables])
         print(f"{name:24}", *ks, flush=True)
     print(f"Clusters in {sum(k > 1 for k in found)} of {len(found)} single clouds")

@@ -83,8 +83,9 @@ class Comparison(Summarised):
         return _agreement(self.clusters.xs(k, axis=1, level="k"))  # type: ignore[arg-type]
 
     def summary(self) -> Summary:
-        # The rows that were resampled are each method's best.
+        # The leading rows are those that were resampled.
         shown = ranked(self.table[self.table["samples"] > 0])
+        shown = shown.sort_values("samples", ascending=False, kind="stable")
         shown = shown.drop(columns=["outliers", "calinski_harabasz", "bic", "samples"])
         shown = shown.drop(columns=[name for name in ("model", "noise") if not any(shown[name])])
         ks, methods = self.table.index.unique("k"), ", ".join(self.table.index.unique("method"))
@@ -93,7 +94,7 @@ class Comparison(Summarised):
             "Comparison of methods",
             self.reason,
             tables={
-                "Each method's best clustering": shown.dropna(axis=1, how="all").round(2),
+                "The leading clusterings": shown.dropna(axis=1, how="all").round(2),
                 f"Agreement at k = {k} (adjusted Rand)": self.agreement().round(2),
             },
             notes=[*self.notes, _KEY],
@@ -162,14 +163,19 @@ def compare(
     compared = partial(
         _compared, frame, k, methods, metric, scaled, n_resamples, max_rows, random_state, n_jobs
     )
-    result = compared(everyone := np.arange(len(frame)))
+    wanted = np.flatnonzero(has_data := frame.notna().any(axis=1))
+    if not has_data.all():
+        named = listed(describe_row(frame.index, row) for row in np.flatnonzero(~has_data).tolist())
+        notes.append(f"Left out, as they have no data: {named}.")
+    result = compared(wanted)
     # A few far rows take up a cluster of every method, and can so hide the real ones.
-    far = _far_outliers(result) if result.method is None else everyone[:0]
-    if len(far) and (second := compared(np.delete(everyone, far))).method is not None:
+    far = _far_outliers(result) if result.method is None else wanted[:0]
+    if len(far) and (second := compared(np.setdiff1d(wanted, far))).method is not None:
         named = listed(describe_row(frame.index, row) for row in far)
         reason = f" This is after leaving out far outliers, which hide the clusters: {named}."
-        result = replace(second, outliers=far, reason=second.reason + reason)
-    return replace(result, standardized=scaled, notes=notes + result.notes)
+        result, wanted = replace(second, reason=second.reason + reason), np.setdiff1d(wanted, far)
+    outliers = np.delete(np.arange(len(frame)), wanted)
+    return replace(result, outliers=outliers, standardized=scaled, notes=notes + result.notes)
 
 
 def _far_outliers(result: Comparison) -> Ints:

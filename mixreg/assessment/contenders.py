@@ -105,17 +105,20 @@ def contenders(
     else:
         chosen = [registry.methods[name] for name in one_or_several("methods", methods)]
     settings |= {"metric": PRECOMPUTED} if space.of_distances else {}
-    settings |= _quick_models(space, notes) if any(m.covariance_models for m in chosen) else {}
+    # Each cell of a search is fitted again alone, and must then be the same fit.
+    of_mixtures = {"n_init": 1}
+    if any(method.covariance_models for method in chosen):
+        of_mixtures |= _for_wide_tables(space, notes)
     unsuited: dict[str, list[str]] = {}
-    for method in dict.fromkeys(chosen):
+    # A tie goes to the earlier method, and one that is told k is the easier to repeat.
+    for method in sorted(dict.fromkeys(chosen), key=lambda each: each.k_parameter is None):
         estimator = None
         if method.kind == "clusterer":
             try:
                 k = {method.k_parameter: 2} if method.k_parameter else {}
                 estimator = resolve(method.estimator)(**k)
-                # Each cell of a search is fitted again alone, and must then be the same fit.
-                starts = {"n_init": 1} if "models" in settings_of(estimator) else {}
-                estimator = copy_of(estimator, **settings | starts)
+                own = of_mixtures if "models" in settings_of(estimator) else {}
+                estimator = copy_of(estimator, **settings | own)
             except Exception:  # A plugin that was not asked for must not stop the comparison.
                 if methods is not None:
                     raise
@@ -141,7 +144,7 @@ def _lack(estimator: Any, space: Space) -> str:
     return "gaps" if has_gaps and not input_tag(estimator, "allow_nan") else ""
 
 
-def _quick_models(space: Space, notes: list[str]) -> dict[str, Any]:
+def _for_wide_tables(space: Space, notes: list[str]) -> dict[str, Any]:
     """With no more rows than columns, a search keeps to the diagonal models by itself."""
     n, d = space.data.shape
     if not WIDE_COLUMNS < d < n:
@@ -149,9 +152,10 @@ def _quick_models(space: Space, notes: list[str]) -> dict[str, Any]:
     models = [model for model in registry.covariance_models if model.columns != "one"]
     notes.append(
         f"With more than {WIDE_COLUMNS} columns, the slow mixture models "
-        f"{joined(model.name for model in models if model.slow)} are left out."
+        f"{joined(model.name for model in models if model.slow)} are left out, and k-means "
+        "gives the start."
     )
-    return {"models": [model.name for model in models if not model.slow]}
+    return {"models": [model.name for model in models if not model.slow], "init": "kmeans"}
 
 
 def _from_plugins(catalogue: registry.Catalogue[Any]) -> list[str]:

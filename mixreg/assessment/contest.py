@@ -86,27 +86,16 @@ class Contest:
         index = pd.MultiIndex.from_tuples(keys, names=["method", "k"])
         table = pd.DataFrame([self._row(key, distances) for key in keys], index)
         table = table.assign(excess=np.nan, stability=np.nan, unstable=0, samples=0)
+        if (merit(table["groups"], index.get_level_values("k")) <= 0).all():
+            self._add_excess(table, k_means)
         waiting, resampled = list(ranked(table).groupby("method").head(1).index), set()
         while waiting:  # A leader that proves unstable falls back, and the next is then tried.
             for key in waiting:
                 self._add_stability(table, key, samples[:FIRST_SAMPLES])
             resampled.update(waiting)
             waiting = [] if (best := ranked(table).index[0]) in resampled else [best]
-        self._add_stability(table, best, samples)
-        # Groups around a hollow would show valleys, if they have the rows. So this is a curve,
-        # whose slices are tighter than any cloud's.
-        is_curve = self.terrain.is_hollow and table["smallest"][best] >= 2 * LEAST_GROUP
-        if merit(table["groups"][best], best[1]) <= 0 and not is_curve:
-            rivals = [key for key in ranked(table).index if key[1] == best[1]]
-            values = self.points[self._scored]
-            table.loc[rivals, "excess"] = excess_tightness(
-                values,
-                [self.numbers(key)[self._scored] for key in rivals],
-                copy_of(k_means, n_clusters=best[1]),
-                clouds(values, self.space.of_shares),
-                self.random,
-                self.n_jobs,
-            )
+        if len(samples) > FIRST_SAMPLES:
+            self._add_stability(table, best, samples)
         return table, best
 
     def _row(self, key: Choice, distances: Any) -> dict[str, Any]:
@@ -133,6 +122,24 @@ class Contest:
                 (adjusted_rand_of_numbers(numbers, other) for other in others), default=np.nan
             ),
         }
+
+    def _add_excess(self, table: pd.DataFrame, k_means: Any) -> None:
+        """For the k of the highest silhouette alone, as each further k is a chance to err."""
+        whole = ranked(table[~table["outliers"]])
+        # Groups around a hollow would show valleys, if they have the rows. So that is a curve,
+        # whose slices are tighter than any cloud's.
+        if whole.empty or (self.terrain.is_hollow and whole["smallest"].iloc[0] >= 2 * LEAST_GROUP):
+            return
+        k, values = whole.index[0][1], self.points[self._scored]
+        rivals = [key for key in whole.index if key[1] == k]
+        table.loc[rivals, "excess"] = excess_tightness(
+            values,
+            [self.numbers(key)[self._scored] for key in rivals],
+            copy_of(k_means, n_clusters=k),
+            clouds(values, self.space.of_shares),
+            self.random,
+            self.n_jobs,
+        )
 
     def _add_stability(self, table: pd.DataFrame, key: Choice, samples: Sequence[Bools]) -> None:
         estimator = self.entrants[key[0]].estimators[key[1]]

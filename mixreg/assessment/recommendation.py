@@ -28,7 +28,8 @@ def ranked(table: pd.DataFrame) -> pd.DataFrame:
         keys["tidy"] = table["kept"] >= most - _TIE
         order = ["points", "fewer", "tidy", "stability", "kept"]
     else:
-        keys, order = table.assign(whole=~table["outliers"]), ["whole", "silhouette", "stability"]
+        keys = table.assign(whole=~table["outliers"], tight=table["excess"] >= CONVINCING)
+        order = ["whole", "tight", "silhouette", "stability"]
     return table.loc[keys.sort_values(order, ascending=False, kind="stable").index]
 
 
@@ -38,11 +39,11 @@ def recommend(table: pd.DataFrame, best: Choice, n_rows: int) -> tuple[Choice | 
     if merit(row["groups"], k) > 0:
         which = "all of them" if row["groups"] == k else f"them into {row['groups']} groups"
         why = f"Valleys of density part {which}, and no other clustering follows more valleys"
-    elif row["excess"] >= CONVINCING and not row["outliers"]:
+    elif row["excess"] >= CONVINCING:
         why = (
-            "It has the highest silhouette, and is tighter than the slices of a structureless "
-            f"cloud. The clusters are {strength(row['silhouette'])}. No valley of density parts "
-            "them, so look at the plots"
+            "It has the highest silhouette of the clusterings that are tighter than slices of a "
+            f"structureless cloud. The clusters are {strength(row['silhouette'])}. No valley of "
+            "density parts them, so look at the plots"
         )
     else:
         return None, (

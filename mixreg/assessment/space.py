@@ -82,7 +82,7 @@ def space_of(frame: pd.DataFrame, rows: Ints, metric: Any, standardize: bool) ->
         raise InputError("Every distance is 0, so there is nothing to cluster.")
     # Where columns keep their meaning, the steps of their scales can be told from valleys.
     if metric != PRECOMPUTED and metric_of(metric).mixed:
-        values = _of_numbers(frame.apply(_as_numbers), rows, True).values
+        values, standardize = _of_numbers(frame.apply(_as_numbers), rows, True).values, False
     elif metric != PRECOMPUTED and metric_of(metric).ignores_constants:
         values = _of_numbers(frame, rows, standardize).values
     else:

@@ -25,7 +25,7 @@ def excess_tightness(
     n_jobs: int | None,
 ) -> Floats:
     """By how many standard deviations each partition's log(within SS / total SS) lies below that of
-    ``k_means`` in structureless ``clouds``: the least over them, until the first one fails."""
+    ``k_means`` in structureless ``clouds``: the least over them, until none is convincing."""
 
     def log_share(table: Floats, numbers: Ints | None = None) -> float:
         numbers = Partitioner(k_means, table)(k_means.n_clusters) if numbers is None else numbers
@@ -38,6 +38,6 @@ def excess_tightness(
         tables = [cloud(random) for _ in range(N_REFERENCES)]
         found = np.array(map_threads(log_share, tables, n_jobs, "Structureless references"))
         excess = np.minimum(excess, (found.mean() - observed) / (found.std(ddof=1) + 1e-9))
-        if excess[0] < CONVINCING:
+        if excess.max() < CONVINCING:
             break
     return excess

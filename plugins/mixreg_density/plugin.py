@@ -34,7 +34,6 @@ def mixreg_methods() -> list[Method]:
             "ModalClust",
             "mixreg_density.modal:ModalClust",
             description="clusters of any shape, as the hills of a fitted mixture",
-            compared=False,
         ),
         Method(
             "BayesianMixture",
@@ -53,7 +52,6 @@ def mixreg_methods() -> list[Method]:
             "HDBSCAN",
             "mixreg_density.regions:HDBSCAN",
             description="regions of varying density, and noise",
-            compared=False,
         ),
         Method(
             "MeanShift",

@@ -92,6 +92,14 @@ def test_it_takes_gaps():
     assert "cannot take gaps" in str(result)
 
 
+def test_a_row_with_no_data_is_set_aside():
+    X = two_groups(np.random.default_rng(5), [9, 0])
+    X[3] = np.nan
+    result = mixreg.compare(X, 2, n_resamples=2)
+    assert (result.k, result.outliers.tolist(), len(result.clusters)) == (2, [3], 199)
+    assert "no data: row 4" in str(result)
+
+
 def mixed_table(groups):
     random, n = np.random.default_rng(5), len(groups)
     table = pd.DataFrame(5 * groups[:, None] + random.normal(size=(n, 2)), columns=["age", "pay"])

@@ -52,7 +52,7 @@ def test_compare_tries_what_is_described(iris):
         table = mixreg.compare(iris, 2, n_resamples=1).table
         result = mixreg.compare(iris, k=[2, 3], methods="searcher", n_resamples=2)
     names = {name.split()[0] for name in table.index.unique("method")}
-    assert names == {"Genie", "HClust", "KMeans", "Mclust", "Searcher"}
+    assert names == {"HDBSCAN", "ModalClust", "Genie", "HClust", "KMeans", "Mclust", "Searcher"}
     assert list(result.table.index) == [("Searcher", 2), ("Searcher", 3)]
 
 
