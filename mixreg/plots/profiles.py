@@ -91,8 +91,10 @@ def _panels(
 ) -> Iterator[tuple[Any, Axes]]:
     """For each variable, axes with a line for each cluster."""
     down, labels = -(-len(names) // across), [cluster_label(number) for number in clusters]
-    width = max(inches * across, 4) + 0.6 + 0.08 * max(map(len, labels))
-    figure.set_size_inches(width, down * max(1.6, 0.8 + 0.24 * len(clusters)) + 0.3)
+    lines = [label.split("\n") for label in labels]
+    width = max(inches * across, 4) + 0.6 + 0.08 * max(len(line) for own in lines for line in own)
+    height = 0.8 + (0.06 + 0.18 * max(map(len, lines))) * len(clusters)
+    figure.set_size_inches(width, down * max(1.6, height) + 0.3)
     for place, name in enumerate(names):
         axes = figure.add_subplot(down, across, place + 1)
         axes.set_yticks(range(len(clusters)), labels)

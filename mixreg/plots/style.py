@@ -19,6 +19,7 @@ from mixreg.errors import InputError
 from mixreg.plots.within import Within
 
 MAX_POINTS = 5000
+_NAME_WIDTH = 22
 NOISE_COLOUR = "#999999"
 # Okabe and Ito's colour-blind safe palette, then Paul Tol's muted one.
 _COLOURS = (
@@ -45,19 +46,16 @@ def cluster_marker(number: int) -> str:
 
 
 def cluster_label(number: int) -> str:
-    """The name that a user gave to the cluster, or else its number, as `literal` text."""
+    """The cluster's name, or else its number, as `literal` lines that leave room for the plot."""
+    lines = textwrap.wrap(drawn_label(number), _NAME_WIDTH)
     # A legend would pass over a label that starts with an underscore.
-    return re.sub("^_", " _", literal(drawn_label(number)))
+    return re.sub("^_", " _", "\n".join(map(literal, lines)))
 
 
-def class_title(number: int, width: int = 80) -> str:
-    """The class's name, or else "Class 2", on lines of this ``width``."""
+def class_title(number: int) -> str:
+    """The class's name, or else "Class 2"."""
     name = cluster_label(number)
-    return (
-        f"Class {name}"
-        if name == str(number)
-        else textwrap.fill(name, width, break_long_words=False)
-    )
+    return f"Class {name}" if name == str(number) else name
 
 
 def literal(text: object, longest: int = 80) -> str:

@@ -21,7 +21,7 @@ _SHARE = re.compile(
     re.IGNORECASE,
 )
 _CENTRES = re.compile(r"mean|deviation|medoid|\bmodes?\b|centre", re.IGNORECASE)
-_WITH_SE = ("estimate", "share", "mean", "odds_ratio", "se", "lower", "upper")
+_WITH_SE = ("estimate", "share", "mean", "se", "lower", "upper")
 _IN_FORMULAS, _MOST_DIGITS = 5, 9
 
 
@@ -98,8 +98,10 @@ def _errors(title: str, table: pd.DataFrame, of_means: Mapping[Any, float]) -> F
     if table.columns.tolist().count("se") == 1:
         errors[:, table.columns.isin(_WITH_SE)] = _numbers(table[["se"]])
     elif {"lower", "upper"} <= set(table.columns):
-        ends = _numbers(table[["lower", "upper"]])
-        errors[:, table.columns.isin(_WITH_SE)] = (ends[:, 1:] - ends[:, :1]) / 4
+        # An odds ratio's interval is lopsided, so its lower end also keeps three digits.
+        parts = table.columns.isin((*_WITH_SE, "odds_ratio"))
+        quarter = np.diff(_numbers(table[["lower", "upper"]])) / 4
+        errors[:, parts] = np.minimum(quarter, np.abs(_numbers(table.loc[:, parts])) / 10)
     elif _CENTRES.search(title):
         down, across = (np.array([of_means.get(n, np.nan) for n in axis]) for axis in table.axes)
         errors[:] = across if np.isnan(down).all() else down[:, None]

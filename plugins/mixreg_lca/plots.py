@@ -54,7 +54,7 @@ def class_profiles(
     for k, (axes, share) in enumerate(zip(panels, shares, strict=False)):
         _stacked_bars(axes, [table.to_numpy()[k] for table in tables], None if shared else answers)
         axes.set_title(
-            class_title(k + 1, 24) + literal(f": {share:.0%}{when}"),
+            class_title(k + 1) + literal(f": {share:.0%}{when}"),
             color=cluster_colour(k + 1),
             fontsize="medium",
             fontweight="bold",

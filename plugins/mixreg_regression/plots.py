@@ -59,7 +59,7 @@ def lines(fit: "RegressionMixture", figure: Figure, columns: Any = None) -> None
             axes.scatter(
                 x[own], y[own] / np.maximum(trials[own], 1), size, alpha=0.55, linewidths=0, **style
             )
-            label = f"{class_title(k + 1, 24)} ({fit.weights_[k]:.0%})"
+            label = f"{class_title(k + 1)} ({fit.weights_[k]:.0%})"
             every_point: Any = 1 if name is None or name in categorical else []
             axes.plot(grid, means, label=label, markevery=every_point, linewidth=2, **style)
         axes.set_xlabel(literal(name or ""))

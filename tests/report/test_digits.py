@@ -50,6 +50,13 @@ def test_no_digit_is_made_up_or_kept_past_the_error():
     assert written_table("Estimates", table, errors, {}) == [["1980.2 (0.0031)", "101500 (9600)"]]
 
 
+def test_an_odds_ratio_is_not_rounded_to_nothing():
+    table = pd.DataFrame({"odds_ratio": [5.1234], "lower": [0.31234], "upper": [84.123]})
+    assert written_table("Odds ratios", table, None, {}) == [["5.12"], ["0.312"], ["84.1"]]
+    table = pd.DataFrame({"estimate": [-6.2146], "se": [0.5123], "odds_ratio": [0.0020012]})
+    assert written_table("Log-odds", table, None, {}) == [["-6.21"], ["0.51"], ["0.00200"]]
+
+
 def test_means_have_the_digits_of_their_variable():
     table = pd.DataFrame({1: [45.123456, 3694.987]}, ["latitude", "mass"])
     errors = {"latitude": 0.0004, "mass": 44.0}
