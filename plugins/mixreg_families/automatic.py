@@ -97,6 +97,8 @@ class Trial:
             else:
                 starts = model.random_starts(start, _STARTS if n_classes > 1 else 1)
             best = maximise(model, starts, _STEPS, _GAIN)
+            if not best.converged:  # It may lead only because a class is collapsing.
+                best = maximise(model, best.point[None], _STEPS // 4, _GAIN)
         except NoFit:
             return None
         return Fit(constant - 2 * best.loglik, plan, best.point, model.evaluate(best.point)[2])
@@ -157,7 +159,7 @@ class Trial:
         [block], [data], z = model.blocks, model.rows.data, z * self.weights
         params, level = np.zeros((len(z), len(block.names))), -math.inf
         with suppress(NoFit), np.errstate(all="ignore"):
-            for _ in range(_STEPS):
+            for _ in range(20 * _STEPS):  # Enough for a t to collapse onto a repeated value.
                 params = block.m_step(stats := block.accumulate(params, data, z), params)
                 if isinstance(block, Linear):
                     level = float(np.vdot(block.coefficients(params), stats))

@@ -114,6 +114,17 @@ def test_ratings_and_bands_are_answers_and_incomes_are_measurements():
     assert [*Mixture(1).fit(table).families_.values()] == ["gamma", "categorical", "categorical"]
 
 
+@pytest.mark.parametrize("seed", [6, 9])
+def test_a_class_that_is_collapsing_does_not_decide_the_families(seed):
+    generator = np.random.default_rng(seed)
+    piled = generator.random(600) < 0.2
+    income = np.where(piled, 0.25, generator.gamma(3, 0.2, 600).round(1) + 0.05)
+    table = pd.DataFrame({"income": income, "visits": generator.negative_binomial(0.5, 0.15, 600)})
+    fit = Mixture([1, 2, 3], n_init=2, max_iter=50).fit(table)
+    assert fit.families_["visits"] == "negative-binomial"
+    assert not (fit.family_choices_["lead in BIC"] < -6).any()
+
+
 def test_the_command_needs_no_options_and_scores_new_customers(cli, tmp_path):
     table = of_every_kind(700)[["normal", "gamma", "poisson", "categorical"]]
     table["categorical"] = table["categorical"].map({1: "basic", 2: "gold", 3: "trial"})
