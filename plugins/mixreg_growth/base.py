@@ -44,8 +44,6 @@ class PanelMixture(PersonMixture):
     people_: Ints
     names_: pd.Index
     answers_: list[Any] | None = None
-    _just_read: Rows
-    """Only during ``fit``: coding the people again would take a tenth of its time."""
 
     def people(self) -> People:
         return People(self.people_, self.names_)
@@ -103,8 +101,7 @@ class PanelMixture(PersonMixture):
         self.n_incomplete_ = int((visits.counts < visits.counts.max()).sum())
         size = int(np.clip(visits.counts.max(), self.degree + 2, most))
         self.times_ = times if len(times) <= most else np.linspace(times[0], times[-1], size)
-        self._just_read = self._table(every, strict=False)
-        return self._just_read, used
+        return self._table(every, strict=False), used
 
     def _table(self, visits: Visits, strict: bool) -> Rows:
         """A time that is no wave has no residual variance. Unless ``strict``, it is a gap."""
@@ -237,9 +234,8 @@ class PanelMixture(PersonMixture):
 
     def _curve_table(self, rows: Rows, posteriors: Floats, names: pd.Index) -> pd.DataFrame:
         block = self._curves()
-        terms = [term for _, term in block.names[: block.n_terms]]
         table = pd.DataFrame(
-            block.raw_coefficients(self._own_coefficients(rows, posteriors)), names, terms
+            block.raw_coefficients(self._own_coefficients(rows, posteriors)), names, block.terms
         )
         classes = pd.arrays.IntegerArray(posteriors.argmax(axis=1) + 1, rows.empty)
         table.insert(0, "class", pd.Series(classes, names))

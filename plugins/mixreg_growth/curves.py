@@ -26,8 +26,8 @@ class Curves(ABC):
 
     def __init__(self, variable: Any, degree: int, time: Scale) -> None:
         self.n_terms, self.time = degree + 1, time
-        terms = [_TERMS[j] if j < len(_TERMS) else f"power {j}" for j in range(self.n_terms)]
-        self.names = [(variable, term) for term in terms]
+        self.terms = [_TERMS[j] if j < len(_TERMS) else f"power {j}" for j in range(self.n_terms)]
+        self.names = [(variable, term) for term in self.terms]
 
     @abstractmethod
     def rows(self, visits: Visits) -> Any:

@@ -24,7 +24,7 @@ class Discrete(Curves):
         super().__init__(variable, degree, time)
         self.response, self.shared = RESPONSES[family], np.zeros(self.n_terms, bool)
         self.grid = time.powers(np.linspace(span[0], span[-1], 10 * self.n_terms), self.n_terms)
-        self.whitening = whitening(self.grid.T, self.shared, [term for _, term in self.names])
+        self.whitening = whitening(self.grid.T, self.shared, self.terms)
 
     def rows(self, visits: Visits) -> Observations:
         x = self.whitening.T @ self.time.powers(visits.times, self.n_terms)

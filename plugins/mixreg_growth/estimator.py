@@ -1,6 +1,7 @@
 """`GrowthMixture`: classes of people whose measurements follow different curves."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -189,11 +190,16 @@ class GrowthMixture(PanelMixture):
         self._find_people(X, offered, extras, outcome)
         self._fit_people(self.data_, {role: extras[role] for role in given if role in extras})
         self.n_classes_ = self.n_components_
-        block, rows = self._curves(), vars(self).pop("_just_read")
-        self.curves_ = self._curve_table(rows, self.posteriors_, self.names_)
+        vars(self).pop("curves_", None)
+        block = self._curves()
         coefficients = block.raw_coefficients(self._params()[:, : block.n_terms])
-        self.coef_ = pd.DataFrame(coefficients, self._class_numbers(), self.curves_.columns[1:])
+        self.coef_ = pd.DataFrame(coefficients, self._class_numbers(), block.terms)
         return self
+
+    @cached_property
+    def curves_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self._curve_table(self._training_rows()[0], self.posteriors_, self.names_)
 
     def predict(self, X: Any, covariates: Any = None, *, id: Any = None, time: Any = None) -> Ints:
         """The class of each row's person, from 0; -1 for a person without a value.

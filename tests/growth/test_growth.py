@@ -231,6 +231,12 @@ def test_rows_have_their_persons_class_and_curve(fit):
     assert_allclose(at_zero, fit.estimates_.loc[[0, 6], ["estimate", "lower", "upper"]], rtol=1e-7)
 
 
+def test_a_second_fit_has_its_own_curves():
+    model = fitted(1)
+    assert len(model.curves_) == PANEL["person"].nunique()
+    assert len(model.fit(WIDE[:50]).curves_) == 50
+
+
 def test_an_assessment_counts_each_person_once(fit):
     found = mixreg.assess(fit, labels=PANEL["person"] % 2)
     assert found.cross_table.n_rows == PANEL["person"].nunique()
