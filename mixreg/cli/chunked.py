@@ -66,7 +66,8 @@ def perform_on_folder(method: Method, estimator: Any, options: argparse.Namespac
     folder = Path(options.data)
     try:
         table = _dask("dataframe").read_parquet(folder.resolve())
-        first = table.head(_FIRST_ROWS, npartitions=min(table.npartitions, 4))
+        heads = table.partitions[:4].map_partitions(pd.DataFrame.head, _FIRST_ROWS)
+        first = heads.compute().head(_FIRST_ROWS)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {folder} as a folder of Parquet files: {error}") from error
     if first.empty:

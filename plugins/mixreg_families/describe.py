@@ -61,6 +61,11 @@ def add_measurement(measurement: Measurement, df: float | None, summary: Summary
         summary.methods += f" The degrees of freedom were fixed at {df:g}."
     if len(choices):
         summary.tables["Families chosen by BIC"] = choices.round(1)
+        if (choices["lead in BIC"] < 0).any():
+            summary.notes.append(
+                "A lead in BIC is for the column alone. One below 0 is that of the plainest "
+                f"family, which stays unless it is {STRONG:g} behind, or of a joint block's."
+            )
         summary.methods += (
             " Families and joint blocks were chosen by BIC, keeping the plainest unless another "
             f"led by {STRONG:g}; standard errors take that choice as given."
