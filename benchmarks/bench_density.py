@@ -1,4 +1,4 @@
-"""Densities, modes and dense regions, beside R's mclust and the scikit-learn code that we run."""
+"""Densities, modes and dense regions, beside R's mclust and scikit-learn."""
 
 import warnings
 from collections.abc import Iterator
@@ -59,7 +59,7 @@ def dense_regions(name: str, x: Any) -> Iterator[Row]:
     peer = cluster.DBSCAN(eps, min_samples=least, n_jobs=-1)
     peers = {"scikit-learn": in_python(partial(peer.fit_predict, x))}
     ours = partial(mixreg.DBSCAN(eps, min_samples=least).fit_predict, x)
-    yield from beside(f"DBSCAN, {name}", ours, peers, likeness, target=None)
+    yield from beside(f"DBSCAN, {name}", ours, peers, likeness)
 
 
 def lasting_regions(name: str, x: Any) -> Iterator[Row]:
@@ -67,7 +67,7 @@ def lasting_regions(name: str, x: Any) -> Iterator[Row]:
     peer = cluster.HDBSCAN(**settings, n_jobs=-1, copy=True)
     peers = {"scikit-learn": in_python(partial(peer.fit_predict, x))}
     ours = partial(mixreg.HDBSCAN(**settings).fit_predict, x)
-    yield from beside(f"HDBSCAN, {name}", ours, peers, likeness, target=None)
+    yield from beside(f"HDBSCAN, {name}", ours, peers, likeness)
 
 
 def mean_shift(name: str, x: Any) -> Iterator[Row]:
@@ -79,7 +79,7 @@ def mean_shift(name: str, x: Any) -> Iterator[Row]:
     peer = cluster.MeanShift(bandwidth=bandwidth, seeds=seeds)
     peers = {"scikit-learn": in_python(partial(peer.fit_predict, x))}
     ours = partial(mixreg.MeanShift(bandwidth).fit_predict, x)
-    yield from beside(f"MeanShift, {name}", ours, peers, likeness, target=None)
+    yield from beside(f"MeanShift, {name}", ours, peers, likeness)
 
 
 def bayesian(name: str, x: Any) -> Iterator[Row]:

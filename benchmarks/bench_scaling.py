@@ -38,10 +38,11 @@ WORK = [
     ("MclustDA", classifying("MclustDA", n_components=[1, 2]), 200_000, 5, "n"),
     ("MeanShift", fitting("MeanShift", 2), 20_000, 3, "n"),
     ("DBSCAN", fitting("DBSCAN"), 100_000, 3, "n log n"),
-    ("HDBSCAN", fitting("HDBSCAN"), 15_000, 3, "n²"),
+    ("HDBSCAN", fitting("HDBSCAN"), 100_000, 3, "n log n"),
     ("KNN", classifying("KNN"), 30_000, 8, "n²"),
     ("HClust, complete", fitting("HClust"), 10_000, 8, "n²"),
-    ("HClust, single", fitting("HClust", linkage="single"), 30_000, 8, "n²"),
+    ("HClust, single", fitting("HClust", linkage="single"), 30_000, 12, "n²"),
+    ("HClust, single", fitting("HClust", linkage="single"), 1_000_000, 2, "n log n"),
     ("HClust, Ward", fitting("HClust", linkage="ward"), 30_000, 8, "n²"),
     ("Diana", fitting("Diana"), 6_000, 8, "n²"),
 ]

@@ -17,14 +17,11 @@ _NOTHING, _SUM, _LEAST = range(3)
 def counts_within(
     tree: KDTree,
     radius: float,
-    queries: Floats | None = None,
+    queries: Floats,
     enough: float = np.inf,
     n_jobs: int | None = None,
 ) -> Floats:
-    """How many rows each query has at ``radius`` or less. A count may stop once it is ``enough``.
-
-    The queries are by default the tree's own rows.
-    """
+    """How many rows each query has at ``radius`` or less. A count may stop at ``enough``."""
     return _within(tree, radius, queries, enough, _NOTHING, tree.strips, n_jobs)[:, 0]
 
 
@@ -48,20 +45,20 @@ def least_within(
 def _within(
     tree: KDTree,
     radius: float,
-    queries: Floats | None,
+    queries: Floats,
     enough: float,
     job: int,
     values: Floats,
     n_jobs: int | None,
 ) -> Floats:
-    strips = tree.strips if queries is None else lanes.to_strips(queries, np.inf)
+    strips = lanes.to_strips(queries, np.inf)
     found = np.zeros((len(strips) * WIDTH, 1 if job == _NOTHING else 1 + values.shape[1]))
     found[:, 1:] = np.inf if job == _LEAST else 0
     limit = np.nextafter(radius * radius, np.inf)
     kdtree.search(
         partial(_search, tree, strips, limit, float(enough), job, values, found), strips, n_jobs
     )
-    return tree.by_row(found) if queries is None else found[: len(queries)]
+    return found[: len(queries)]
 
 
 @kernel()

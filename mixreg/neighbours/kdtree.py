@@ -55,7 +55,7 @@ def kd_tree(values: Floats, n_jobs: int | None = None) -> KDTree:
     depth = ((n - 1) // WIDTH).bit_length()
     order, keys, splits = np.arange(n), np.empty(n), np.zeros(2**depth, np.int64)
     split = partial(_split, values, order, keys, splits)
-    shared = min(depth, max(0, depth - 9))  # Below these levels, a subtree fits in the cache.
+    shared = max(0, depth - 9)  # Below these levels, a subtree fits in the cache.
     for level in range(shared):
         stop_if_cancelled()
         split(level, 1, 2**level, 2 ** (level + 1))
@@ -79,7 +79,7 @@ def search(walker: Callable[..., int], queries: Floats, n_jobs: int | None) -> N
             stop_if_cancelled()
             first = walker(np.zeros(_STACK + 64, np.int64), first, last)
 
-    count = min(_MOST_BLOCKS, len(queries), 1 + queries.size // 4096)
+    count = max(1, min(_MOST_BLOCKS, len(queries), queries.size // 4096))
     map_threads(run, list(pairwise(len(queries) * i // count for i in range(count + 1))), n_jobs)
 
 

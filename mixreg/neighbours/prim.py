@@ -22,7 +22,7 @@ _TERMS_AT_ONCE = 2**25
 _NAME, _CORE, _REACH, _SOURCE, _FRESH, _LOW, _EARLIEST = range(7)
 """The rows of ``state``. By slot: a row outside the tree, its core distance, the length and the
 other end of its shortest link, and its distance to the newest row. By strip: the least reach, and
-the earliest row that has it."""
+the earliest row that has it, or -1 until that is needed."""
 
 
 def prim(values: Floats, sweep: Any, cores: Floats) -> tuple[Ints, Floats]:
@@ -38,7 +38,7 @@ def prim(values: Floats, sweep: Any, cores: Floats) -> tuple[Ints, Floats]:
     strips = lanes.to_strips(compared[1:])
     state = np.full((7, len(strips) * WIDTH), math.inf)
     state[_NAME, : n - 1], state[_CORE, : n - 1] = np.arange(1, n), cores[1:]
-    state[_EARLIEST, : len(strips)], state[_SOURCE] = state[_NAME, ::WIDTH], 0
+    state[_EARLIEST], state[_SOURCE] = -1, 0
     ends, lengths = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     grow = driver(_grow, TABLE, ROW, STRIPS, TABLE, INDEX_TABLE, ROW, SWEEP, int64, int64)
     stride = max(1, _TERMS_AT_ONCE // compared.size)
@@ -86,7 +86,7 @@ def _grow(
 @kernel(allocates=False)
 def _nearest_slot(state: Floats, n_strips: int, newest: int, core: float) -> int:
     """Shorten the links that the newest row can, and find the row that joins next."""
-    least, name, slot = math.inf, math.inf, 0
+    least, best = math.inf, 0
     for s in range(n_strips):
         at = s * WIDTH
         new, old = lanes.load(state, _FRESH, at), lanes.load(state, _REACH, at)
@@ -96,8 +96,10 @@ def _nearest_slot(state: Floats, n_strips: int, newest: int, core: float) -> int
             lanes.store(source, state, _SOURCE, at)
             lanes.store(lanes.minimum(new, old), state, _REACH, at)
             _summarise(state, s)
-        if state[_LOW, s] < least or (state[_LOW, s] == least and state[_EARLIEST, s] < name):
-            least, name, slot = state[_LOW, s], state[_EARLIEST, s], at
+        low = state[_LOW, s]
+        if low < least or (low == least and _earliest(state, s) < _earliest(state, best)):
+            least, best = low, s
+    slot, name = best * WIDTH, _earliest(state, best)
     while state[_NAME, slot] != name:
         slot += 1
     return slot
@@ -105,6 +107,12 @@ def _nearest_slot(state: Floats, n_strips: int, newest: int, core: float) -> int
 
 @kernel(inline="always")
 def _summarise(state: Floats, s: int) -> None:
-    reach, names = lanes.load(state, _REACH, s * WIDTH), lanes.load(state, _NAME, s * WIDTH)
-    state[_LOW, s] = low = lanes.smallest(reach)
-    state[_EARLIEST, s] = lanes.smallest(lanes.if_less(low, reach, math.inf, names))
+    state[_LOW, s], state[_EARLIEST, s] = lanes.smallest(lanes.load(state, _REACH, s * WIDTH)), -1
+
+
+@kernel(allocates=False)
+def _earliest(state: Floats, s: int) -> float:
+    if state[_EARLIEST, s] < 0:
+        reach, names = lanes.load(state, _REACH, s * WIDTH), lanes.load(state, _NAME, s * WIDTH)
+        state[_EARLIEST, s] = lanes.smallest(lanes.if_less(state[_LOW, s], reach, math.inf, names))
+    return float(state[_EARLIEST, s])

@@ -1,5 +1,6 @@
 """The minimum spanning tree of a table or of any distances, by the quicker of two algorithms."""
 
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -61,16 +62,19 @@ def spanning_tree(
 
 
 def tree_helps(n: int, d: int) -> bool:
-    """Whether a k-d tree rules out enough pairs of n rows in d columns to beat Prim's algorithm."""
+    """Whether a k-d tree rules out enough pairs of n rows in d columns to beat Prim's algorithm.
+
+    Prim's also keeps short tables, where it is quick enough and breaks ties as scikit-learn does.
+    """
     return bool(n > max(4000, 50 * 2**d))
 
 
 def _euclidean(values: Floats, k: int, n_jobs: int | None) -> tuple[Ints, Floats, Floats]:
     values = np.require(values, np.float64, ["C", "W"])
-    tree = kd_tree(values, n_jobs)
-    squares = np.zeros(len(values)) if k == 1 else core_squares(tree, k, None, n_jobs)
+    tree = cache(partial(kd_tree, values, n_jobs))
+    squares = np.zeros(len(values)) if k == 1 else core_squares(tree(), k, None, n_jobs)
     cores = np.sqrt(squares)
     if not tree_helps(*values.shape):
         return *prim(values, pointer(sweeps.euclidean, SWEEP, "metric 'euclidean'"), cores), cores
-    slots, costs = boruvka(tree, tree.by_slot(squares, np.inf), n_jobs)
-    return tree.order[slots], np.sqrt(costs), cores
+    slots, costs = boruvka(tree(), tree().by_slot(squares, np.inf), n_jobs)
+    return tree().order[slots], np.sqrt(costs), cores

@@ -69,6 +69,8 @@ def _shifted(
     counts, moving = np.zeros(len(seeds)), np.arange(len(seeds))
     for _ in range(1 + _MOST_SHIFTS):
         counts[moving], sums = sums_within(tree, radius, seeds[moving], n_jobs)
+        # Rounding can carry a seed out of a tiny radius.
+        moving, sums = moving[counts[moving] > 0], sums[counts[moving] > 0]
         before, seeds[moving] = seeds[moving], sums / counts[moving, None]
         moving = moving[np.linalg.norm(seeds[moving] - before, axis=1) > 1e-3 * radius]
         if not len(moving):

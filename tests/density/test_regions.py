@@ -144,3 +144,11 @@ def test_mean_shift_predicts_by_every_mode_of_a_cluster(tmp_path):
 def test_a_ring_is_one_hill(n, width):
     fit = ModalClust(range(5, 15), "EEV", n_init=1).fit(ring(n, width, 0))
     assert fit.n_clusters_ == 1
+
+
+@pytest.mark.parametrize("d", [2, 20])
+def test_extreme_radii_join_all_rows_or_none(d):
+    x = np.repeat(apart(40, d, 5, 0), 3, axis=0)
+    assert DBSCAN(1e300).fit(x).n_clusters_ == MeanShift(1e300).fit(x).n_clusters_ == 1
+    assert DBSCAN(1e-300).fit(x).n_clusters_ == 0
+    assert MeanShift(1e-30).fit(x).n_clusters_ == 40
