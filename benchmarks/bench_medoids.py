@@ -24,9 +24,9 @@ def rows() -> Iterator[Row]:
     table = ellipsoids(1_000_000, 8, 10)[0]
     with RSession(["cluster"]) as r:
         peers = {"R": in_r(r, "clara(x, 10, keep.data = FALSE)$objective * nrow(x)", x=table)}
-        yield from beside(
-            f"CLARA, {size(table)}, k = 10", partial(CLARA(10).fit, table), peers, _sums
-        )
+        for name, r_compat in (("R's samples", True), ("with larger samples", False)):
+            ours = partial(CLARA(10, r_compat=r_compat).fit, table)
+            yield from beside(f"CLARA, {name}, {size(table)}, k = 10", ours, peers, _sums)
 
 
 def _faster_pam(table: Floats) -> float:

@@ -52,6 +52,10 @@ class GivenDistances:
             line[others] = found
         return out
 
+    def least_from(self, rows: Ints) -> Floats:
+        """Each object's distance to the nearest of ``rows``."""
+        return np.asarray(self.from_rows(rows).min(axis=0))
+
     def _check(self, found: Floats, places: Ints | range) -> None:
         """``places`` are those of the distances in condensed order."""
         if first_unusable(found) is None:

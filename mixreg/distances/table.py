@@ -18,6 +18,8 @@ from mixreg.distances.compiling import DISTANCE, INDICES, ROW, STRIPS, SWEEP, TA
 from mixreg.distances.condensed import describe_pair, first_unusable, pairs_before
 from mixreg.references import resolve
 
+_STRIPS_IN_CACHE = 16
+
 
 @dataclass(frozen=True)
 class TableDistances:
@@ -70,6 +72,17 @@ class TableDistances:
             pair = f"{describe_row(self.names, rows[i])} and {describe_row(self.names, j)}"
             raise self._refusal(pair, out[i, j])
         return out
+
+    def least_from(self, rows: Ints) -> Floats:
+        """Each row's distance to the nearest of ``rows``."""
+        if self.all_by_sweep:
+            least = np.full(len(self._strips) * WIDTH, np.inf)
+            lower = driver(_lower_by_sweeps, TABLE, STRIPS, SWEEP, ROW)
+            lower(self.values[rows], self._strips, self.sweep, least)
+            least[rows] = 0
+            if first_unusable(least[: len(self.names)]) is None:
+                return least[: len(self.names)]
+        return np.asarray(self.from_rows(rows).min(axis=0))
 
     def from_points(self, points: Floats, noun: str) -> Floats:
         """As `from_rows`, for prepared rows from elsewhere. An error calls each a ``noun``."""
@@ -136,3 +149,15 @@ def _fill_by_sweeps(
         for j in range(len(source)):
             target[j] = source[j]
         place += len(source)
+
+
+def _lower_by_sweeps(points: Floats, strips: Floats, sweep: Any, least: Floats) -> None:
+    """A few strips at a time, so that the table is read from memory once."""
+    found = np.empty(_STRIPS_IN_CACHE * WIDTH)
+    for first in range(0, len(strips), _STRIPS_IN_CACHE):
+        part = strips[first : first + _STRIPS_IN_CACHE]
+        target = least[first * WIDTH : (first + len(part)) * WIDTH]
+        for i in range(len(points)):
+            sweep(points[i], part, 0, len(part), found)
+            for j in range(len(target)):
+                target[j] = found[j] if found[j] < target[j] else target[j]

@@ -1,5 +1,6 @@
 """What PAM and CLARA share: all that follows from the choice of medoids."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -8,7 +9,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from mixreg import InputError, Metric, Schema
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
+from mixreg.compute.compiled import kernel
 from mixreg.compute.parallel import thread_count
 from mixreg.data.inputs import as_frame, describe_row, has_column_names, numeric_values
 from mixreg.data.row_names import is_unnamed, shown_names
@@ -124,7 +126,7 @@ class Medoids(DistanceClusterer):
 
     def _number(self, source: Source, medoids: Ints, distances: Floats) -> tuple[Ints, Ints]:
         """The medoids in the order of their clusters, and the labels."""
-        labels, order = pd.factorize(nearest_medoids(distances, medoids))
+        labels, order = pd.factorize(nearest_medoids(distances, medoids)[0])
         return medoids[order], labels
 
     def _nearest(self, distances: Floats) -> Ints:
@@ -243,8 +245,23 @@ class Medoids(DistanceClusterer):
         return distances.T
 
 
-def nearest_medoids(distances: Floats, medoids: Ints) -> Ints:
-    """For each row, the first of its nearest ``medoids``. A medoid belongs to itself."""
-    nearest = distances.argmin(axis=0)
-    nearest[medoids] = np.arange(len(medoids))
-    return np.asarray(nearest)
+def nearest_medoids(distances: Floats, medoids: Ints) -> tuple[Ints, Bools]:
+    """For each row, the first of its nearest ``medoids``, and whether another is as near.
+
+    A medoid belongs to itself.
+    """
+    nearest, tied = np.empty(distances.shape[1], np.int64), np.empty(distances.shape[1], bool)
+    _first_least(distances, nearest, tied)
+    nearest[medoids], tied[medoids] = np.arange(len(medoids)), False
+    return nearest, tied
+
+
+@kernel(allocates=False)
+def _first_least(distances: Floats, nearest: Ints, tied: Bools) -> None:
+    for j in range(len(nearest)):
+        least, first, last = math.inf, 0, 0
+        for m in range(len(distances)):
+            first = m if distances[m, j] < least else first
+            last = m if distances[m, j] <= least else last
+            least = min(least, distances[m, j])
+        nearest[j], tied[j] = first, first != last

@@ -168,15 +168,16 @@ class CLARA(Medoids):
 
     def _number(self, source: Source, medoids: Ints, distances: Floats) -> tuple[Ints, Ints]:
         """R numbers the clusters by one assignment, and breaks the ties of a second by that."""
-        first, is_euclidean = nearest_medoids(distances, medoids), self.metric_ == "euclidean"
-        if is_euclidean and isinstance(source, TableDistances):
-            sampling.settle_by_squares(first, source.values, medoids, distances)
-        order = pd.unique(first)
-        medoids = medoids[order]
-        labels = in_r = nearest_medoids(distances[order], medoids)
-        if is_euclidean and isinstance(source, TableDistances) and not source.all_by_sweep:
-            metric = replace(source.metric, distance=sampling.stretched_euclidean)
-            in_r = nearest_medoids(replace(source, metric=metric).from_rows(medoids), medoids)
+        first, tied = nearest_medoids(distances, medoids)
+        table = source if isinstance(source, TableDistances) else None
+        if table and self.metric_ == "euclidean":
+            sampling.settle_by_squares(first, table.values, medoids, tied)
+        labels, order = pd.factorize(first)
+        labels[tied], medoids = distances[:, tied][order].argmin(axis=0), medoids[order]
+        in_r = labels
+        if table and self.metric_ == "euclidean" and not table.all_by_sweep:
+            metric = replace(table.metric, distance=sampling.stretched_euclidean)
+            in_r = nearest_medoids(replace(table, metric=metric).from_rows(medoids), medoids)[0]
         self._n_misplaced_by_r = int((labels != in_r).sum())
         return medoids, in_r if self.r_compat else labels
 

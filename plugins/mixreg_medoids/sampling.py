@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
 from mixreg.distances.clusterer import Source
 from mixreg.distances.condensed import square
 from mixreg.rrandom import RRandom
@@ -34,15 +34,13 @@ class Best:
             sample = _draw(n, size, self.medoids, uniforms)
             within = square(self.source.take(sample), self.n_jobs)
             medoids = sample[pam(within, self.k, pam_like=pam_like, tolerance=tolerance)]
-            total = self.source.from_rows(medoids).min(axis=0).cumsum()[-1]  # In R's order.
+            total = self.source.least_from(medoids).cumsum()[-1]  # In R's order.
             if total < self.total:
                 self.total, self.medoids, self.sample = total, medoids, sample
 
 
-def settle_by_squares(nearest: Ints, values: Floats, medoids: Ints, distances: Floats) -> None:
+def settle_by_squares(nearest: Ints, values: Floats, medoids: Ints, tied: Bools) -> None:
     """R's first assignment compares sums of squares, which can differ where their roots tie."""
-    tied = (distances == distances.min(axis=0)).sum(axis=0) > 1
-    tied[medoids] = False
     squares = np.array([((values[tied] - values[m]) ** 2).cumsum(axis=1)[:, -1] for m in medoids])
     nearest[tied] = np.where(np.isnan(squares).any(axis=0), nearest[tied], squares.argmin(axis=0))
 
