@@ -34,6 +34,7 @@ LONG_WORK = {
     "DBSCAN": (fitting("DBSCAN"), 200_000, 30),
     "DensityMclust": (fitting("DensityMclust"), 200_000, 10),
     "Diana": (fitting("Diana"), 12_000, 10),
+    "Genie": (fitting("Genie"), 200_000, 30),
     "HClust": (fitting("HClust", linkage="ward"), 200_000, 30),
     "HDBSCAN": (fitting("HDBSCAN"), 200_000, 30),
     "KMeans": (fitting("KMeans", 100, n_init=200), 200_000, 10),
