@@ -74,7 +74,11 @@ def add_estimates(
     for place, reason in lost.items():
         k, name, parameter = estimates.iloc[place, :3]
         groups.setdefault((k, name, reason), []).append(parameter)
-    summary.notes += [
-        f"Class {k} has no estimate of {joined(parameters)} for {name!r}: {reason}."
-        for (k, name, reason), parameters in groups.items()
-    ]
+    alike: dict[tuple[str, Any, str], list[int]] = {}
+    for (k, name, reason), parameters in groups.items():
+        alike.setdefault((joined(parameters), name, reason), []).append(k)
+    for (words, name, reason), classes in alike.items():
+        who = (
+            f"Classes {joined(sorted(classes))} have" if classes[1:] else f"Class {classes[0]} has"
+        )
+        summary.notes.append(f"{who} no estimate of {words} for {name!r}: {reason}.")

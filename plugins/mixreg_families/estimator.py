@@ -25,6 +25,7 @@ from mixreg.settings import positive_number
 from mixreg.words import listed
 from mixreg_families import chunked, climbing, columns, describe
 from mixreg_families.fused import Fused
+from mixreg_families.ordinal import SEPARATED, Ordinal
 from mixreg_families.plan import Plan, given_plan
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -321,4 +322,8 @@ class Mixture(ClassMixture, ChunkedClusterer):
         return table
 
     def _limits(self) -> dict[int, str]:
-        return limits(self._placed_blocks(), self.parameters_, self.weights_ * self.n_used_)
+        placed, unknown = self._placed_blocks(), np.isnan(self.parameter_errors_)
+        # Log-odds can also run off together, which only their standard errors show.
+        adrift = [at[unknown[at]] for block, at in placed if isinstance(block, Ordinal)]
+        lost = {place: SEPARATED for at in adrift for place in at.tolist() if not unknown.all()}
+        return lost | limits(placed, self.parameters_, self.weights_ * self.n_used_)

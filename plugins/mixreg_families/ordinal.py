@@ -12,6 +12,7 @@ from mixreg.mixture.layout import BOUNDARY
 from mixreg.mixture.product import Limits
 from mixreg_families.blocks import Categorical, Linear
 
+SEPARATED = "the answers separate the classes completely"
 _FIRST_STEPS = 20
 _RIDGE = 1e-9
 
@@ -108,7 +109,7 @@ class Ordinal(Linear):
         lost[:, :, 0] = chances.max(axis=2) > 1 - BOUNDARY
         linked = np.minimum(chances[..., 1:], chances[..., :-1]).max(axis=0) > BOUNDARY
         lost |= (self.is_parameter & ~linked).any(axis=1)[:, None]
-        yield lost[:, self.is_parameter], "the answers separate the classes completely"
+        yield lost[:, self.is_parameter], SEPARATED
 
     def _logs(self, own: Floats) -> Floats:
         """Classes x columns x categories."""

@@ -269,6 +269,19 @@ def test_a_class_at_a_limit_has_no_estimate_and_the_summary_says_why(family, val
     assert by_group[by_group["class"] == 2].loc[lost, "estimate"].isna().all()
 
 
+def test_ordinal_steps_that_run_off_together_are_no_estimates():
+    """Both answers of each step occur in some class, and yet no finite steps are the best."""
+    y = np.concatenate(
+        [np.resize([0, 1], 60), np.resize([1, 2, 3], 90), np.resize([1, 2, 3, 3], 80)]
+    )
+    classes = np.repeat([0, 1, 2], [60, 90, 80])
+    table = pd.DataFrame({"y": y, "x": np.random.default_rng(0).normal(12 * classes)})
+    fit = Mixture(families={"y": "ordinal", "x": "normal"}, init=classes).fit(table)
+    assert parameters(fit, 1, "y")["location"] == pytest.approx(0, abs=1e-3)
+    assert np.isnan([*parameters(fit, 2, "y").values()]).all()
+    assert "Classes 2 and 3 have no estimate of location" in str(fit.summary())
+
+
 def test_a_tiny_class_and_a_probability_of_zero_are_noted():
     x = np.append(np.random.default_rng(0).normal(size=97), [30, 31, 33])
     table = pd.DataFrame({"x": x, "plan": ["a", "b"] * 48 + ["a"] * 4})
