@@ -27,9 +27,11 @@ from mixreg.tables.source import Format
 from mixreg.words import listed
 
 
-def _table(content: bytearray) -> pd.DataFrame:
+def _table(content: tuple[bytearray, list[str]]) -> pd.DataFrame:
+    serialised, rows = content
     with warnings.catch_warnings(action="ignore"):
-        return read_r(bytes(content), Format()).frame
+        table: pd.DataFrame = read_r(bytes(serialised), Format()).frame
+    return table.set_axis(rows) if rows else table
 
 
 def _distances(content: tuple[Floats, list[str]]) -> pd.DataFrame:

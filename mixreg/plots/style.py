@@ -93,14 +93,14 @@ def drawing_on(figure: Figure | None) -> Iterator[Figure]:
         import matplotlib.pyplot as plt
 
         # The first figure starts a notebook's backend, whose settings leaving the style would undo.
-        figure = plt.figure(FigureClass=_ShownOnce)
+        figure = plt.figure(FigureClass=NotebookFigure)
     figure.set_layout_engine("constrained")
     with _style():
         yield figure
 
 
-class _ShownOnce(Figure):
-    """A notebook shows a cell's value, and then every figure that is still open."""
+class NotebookFigure(Figure):
+    """Appears once, though a notebook shows a cell's value and then every open figure."""
 
     def _repr_mimebundle_(self, **options: Any) -> None:
         import matplotlib.pyplot as plt

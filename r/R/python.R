@@ -40,9 +40,12 @@ pack <- function(x) {
   if (inherits(x, "dist")) { # So many numbers are quicker as an array, which reticulate shares.
     return(list("distances", list(array(as.double(x)), as.list(as.character(attr(x, "Labels"))))))
   }
-  is_table <- is.data.frame(x) || is.matrix(x)
   # Version 2 writes compact sequences out.
-  list(if (is_table) "table" else "value", serialize(x, NULL, version = 2))
+  if (!is.data.frame(x) && !is.matrix(x)) return(list("value", serialize(x, NULL, version = 2)))
+  # reticulate passes many strings much faster than Python parses them.
+  rows <- if (is.matrix(x) || is.character(attr(x, "row.names"))) rownames(x)
+  if (!is.null(rows)) rownames(x) <- NULL
+  list("table", list(serialize(x, NULL, version = 2), as.list(rows)))
 }
 
 # After readRDS, or in a new session, a fit is opened from the model file that it holds.
