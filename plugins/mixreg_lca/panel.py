@@ -261,9 +261,9 @@ class PanelMixture(CategoricalMixture):
         group: Any = None,
     ) -> tuple[Any, Places]:
         """The columns that are not given are looked for in X."""
+        frame, whole = self._columns_of(X), as_frame(X)
         given = {"id": id, "wave": wave, FIRST: covariates, MOVES: transition_covariates}
         given |= {r: name for r, name in (self.long_columns_ or {}).items() if given[r] is None}
-        frame, whole = self._columns_of(X), as_frame(X)
         extras = roles.split_off(whole, group=group, **given)[1]
         for role, columns in (self.covariate_columns_ or {}).items():
             steps = slice(len(self.waves_) - 1)

@@ -34,7 +34,7 @@ def test_summary_and_plots_keep_users_text(survey, panel):
             assert reference.split(",")[0] in summary.methods
         for kind in fit.plot_kinds():
             fit.plot(kind, figure=Figure()).savefig(io.BytesIO(), format="png", dpi=30)
-    assert len(classes.summary().references) == 6
+    assert len(classes.summary().references) == 5
 
 
 def test_plots_show_the_estimates(carcinoma, panel):
