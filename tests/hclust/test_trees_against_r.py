@@ -39,7 +39,11 @@ def test_large_table_with_ties_is_identical(from_r, linkage):
     assert_array_equal(HClust(linkage=linkage).fit(likert(1200)).merge_, from_r["large"][linkage])
 
 
-@pytest.mark.parametrize("metric", [m.name for m in registry.metrics if m.name != "gower"])
+# These need tables of their own: see `test_gower`, and test_metrics_and_support.py.
+ELSEWHERE = ("gower", "spearman", "cosine", "hellinger", "bray", "ruzicka")
+
+
+@pytest.mark.parametrize("metric", [m.name for m in registry.metrics if m.name not in ELSEWHERE])
 def test_distances(from_r, metric):
     ours = squareform(HClust(metric=metric, p=3).fit(FEW).dissimilarities())
     tolerance = {"correlation": 1e-14, "minkowski": 1e-15}.get(metric, 0)  # pow varies by platform.
