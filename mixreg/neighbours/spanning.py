@@ -27,7 +27,11 @@ class SpanningTree(NamedTuple):
 
 
 def spanning_tree(
-    rows: Floats | Distances, min_samples: int = 1, n_jobs: int | None = None
+    rows: Floats | Distances,
+    min_samples: int = 1,
+    n_jobs: int | None = None,
+    *,
+    by_prim: bool = False,
 ) -> SpanningTree:
     """The minimum spanning tree. It does not depend on ``n_jobs``, even where lengths are tied.
 
@@ -40,6 +44,8 @@ def spanning_tree(
         the distance and the two rows' core distances. At most the number of rows.
     n_jobs : int, optional
         The number of threads; by default all cores.
+    by_prim : bool, default=False
+        Use Prim's algorithm, for its order among ties, even where a k-d tree is quicker.
 
     Returns
     -------
@@ -49,7 +55,7 @@ def spanning_tree(
     if isinstance(rows, TableDistances) and swept and rows.metric.name == "euclidean":
         rows = rows.values
     if isinstance(rows, np.ndarray):
-        ends, lengths, cores = _euclidean(rows, min_samples, n_jobs)
+        ends, lengths, cores = _euclidean(rows, min_samples, by_prim, n_jobs)
     elif isinstance(rows, TableDistances) and swept and min_samples == 1:
         cores = np.zeros(len(rows.values))
         ends, lengths = prim(rows.values, rows.sweep, cores)
@@ -69,12 +75,14 @@ def tree_helps(n: int, d: int) -> bool:
     return bool(n > max(4000, 50 * 2**d))
 
 
-def _euclidean(values: Floats, k: int, n_jobs: int | None) -> tuple[Ints, Floats, Floats]:
+def _euclidean(
+    values: Floats, k: int, by_prim: bool, n_jobs: int | None
+) -> tuple[Ints, Floats, Floats]:
     values = np.require(values, np.float64, ["C", "W"])
     tree = cache(partial(kd_tree, values, n_jobs))
     squares = np.zeros(len(values)) if k == 1 else core_squares(tree(), k, None, n_jobs)
     cores = np.sqrt(squares)
-    if not tree_helps(*values.shape):
+    if by_prim or not tree_helps(*values.shape):
         return *prim(values, pointer(sweeps.euclidean, SWEEP, "metric 'euclidean'"), cores), cores
     slots, costs = boruvka(tree(), tree().by_slot(squares, np.inf), n_jobs)
     return tree().order[slots], np.sqrt(costs), cores

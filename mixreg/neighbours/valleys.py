@@ -38,12 +38,15 @@ def clearances(values: Floats, cores: Floats, k: int, n_jobs: int | None = None)
     n = len(values)
     dimension = _dimension(values, cores, k)
     breadth = max(n / (4 * k), 1) ** (1 - 1 / dimension)
-    needed = 1 + int(np.ceil(rows_needed(k - 1, n, breadth)))
-    # A far group can have fewer rows than that. The ratio of two balls' volumes is an F variate.
+    # A far group can be too small for any count. The ratio of two balls' volumes is an F variate.
     lengths = cores * fdtri(2 * k - 2, 2 * k - 2, 1 - _CHANCE / n) ** (1 / dimension)
-    if needed <= n:
-        radii = np.sqrt(core_squares(kd_tree(values, n_jobs), needed, None, n_jobs))
-        lengths = np.minimum(lengths, radii)
+    balls, tree = {1: rows_needed(k - 1, n, breadth)}, kd_tree(values, n_jobs)
+    if values.shape[1] > 1:  # Along a line, such gaps are common by chance.
+        # A link across a gap has an empty ball of half its length. That counts as Anscombe's ⅜.
+        balls[2] = rows_needed(3 / 8, n)
+    for factor, others in balls.items():
+        if (count := 1 + int(np.ceil(others))) <= n:
+            lengths = np.minimum(lengths, factor * np.sqrt(core_squares(tree, count, None, n_jobs)))
     return np.asarray(lengths * (1 + 1e-9))  # On a grid, equal lengths differ by rounding.
 
 

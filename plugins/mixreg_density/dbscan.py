@@ -49,7 +49,8 @@ def usual_radius(points: Floats, least: int, n_jobs: int | None) -> float:
     # The margins keep neighbours on a grid from being parted or joined by rounding.
     usual = (high + 1.5 * (high - low)) * (1 + 1e-6)
     radii = np.append(usual, tree.lengths * np.where(tree.lengths < usual, 1 - 1e-6, 1 + 1e-6))
-    radii = radii[radii >= middle]
+    # Only along a line do chance gaps outgrow the usual radius.
+    radii = radii[(radii >= middle) & ((radii <= usual) | (points.shape[1] == 1))]
 
     def n_up_to(lengths: Floats) -> Ints:
         return np.searchsorted(np.sort(lengths), np.asarray(radii), "right")

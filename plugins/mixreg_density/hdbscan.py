@@ -6,17 +6,22 @@ from mixreg.arrays import Floats, Ints
 from mixreg.data.distinct import distinct_rows
 from mixreg.neighbours.kdtree import kd_tree
 from mixreg.neighbours.nearest import core_squares
-from mixreg.neighbours.spanning import spanning_tree
+from mixreg.neighbours.spanning import spanning_tree, tree_helps
 from mixreg.neighbours.valleys import clearances
 from mixreg_density.condensing import condensed, lasting_clusters
 from mixreg_density.probes import probes
 
+_MOST_FOR_PRIM = 200_000
 _FEWEST_ON_A_SCALE = 5  # Fewer distinct points are categories, not rounded measurements.
 
 
 def hdbscan(points: Floats, size: int, k: int, n_jobs: int | None) -> tuple[Ints, Floats]:
     """Each point's cluster or -1, and its strength of membership."""
     tree = spanning_tree(points, k, n_jobs)
+    # Where many links tie, as in ratings, their order decides the result. Prim's is scikit-learn's.
+    tied = np.isclose(tree.lengths, np.median(tree.lengths), 1e-9, 0).mean() > 0.1
+    if tied and tree_helps(*points.shape) and len(points) <= _MOST_FOR_PRIM:
+        tree = spanning_tree(points, k, n_jobs, by_prim=True)
     return lasting_clusters(condensed(tree, size, np.full(len(points), -np.inf)), size)
 
 

@@ -12,7 +12,7 @@ from mixreg.neighbours.valleys import rows_needed
 from mixreg_density.probes import probes, sorted_distinct
 
 _MOST_SHIFTS = 300
-_SHARES = 4, 16, 64
+_SHARES = 4, 8, 16, 64
 _FEWEST_ROWS = 5
 _NEIGHBOURS = 8
 _WAY = np.linspace(0, 1, 21)[:, None, None]
@@ -34,21 +34,28 @@ def all_modes(points: Floats, radius: float, n_jobs: int | None) -> Modes:
 
 
 def real_modes(points: Floats, n_jobs: int | None) -> Modes:
-    """Modes joined unless a real valley parts them, at the widest radius that finds most clusters.
+    """Modes joined unless a real valley parts them, at the radius that finds the most clusters.
 
-    The radii are the usual distances that hold a quarter, a 16th and a 64th of the points.
+    The radii are the usual distances that hold from a quarter to a 64th of the points. Of equals,
+    the one that parts the fewest near neighbours wins, and then the widest.
     """
     tree, distinct, found = kd_tree(points, n_jobs), sorted_distinct(points), []
     few = probes(distinct)
-    least = np.clip(len(few) // 4, 2, 1 + _FEWEST_ROWS)
-    counts = {int(max(len(few) // share, least)) for share in _SHARES}
+    least = int(np.clip(len(few) // 4, 2, 1 + _FEWEST_ROWS))
+    counts = {max(len(few) // share, least) for share in _SHARES}
     for count in sorted(counts, reverse=True):
         # The margin keeps neighbours on a grid from being lost to rounding.
         radius = float(np.median(np.sqrt(core_squares(kd_tree(few), count)))) * (1 + 1e-9)
         places, heights = _shifted(tree, distinct, radius, n_jobs)
         kept = heights >= min(heights[0], _FEWEST_ROWS)
         found.append(_joined(tree, places[kept], heights[kept], radius, n_jobs))
-    return max(found, key=lambda modes: len(np.unique(modes.tops)))
+    near = nearest_rows(kd_tree(few), least)[1]
+
+    def merit(modes: Modes) -> tuple[int, int]:
+        tops = modes.tops[nearest_modes(few, modes.places, 1)]
+        return len(np.unique(tops)), int((tops[near] == tops[:, None]).sum())
+
+    return max(found, key=merit)
 
 
 def nearest_modes(points: Floats, places: Floats, n_jobs: int | None) -> Ints:

@@ -181,8 +181,8 @@ class MeanShift(DensityClusterer):
     ----------
     bandwidth : float, optional
         The kernel's radius. By default, modes are joined unless the valley between them is deeper
-        than chance, and of the typical distances that hold a quarter, a 16th and a 64th of the
-        rows, the widest that leaves the most clusters is used.
+        than chance. Of four typical distances, which hold from a quarter to a 64th of the rows, the
+        one that leaves the most clusters is used.
     standardize : bool, default=False
         Cluster z-scores.
     n_jobs : int, optional

@@ -152,3 +152,19 @@ def test_extreme_radii_join_all_rows_or_none(d):
     assert DBSCAN(1e300).fit(x).n_clusters_ == MeanShift(1e300).fit(x).n_clusters_ == 1
     assert DBSCAN(1e-300).fit(x).n_clusters_ == 0
     assert MeanShift(1e-30).fit(x).n_clusters_ == 40
+
+
+def test_on_long_ratings_hdbscan_takes_ties_in_scikit_learns_order():
+    x = apart(4500, 4, 3, 0).round()
+    assert_array_equal(
+        hdbscan(x, 200, 15, 1)[0], cluster.HDBSCAN(200, 15, copy=True).fit_predict(x)
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_small_groups_with_empty_space_between_them_are_found(method):
+    groups = np.arange(72) % 4
+    for seed in range(3):
+        noise = np.random.default_rng(seed).normal(size=(72, 2))
+        labels = method().fit_predict(9 * np.column_stack(np.divmod(groups, 2)) + noise)
+        assert adjusted_rand_score(groups, labels) > 0.9
