@@ -37,7 +37,7 @@ def real_modes(points: Floats, n_jobs: int | None) -> Modes:
     """Modes joined unless a real valley parts them, at the radius that finds the most clusters.
 
     The radii are the usual distances that hold from a quarter to a 64th of the points. Of equals,
-    the one that parts the fewest near neighbours wins, and then the widest.
+    the widest wins, unless it parts clearly more points from their near neighbours.
     """
     tree, distinct, found = kd_tree(points, n_jobs), sorted_distinct(points), []
     few = probes(distinct)
@@ -50,12 +50,11 @@ def real_modes(points: Floats, n_jobs: int | None) -> Modes:
         kept = heights >= min(heights[0], _FEWEST_ROWS)
         found.append(_joined(tree, places[kept], heights[kept], radius, n_jobs))
     near = nearest_rows(kd_tree(few), least)[1]
-
-    def merit(modes: Modes) -> tuple[int, int]:
-        tops = modes.tops[nearest_modes(few, modes.places, 1)]
-        return len(np.unique(tops)), int((tops[near] == tops[:, None]).sum())
-
-    return max(found, key=merit)
+    labels = [modes.tops[nearest_modes(few, modes.places, 1)] for modes in found]
+    sizes = np.array([len(np.unique(each)) for each in labels])
+    parted = np.array([(each[near] != each[:, None]).any(axis=1).sum() for each in labels])
+    parted = np.where(sizes == sizes.max(), parted, np.inf)
+    return found[np.argmax(parted < rows_needed(parted.min(), len(few)))]
 
 
 def nearest_modes(points: Floats, places: Floats, n_jobs: int | None) -> Ints:
