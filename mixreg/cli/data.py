@@ -181,7 +181,8 @@ def prepare(
     chosen = choose_columns(
         source, columns=columns, reserved=others, names=names, text=text, categorical=categorical
     )
-    X, notes = chosen.data, [*source.notes, *(chosen.notes() if note_columns else ())]
+    in_roles = others.keys() - excluded
+    X, notes = chosen.data, [*source.notes, *(chosen.notes(in_roles) if note_columns else ())]
     table = _with_groups(source, jobs, labels).set_axis(X.index)
     arguments: dict[str, Any] = {
         key: table[each[0] if len(each) == 1 else each] for key, each in named.items()

@@ -1,7 +1,7 @@
 """Which columns are measurements, which name the rows, and which are set aside."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,14 +30,17 @@ class Selection:
     unused: dict[str, str]
     """Each other column, and why it is not used."""
 
-    def notes(self) -> list[str]:
-        """What was used and what was not."""
-        by_reason: dict[str, list[str]] = {}
+    def notes(self, in_roles: Container[str] = ()) -> list[str]:
+        """What was used and what was not. Columns ``in_roles``, such as weights, stand apart."""
+        lines: dict[str, dict[str, list[str]]] = {"In other roles": {}, "Not used": {}}
         for name, reason in self.unused.items():
-            by_reason.setdefault(reason, []).append(name)
-        unused = "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
-        used = f"Columns used: {listed(self.data.columns)}."
-        return [used, f"Not used: {unused}."] if unused else [used]
+            line = lines["In other roles" if name in in_roles else "Not used"]
+            line.setdefault(reason, []).append(name)
+        notes = [f"Columns used: {listed(self.data.columns)}."]
+        for heading, line in lines.items():
+            if parts := [f"{listed(names)} ({reason})" for reason, names in line.items()]:
+                notes.append(f"{heading}: {'; '.join(parts)}.")
+        return notes
 
 
 def find_columns(table: pd.DataFrame, words: Iterable[str]) -> list[str]:

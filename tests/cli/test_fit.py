@@ -193,3 +193,10 @@ def test_a_method_without_weights_says_so(cli):
     status, _, errors = cli("fit", "hclust", "faithful", "--weights", "waiting")
     assert status == 2
     assert "HClust takes no weights" in errors
+
+
+def test_weights_are_not_called_unused(cli):
+    words = "fit kmeans USArrests -k 2 --weights UrbanPop --exclude Rape"
+    out = cli(*words.split())[1]
+    assert "In other roles: UrbanPop (weights)." in out
+    assert "Rape (excluded)" in out.split("Not used:")[1]
