@@ -14,7 +14,7 @@ from mixreg.assessment.contenders import Contender
 from mixreg.assessment.estimators import copy_of, fitted_numbers, is_tree
 from mixreg.assessment.indices import adjusted_rand_of_numbers, silhouette_widths, variance_ratio
 from mixreg.assessment.recommendation import Choice, merit, ranked
-from mixreg.assessment.resampling import STABLE, similarities
+from mixreg.assessment.resampling import DISSOLVED, STABLE, similarities
 from mixreg.assessment.separation import LEAST_GROUP, Separation, Terrain
 from mixreg.assessment.space import Space, leading_axes, unrounded
 from mixreg.assessment.structure import excess_tightness
@@ -86,13 +86,17 @@ class Contest:
         index = pd.MultiIndex.from_tuples(keys, names=["method", "k"])
         table = pd.DataFrame([self._row(key, distances) for key in keys], index)
         table = table.assign(excess=np.nan, stability=np.nan, unstable=0, samples=0)
-        if (merit(table["groups"], index.get_level_values("k")) <= 0).all():
-            self._add_excess(table, k_means)
         waiting, resampled = list(ranked(table).groupby("method").head(1).index), set()
         while waiting:  # A leader that proves unstable falls back, and the next is then tried.
             for key in waiting:
                 self._add_stability(table, key, samples[:FIRST_SAMPLES])
             resampled.update(waiting)
+            # A lone valley that resampling removes was a run of chance gaps.
+            fleeting = (table["groups"] == 2) & (table["stability"] <= DISSOLVED)
+            table.loc[fleeting, ["groups", "valley"]] = 1, np.nan
+            merits = merit(table["groups"], index.get_level_values("k"))
+            if (merits <= 0).all() and table["excess"].isna().all():
+                self._add_excess(table, k_means)
             waiting = [] if (best := ranked(table).index[0]) in resampled else [best]
         if len(samples) > FIRST_SAMPLES:
             self._add_stability(table, best, samples)

@@ -104,9 +104,11 @@ def valley_between(one: Floats, other: Floats) -> float:
     if rows.shape[1] == 1:  # The border is a point, and a chance gap could be all of it.
         return _straight_valley(rows, side)
     one, other = rows[: len(one)], rows[len(one) :]
+    # A longer border has more chance gaps to wind through, so it needs a coarser look.
+    k = min(max(_NEAREST, round(len(rows) ** 0.5 / 8)), len(one) - 1, len(other) - 1)
     queries = np.vstack([rows, one.mean(axis=0), other.mean(axis=0)])
     (to_one, in_one), (to_other, in_other) = (
-        nearest_rows(kd_tree(part, 1), _NEAREST + 1, queries, 1) for part in (one, other)
+        nearest_rows(kd_tree(part, 1), k + 1, queries, 1) for part in (one, other)
     )
     first, second = slice(len(one)), slice(len(one), len(rows))
     within = np.vstack([to_one[first], to_other[second]])[:, 1:]
@@ -116,7 +118,7 @@ def valley_between(one: Floats, other: Floats) -> float:
     # The narrowest pass, by mutual reachability, so that one stray row does not bridge a valley.
     width = np.maximum(across, np.maximum(reach[:, None], reach[partners])).min()
     along_border = _border_valley(side * (across - within).mean(axis=1), width)
-    centres = to_one[-2, _NEAREST - 1], to_other[-1, _NEAREST - 1]
+    centres = to_one[-2, k - 1], to_other[-1, k - 1]
     if (centres > _HOLLOW * np.array([np.median(reach[first]), np.median(reach[second])])).any():
         return along_border
     return max(along_border, _straight_valley(rows, side))

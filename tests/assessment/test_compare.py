@@ -154,6 +154,12 @@ def test_structureless_data_have_no_clusters(cloud):
     assert result.reason.startswith("Found no clusters")
 
 
+def test_a_border_through_chance_gaps_is_no_valley():
+    for seed in range(8):
+        X = np.random.default_rng(seed).random((5000, 2))
+        assert Terrain(X).separation(mixreg.Genie(2).fit(X).labels_ + 1).groups == 1
+
+
 def test_a_loose_split_gains_nothing_from_one_that_cuts_off_outliers():
     random = np.random.default_rng(1)
     X = random.normal(size=(80, 90)) * np.exp(0.5 * random.normal(size=(80, 1)))
