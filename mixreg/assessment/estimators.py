@@ -15,7 +15,7 @@ from mixreg.data.inputs import as_frame, numeric_values
 from mixreg.distances.clusterer import MetricSetting, Source, distances_of
 from mixreg.distances.matrices import refuse_distances
 from mixreg.errors import InputError
-from mixreg.mixture.people import People
+from mixreg.mixture.estimators.people import People
 
 
 def settings_of(estimator: Any) -> dict[str, Any]:

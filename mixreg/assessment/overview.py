@@ -29,7 +29,7 @@ from mixreg.data.inputs import numeric_values
 from mixreg.data.sampling import sample_rows
 from mixreg.distances.clusterer import PRECOMPUTED, MetricSetting, distances_of
 from mixreg.distances.condensed import square
-from mixreg.mixture.people import People
+from mixreg.mixture.estimators.people import People
 from mixreg.references import resolve
 from mixreg.settings import choice
 from mixreg.storage.z_scored import ZScored

@@ -9,7 +9,7 @@ import pandas as pd
 from mixreg.arrays import Floats, Ints
 from mixreg.assessment.estimators import on_rows
 from mixreg.base import Estimator
-from mixreg.mixture.base import BaseMixture
+from mixreg.mixture.estimators.base import BaseMixture
 
 # Two equal normal groups reach these at 3.3, 2.3 and 1.3 standard deviations apart.
 _STRENGTHS = ((0.9, "well"), (0.75, "reasonably"), (0.5, "weakly"), (-np.inf, "hardly"))

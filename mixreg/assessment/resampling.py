@@ -21,7 +21,7 @@ from mixreg.base import Estimator
 from mixreg.compute.parallel import map_threads
 from mixreg.data.inputs import as_frame
 from mixreg.errors import InputError
-from mixreg.mixture.fitted import FittedClasses
+from mixreg.mixture.estimators.fitted import FittedClasses
 from mixreg.rrandom import Seed, random_stream
 from mixreg.settings import repeats
 from mixreg.summary import Summary

@@ -11,9 +11,9 @@ import numpy as np
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
 from mixreg.inference.criteria import criteria_row
+from mixreg.mixture.analyses.resampling import Effort, Fit, likelihood_ratio_test
 from mixreg.mixture.em import NoFit
 from mixreg.mixture.model import Model
-from mixreg.mixture.resampling import Effort, Fit, likelihood_ratio_test
 from mixreg.mixture.search import CLEAR_GAIN, MOST_SEARCHED, Cell, Search
 from mixreg.mixture.starts import Maximum, maximise
 

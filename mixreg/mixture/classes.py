@@ -16,9 +16,11 @@ from mixreg.data.inputs import as_frame
 from mixreg.errors import InputError
 from mixreg.inference import logit
 from mixreg.inference.three_step import METHODS
-from mixreg.mixture import groups, information, related, roles
+from mixreg.mixture.analyses import groups, related
 from mixreg.mixture.choosing import Candidate, Choice, Settings
-from mixreg.mixture.fitted import FittedClasses
+from mixreg.mixture.errors import information
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.fitted import FittedClasses
 from mixreg.references import Reference
 from mixreg.settings import (
     choice,
@@ -55,7 +57,9 @@ class ClassMixture(FittedClasses):
         results="aic_ entropy_ criteria_ n_used_ n_starts_ weight_errors_",
         rows="posteriors_ row_weights_ design_",
     )
-    plots: ClassVar[Mapping[str, Reference]] = {"criteria": "mixreg.mixture.plots:criteria"}
+    plots: ClassVar[Mapping[str, Reference]] = {
+        "criteria": "mixreg.mixture.estimators.plots:criteria"
+    }
 
     n_init: int | None
     bootstrap: int

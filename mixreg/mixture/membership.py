@@ -10,7 +10,7 @@ from scipy import special
 from mixreg.arrays import Floats, Ints
 from mixreg.inference import logit
 from mixreg.inference.wald import standard_errors
-from mixreg.mixture.information import ClassUncertainty, Uncertainty
+from mixreg.mixture.errors.information import ClassUncertainty, Uncertainty
 from mixreg.mixture.layout import LEAST
 from mixreg.mixture.model import Coded, Model, draw
 

@@ -11,8 +11,8 @@ import numpy as np
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
-from mixreg.mixture import information
 from mixreg.mixture.em import Anderson, Iterate, NoFit, em
+from mixreg.mixture.errors import information
 from mixreg.mixture.layout import Layout
 from mixreg.mixture.starts import GAIN, STEPS, Runs, maximise
 
@@ -187,7 +187,7 @@ class Model(ABC, Generic[Coded]):
                 point[:] = now.point
                 state[:] = now.loglik, gain(before, now), state[STEPS] + now.n_iter
 
-    # Resampling: see `mixreg.mixture.resampling.Refittable`.
+    # Resampling: see `mixreg.mixture.analyses.resampling.Refittable`.
 
     def simulate(self, point: Floats, generator: np.random.Generator, count: int) -> list[Coded]:
         n, tables = max(1, round(self.weights.sum())), []

@@ -11,8 +11,8 @@ import pandas as pd
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.limits import require_memory
+from mixreg.mixture.errors.louis import Differentiable
 from mixreg.mixture.layout import REAL, Layout
-from mixreg.mixture.louis import Differentiable
 from mixreg.mixture.membership import Membership
 from mixreg.mixture.model import Rows
 

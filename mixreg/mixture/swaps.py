@@ -13,7 +13,7 @@ import numpy as np
 from mixreg.arrays import Floats
 from mixreg.mixture.choosing import Settings, from_random_starts
 from mixreg.mixture.em import NoFit
-from mixreg.mixture.louis import Differentiable
+from mixreg.mixture.errors.louis import Differentiable
 from mixreg.mixture.starts import FEWEST_CONTINUED, SAME_MAXIMUM, Maximum, maximise
 
 _MOST_UNITS = 5000

@@ -21,8 +21,8 @@ from mixreg.data.chunks import sample_positions
 from mixreg.data.inputs import as_frame, is_chunked
 from mixreg.data.missing_codes import codes_in_frame, refuse_codes
 from mixreg.limits import require_memory
-from mixreg.mixture import roles
 from mixreg.mixture.choosing import Settings
+from mixreg.mixture.estimators import roles
 from mixreg.mixture.product import Block, Table
 from mixreg.mixture.starts import Maximum, maximise
 from mixreg_families.base import is_count

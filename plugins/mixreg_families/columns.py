@@ -14,10 +14,10 @@ from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import numeric_values
 from mixreg.data.sampling import sample_rows
 from mixreg.mixture.choosing import Settings
+from mixreg.mixture.estimators.measurement import Measurement
+from mixreg.mixture.estimators.weights import counted
 from mixreg.mixture.families import coding_of
-from mixreg.mixture.measurement import Measurement
 from mixreg.mixture.product import Block, Table
-from mixreg.mixture.weights import counted
 from mixreg.settings import whole_number
 from mixreg_families import automatic
 from mixreg_families.plan import AUTO, Plan

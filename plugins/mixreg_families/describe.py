@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mixreg import Summary
-from mixreg.mixture import summaries
-from mixreg.mixture.measurement import Measurement, add_estimates
+from mixreg.mixture.estimators import summaries
+from mixreg.mixture.estimators.measurement import Measurement, add_estimates
 from mixreg.words import joined, listed
 from mixreg_families.automatic import STRONG
 from mixreg_families.ordinal import Ordinal

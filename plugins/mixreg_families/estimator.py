@@ -16,8 +16,8 @@ from mixreg.data.inputs import is_chunked
 from mixreg.distances.matrices import refuse_distances
 from mixreg.mixture.choosing import Settings
 from mixreg.mixture.classes import ClassMixture
-from mixreg.mixture.information import Uncertainty
-from mixreg.mixture.measurement import Measurement, limits
+from mixreg.mixture.errors.information import Uncertainty
+from mixreg.mixture.estimators.measurement import Measurement, limits
 from mixreg.mixture.product import Block, Product, Table
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
@@ -199,7 +199,7 @@ class Mixture(ClassMixture, ChunkedClusterer):
         table.loc[[*self._limits()], ["estimate", "se", "lower", "upper"]] = np.nan
         return table
 
-    # For other estimators: see `mixreg.mixture.measurement.Measurer`.
+    # For other estimators: see `mixreg.mixture.estimators.measurement.Measurer`.
 
     def _measure(self, frame: pd.DataFrame, weights: Floats) -> Measurement:
         self.notes_ = []

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mixreg.mixture.plots import draw_estimates
+from mixreg.mixture.estimators.plots import draw_estimates
 from mixreg.plots.contenders import show_contenders
 from mixreg.plots.scatter import chosen_columns
 from mixreg.plots.style import cluster_colour, cluster_label, cluster_marker, literal

@@ -10,8 +10,9 @@ from mixreg import InputError, Summary, registry
 from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import numeric_values
 from mixreg.inference import citations
-from mixreg.mixture import related, summaries
+from mixreg.mixture.analyses import related
 from mixreg.mixture.classes import MOST_IN_COVARIANCE
+from mixreg.mixture.estimators import summaries
 from mixreg.mixture.search import CLEAR_GAIN
 from mixreg.words import counted
 from mixreg_gmm.analyses.modes import Landscape

@@ -16,9 +16,10 @@ from mixreg.data.determined import determined_columns
 from mixreg.data.inputs import as_frame, is_chunked, sample_weights
 from mixreg.inference import ThreeStep
 from mixreg.inference.survey import Survey
-from mixreg.mixture import resampling, roles
-from mixreg.mixture.base import BaseMixture
-from mixreg.mixture.lmr import Nested
+from mixreg.mixture.analyses import resampling
+from mixreg.mixture.analyses.lmr import Nested
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.base import BaseMixture
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import repeats

@@ -11,12 +11,12 @@ from mixreg.arrays import Bools, Floats, Ints
 from mixreg.data.inputs import as_frame, values_and_ranges
 from mixreg.data.missing_codes import codes_in, refuse_codes
 from mixreg.distances.matrices import refuse_distances
-from mixreg.mixture import roles
-from mixreg.mixture.by_person import PersonMixture
 from mixreg.mixture.choosing import Candidate, Settings
-from mixreg.mixture.information import Uncertainty
+from mixreg.mixture.errors.information import Uncertainty
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.by_person import PersonMixture
+from mixreg.mixture.estimators.people import People
 from mixreg.mixture.model import Rows
-from mixreg.mixture.people import People
 from mixreg.settings import choice, whole_number
 from mixreg_growth import reading, results
 from mixreg_growth.curves import OfCurves

@@ -12,7 +12,7 @@ from mixreg import InputError, Schema, Summary
 from mixreg.arrays import Floats, Ints
 from mixreg.data import variables
 from mixreg.data.inputs import as_frame
-from mixreg.mixture import roles
+from mixreg.mixture.estimators import roles
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg_growth import results

@@ -12,9 +12,9 @@ from mixreg import InputError
 from mixreg.arrays import Floats, Ints
 from mixreg.data import variables
 from mixreg.data.inputs import describe_row, numeric_values
-from mixreg.mixture import roles
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.people import People
 from mixreg.mixture.families import require_in_range
-from mixreg.mixture.people import People
 from mixreg.mixture.responses import successes, two_answers
 from mixreg.words import counted, listed
 from mixreg_growth.visits import Visits

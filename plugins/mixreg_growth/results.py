@@ -8,7 +8,8 @@ import pandas as pd
 from mixreg import Summary
 from mixreg.arrays import Floats
 from mixreg.inference.wald import standard_errors
-from mixreg.mixture import information, summaries
+from mixreg.mixture.errors import information
+from mixreg.mixture.estimators import summaries
 from mixreg.mixture.layout import POSITIVE, REAL, intervals
 from mixreg_growth.curves import OfCurves
 from mixreg_growth.discrete import Discrete

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from mixreg.arrays import Floats, Ints
-from mixreg.mixture.people import gathered, spans
+from mixreg.mixture.estimators.people import gathered, spans
 
 
 @dataclass(frozen=True)

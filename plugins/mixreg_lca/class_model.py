@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mixreg.arrays import Floats, Ints
-from mixreg.mixture.information import Uncertainty
+from mixreg.mixture.errors.information import Uncertainty
 from mixreg.mixture.membership import ClassModel
 from mixreg_lca.model import PackedModel
 from mixreg_lca.patterns import Patterns

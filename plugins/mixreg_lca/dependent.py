@@ -11,7 +11,7 @@ from scipy.linalg import block_diag
 
 from mixreg.arrays import Floats, Ints
 from mixreg.errors import InputError
-from mixreg.mixture.information import ClassUncertainty
+from mixreg.mixture.errors.information import ClassUncertainty
 from mixreg.mixture.model import Model
 from mixreg.settings import one_or_several
 from mixreg_lca.class_model import PackedClasses

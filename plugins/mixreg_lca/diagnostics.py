@@ -9,7 +9,7 @@ import pandas as pd
 from mixreg.arrays import Floats
 from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
-from mixreg.mixture.information import CELLS_AT_ONCE
+from mixreg.mixture.errors.information import CELLS_AT_ONCE
 from mixreg.mixture.model import Model
 from mixreg_lca.patterns import Patterns
 

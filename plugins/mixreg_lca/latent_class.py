@@ -15,7 +15,7 @@ from mixreg.data import variables
 from mixreg.errors import InputError
 from mixreg.inference.wald import standard_errors
 from mixreg.mixture.choosing import Candidate, Settings
-from mixreg.mixture.information import Uncertainty, differences
+from mixreg.mixture.errors.information import Uncertainty, differences
 from mixreg.references import Reference
 from mixreg.rrandom import Seed
 from mixreg.settings import choice

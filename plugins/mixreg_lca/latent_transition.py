@@ -17,9 +17,10 @@ from mixreg.data.inputs import describe_row, has_column_names
 from mixreg.errors import InputError
 from mixreg.inference import ThreeStep
 from mixreg.inference.three_step import METHODS
-from mixreg.mixture import groups, related, roles
+from mixreg.mixture.analyses import groups, related
 from mixreg.mixture.choosing import Settings
-from mixreg.mixture.fitted import LABELS, Label
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.fitted import LABELS, Label
 from mixreg.mixture.layout import intervals
 from mixreg.references import Reference
 from mixreg.rrandom import Seed

@@ -15,8 +15,8 @@ import numpy as np
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.compute.compiled import kernel
 from mixreg.limits import require_memory
-from mixreg.mixture import information
 from mixreg.mixture.em import NoFit
+from mixreg.mixture.errors import information
 from mixreg.mixture.layout import REAL, Layout
 from mixreg.mixture.model import Model, draw
 from mixreg.mixture.starts import Runs

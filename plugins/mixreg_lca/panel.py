@@ -13,10 +13,11 @@ from mixreg.data.inputs import STACKED_WAVES, as_frame
 from mixreg.errors import InputError
 from mixreg.inference import logit
 from mixreg.limits import require_memory
-from mixreg.mixture import resampling, roles
-from mixreg.mixture.measurement import Measurement, Measurer, measurer
+from mixreg.mixture.analyses import resampling
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.measurement import Measurement, Measurer, measurer
+from mixreg.mixture.estimators.weights import counted
 from mixreg.mixture.product import Block, Table
-from mixreg.mixture.weights import counted
 from mixreg_lca import items, panel_covariates
 from mixreg_lca.base import CategoricalMixture
 from mixreg_lca.block_chain import BlockChain, Panel

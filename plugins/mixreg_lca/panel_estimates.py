@@ -9,9 +9,9 @@ import pandas as pd
 from mixreg.arrays import Floats
 from mixreg.inference import StepThree, logit
 from mixreg.inference.wald import standard_errors, wald_test
-from mixreg.mixture import measurement
-from mixreg.mixture.fitted import Label
-from mixreg.mixture.information import Uncertainty
+from mixreg.mixture.errors.information import Uncertainty
+from mixreg.mixture.estimators import measurement
+from mixreg.mixture.estimators.fitted import Label
 
 if TYPE_CHECKING:
     from mixreg_lca.latent_transition import LatentTransition

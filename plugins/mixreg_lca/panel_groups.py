@@ -9,9 +9,9 @@ import pandas as pd
 
 from mixreg.arrays import Floats
 from mixreg.inference.wald import standard_errors
-from mixreg.mixture.fitted import label_index
-from mixreg.mixture.groups import ClassRefits, Fitted, Groups
-from mixreg.mixture.information import differences
+from mixreg.mixture.analyses.groups import ClassRefits, Fitted, Groups
+from mixreg.mixture.errors.information import differences
+from mixreg.mixture.estimators.fitted import label_index
 from mixreg.mixture.layout import intervals
 from mixreg_lca.panel_estimates import labels
 

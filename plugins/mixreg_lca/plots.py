@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from mixreg.arrays import Floats
-from mixreg.mixture.plots import draw_estimates
+from mixreg.mixture.estimators.plots import draw_estimates
 from mixreg.plots.scatter import chosen_columns
 from mixreg.plots.style import class_title, cluster_colour, cluster_label, literal
 from mixreg.settings import choice

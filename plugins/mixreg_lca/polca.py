@@ -10,7 +10,7 @@ from mixreg.errors import InputError
 from mixreg.inference.logit import curvature
 from mixreg.mixture.choosing import Settings
 from mixreg.mixture.em import Iterate, NoFit, em
-from mixreg.mixture.information import pseudo_inverse
+from mixreg.mixture.errors.information import pseudo_inverse
 from mixreg.mixture.starts import Maximum
 from mixreg.rrandom import RRandom
 from mixreg_lca.class_model import PackedClasses

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mixreg.mixture import summaries
+from mixreg.mixture.estimators import summaries
+from mixreg.mixture.estimators.measurement import add_estimates
 from mixreg.mixture.layout import BOUNDARY
-from mixreg.mixture.measurement import add_estimates
 from mixreg.summary import Summary
 from mixreg.words import counted, joined
 

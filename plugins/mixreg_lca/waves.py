@@ -12,8 +12,8 @@ from mixreg.arrays import Ints
 from mixreg.data import variables
 from mixreg.data.inputs import describe_row
 from mixreg.errors import InputError
-from mixreg.mixture import roles
-from mixreg.mixture.people import People
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.people import People
 from mixreg.settings import is_whole, one_or_several, whole_number
 
 Layout: TypeAlias = dict[Any, dict[Any, Any]]

@@ -14,11 +14,11 @@ from mixreg.compute.parallel import one_blas_thread
 from mixreg.data import variables
 from mixreg.data.inputs import as_frame
 from mixreg.distances.matrices import refuse_distances
-from mixreg.mixture import roles
 from mixreg.mixture.choosing import Candidate, Settings
 from mixreg.mixture.em import NoFit
-from mixreg.mixture.information import Uncertainty
-from mixreg.mixture.people import People
+from mixreg.mixture.errors.information import Uncertainty
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.people import People
 from mixreg.mixture.responses import RESPONSES, two_answers
 from mixreg.mixture.starts import Maximum, maximise
 from mixreg.mixture.swaps import with_swaps

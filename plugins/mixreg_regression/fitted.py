@@ -14,9 +14,9 @@ from mixreg.data import variables
 from mixreg.data.inputs import as_frame, has_column_names
 from mixreg.inference import logit
 from mixreg.limits import require_memory
-from mixreg.mixture import roles
-from mixreg.mixture.by_person import PersonMixture
-from mixreg.mixture.people import People, gathered
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.by_person import PersonMixture
+from mixreg.mixture.estimators.people import People, gathered
 from mixreg.mixture.responses import RESPONSES, Response
 from mixreg.rrandom import Seed
 from mixreg.settings import whole_number

@@ -11,8 +11,8 @@ from scipy import special
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.limits import require_memory
 from mixreg.mixture.em import NoFit
+from mixreg.mixture.errors.louis import Differentiable
 from mixreg.mixture.layout import LEAST, POSITIVE, REAL
-from mixreg.mixture.louis import Differentiable
 from mixreg.mixture.responses import BINOMIAL, NORMAL, Response
 from mixreg.mixture.starts import GAIN, LOGLIK, Runs
 from mixreg_regression.layout import Whitened

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from mixreg.arrays import Bools, Floats, Ints
 from mixreg.compute import lanes
+from mixreg.mixture.estimators.people import spans
 from mixreg.mixture.model import Rows
-from mixreg.mixture.people import spans
 from mixreg.mixture.responses import Response
 
 

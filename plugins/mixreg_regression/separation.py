@@ -5,7 +5,7 @@ import numpy as np
 from mixreg import InputError
 from mixreg.arrays import Floats
 from mixreg.mixture.choosing import Candidate
-from mixreg.mixture.information import Uncertainty
+from mixreg.mixture.errors.information import Uncertainty
 from mixreg.mixture.starts import maximise
 from mixreg.words import listed
 from mixreg_regression.formulas import INTERCEPT

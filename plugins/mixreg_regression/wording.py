@@ -6,7 +6,7 @@ import numpy as np
 
 from mixreg import Summary
 from mixreg.inference.wald import two_sided_p
-from mixreg.mixture import summaries
+from mixreg.mixture.estimators import summaries
 from mixreg.words import counted, joined
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import mixreg
-from mixreg.mixture import lmr
-from mixreg.mixture.base import BaseMixture
-from mixreg.mixture.resampling import likelihood_ratio_test
+from mixreg.mixture.analyses import lmr
+from mixreg.mixture.analyses.resampling import likelihood_ratio_test
+from mixreg.mixture.estimators.base import BaseMixture
 from mixreg.references import resolve
 
 N = 400

@@ -7,7 +7,7 @@ from scipy import stats
 
 import mixreg
 from mixreg import GrowthMixture, InputError, LatentClass, Mclust, Mixture
-from mixreg.mixture.lmr import upper_tail
+from mixreg.mixture.analyses.lmr import upper_tail
 from mixreg.mixture.model import Model
 
 

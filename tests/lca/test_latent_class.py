@@ -10,7 +10,8 @@ from scipy.stats import chi2_contingency
 
 from mixreg import InputError, LatentClass
 from mixreg.datasets import load
-from mixreg.mixture import information, starts
+from mixreg.mixture import starts
+from mixreg.mixture.errors import information
 from mixreg_lca import items
 from mixreg_lca.class_model import PackedClasses
 from mixreg_lca.patterns import Patterns

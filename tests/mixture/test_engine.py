@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from mixreg import InputError, LatentClass, Mixture, datasets
 from mixreg.mixture.em import Anderson, em
-from mixreg.mixture.information import Uncertainty
+from mixreg.mixture.errors.information import Uncertainty
+from mixreg.mixture.estimators.weights import counted
 from mixreg.mixture.model import Model
 from mixreg.mixture.product import Product
 from mixreg.mixture.search import Cell, Search
 from mixreg.mixture.starts import maximise
-from mixreg.mixture.weights import counted
 from mixreg_families.blocks import Poisson
 
 

@@ -33,6 +33,13 @@ RUNS = {
     "latent": "fit latentclass carcinoma -k 3",
     "lda": "fit lda iris --labels Species",
     "search": "fit mclust diabetes",
+    "genie": "fit genie faithful -k 2",
+    "growth": "fit growthmixture ChickWeight --outcome weight --id Chick --time Time -k 2",
+    "hdbscan": "fit hdbscan faithful --standardize",
+    "mixed": "fit mixture faithful -k 1-2",
+    "named": "fit latentprofile faithful -k 2 --class-names Long Short",
+    "pam": "fit pam USArrests -k 4 --metric manhattan --standardize",
+    "regression": "fit regressionmixture NPreg --formula yn~x+I(x^2) -k 2",
 }
 
 
@@ -72,6 +79,9 @@ def write_models(folder):
     model = mixreg.LatentTransition(2, families="auto")
     fit = partial(model.fit, table, covariates="age", transition_covariates="age")
     write_model(folder / "LatentTransition-families.mixreg", fit, table)
+    geyser = mixreg.datasets.load("faithful")
+    named = mixreg.Mclust(2).fit(geyser).name_classes(["Long", "Short"])
+    write_model(folder / "Mclust-named.mixreg", lambda: named, geyser)
 
 
 def write_model(path, fitted, table):

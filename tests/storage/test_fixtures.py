@@ -33,9 +33,7 @@ FOR_SUBCLASSES = {
 def test_every_method_has_a_fixture_from_this_release():
     methods = mixreg.registry.methods
     ours = {method.name for method in methods if methods.provider(method.name) == "mixreg"}
-    # A new method's files go in the folder of the release that is being prepared.
-    folders = {FIXTURES / mixreg.__version__, max(FIXTURES.glob("*.*.*"))}
-    saved = {path.stem for folder in folders for path in folder.glob("*.mixreg")}
+    saved = {path.stem for path in (FIXTURES / mixreg.__version__).glob("*.mixreg")}
     assert not ours - saved, "Run python tests/storage/make_fixtures.py, and commit its files."
 
 

@@ -21,7 +21,7 @@ from mixreg.arrays import Floats
 from mixreg.compute.parallel import stop_if_cancelled
 from mixreg.inference.survey import Survey
 from mixreg.mixture.em import NoFit
-from mixreg.mixture.linearised import Linearised
+from mixreg.mixture.errors.linearised import Linearised
 from mixreg_gmm.analyses.parts import Parts, Shared, pooled
 from mixreg_gmm.em import full_covariances
 from mixreg_gmm.kernels.strips import Evaluation, Strips

@@ -8,7 +8,7 @@ import pandas as pd
 from mixreg.arrays import Floats
 from mixreg.inference.wald import standard_errors
 from mixreg.mixture import layout
-from mixreg.mixture.linearised import Linearised
+from mixreg.mixture.errors.linearised import Linearised
 from mixreg_gmm.model import Gaussians
 from mixreg_gmm.state import Parameters
 

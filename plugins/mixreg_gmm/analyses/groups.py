@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mixreg.arrays import Ints
+from mixreg.mixture.analyses.groups import Fitted, Groups
 from mixreg.mixture.em import em
-from mixreg.mixture.groups import Fitted, Groups
 from mixreg.mixture.layout import intervals
 from mixreg_gmm.analyses import estimates
 from mixreg_gmm.analyses.errors import Supplemented
@@ -23,7 +23,7 @@ _GAIN = 1e-6
 
 
 class GaussianRefits:
-    """The `Refits` of `mixreg.mixture.groups`."""
+    """The `Refits` of `mixreg.mixture.analyses.groups`."""
 
     def __init__(self, fit: "Mclust", model: Gaussians, start: Parameters) -> None:
         self.fit, self.model, self.start = fit, model, start

@@ -13,8 +13,9 @@ from sklearn.base import clone
 from mixreg import CovarianceModel, InputError
 from mixreg.arrays import Floats
 from mixreg.inference import ThreeStep, criteria_row, criteria_table
-from mixreg.mixture import groups, lmr, related, resampling, roles, summaries
+from mixreg.mixture.analyses import groups, lmr, related, resampling
 from mixreg.mixture.em import NoFit
+from mixreg.mixture.estimators import roles, summaries
 from mixreg_gmm import choices
 from mixreg_gmm.analyses.errors import Supplemented
 from mixreg_gmm.analyses.groups import GaussianRefits

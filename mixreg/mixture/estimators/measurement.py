@@ -7,8 +7,8 @@ import pandas as pd
 
 from mixreg import registry
 from mixreg.arrays import Floats, Ints
+from mixreg.mixture.estimators.summaries import short
 from mixreg.mixture.product import Block
-from mixreg.mixture.summaries import short
 from mixreg.references import resolve
 from mixreg.summary import Summary
 from mixreg.words import joined

@@ -17,12 +17,13 @@ from mixreg.errors import InputError
 from mixreg.inference import ThreeStep, logit
 from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
-from mixreg.mixture import information, resampling
-from mixreg.mixture.base import BaseMixture
+from mixreg.mixture.analyses import resampling
+from mixreg.mixture.analyses.lmr import Nested
 from mixreg.mixture.choosing import Choice, Settings
-from mixreg.mixture.information import Uncertainty
+from mixreg.mixture.errors import information
+from mixreg.mixture.errors.information import Uncertainty
+from mixreg.mixture.estimators.base import BaseMixture
 from mixreg.mixture.layout import intervals
-from mixreg.mixture.lmr import Nested
 from mixreg.mixture.starts import tally_maxima
 from mixreg.rrandom import Seed
 from mixreg.settings import whole_number

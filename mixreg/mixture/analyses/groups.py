@@ -12,16 +12,16 @@ from mixreg.data import variables
 from mixreg.errors import InputError
 from mixreg.inference import logit
 from mixreg.inference.survey import Survey
-from mixreg.mixture import roles
 from mixreg.mixture.em import NoFit
-from mixreg.mixture.information import Uncertainty
+from mixreg.mixture.errors.information import Uncertainty
+from mixreg.mixture.estimators import roles
 from mixreg.mixture.layout import intervals
 from mixreg.mixture.model import Model
 from mixreg.mixture.starts import maximise
 
 if TYPE_CHECKING:
-    from mixreg.mixture.base import BaseMixture
-    from mixreg.mixture.fitted import FittedClasses
+    from mixreg.mixture.estimators.base import BaseMixture
+    from mixreg.mixture.estimators.fitted import FittedClasses
 
 
 @dataclass(frozen=True)

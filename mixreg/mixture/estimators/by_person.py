@@ -11,7 +11,7 @@ from mixreg.arrays import Bools, Floats, Ints
 from mixreg.inference import logit
 from mixreg.mixture.choosing import Settings
 from mixreg.mixture.classes import ClassMixture
-from mixreg.mixture.people import People
+from mixreg.mixture.estimators.people import People
 from mixreg.mixture.swaps import with_swaps
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from mixreg.inference import citations
-from mixreg.mixture import related
-from mixreg.mixture.base import BaseMixture
+from mixreg.mixture.analyses import related
+from mixreg.mixture.analyses.lmr import REPLICATES
 from mixreg.mixture.classes import ClassMixture
+from mixreg.mixture.estimators.base import BaseMixture
+from mixreg.mixture.estimators.people import People
 from mixreg.mixture.layout import intervals
-from mixreg.mixture.lmr import REPLICATES
-from mixreg.mixture.people import People
 from mixreg.summary import Summary
 from mixreg.words import counted, joined
 

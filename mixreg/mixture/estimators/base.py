@@ -13,9 +13,10 @@ from mixreg.base import Clusterer
 from mixreg.compute.parallel import one_blas_thread
 from mixreg.inference import StepThree, ThreeStep
 from mixreg.inference.survey import Survey
-from mixreg.mixture import related, resampling, roles
-from mixreg.mixture.lmr import REPLICATES, Nested, lmr_table, mplus_table
-from mixreg.mixture.weights import counted
+from mixreg.mixture.analyses import related, resampling
+from mixreg.mixture.analyses.lmr import REPLICATES, Nested, lmr_table, mplus_table
+from mixreg.mixture.estimators import roles
+from mixreg.mixture.estimators.weights import counted
 from mixreg.rrandom import RRandom, Seed, random_stream
 from mixreg.settings import choice, repeats
 

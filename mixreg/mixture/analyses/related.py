@@ -8,7 +8,7 @@ from mixreg.errors import InputError
 from mixreg.inference import StepThree
 
 if TYPE_CHECKING:
-    from mixreg.mixture.base import BaseMixture
+    from mixreg.mixture.estimators.base import BaseMixture
 
 RESULTS = (
     "coefficients_ covariate_tests_ coefficient_covariance_ outcomes_ outcome_tests_ "

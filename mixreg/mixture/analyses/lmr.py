@@ -19,8 +19,8 @@ from scipy import linalg, special
 from mixreg.arrays import Floats
 from mixreg.errors import InputError
 from mixreg.inference.survey import Survey
-from mixreg.mixture.linearised import Linearised
-from mixreg.mixture.resampling import Effort, Fit, likelihood_ratio_test
+from mixreg.mixture.analyses.resampling import Effort, Fit, likelihood_ratio_test
+from mixreg.mixture.errors.linearised import Linearised
 
 REPLICATES = 99
 

@@ -12,8 +12,8 @@ from mixreg.compute.compiled import kernel
 from mixreg.compute.parallel import interruptible
 from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
+from mixreg.mixture.errors.linearised import Linearised
 from mixreg.mixture.layout import BOUNDARY, REAL, Layout
-from mixreg.mixture.linearised import Linearised
 
 if TYPE_CHECKING:
     from mixreg.mixture.model import Model

@@ -1,0 +1,1 @@
+"""Standard errors: the information matrix, and all that is derived from it."""

@@ -1,0 +1,1 @@
+"""The parts of `classes.ClassMixture`, and of any other estimator of a mixture."""
