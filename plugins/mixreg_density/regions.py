@@ -15,7 +15,8 @@ from mixreg_density.dbscan import dbscan_labels, usual_radius
 from mixreg_density.hdbscan import hdbscan, real_clusters
 from mixreg_density.mean_shift import all_modes, nearest_modes, real_modes
 
-_FINE_SAMPLES = 5
+_FINE_SAMPLES = 4, 5
+"""The finer ``min_samples`` is half the usual, within these. Fewer would cut thin clouds."""
 
 
 class DensityClusterer(Clusterer):
@@ -126,7 +127,7 @@ class HDBSCAN(DensityClusterer):
         valley of density that is deeper than chance. A table with no such valley is one cluster.
     min_samples : int, optional
         The neighbours that measure density; by default as for DBSCAN, but at most min_cluster_size.
-        If neither is given, 5 is tried too, and kept if it finds more clusters or less noise.
+        If neither is given, 4 or 5 is tried too, and kept if it finds more clusters or less noise.
     standardize : bool, default=False
         Cluster z-scores.
     n_jobs : int, optional
@@ -165,7 +166,8 @@ class HDBSCAN(DensityClusterer):
             size = int(self.min_cluster_size)
             labels, self.probabilities_ = hdbscan(points, size, least, self.n_jobs)
         else:
-            tried = [least] if self.min_samples else sorted({least, min(least, _FINE_SAMPLES)})
+            fine = min(least, int(np.clip(least // 2, *_FINE_SAMPLES)))
+            tried = [least] if self.min_samples else sorted({least, fine})
             found = {k: real_clusters(points, k, self.n_jobs) for k in reversed(tried)}
             least = max(found, key=lambda k: (found[k][0].max(), (found[k][0] >= 0).sum()))
             size, (labels, self.probabilities_) = max(least, 2), found[least]

@@ -14,6 +14,7 @@ import mixreg
 from mixreg import DBSCAN, HDBSCAN, MeanShift, ModalClust
 from mixreg_density.dbscan import dbscan_labels
 from mixreg_density.hdbscan import hdbscan
+from mixreg_validation.session import RSession
 
 quick = settings(max_examples=50, deadline=None, derandomize=True)
 METHODS = [DBSCAN, HDBSCAN, MeanShift]
@@ -168,3 +169,11 @@ def test_small_groups_with_empty_space_between_them_are_found(method):
         noise = np.random.default_rng(seed).normal(size=(72, 2))
         labels = method().fit_predict(9 * np.column_stack(np.divmod(groups, 2)) + noise)
         assert adjusted_rand_score(groups, labels) > 0.9
+
+
+@pytest.mark.r
+def test_hdbscan_finds_the_four_groups_of_ruspini():
+    with RSession(["cluster"]) as r:
+        points = np.column_stack([r.run(f"cluster::ruspini${axis}") for axis in "xy"])
+    known = np.repeat(range(4), [20, 23, 17, 15])
+    assert mixreg.adjusted_rand(known, mixreg.HDBSCAN().fit(points).labels_) == 1
