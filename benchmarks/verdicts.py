@@ -12,7 +12,7 @@ import numpy as np
 import mixreg
 from mixreg.arrays import Floats
 
-SEED = 2
+SEED = 4
 CLOUD_ROWS, LONG_CLOUDS = (30, 30, 50, 50, 80, 100, 100, 150, 200, 300, 500), (1000, 2000, 5000)
 
 Random: TypeAlias = np.random.Generator

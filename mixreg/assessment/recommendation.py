@@ -15,8 +15,9 @@ _TIE = 0.01
 
 
 def merit(groups: Any, k: Any) -> Any:
-    """The separate groups, less one for each further cluster. Above 0, valleys speak for a row."""
-    return (groups > 1) * (2 * groups - k)
+    """The separate groups, less one for each further cluster; 0 unless that leaves two."""
+    points = 2 * groups - k
+    return points * (points >= 2)
 
 
 def ranked(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from mixreg.arrays import Floats, Ints
+from mixreg.arrays import Bools, Floats, Ints
 from mixreg.assessment.space import leading_axes
 from mixreg.neighbours.kdtree import kd_tree
 from mixreg.neighbours.nearest import nearest_rows
@@ -20,6 +20,8 @@ LEAST_GROUP = 10
 _ADJACENT, _CLOSE, _NEAREST = 30, 10, 4
 _MOST_AXES, _ROWS_PER_AXIS = 5, 20
 _PLACES, _HALF_WINDOW = np.linspace(-0.25, 1.25, 61), 0.2
+_NECK = 2 / 3
+"""Slices of a flat cloud narrow to about this share where they meet, with no fall in density."""
 _HOLLOW = 1.5
 _BAND_EDGES = 0.75 * np.array([-3, -1, 1, 3])
 _RAGGED = 0.6
@@ -59,11 +61,13 @@ class Terrain:
         """Of cluster numbers from 1, with 0 for noise."""
         own = numbers[:, None]
         kept = np.mean((numbers[self._neighbours[:, :_CLOSE]] == own) & (own > 0))
-        numbers = self._without_noise(numbers)
+        large = (np.flatnonzero(np.bincount(numbers)[1:] >= LEAST_GROUP) + 1).tolist()
+        if len(large) < 2:
+            return Separation(1, np.nan, float(kept))
+        numbers = self._filled(numbers, np.isin(numbers, large))
         links = np.zeros((numbers.max() + 1,) * 2, np.int64)
         np.add.at(links, (numbers[:, None], numbers[self._neighbours]), 1)
         links += links.T
-        large = np.flatnonzero(np.bincount(numbers) >= LEAST_GROUP).tolist()
         members = {number: np.flatnonzero(numbers == number) for number in large}
         groups, depths = DisjointSet(large), {}
         for a, b in sorted(combinations(large, 2), key=lambda pair: -links[pair]):
@@ -78,12 +82,13 @@ class Terrain:
             return Separation(1, np.nan, float(kept))
         return Separation(groups.n_subsets, float(min(valleys)), float(kept))
 
-    def _without_noise(self, numbers: Ints) -> Ints:
-        """Noise goes to the nearest cluster, or a method could dig a valley by leaving rows out."""
-        if numbers.all():
+    def _filled(self, numbers: Ints, placed: Bools) -> Ints:
+        """Other rows go to the nearest cluster, or leaving them out could dig a valley."""
+        if placed.all():
             return numbers
-        nearest = nearest_rows(kd_tree(self._points[numbers > 0]), 1, self._points, 1)[1][:, 0]
-        return np.where(numbers, numbers, numbers[numbers > 0][nearest])
+        filled, tree = numbers.copy(), kd_tree(self._points[placed], 1)
+        filled[~placed] = numbers[placed][nearest_rows(tree, 1, self._points[~placed], 1)[1][:, 0]]
+        return filled
 
     def _depth_between(self, one: Ints, other: Ints) -> float:
         if (key := frozenset([one.tobytes(), other.tobytes()])) not in self._depths:
@@ -141,4 +146,4 @@ def _straight_valley(rows: Floats, side: Floats) -> float:
     )
     counts = np.abs(upper - lower)
     rims = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    return float(_depth(rims, counts).max())
+    return float(_depth(rims, counts).max(where=counts <= _NECK * rims, initial=0))

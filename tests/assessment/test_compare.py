@@ -160,6 +160,11 @@ def test_a_border_through_chance_gaps_is_no_valley():
         assert Terrain(X).separation(mixreg.Genie(2).fit(X).labels_ + 1).groups == 1
 
 
+def test_the_narrow_faces_of_a_cube_s_slices_are_no_valleys():
+    X = np.random.default_rng(0).random((5000, 3))
+    assert Terrain(X).separation(mixreg.KMeans(4).fit(X).labels_ + 1).groups == 1
+
+
 def test_a_loose_split_gains_nothing_from_one_that_cuts_off_outliers():
     random = np.random.default_rng(1)
     X = random.normal(size=(80, 90)) * np.exp(0.5 * random.normal(size=(80, 1)))
@@ -193,6 +198,11 @@ def test_leaving_rows_out_as_noise_digs_no_valley():
     numbers = np.select([X[:, 0] < 0.4, X[:, 0] > 0.6], [1, 2])
     assert Terrain(X[numbers > 0]).separation(numbers[numbers > 0]).groups == 2
     assert Terrain(X).separation(numbers).groups == 1
+
+
+def test_nor_does_a_small_cluster_between_two_others():
+    X = np.linspace(0, 1, 31)[:, None]
+    assert Terrain(X).separation(np.repeat([1, 2, 3], [11, 9, 11])).groups == 1
 
 
 def test_long_parallel_clusters_are_found():
