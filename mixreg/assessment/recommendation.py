@@ -49,7 +49,8 @@ def recommend(table: pd.DataFrame, best: Choice, n_rows: int) -> tuple[Choice | 
     else:
         return None, (
             "Found no clusters: every method splits the data, as it must, but along no valley of "
-            "density, and no more tightly than it splits structureless data of the same shape."
+            "density, and no more tightly than it splits structureless data of the same shape. "
+            "Groups that overlap with no valley look the same here; a mixture can find those."
             + _outlier_remark(table, n_rows)
         )
     model = f" ({row['model']})" if row["model"] else ""
