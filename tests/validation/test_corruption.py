@@ -12,6 +12,7 @@ from mixreg import registry
 from mixreg.references import resolve
 from mixreg_validation import campaign
 from mixreg_validation.session import RSession
+from mixreg_validation.trial import field_values
 from mixreg_validation.verdicts import judge
 
 pytestmark = pytest.mark.r
@@ -64,7 +65,7 @@ def corrupted(value, field):
 
 def with_fault(twin, field, where=lambda fit: True):
     def extract(fit):
-        values = dict(resolve(twin.extract)(fit))
+        values = field_values(twin, fit)
         return values | ({field.name: corrupted(values[field.name], field)} if where(fit) else {})
 
     return replace(twin, extract=extract)

@@ -67,12 +67,16 @@ def in_python(twin: RTwin, case: Case, estimator: Any) -> Trial:
             fit = clone(estimator).fit(case.data, **case.fit_arguments)
         except refusals as error:
             return Trial({OUTCOME.name: "refused"}, refusal=str(error))
-        if twin.extract is None:
-            values = {field.name: getattr(fit, f"{field.name}_") for field in twin.fields}
-        else:
-            extracted = resolve(twin.extract)(fit)
-            values = {field.name: extracted[field.name] for field in twin.fields}
+        values = field_values(twin, fit)
     return Trial({**values, OUTCOME.name: "fitted"}, time.perf_counter() - start, fit=fit)
+
+
+def field_values(twin: RTwin, fit: Any) -> dict[str, Any]:
+    """From the twin's ``extract``, or else the fitted attributes of those names."""
+    if twin.extract is None:
+        return {field.name: getattr(fit, f"{field.name}_") for field in twin.fields}
+    extracted = resolve(twin.extract)(fit)
+    return {field.name: extracted[field.name] for field in twin.fields}
 
 
 def r_body(twin: RTwin) -> str:
