@@ -13,6 +13,7 @@ from mixreg.inference.survey import Survey
 from mixreg.limits import require_memory
 from mixreg.mixture.em import Anderson, Iterate, NoFit, em
 from mixreg.mixture.errors import information
+from mixreg.mixture.errors.information import Uncertainty
 from mixreg.mixture.layout import Layout
 from mixreg.mixture.starts import GAIN, STEPS, Runs, maximise
 
@@ -64,7 +65,7 @@ class Model(ABC, Generic[Coded]):
 
     observed_information: ClassVar[bool] = True
     """If False, errors without sampling weights come from the outer product of the scores."""
-    uncertainty_type: ClassVar[type[information.Uncertainty]] = information.Uncertainty
+    uncertainty_type: ClassVar[type[Uncertainty]] = Uncertainty
     """What `uncertainty` returns."""
     batch: ClassVar[int] = 1
     """How many tables `refit` should get at once."""
@@ -221,7 +222,7 @@ class Model(ABC, Generic[Coded]):
 
     def uncertainty(
         self, point: Floats, outputs: Floats, survey: Survey | None = None, observed: bool = False
-    ) -> information.Uncertainty:
+    ) -> Uncertainty:
         """At a maximum. ``observed`` overrides `observed_information`, as a ``survey`` does."""
         return self.uncertainty_type(self, point, outputs, survey, observed)
 

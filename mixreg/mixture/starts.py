@@ -139,7 +139,7 @@ def _advance(model: "Model[Any]", runs: Runs, most_steps: int, tol: float, n_thr
         if len(firsts) < count:
             _advance(model, distinct := runs.take(firsts), most_steps, tol, n_threads)
             for view, array in zip(runs, distinct, strict=True):
-                view[...] = array[places]
+                view[...] = array[places.ravel()]
             return
     n_threads = n_threads if model.gains_from_threads else 1
     together = int(min(_NANOSECONDS_A_CALL / run_cost, count / (4 * n_threads - 3))) or 1
