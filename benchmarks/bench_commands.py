@@ -118,7 +118,7 @@ def rows() -> Iterator[Row]:
 def write_table(job: Job, n: int, d: int, path: Path) -> None:
     values, groups = ellipsoids(n, d, 3)
     table = pd.DataFrame(values.round(4)).add_prefix("x")
-    if job.words.startswith("latent"):
+    if job.words.startswith("latentclass"):
         table = answers(n, d, 3) + 1
     if "--labels" in job.words:
         table["group"] = groups

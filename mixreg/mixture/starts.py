@@ -135,11 +135,12 @@ def _advance(model: "Model[Any]", runs: Runs, most_steps: int, tol: float, n_thr
         _climb(model, most_steps, tol, runs)
         return
     if not runs.states[:, STEPS].any():  # Equal starts would take the same course.
-        _, firsts, places = np.unique(runs.points, return_index=True, return_inverse=True, axis=0)
+        keys = np.array([point.tobytes() for point in runs.points], object)
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
         if len(firsts) < count:
             _advance(model, distinct := runs.take(firsts), most_steps, tol, n_threads)
             for view, array in zip(runs, distinct, strict=True):
-                view[...] = array[places.ravel()]
+                view[...] = array[places]
             return
     n_threads = n_threads if model.gains_from_threads else 1
     together = int(min(_NANOSECONDS_A_CALL / run_cost, count / (4 * n_threads - 3))) or 1
