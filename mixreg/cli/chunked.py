@@ -22,7 +22,7 @@ from mixreg.data.missing_codes import keep_missing_codes
 from mixreg.errors import InputError
 from mixreg.limits import require_memory
 from mixreg.report.outcome import outcome_of
-from mixreg.report.rows import probability_columns
+from mixreg.report.rows import beside_clusters
 from mixreg.tables import Source
 
 _FIRST_ROWS = 10_000
@@ -115,8 +115,7 @@ def _with_probabilities(rows: pd.DataFrame, fit: Any, table: Any) -> pd.DataFram
     parts = filter(len, (part.compute() for part in table.partitions))
     with keep_missing_codes():  # The fit has accepted these values.
         shares = np.concatenate([fit.predict_proba(part) for part in parts])
-    columns = probability_columns(fit, shares, rows["cluster"].isna().to_numpy())
-    return rows.assign(**{name: each for name, each in columns.items() if name not in rows})
+    return beside_clusters(rows, fit, shares)
 
 
 def _dask(part: str) -> Any:

@@ -40,6 +40,13 @@ class Layout:
         factors = np.exp(np.where(self.sets == REAL, 0, step))
         return self._normalised(np.where(self.sets == REAL, point + step, point * factors))
 
+    def lifted(self, point: Floats) -> Floats:
+        """A sample's point, with no answer ruled out for being absent from the sample.
+
+        Chances must still add up to 1, or the first step would seem to lose, and end the run.
+        """
+        return self.moved(point + 1e-4 * (self.sets >= 0), np.zeros(self.n_free))
+
     def to_roots(self, point: Floats) -> Floats:
         """Coordinates without bounds, in which a probability of 0 is an ordinary point."""
         scaled = point / self.scales

@@ -84,11 +84,7 @@ def maximise(
         _advance(sampled, runs, min(SHORT_STEPS, max_iter), rough_tol, n_threads)
         runs = runs.best(n_continued)
         if sampled is not model:
-            # No answer is ruled out for being absent from the sample.
-            # Chances must still add up to 1, or the first step would seem to lose, and end the run.
-            layout, still = model.layout, np.zeros(model.layout.n_free)
-            lifted = runs.points + 1e-4 * (layout.sets >= 0)
-            runs = model.new_runs(np.array([layout.moved(point, still) for point in lifted]))
+            runs = model.new_runs(np.array([model.layout.lifted(point) for point in runs.points]))
     else:
         runs = model.new_runs(starts)
     _advance(model, runs, max_iter, rough_tol, n_threads)

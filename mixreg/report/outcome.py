@@ -24,7 +24,7 @@ from mixreg.classification.classifier import Classifier, basic_predictions
 from mixreg.data.missing_codes import keep_missing_codes
 from mixreg.data.sampling import sample_rows
 from mixreg.references import resolve
-from mixreg.report.rows import probability_columns
+from mixreg.report.rows import beside_clusters
 from mixreg.storage.z_scored import ZScored, estimator_of
 from mixreg.summary import Summary
 from mixreg.words import counted
@@ -190,8 +190,7 @@ def _with_probabilities(rows: pd.DataFrame, fit: Any, fitted: pd.DataFrame) -> p
             return rows.assign(probability=own) if np.shape(own) == (len(rows),) else rows  # type: ignore[arg-type]
         with keep_missing_codes():  # The fit has accepted these values.
             shares = fit.predict_proba(fitted)
-    columns = probability_columns(fit, shares, rows["cluster"].isna().to_numpy())
-    return rows.assign(**{name: each for name, each in columns.items() if name not in rows})
+    return beside_clusters(rows, fit, shares)
 
 
 def _own_summary(fit: Any, data: pd.DataFrame, scalars: dict[str, Any]) -> Summary:

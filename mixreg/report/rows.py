@@ -31,6 +31,12 @@ def probability_columns(fit: Any, shares: Any, empty: Bools) -> dict[str, Floats
     return {"uncertainty": 1 - shares.max(axis=1), **columns}
 
 
+def beside_clusters(rows: pd.DataFrame, fit: Any, shares: Any) -> pd.DataFrame:
+    """``rows`` with those of `probability_columns` that it lacks."""
+    columns = probability_columns(fit, shares, rows["cluster"].isna().to_numpy())
+    return rows.assign(**{name: each for name, each in columns.items() if name not in rows})
+
+
 def row_columns(
     names: pd.DataFrame, used: Ints, labels: pd.Series | None, results: pd.DataFrame, first: int = 1
 ) -> Columns:

@@ -66,10 +66,8 @@ def by_stages(model: Product, settings: Settings, bics: list[float] | None = Non
         return from_random_starts(model, settings)
     starts = [Maximum(point, -np.inf, 0, False, np.empty(0)) for point in points]
     runs = climbed(sampled, starts, _SAMPLED_STEPS, 1.0)
-    # No answer is ruled out for being absent from the sample. A move of 0 makes chances add to 1.
-    layout, still = model.layout, np.zeros(model.n_parameters)
     starts = [
-        replace(run, point=layout.moved(run.point + 1e-4 * (layout.sets >= 0), still))
+        replace(run, point=model.layout.lifted(run.point))
         for run in runs[: max(FEWEST_CONTINUED, settings.n_init // 5)]
     ]
     runs = climbed(model, starts, _FIRST_STEPS, coarse := _COARSE * n)

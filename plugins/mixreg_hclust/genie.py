@@ -10,6 +10,7 @@ from mixreg.arrays import Ints
 from mixreg.compute.compiled import kernel
 from mixreg.distances.clusterer import MetricSetting
 from mixreg.distances.condensed import Distances
+from mixreg.neighbours.kdtree import root_of
 from mixreg.neighbours.spanning import spanning_tree
 from mixreg.summary import Summary
 from mixreg_hclust import wording
@@ -94,7 +95,7 @@ def _merging_order(ends: Ints, threshold: float) -> Ints:
         before = passed if forced else n - 1
         while True:
             link = following[before]
-            a, b = _root(parent, ends[link, 0]), _root(parent, ends[link, 1])
+            a, b = root_of(parent, ends[link, 0]), root_of(parent, ends[link, 1])
             if not forced or min(sizes[a], sizes[b]) == smallest:
                 break
             before = link
@@ -117,11 +118,3 @@ def _merging_order(ends: Ints, threshold: float) -> Ints:
         while counts[smallest] == 0:
             smallest, passed = smallest + 1, n - 1
     return order
-
-
-@kernel()
-def _root(parent: Ints, row: int) -> int:
-    while parent[row] != row:
-        parent[row] = parent[parent[row]]
-        row = parent[row]
-    return row

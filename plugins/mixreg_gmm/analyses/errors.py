@@ -85,6 +85,10 @@ class Supplemented(Linearised):
         return np.hstack([of_shares, self._own_scores.reshape(len(of_shares), -1)])
 
     def estimate_slopes(self) -> Floats:
+        return self._estimate_slopes
+
+    @cached_property
+    def _estimate_slopes(self) -> Floats:
         if len(self.parts.rows) > 1:
             return self._slopes(lambda near: near.shares[:, :-1].ravel())
         return self._slopes(lambda near: self.parts.model.reported(self.parts.mixtures(near)[0]))
@@ -104,15 +108,19 @@ class Supplemented(Linearised):
         return np.where((variances >= -1e-9 * sizes).all(), super().of_estimates(), np.nan)
 
     @cached_property
+    def _at_point(self) -> list[Evaluation]:
+        return self._evaluated(self.point)
+
+    @property
     def _posteriors(self) -> list[Floats]:
-        return [found.posteriors for found in self._evaluated(self.point)]
+        return [found.posteriors for found in self._at_point]
 
     @cached_property
     def _own_scores(self) -> Floats:
         """Rows x components x their coordinates. A component's term of the density depends on
         its own coordinates alone, so one pass moves a coordinate of them all."""
         (g, size), shares = self._shape, np.zeros(self.point.shares.size)
-        before = np.concatenate([found.log_density for found in self._evaluated(self.point)])
+        before = np.concatenate([found.log_density for found in self._at_point])
 
         def terms(step: Floats) -> Floats:
             found = self._evaluated(self._moved(np.append(shares, np.tile(step, g))))
